@@ -1,0 +1,41 @@
+# One Makefile for the whole tree. Each directory lists its own files in a local.am.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir) -I$(top_srcdir)/src/lib
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS)
+AM_LDFLAGS = -pthread
+
+# For code that runs in the process callback. Without -fno-lto, nm could not show what it calls.
+# Without -ffp-contract=off, equal input could give different bytes from one compiler to the next.
+REALTIME_CFLAGS = $(AM_CFLAGS) -fno-lto -fno-math-errno -ffp-contract=off
+
+# A unit test is tests/unit/NAME_test.c, listed in unit_tests. Benchmarks are listed in benchmarks.
+AM_CPPFLAGS += $(CMOCKA_CFLAGS) -DTEST_DATA_DIR='"$(abs_top_srcdir)/tests/data"'
+LDADD = $(server_libraries) libwire.la libprogram.la libbase.la $(CMOCKA_LIBS) -lm
+
+bin_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md
+server_libraries =
+unit_tests =
+benchmarks =
+
+include src/base/local.am
+include src/wire/local.am
+include src/lib/local.am
+include probes/local.am
+if SERVER
+include src/server/local.am
+include src/score/local.am
+include src/patch/local.am
+include src/engine/local.am
+include effects/local.am
+include src/dsp/local.am
+include presets/local.am
+include src/cli/local.am
+endif
+include tests/local.am

@@ -1,0 +1,49 @@
+AC_PREREQ([2.69])
+AC_INIT([Earshot], [0.1.0], [], [earshot])
+AC_CONFIG_SRCDIR([src/wire/batch.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([server],
+	[AS_HELP_STRING([--disable-server], [build only the library and the probes, which need neither JACK nor liblo])],
+	[], [enable_server=yes])
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+	[], [enable_werror=no])
+
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+dnl EARSHOT_SERVER_NEEDS(VARIABLE, MODULE, DEBIAN-PACKAGE)
+AC_DEFUN([EARSHOT_SERVER_NEEDS], [PKG_CHECK_MODULES([$1], [$2], [],
+	[AC_MSG_ERROR([the server needs $2 (Debian: $3); --disable-server builds the library and probes without it])])])
+
+AS_IF([test "$enable_server" = yes], [
+	EARSHOT_SERVER_NEEDS([JACK], [jack], [libjack-jackd2-dev])
+	EARSHOT_SERVER_NEEDS([LIBLO], [liblo], [liblo-dev])
+	EARSHOT_SERVER_NEEDS([SNDFILE], [sndfile], [libsndfile1-dev])
+	AC_DEFINE([HAVE_SERVER], [1], [Whether the server is built.])
+])
+AM_CONDITIONAL([SERVER], [test "$enable_server" = yes])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([server: $enable_server])
+AS_IF([test "$have_cmocka" = no],
+	[AC_MSG_WARN([cmocka (Debian: libcmocka-dev) is missing, so "make check" leaves out the unit tests])])

@@ -1,0 +1,27 @@
+#include "base/problem.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int problem_set(struct problem *problem, int error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(problem->text, sizeof(problem->text), format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+int problem_prefix(struct problem *problem, int error, const char *format, ...)
+{
+	const struct problem cause = *problem;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(problem->text, sizeof(problem->text), format, arguments);
+	va_end(arguments);
+	strncat(problem->text, cause.text, sizeof(problem->text) - strlen(problem->text) - 1);
+	return error;
+}

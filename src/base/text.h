@@ -1,0 +1,42 @@
+/* Borrowed, untrusted bytes that are meant to be UTF-8, and ways to show them safely. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Not terminated, and may hold any byte. */
+struct text {
+	const char *bytes;
+	size_t length;
+};
+
+/* Room for text_escape() to show that many bytes whole. */
+#define TEXT_ESCAPED_SIZE(length) (4 * (length) + 1)
+
+static inline struct text text_of(const char *string)
+{
+	return (struct text){ string, strlen(string) };
+}
+
+static inline bool text_equal(struct text a, struct text b)
+{
+	return a.length == b.length && (!a.length || !memcmp(a.bytes, b.bytes, a.length));
+}
+
+/* The length of the well-formed character that text starts with, or 0. */
+size_t text_character_length(struct text text);
+
+/* At most limit bytes, cut at a character boundary. */
+struct text text_shorten(struct text text, size_t limit);
+
+/* Without white space at either end. */
+struct text text_trim(struct text text);
+
+/* Fills out with a terminated copy that a terminal cannot obey: control characters, direction overrides
+ * and stray bytes become \xNN. Cuts what does not fit. Returns out. */
+char *text_escape(struct text text, char *out, size_t size);
+
+/* Writes a JSON string, quotes included, that is also safe in a terminal. Stray bytes become U+FFFD. */
+void text_write_json(struct text text, FILE *out);

@@ -1,0 +1,8 @@
+/* The subcommands of earshot. Each takes its own name as argv[0], and returns the exit status. */
+#pragma once
+
+int ctl_main(int argc, char **argv);
+int demo_main(int argc, char **argv);
+int render_main(int argc, char **argv);
+int run_main(int argc, char **argv);
+int serve_main(int argc, char **argv);

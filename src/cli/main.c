@@ -1,0 +1,47 @@
+/* The earshot command: hands over to a subcommand. */
+#include "base/options.h"
+#include "base/report.h"
+#include "cli/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct command {
+	const char *name;
+	int (*main)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ NULL, NULL, NULL },
+};
+
+static const char *list_commands(char *list, size_t size)
+{
+	size_t used = (size_t)snprintf(list, size, "Commands, each with its own --help:\n");
+
+	for (const struct command *command = commands; command->name && used < size; command++)
+		used += (size_t)snprintf(list + used, size - used, "  %-10s%s\n", command->name,
+		                         command->summary);
+	return list;
+}
+
+int main(int argc, char **argv)
+{
+	char list[2048];
+	const struct usage usage = {
+		.name = "earshot",
+		.synopsis = "COMMAND [ARGUMENT]...",
+		.summary = "Hear what running software is doing.",
+		.epilogue = list_commands(list, sizeof(list)),
+		.stops_at_operand = true,
+	};
+	struct options options;
+
+	options_init(&options, &usage, argc, argv);
+	options_next(&options);
+	if (!options.n_operands)
+		options_refuse(&options, "a command is needed, such as \"earshot demo\"");
+	for (const struct command *command = commands; command->name; command++)
+		if (!strcmp(command->name, options.operands[0]))
+			return report_flush_output(command->main(options.n_operands, options.operands));
+	options_refuse(&options, "unknown command \"%s\"", options.operands[0]);
+}

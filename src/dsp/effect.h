@@ -1,0 +1,51 @@
+/* What an effect kind is. One constant descriptor drives presets, OSC, listings and the contract test. */
+#pragma once
+
+#include "dsp/lanes.h"
+
+#include <stddef.h>
+
+enum {
+	/* Effects always render this many frames, on a grid of their own, whatever JACK's period is. */
+	BLOCK_FRAMES = 32,
+	EFFECT_PARAMS_MAX = 5,
+	EFFECT_STATE_MAX = 4096,
+};
+
+/* The engine fades out whatever still sounds this long after a voice's last event. */
+#define EFFECT_TAIL_MAX_S 2.8F
+
+struct effect_param {
+	const char *name;
+	const char *unit; /* "Hz", "s", or "" */
+	const char *summary;
+	float min, max, initial;
+	bool is_logarithmic; /* along a fader */
+};
+
+/* One block for one bank: up to N_LANES voices of one effect. An empty lane has no events. */
+struct effect_block {
+	lanes count[BLOCK_FRAMES];   /* events on each frame: mostly 0 or 1, and at most 65,536 */
+	lanes quality[BLOCK_FRAMES]; /* the highest among them, or 0 */
+	lanes rate;                  /* events a second, lately */
+	lanes mean_quality;          /* lately */
+	lanes pitch;                 /* multiplies every frequency; glides when it changes */
+	float frame_s;
+	float param[EFFECT_PARAMS_MAX]; /* in their units; they glide from block to block */
+};
+
+struct effect_kind {
+	const char *name;
+	const char *summary;
+	const struct effect_param *params;
+	size_t n_params;
+	/* A bank's state is made of lanes and nothing else, so that the engine can zero one voice's share of
+	 * it. A voice starts from zeros whenever it has been silent. */
+	size_t state_size;
+	/* [process] Fills out. noise is for lanes_random(). */
+	void (*render)(void *state, const struct effect_block *block, lanes_bits *noise,
+	               lanes out[BLOCK_FRAMES]);
+};
+
+/* Every kind in effects/local.am, in that order, then NULL. */
+extern const struct effect_kind *const effect_kinds[];

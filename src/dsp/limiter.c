@@ -1,0 +1,70 @@
+#include "dsp/limiter.h"
+
+#include "base/macros.h"
+
+#include <math.h>
+
+/* -1 dBFS, less a margin for rounding. */
+#define CEILING 0.8905F
+/* Longer than a cycle of the lowest note, so that the gain does not follow the wave and distort it. */
+#define HOLD_S 0.03F
+#define RECOVERY_S 0.15F
+
+void limiter_init(struct limiter *limiter, float block_s)
+{
+	*limiter = (struct limiter){
+		.gain = 1,
+		.recovery = block_s / RECOVERY_S,
+		.hold_blocks = (unsigned)(HOLD_S / block_s),
+	};
+	for (size_t i = 0; i < COUNT_OF(limiter->allowed); i++)
+		limiter->allowed[i] = 1;
+}
+
+static float allowed_gain(const struct stereo_block *block)
+{
+	float peak = CEILING;
+
+	for (int side = 0; side < 2; side++)
+		for (int i = 0; i < BLOCK_FRAMES; i++)
+			peak = MAX(peak, fabsf(block->side[side][i]));
+	return CEILING / peak;
+}
+
+/* The gain to reach by the end of the due block: on a line that is under every block by its start. */
+static float next_gain(struct limiter *limiter)
+{
+	const float gain = limiter->gain;
+	float next = gain;
+
+	if (limiter->held_blocks)
+		limiter->held_blocks--;
+	else
+		next = MIN(1, gain + (1.01F - gain) * limiter->recovery);
+	for (int ahead = 0; ahead <= LIMITER_BLOCKS; ahead++) {
+		const float on_line = gain + (limiter->allowed[ahead] - gain) / (float)MAX(ahead, 1);
+
+		if (limiter->allowed[ahead] < 1 && on_line < next) {
+			next = on_line;
+			limiter->held_blocks = limiter->hold_blocks;
+		}
+	}
+	return next;
+}
+
+void limiter_apply(struct limiter *limiter, const struct stereo_block *newest, struct stereo_block *due)
+{
+	for (int i = 0; i < LIMITER_BLOCKS; i++)
+		limiter->allowed[i] = limiter->allowed[i + 1];
+	limiter->allowed[LIMITER_BLOCKS] = allowed_gain(newest);
+
+	const float from = limiter->gain;
+	const float to = next_gain(limiter);
+
+	limiter->gain = to;
+	if (from == 1 && to == 1)
+		return;
+	for (int side = 0; side < 2; side++)
+		for (int i = 0; i < BLOCK_FRAMES; i++)
+			due->side[side][i] *= from + (to - from) * (float)(i + 1) / BLOCK_FRAMES;
+}

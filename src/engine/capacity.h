@@ -1,0 +1,11 @@
+/* How much the engine holds. */
+#pragma once
+
+enum {
+	EFFECTS_MAX = 64,
+	COG_VOICES = 128,
+	/* Voice COG_VOICES + N is effect N's overflow voice. */
+	VOICES_MAX = COG_VOICES + EFFECTS_MAX,
+	SAMPLE_RATE_MIN = 8000,
+	SAMPLE_RATE_MAX = 384000,
+};

@@ -1,0 +1,42 @@
+/* A preset is the whole state of a mix: the master, the effects and the rules. It is plain data. */
+#pragma once
+
+#include "dsp/effect.h"
+#include "engine/capacity.h"
+#include "patch/rules.h"
+
+enum { EFFECT_NAME_MAX = 42 };
+
+struct preset_master {
+	float db;
+	bool mute;
+};
+
+struct preset_effect {
+	const struct effect_kind *kind; /* NULL for a free slot */
+	char name[EFFECT_NAME_MAX + 1];
+	float db;
+	float pan; /* 0 is left, 0.5 centre */
+	bool mute, solo;
+	float param[EFFECT_PARAMS_MAX]; /* in their units */
+};
+
+struct preset {
+	struct preset_master master;
+	struct preset_effect effect[EFFECTS_MAX];
+	struct rules rules;
+};
+
+/* One effect of each kind, named after it, and no rules. NULL without memory. */
+struct preset *preset_new(void);
+void preset_free(struct preset *preset);
+
+/* Returns the effect's index, or -ENOENT with the known ones listed. */
+int preset_find_effect(const struct preset *preset, struct text name, struct problem *problem);
+
+/* Adds a rule whose target is the right-hand side of a [map] line: an effect's name, or "none".
+ * Returns 0, or -errno having changed nothing. */
+int preset_map(struct preset *preset, struct text pattern, struct text target, struct problem *problem);
+
+/* What a cog gets. One that no rule matches gets the first effect, so that nothing is silent by accident. */
+struct mapping preset_mapping(const struct preset *preset, struct text type, struct text source);

@@ -1,0 +1,32 @@
+/* Rules, PATTERN = EFFECT: which effect a cog gets. The last that matches wins. */
+#pragma once
+
+#include "base/problem.h"
+#include "base/text.h"
+
+enum { RULES_MAX = 1024, RULE_PATTERN_MAX = 511, EFFECT_NONE = -1 };
+
+/* What a rule gives the cogs that it matches. */
+struct mapping {
+	int effect; /* an index into the preset's effects, or EFFECT_NONE */
+};
+
+struct rule {
+	char pattern[RULE_PATTERN_MAX + 1]; /* a case-insensitive glob, type[@source] */
+	struct mapping mapping;
+};
+
+struct rules {
+	size_t length;
+	struct rule rule[RULES_MAX];
+};
+
+/* Adds a rule last. A repeated pattern replaces its rule. Returns 0, or -errno having changed nothing. */
+int rules_add(struct rules *rules, struct text pattern, const struct mapping *mapping,
+              struct problem *problem);
+
+/* Returns 0 or -ENOENT. */
+int rules_remove(struct rules *rules, struct text pattern, struct problem *problem);
+
+/* The winning rule, or NULL. No pattern or name makes this slow. */
+const struct rule *rules_match(const struct rules *rules, struct text type, struct text source);

@@ -1,0 +1,53 @@
+/* The batch format, and its decoder. Everything decoded borrows from the datagram. */
+#pragma once
+
+#include "wire/bincode.h"
+
+#define WIRE_MAGIC "EAR1"
+
+enum {
+	WIRE_MAGIC_SIZE = 4,
+	WIRE_TICK_SIZE = 8,
+	WIRE_TAG_GOODBYE = 1,
+	WIRE_TEXT_MAX = 255, /* type, source and note */
+	WIRE_DATAGRAM_MAX = 65507,
+	WIRE_DATAGRAM_REMOTE_MAX = 1232, /* what a probe sends off loopback */
+	WIRE_TICKS_PER_S_MAX = 20000,    /* per type */
+};
+
+struct wire_tick {
+	uint32_t offset_ns; /* less than the span, or 0 */
+	float quality;
+};
+
+struct wire_run {
+	struct text type;
+	uint64_t count; /* every event in the span, ticks included */
+	float mean, peak;
+	struct text note;
+	size_t n_ticks;
+	const uint8_t *ticks; /* encoded: read them with wire_run_tick() */
+};
+
+struct wire_batch {
+	uint64_t sender;
+	uint32_t sequence;
+	struct text source;
+	uint64_t start_ns;
+	uint32_t span_ns;
+	bool goodbye;
+	/* Set by the decoder only. */
+	uint64_t n_events;          /* saturates */
+	struct bincode_reader runs; /* those that wire_batch_next_run() has yet to give */
+};
+
+/* Whether the datagram claims to be a batch. Any other is plain. */
+bool wire_is_batch(const uint8_t *datagram, size_t size);
+
+/* Checks the whole datagram. Returns 0 or -EBADMSG. */
+int wire_batch_decode(struct wire_batch *batch, const uint8_t *datagram, size_t size);
+
+/* Gives each run in turn, with its qualities clamped. To go through them twice, copy the batch. */
+bool wire_batch_next_run(struct wire_batch *batch, struct wire_run *run);
+
+struct wire_tick wire_run_tick(const struct wire_run *run, size_t index);

@@ -1,0 +1,72 @@
+#include "wire/encoder.h"
+
+#include <assert.h>
+#include <errno.h>
+
+enum { RUN_FIXED_SIZE = 40, GOODBYE_SIZE = 2 };
+
+static struct text shortened(struct text name)
+{
+	return text_shorten(name, WIRE_TEXT_MAX);
+}
+
+void wire_encoder_init(struct wire_encoder *encoder, uint8_t *buffer, size_t capacity,
+                       const struct wire_batch *batch)
+{
+	assert(capacity >= WIRE_ENCODER_CAPACITY_MIN);
+
+	uint8_t *at = mempcpy(buffer, WIRE_MAGIC, WIRE_MAGIC_SIZE);
+
+	at = bincode_write_u64(at, batch->sender);
+	at = bincode_write_u32(at, batch->sequence);
+	at = bincode_write_text(at, shortened(batch->source));
+	at = bincode_write_u64(at, batch->start_ns);
+	at = bincode_write_u32(at, batch->span_ns);
+	*encoder = (struct wire_encoder){
+		.start = buffer,
+		.n_runs_at = at,
+		.at = at + sizeof(uint64_t),
+		.end = buffer + capacity - (batch->goodbye ? GOODBYE_SIZE : 0),
+		.goodbye = batch->goodbye,
+	};
+}
+
+size_t wire_encoder_room(const struct wire_encoder *encoder)
+{
+	return (size_t)(encoder->end - encoder->at);
+}
+
+size_t wire_run_size(const struct wire_run *run)
+{
+	return RUN_FIXED_SIZE + shortened(run->type).length + shortened(run->note).length +
+	       run->n_ticks * WIRE_TICK_SIZE;
+}
+
+int wire_encoder_add(struct wire_encoder *encoder, const struct wire_run *run, const struct wire_tick *ticks)
+{
+	if (wire_run_size(run) > wire_encoder_room(encoder))
+		return -ENOSPC;
+
+	uint8_t *at = bincode_write_text(encoder->at, shortened(run->type));
+
+	at = bincode_write_u64(at, run->count);
+	at = bincode_write_f32(at, run->mean);
+	at = bincode_write_f32(at, run->peak);
+	at = bincode_write_text(at, shortened(run->note));
+	at = bincode_write_u64(at, run->n_ticks);
+	for (size_t i = 0; i < run->n_ticks; i++)
+		at = bincode_write_f32(bincode_write_u32(at, ticks[i].offset_ns), ticks[i].quality);
+	encoder->at = at;
+	encoder->n_runs++;
+	return 0;
+}
+
+size_t wire_encoder_finish(struct wire_encoder *encoder)
+{
+	bincode_write_u64(encoder->n_runs_at, encoder->n_runs);
+	if (encoder->goodbye) {
+		*encoder->at++ = WIRE_TAG_GOODBYE;
+		*encoder->at++ = 0;
+	}
+	return (size_t)(encoder->at - encoder->start);
+}

@@ -1,0 +1,28 @@
+/* Writes one batch into the caller's buffer. Names are shortened to their limit. */
+#pragma once
+
+#include "wire/batch.h"
+
+/* Enough for the longest source and one run with the longest names and one tick. */
+enum { WIRE_ENCODER_CAPACITY_MIN = 1024 };
+
+struct wire_encoder {
+	uint8_t *start, *at;
+	const uint8_t *end;
+	uint8_t *n_runs_at;
+	uint64_t n_runs;
+	bool goodbye;
+};
+
+void wire_encoder_init(struct wire_encoder *encoder, uint8_t *buffer, size_t capacity,
+                       const struct wire_batch *batch);
+
+/* The bytes left for runs, and the bytes that a run takes. */
+size_t wire_encoder_room(const struct wire_encoder *encoder);
+size_t wire_run_size(const struct wire_run *run);
+
+/* Takes run->n_ticks from ticks, and ignores run->ticks. Returns 0, or -ENOSPC having written nothing. */
+int wire_encoder_add(struct wire_encoder *encoder, const struct wire_run *run, const struct wire_tick *ticks);
+
+/* Returns the datagram's size. */
+size_t wire_encoder_finish(struct wire_encoder *encoder);
