@@ -22,6 +22,9 @@ int problem_prefix(struct problem *problem, int error, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(problem->text, sizeof(problem->text), format, arguments);
 	va_end(arguments);
-	strncat(problem->text, cause.text, sizeof(problem->text) - strlen(problem->text) - 1);
+
+	const size_t used = strlen(problem->text);
+
+	snprintf(problem->text + used, sizeof(problem->text) - used, "%s", cause.text);
 	return error;
 }
