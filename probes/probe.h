@@ -1,0 +1,43 @@
+/* The probes' shared main(): --server, --source, --help, signals, batching and heartbeats.
+ *
+ * A probe defines probe_kind. Its run() hands over events and calls probe_wait(), all on one thread. Times
+ * are those of clock_now_ns(). Types and notes are copied, and shortened to their limit. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/options.h"
+#include "base/report.h"
+#include "wire/events.h"
+
+#include <poll.h>
+
+#define PROBE_FOREVER INT64_MAX
+
+struct probe;
+
+struct probe_kind {
+	struct usage usage; /* with the probe's own options only */
+	/* Called for each of those options, with its index. May be NULL if there are none. */
+	void (*take_option)(const struct options *options, int index);
+	/* Called once, after the options. NULL refuses any operand. */
+	void (*take_operands)(const struct options *options);
+	/* Called next: the PROGRAM of the default source, HOST/PROGRAM. NULL, or a NULL result, means the
+	 * probe's own name. */
+	const char *(*program)(void);
+	/* Returns the exit status. What is left is then sent, with a goodbye. */
+	int (*run)(struct probe *probe);
+};
+
+extern const struct probe_kind probe_kind;
+
+/* One event that has happened. The note, which may be empty, is sent if this is its span's peak. */
+void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float quality, struct text note);
+
+/* Events that were counted rather than timed. Give every run of one sampling interval the same start_ns and
+ * span_ns, as soon as it ends, and they travel together. Ignores events->source, and a count of 0. */
+void probe_count(struct probe *probe, const struct events *events);
+
+/* Sends what falls due while it sleeps until until_ns, or until one of fds (which may be NULL) is ready, as
+ * poll() would. Returns false when it is time to stop: on SIGINT, SIGTERM or SIGHUP, or when the reader of
+ * "--server -" has gone. */
+bool probe_wait(struct probe *probe, int64_t until_ns, struct pollfd *fds, size_t n_fds);
