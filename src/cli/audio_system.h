@@ -1,0 +1,9 @@
+/* Finds something for a JACK client to play through: a JACK server, else PipeWire. */
+#pragma once
+
+#include "base/problem.h"
+
+/* Returns 0 if the libjack that is loaded reaches a running server. Otherwise, if PipeWire is running, starts
+ * this process again from main() with PipeWire's libjack, so call it before anything that cannot be done
+ * twice. With neither, returns -ENODEV. Leaves libjack's own messages switched off. */
+int audio_system_choose(struct problem *problem);
