@@ -9,7 +9,8 @@ AM_LDFLAGS = -pthread
 # Without -ffp-contract=off, equal input could give different bytes from one compiler to the next.
 REALTIME_CFLAGS = $(AM_CFLAGS) -fno-lto -fno-math-errno -ffp-contract=off
 
-# A unit test is tests/unit/NAME_test.c, listed in unit_tests. Benchmarks are listed in benchmarks.
+# A unit test is tests/unit/NAME_test.c, listed in unit_tests, and in threaded_tests too if it starts threads.
+# Benchmarks are listed in benchmarks. Any tests/fuzz/NAME_fuzz.c is a fuzz target.
 AM_CPPFLAGS += $(CMOCKA_CFLAGS) -DTEST_DATA_DIR='"$(abs_top_srcdir)/tests/data"'
 LDADD = $(server_libraries) libwire.la libprogram.la libbase.la $(CMOCKA_LIBS) -lm
 
@@ -22,6 +23,7 @@ CLEANFILES =
 EXTRA_DIST = LICENSE README.md
 server_libraries =
 unit_tests =
+threaded_tests =
 benchmarks =
 
 include src/base/local.am

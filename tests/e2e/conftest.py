@@ -1,0 +1,96 @@
+"""Fixtures for the end-to-end tests, which use an installed copy as a user would.
+
+    make check-e2e                                                 all of them
+    EARSHOT_PREFIX=DIR python3 -m pytest tests/e2e/test_TOPIC.py   one, against the copy in DIR
+"""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.jack import Jackd, start_pipewire
+from harness.network import Sink, free_port
+from harness.processes import Process
+from harness.server import Server
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """Where the copy under test is installed."""
+    if not os.environ.get("EARSHOT_PREFIX"):
+        pytest.exit('run "make check-e2e", or set EARSHOT_PREFIX to an installed copy', returncode=2)
+    return Path(os.environ["EARSHOT_PREFIX"]).resolve()
+
+
+@pytest.fixture
+def port():
+    """The free UDP port that $EARSHOT_SERVER names."""
+    return free_port()
+
+
+@pytest.fixture(autouse=True)
+def isolated(prefix, port, tmp_path, monkeypatch):
+    """Runs each test in an empty directory, away from the user's presets, servers and speakers."""
+    for name in list(os.environ):
+        if name.startswith(("EARSHOT_", "JACK_", "PIPEWIRE_", "XDG_", "DBUS_", "NSM_", "MAKE", "MFLAGS")):
+            monkeypatch.delenv(name)
+    # A socket's path holds 108 bytes, so this one cannot be under tmp_path.
+    with tempfile.TemporaryDirectory(prefix="earshot-") as private:
+        for name in ("HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"):
+            directory = Path(private, name.lower())
+            directory.mkdir(mode=0o700)
+            monkeypatch.setenv(name, str(directory))
+        monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=os.pathsep)
+        monkeypatch.setenv("PKG_CONFIG_PATH", str(prefix / "lib/pkgconfig"))
+        monkeypatch.setenv("EARSHOT_SERVER", f"127.0.0.1:{port}")
+        monkeypatch.setenv("JACK_DEFAULT_SERVER", "earshot-absent")
+        monkeypatch.setenv("JACK_NO_AUDIO_RESERVATION", "1")
+        monkeypatch.setenv("LC_ALL", "C.UTF-8")
+        monkeypatch.chdir(tmp_path)
+        yield
+
+
+@pytest.fixture
+def spawn(isolated):
+    """spawn(*argv, **popen_options) starts a Process. All end with the test, the latest first."""
+    with contextlib.ExitStack() as processes:
+
+        def start(*argv, **options):
+            process = processes.enter_context(Process(*argv, **options))
+            processes.callback(process.show)
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def sink(port):
+    """Stands where probes expect the server, and keeps what they send."""
+    with Sink(port) as listening:
+        yield listening
+
+
+@pytest.fixture
+def jackd(request, spawn, monkeypatch):
+    """A running jackd without a sound card. An indirect parameter sets its period."""
+    monkeypatch.setenv("JACK_DEFAULT_SERVER", Jackd.name)
+    server = Jackd(spawn)
+    server.start(period=getattr(request, "param", 1024))
+    return server
+
+
+@pytest.fixture
+def pipewire(spawn):
+    """A running PipeWire without a sound card. Reach it with "pw-jack jack_lsp" and the like."""
+    return start_pipewire(spawn)
+
+
+@pytest.fixture
+def serve(spawn, port):
+    """serve(*flags) starts a Server where probes expect it. Use jackd or pipewire too, or pass -o."""
+    return lambda *flags: Server(spawn, port, flags)

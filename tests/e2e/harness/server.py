@@ -1,0 +1,35 @@
+"""A running "earshot serve"."""
+
+import json
+
+from harness import network
+from harness.processes import run
+
+
+class Server:
+    def __init__(self, spawn, port, flags):
+        self.port = port
+        self.osc_port = network.free_port()
+        self.address = f"127.0.0.1:{port}"
+        self.osc = f"127.0.0.1:{self.osc_port}"
+        self.process = spawn("earshot", "serve", "--listen", self.address, "--osc", self.osc, *flags)
+        self.process.wait_for(str(self.osc_port))
+
+    def send(self, *datagrams):
+        network.send(self.port, *datagrams)
+
+    def ctl(self, *arguments, **options):
+        return run("earshot", "ctl", "--osc", self.osc, *arguments, **options)
+
+    def stats(self):
+        return json.loads(self.ctl("stats", "--json").stdout)
+
+    def settle(self, **least):
+        """Returns the stats, once these counters are reached and all received is played or dropped."""
+
+        def settled():
+            stats = self.stats()
+            reached = all(stats[name] >= value for name, value in least.items())
+            return reached and stats["received"] == stats["played"] + stats["dropped"] and stats
+
+        return self.process.wait_until(settled, f"counting {least}")
