@@ -31,7 +31,13 @@ struct preset {
 struct preset *preset_new(void);
 void preset_free(struct preset *preset);
 
-/* Returns the effect's index, or -ENOENT with the known ones listed. */
+/* Returns 0 if an effect may have that name, or -EINVAL. */
+int preset_check_effect_name(struct text name, struct problem *problem);
+
+/* Adds an instance of a kind and returns its index, or -errno having changed nothing. */
+int preset_add_effect(struct preset *preset, struct text name, struct text kind, struct problem *problem);
+
+/* Letter case does not matter. Returns the effect's index, or -ENOENT with the known ones listed. */
 int preset_find_effect(const struct preset *preset, struct text name, struct problem *problem);
 
 /* Adds a rule whose target is the right-hand side of a [map] line: an effect's name, or "none".

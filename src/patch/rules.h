@@ -12,7 +12,8 @@ struct mapping {
 };
 
 struct rule {
-	char pattern[RULE_PATTERN_MAX + 1]; /* a case-insensitive glob, type[@source] */
+	char pattern[RULE_PATTERN_MAX + 1];  /* a case-insensitive glob, type[@source] */
+	uint16_t type_length, source_length; /* of its halves; 0 without a source */
 	struct mapping mapping;
 };
 
@@ -28,5 +29,5 @@ int rules_add(struct rules *rules, struct text pattern, const struct mapping *ma
 /* Returns 0 or -ENOENT. */
 int rules_remove(struct rules *rules, struct text pattern, struct problem *problem);
 
-/* The winning rule, or NULL. No pattern or name makes this slow. */
+/* The winning rule, or NULL. Each rule costs at most what glob_match() says. */
 const struct rule *rules_match(const struct rules *rules, struct text type, struct text source);

@@ -1,0 +1,33 @@
+#include "cli/preset_options.h"
+
+#include "patch/preset_file.h"
+
+void preset_options_add_map(struct preset_options *preset_options, const struct options *options)
+{
+	const char *equals = strchr(options->value, '=');
+
+	if (!equals || equals == options->value || !equals[1])
+		options_refuse(options, "--map takes PATTERN=EFFECT, not \"%s\"", options->value);
+	if (preset_options->n_maps == RULES_MAX)
+		options_refuse(options, "too many rules: the limit is %d", RULES_MAX);
+	preset_options->map[preset_options->n_maps++] = options->value;
+}
+
+int preset_options_load(const struct preset_options *preset_options, struct preset **out,
+                        struct problem *problem)
+{
+	int error = preset_load(out, preset_options->name, problem);
+
+	for (size_t i = 0; !error && i < preset_options->n_maps; i++) {
+		const char *map = preset_options->map[i];
+		const struct text pattern = { map, strcspn(map, "=") };
+
+		error = preset_map(*out, pattern, text_of(map + pattern.length + 1), problem);
+		if (error) {
+			problem_prefix(problem, error, "--map %.80s: ", map);
+			preset_free(*out);
+			*out = NULL;
+		}
+	}
+	return error;
+}

@@ -1,0 +1,130 @@
+#include "patch/ini.h"
+
+#include "patch/words.h"
+
+#include <errno.h>
+
+static struct text slice(struct text text, size_t from, size_t to)
+{
+	return (struct text){ text.bytes + from, to - from };
+}
+
+/* The first of those bytes, or the text's length. */
+static size_t find(struct text text, const char *bytes)
+{
+	size_t at = 0;
+
+	while (at < text.length && !(text.bytes[at] && strchr(bytes, text.bytes[at])))
+		at++;
+	return at;
+}
+
+static bool starts_with(struct text text, const char *start)
+{
+	return text.length >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
+}
+
+static bool ends_with(struct text text, const char *end)
+{
+	return text.length >= strlen(end) &&
+	       starts_with(slice(text, text.length - strlen(end), text.length), end);
+}
+
+/* Also takes off no-break spaces, which come with text from a web page, and byte order marks. */
+static struct text trim(struct text text)
+{
+	static const char *const blanks[] = { "\u00a0", "\ufeff" };
+	size_t before;
+
+	do {
+		before = text.length;
+		text = text_trim(text);
+		for (size_t i = 0; i < COUNT_OF(blanks); i++) {
+			if (starts_with(text, blanks[i]))
+				text = slice(text, strlen(blanks[i]), text.length);
+			if (ends_with(text, blanks[i]))
+				text.length -= strlen(blanks[i]);
+		}
+	} while (text.length < before);
+	return text;
+}
+
+static struct text without_comment(struct text line)
+{
+	for (size_t i = 0; i < line.length; i++)
+		if ((line.bytes[i] == ';' || line.bytes[i] == '#') &&
+		    (!i || line.bytes[i - 1] == ' ' || line.bytes[i - 1] == '\t'))
+			return trim(slice(line, 0, i));
+	return line;
+}
+
+static struct text unquote(struct text text)
+{
+	const bool is_quoted = text.length > 1 && (text.bytes[0] == '"' || text.bytes[0] == '\'') &&
+	                       text.bytes[text.length - 1] == text.bytes[0];
+
+	return is_quoted ? slice(text, 1, text.length - 1) : text;
+}
+
+static struct text take_line(struct ini *ini)
+{
+	const struct text line = slice(ini->rest, 0, find(ini->rest, "\r\n"));
+
+	ini->rest = slice(ini->rest, line.length, ini->rest.length);
+	if (ini->rest.length)
+		ini->rest = slice(ini->rest, starts_with(ini->rest, "\r\n") ? 2 : 1, ini->rest.length);
+	ini->line++;
+	return without_comment(trim(line));
+}
+
+static void split(struct ini *ini, struct text text, size_t at)
+{
+	ini->key = unquote(trim(slice(text, 0, at)));
+	ini->value = unquote(trim(slice(text, MIN(at + 1, text.length), text.length)));
+}
+
+static int read_section(struct ini *ini, struct text line, struct problem *problem)
+{
+	if (!ends_with(line, "]"))
+		return problem_set(problem, -EINVAL, "expected [SECTION] or KEY = VALUE, not \"%.*s\"",
+		                   WORD_QUOTED(line));
+	line = trim(slice(line, 1, line.length - 1));
+	split(ini, line, find(line, " \t"));
+	ini->is_in_section = true;
+	return INI_SECTION;
+}
+
+void ini_init(struct ini *ini, struct text text)
+{
+	*ini = (struct ini){ .rest = text };
+}
+
+int ini_next(struct ini *ini, struct problem *problem)
+{
+	while (ini->rest.length) {
+		const struct text line = take_line(ini);
+		const size_t equals = find(line, "=");
+
+		if (!line.length)
+			continue;
+		if (memchr(line.bytes, '\0', line.length))
+			return problem_set(problem, -EINVAL, "this is not text: it holds a zero byte");
+		if (equals == line.length && line.bytes[0] == '[')
+			return read_section(ini, line, problem);
+		if (equals && equals < line.length) {
+			split(ini, line, equals);
+			if (ini->is_in_section)
+				return INI_SETTING;
+			return problem_set(problem, -EINVAL,
+			                   "\"%.*s\" comes before any section, such as [map]",
+			                   WORD_QUOTED(line));
+		}
+		if (ini->is_in_section)
+			return problem_set(problem, -EINVAL, "expected KEY = VALUE, not \"%.*s\"",
+			                   WORD_QUOTED(line));
+		ini->has_title = true;
+	}
+	if (ini->has_title && !ini->is_in_section)
+		return problem_set(problem, -EINVAL, "the file ends without any section, such as [map]");
+	return INI_END;
+}

@@ -1,0 +1,14 @@
+/* Presets from INI files, as earshot-preset(5) describes them. */
+#pragma once
+
+#include "patch/preset.h"
+
+enum { PRESET_SIZE_MAX = 1 << 20 };
+
+/* These return 0 and a preset for the caller to free, or -errno and NULL. */
+
+/* NULL means "default". Anything with a slash is a path, and so is a name that no preset has. */
+int preset_load(struct preset **out, const char *name_or_path, struct problem *problem);
+
+/* From a file's bytes, in UTF-8 or UTF-16. The label stands for the file in messages. */
+int preset_parse(struct preset **out, struct text bytes, const char *label, struct problem *problem);
