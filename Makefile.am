@@ -5,9 +5,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir) -I$(top_srcdir)/
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS)
 AM_LDFLAGS = -pthread
 
-# For code that runs in the process callback. Without -fno-lto, nm could not show what it calls.
+# For code that runs in the process callback.
 # Without -ffp-contract=off, equal input could give different bytes from one compiler to the next.
-REALTIME_CFLAGS = $(AM_CFLAGS) -fno-lto -fno-math-errno -ffp-contract=off
+REALTIME_CFLAGS = $(AM_CFLAGS) -fno-math-errno -ffp-contract=off
 
 # A unit test is tests/unit/NAME_test.c, listed in unit_tests, and in threaded_tests too if it starts threads.
 # Benchmarks are listed in benchmarks. Any tests/fuzz/NAME_fuzz.c is a fuzz target.
@@ -20,7 +20,7 @@ noinst_LTLIBRARIES =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md
+EXTRA_DIST = LICENSE README.md bootstrap
 server_libraries =
 unit_tests =
 threaded_tests =
@@ -41,3 +41,7 @@ include presets/local.am
 include src/cli/local.am
 endif
 include tests/local.am
+
+# For scripts: "make print-bindir".
+print-%:
+	@echo '$($*)'
