@@ -1,34 +1,114 @@
-/* A counter's click: each event discharges into a small loudspeaker. */
-#include "dsp/effect.h"
+/* Bagpipes. Each event squeezes the bag, which feeds a conical chanter and two cylindrical drones an octave
+ * apart. The drones hold the key while the chanter climbs the pipes' own scale with the rate. More pressure
+ * makes the reeds beat harder and brighter, and an outlier is a high grace note. */
+#include "base/macros.h"
+#include "dsp/note.h"
+#include "dsp/ramp.h"
+#include "dsp/wave.h"
 
-enum { DECAY, N_PARAMS };
+enum { PITCH, DECAY, BRIGHTNESS, DRONES, GLIDE, N_PARAMS };
 
 static const struct effect_param params[N_PARAMS] = {
-	[DECAY] = { "decay", "s", "how long a click lasts", 0.0002F, 0.005F, 0.0005F, true },
+	[PITCH] = { "pitch", "Hz", "the chanter's lowest note", 110, 440, 220, true },
+	[DECAY] = { "decay", "s", "how long a squeeze lasts", 0.02F, 0.2F, 0.09F, true },
+	[BRIGHTNESS] = { "brightness", "", "how hard the reeds beat", 0, 1, 0.85F, false },
+	[DRONES] = { "drones", "", "how loud the drones are", 0, 1, 0.5F, false },
+	[GLIDE] = { "glide", "s", "how long a change of note takes", 0.002F, 0.3F, 0.008F, true },
+};
+
+/* Mixolydian in just intonation, so that every note is at rest against the drones. */
+static const float scale[] = { 1, 9.0F / 8, 5.0F / 4, 4.0F / 3, 3.0F / 2, 5.0F / 3, 7.0F / 4 };
+
+#define LEVEL 0.13F
+#define DEGREES_A_DOUBLING 1.2F
+/* The fingers move once the rate is this many degrees from their note, so that they do not dither. */
+#define FINGER_SLACK 0.65F
+/* The bag smooths the drones' air, and the chanter shows the rhythm. */
+#define BAG_S 0.006F
+#define GRACE_HARMONIC 12.0F
+#define GRACE_LEVEL 0.16F
+#define GRACE_S 0.05F
+
+struct pipe {
+	lanes phase, richness, level;
 };
 
 struct bagpipes {
-	lanes charge, cone;
+	struct motion motion;
+	struct note note;
+	struct pipe chanter, drone;
+	lanes tenor_phase, degree, interval, bag;
+	struct resonator grace;
 };
+
+/* Moves the fingers, and returns the chanter's frequency over its lowest. */
+static lanes bagpipes_finger(struct bagpipes *pipes, lanes_int was_quiet, lanes lag)
+{
+	const lanes wanted = pipes->motion.speed * DEGREES_A_DOUBLING;
+	const lanes_int moves = was_quiet | (lanes_abs(wanted - pipes->degree) > FINGER_SLACK);
+	lanes interval = { 0 };
+
+	pipes->degree = lanes_select(moves, lanes_truncate(wanted + 0.5F), pipes->degree);
+	for (int lane = 0; lane < N_LANES; lane++) {
+		const unsigned degree = (unsigned)pipes->degree[lane];
+
+		interval[lane] = scale[degree % COUNT_OF(scale)] * (float)(1U << degree / COUNT_OF(scale));
+	}
+	pipes->interval = lanes_select(was_quiet, interval, lanes_mix(interval, pipes->interval, lag));
+	return pipes->interval;
+}
 
 /* [process] */
 static void bagpipes_render(void *state, const struct effect_block *block, lanes_bits *noise, lanes *out)
 {
-	struct bagpipes *bagpipes = state;
-	const float leak = block->frame_s / block->param[DECAY];
+	struct bagpipes *restrict pipes = state;
+	const struct motion *motion = &pipes->motion;
+	const float *param = block->param;
+	const float frame_s = block->frame_s;
+	struct motion_block now;
 
 	(void)noise;
+	motion_advance(&pipes->motion, block, param[DECAY], &now);
+
+	const lanes key_hz = param[PITCH] * block->pitch;
+	const lanes finger_lag = lanes_decay(lanes_of(param[GLIDE]), BLOCK_FRAMES * frame_s);
+	const lanes chanter_hz = key_hz * bagpipes_finger(pipes, now.was_quiet, finger_lag);
+	const lanes chanter_step = wave_step(chanter_hz, frame_s);
+	const lanes tenor_step = wave_step(key_hz, frame_s);
+	const lanes bag_lag = lanes_decay(lanes_of(BAG_S), frame_s);
+	const struct resonator_tuning grace =
+		resonator_tune(GRACE_HARMONIC * key_hz, lanes_of(GRACE_S), frame_s);
+	const lanes beat = param[BRIGHTNESS] * (0.25F + 0.75F * motion->power);
+	const lanes reed = wave_limit_richness(beat, chanter_hz);
+	const lanes hum = wave_limit_richness(beat, 2 * key_hz);
+	const lanes hum_level = param[DRONES] * (0.4F + 0.04F * motion->speed) * wave_level(hum);
+	struct ramp chanter_richness = ramp_to(&pipes->chanter.richness, reed, now.was_quiet);
+	struct ramp chanter_level = ramp_to(&pipes->chanter.level, wave_level(reed), now.was_quiet);
+	struct ramp drone_richness = ramp_to(&pipes->drone.richness, hum, now.was_quiet);
+	struct ramp drone_level = ramp_to(&pipes->drone.level, hum_level, now.was_quiet);
+
 	for (int i = 0; i < BLOCK_FRAMES; i++) {
-		bagpipes->charge = lanes_select(block->count[i] > 0, 0.05F + 0.2F * block->quality[i],
-		                              bagpipes->charge * (1 - leak));
-		bagpipes->cone += (bagpipes->charge - bagpipes->cone) * leak;
-		out[i] = bagpipes->charge - bagpipes->cone;
+		/* Still until blown, so that every lone event starts alike. */
+		const lanes_int is_blown = now.breath[i] > 0;
+		const lanes drone_step = lanes_where(is_blown, tenor_step);
+		const lanes richness = ramp_next(&drone_richness);
+		const lanes drones =
+			wave_hollow(wave_advance(&pipes->drone.phase, 0.5F * drone_step), richness) +
+			wave_hollow(wave_advance(&pipes->tenor_phase, drone_step), richness);
+		const lanes phase = wave_advance(&pipes->chanter.phase, lanes_where(is_blown, chanter_step));
+		const lanes chanter =
+			wave_full(phase, ramp_next(&chanter_richness)) * ramp_next(&chanter_level);
+
+		pipes->bag = lanes_mix(now.breath[i], pipes->bag, bag_lag);
+		out[i] = LEVEL * (chanter * now.breath[i] + drones * ramp_next(&drone_level) * pipes->bag) +
+		         GRACE_LEVEL * resonator_next(&pipes->grace, &grace, now.accent[i]);
 	}
+	note_blend(&pipes->note, motion, &now, frame_s, LEVEL, out);
 }
 
 const struct effect_kind effect_bagpipes = {
 	.name = "bagpipes",
-	.summary = "a dry click",
+	.summary = "a reed that climbs a scale over two drones",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct bagpipes),

@@ -1,25 +1,53 @@
 #include "dsp/drive.h"
 
+#include "base/macros.h"
+
 #include <math.h>
 
-/* The window holds this many events when they are few, and this much time when they are many. */
-#define WINDOW_EVENTS 6.0F
-#define WINDOW_S 0.04F
-#define LONGEST_GAP_S 2.0F
+/* The window holds this many events and this much time besides. With less, the pitch of a random stream
+ * wanders; with more, a change is heard late. */
+#define WINDOW_EVENTS 12.0F
+#define WINDOW_S 0.06F
+/* After this long a silence, what came before says nothing about what comes next. */
+#define FORGET_S 2.5F
+/* A new stream counts as having taken this long already, so that two close events are not a flood. */
+#define HEAD_START_S 0.03F
+/* A silence of this many mean gaps is seldom chance. */
+#define OVERDUE_GAPS 8.0F
+
+static void drive_start(struct drive *drive, float n_events, float quality_sum)
+{
+	drive->n_events = n_events;
+	drive->n_gaps = MAX(n_events - 1, 0);
+	drive->duration_s = HEAD_START_S;
+	drive->mean_quality = quality_sum / n_events;
+}
+
+static void drive_continue(struct drive *drive, float n_events, float quality_sum)
+{
+	const float recent = drive->n_gaps / drive->duration_s * WINDOW_S * expf(-drive->idle_s / WINDOW_S);
+	const float window = WINDOW_EVENTS + recent;
+	const float kept = drive->n_gaps > window ? window / drive->n_gaps : 1;
+
+	drive->n_gaps = drive->n_gaps * kept + n_events;
+	drive->duration_s = drive->duration_s * kept + drive->idle_s;
+	drive->n_events = MIN(drive->n_events, window) + n_events;
+	drive->mean_quality += (quality_sum - n_events * drive->mean_quality) / drive->n_events;
+}
 
 void drive_advance(struct drive *drive, float elapsed_s, float n_events, float quality_sum)
 {
-	if (drive->duration_s == 0)
-		drive->duration_s = LONGEST_GAP_S;
-	drive->duration_s = fminf(drive->duration_s + elapsed_s, LONGEST_GAP_S * WINDOW_EVENTS);
+	drive->idle_s += elapsed_s;
+	if (drive->idle_s > FORGET_S)
+		*drive = (struct drive){ .mean_quality = drive->mean_quality };
 	if (n_events > 0) {
-		const float window = fmaxf(WINDOW_EVENTS, drive->rate * WINDOW_S);
-		const float kept = window / (window + n_events);
-
-		drive->n_events = (drive->n_events + n_events) * kept;
-		drive->quality_sum = (drive->quality_sum + quality_sum) * kept;
-		drive->duration_s *= kept;
-		drive->mean_quality = drive->quality_sum / drive->n_events;
+		if (drive->n_events > 0)
+			drive_continue(drive, n_events, quality_sum);
+		else
+			drive_start(drive, n_events, quality_sum);
+		drive->idle_s = 0;
+		drive->rate = drive->n_gaps / drive->duration_s;
+	} else if (drive->rate * drive->idle_s > OVERDUE_GAPS) {
+		drive->rate = OVERDUE_GAPS / drive->idle_s;
 	}
-	drive->rate = drive->n_events / drive->duration_s;
 }

@@ -3,9 +3,11 @@
 
 /* Starts as zeros. */
 struct drive {
-	float rate; /* events a second */
+	float rate; /* events a second: 0 after a lone event, and falling once the next is overdue */
 	float mean_quality;
-	float n_events, duration_s, quality_sum; /* sums that forget together */
+	float idle_s;             /* since the last event */
+	float n_gaps, duration_s; /* sums that forget together */
+	float n_events;           /* how many mean_quality rests on */
 };
 
 /* [process] Takes in the n_events of the last elapsed_s, which is one block or a whole silence. */
