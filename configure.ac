@@ -43,7 +43,7 @@ AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
 
 dnl So that earshot finds a preset before it is installed.
 AC_CONFIG_LINKS([presets/default.ini:presets/default.ini])
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile earshot.pc:src/lib/earshot.pc.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([server: $enable_server])

@@ -41,3 +41,7 @@ void probe_count(struct probe *probe, const struct events *events);
  * poll() would. Returns false when it is time to stop: on SIGINT, SIGTERM or SIGHUP, or when the reader of
  * "--server -" has gone. */
 bool probe_wait(struct probe *probe, int64_t until_ns, struct pollfd *fds, size_t n_fds);
+
+/* When the span being gathered will be sent, or 0 if there is none. A probe that learns of events after the
+ * fact can wait until just then: it has its turn to hand them over before the span goes. */
+int64_t probe_span_end(const struct probe *probe);

@@ -25,6 +25,17 @@ static inline bool text_equal(struct text a, struct text b)
 	return a.length == b.length && (!a.length || !memcmp(a.bytes, b.bytes, a.length));
 }
 
+/* Orders two struct text, for tsearch() and qsort(): by length, then by bytes. */
+static inline int text_compare(const void *a, const void *b)
+{
+	const struct text *first = a;
+	const struct text *second = b;
+
+	if (first->length != second->length)
+		return first->length < second->length ? -1 : 1;
+	return first->length ? memcmp(first->bytes, second->bytes, first->length) : 0;
+}
+
 /* The length of the well-formed character that text starts with, or 0. */
 size_t text_character_length(struct text text);
 

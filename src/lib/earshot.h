@@ -36,6 +36,66 @@ EARSHOT_API void earshot_emit(earshot_cog cog, float quality);
 /* Sends what is left, and stops. exit() does the same. */
 EARSHOT_API void earshot_close(void);
 
+/* The rest is not for direct use. It counts a busy cog's events without a call, and so is part of the binary
+ * interface: these layouts never change. Define EARSHOT_NO_INLINE to leave it out. */
+#if defined(__GNUC__) && defined(__LP64__) && !defined(EARSHOT_NO_INLINE) || defined(EARSHOT_BUILDING)
+
+#define EARSHOT_SUM_UNIT 16777216
+
+struct earshot_tally {
+	uint64_t count, sum; /* only ever grow */
+	uint32_t gate;       /* a quality whose bits are below this needs nothing but counting */
+	uint32_t reserved[3];
+};
+
+struct earshot_tallies {
+	struct earshot_tally *of_cog;
+	uint32_t length;
+};
+
+extern EARSHOT_API __thread struct earshot_tallies earshot_tallies __attribute__((tls_model("initial-exec")));
+
+#ifdef __cplusplus
+#define EARSHOT_CAST(type, value) static_cast<type>(value)
+#else
+#define EARSHOT_CAST(type, value) ((type)(value))
+#endif
+
+/* Only this thread writes these, so they need no locked instruction. */
+static __inline__ void earshot_tally_add(struct earshot_tally *tally, float quality)
+{
+	const uint32_t units = EARSHOT_CAST(uint32_t, quality * EARSHOT_SUM_UNIT);
+
+	__atomic_store_n(&tally->sum, tally->sum + units, __ATOMIC_RELAXED);
+	__atomic_store_n(&tally->count, tally->count + 1, __ATOMIC_RELEASE);
+}
+
+/* The bits of NaN, and of anything negative or above 1, are above every gate. */
+static __inline__ int earshot_try_count(earshot_cog cog, float quality)
+{
+	struct earshot_tally *tally;
+	uint32_t bits;
+
+	if (__builtin_expect(cog >= earshot_tallies.length, 0))
+		return 0;
+	tally = &earshot_tallies.of_cog[cog];
+	__builtin_memcpy(&bits, &quality, sizeof(bits));
+	if (__builtin_expect(bits >= __atomic_load_n(&tally->gate, __ATOMIC_RELAXED), 0))
+		return 0;
+	earshot_tally_add(tally, quality);
+	return 1;
+}
+
+static __inline__ void earshot_emit_inline(earshot_cog cog, float quality)
+{
+	if (!earshot_try_count(cog, quality))
+		earshot_emit(cog, quality);
+}
+
+#define earshot_emit(cog, quality) earshot_emit_inline(cog, quality)
+
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,22 @@
+/* What the shared main() does with a probe, beyond what the probe itself may. */
+#pragma once
+
+#include "lib/batcher.h"
+#include "probes/probe.h"
+
+struct probe {
+	struct outlet outlet;
+	struct batcher batcher;
+	int64_t start_ns, end_ns; /* of the span being gathered, or else of the last one */
+	int64_t last_event_ns;
+	bool is_gathering;
+	bool has_news; /* events since the last wait */
+	bool has_warned;
+};
+
+/* Makes SIGINT, SIGTERM and SIGHUP set probe_is_stopping. */
+void probe_catch_signals(void);
+extern volatile sig_atomic_t probe_is_stopping;
+
+/* Sends what is left and a goodbye, and frees the batcher. Returns status, or EXIT_FAILED if that failed. */
+int probe_finish(struct probe *probe, int status);

@@ -1,0 +1,254 @@
+#include "lib/batcher.h"
+
+#include "base/random.h"
+#include "lib/gathering.h"
+#include "wire/encoder.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <search.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* Early enough that a late wake-up still leaves no silence of a second. */
+#define HEARTBEAT_NS (900 * NS_PER_MS)
+
+/* Past this many types, all are forgotten, so that ever new names cannot use up memory. */
+enum { TYPES_KEPT_MAX = 16384 };
+
+struct span {
+	int64_t start_ns, end_ns;
+};
+
+static void copy_source(char out[WIRE_TEXT_MAX + 1], const char *source)
+{
+	const struct text kept = text_shorten(text_of(source), WIRE_TEXT_MAX);
+
+	*(char *)mempcpy(out, kept.bytes, kept.length) = '\0';
+}
+
+char *batcher_default_source(char source[WIRE_TEXT_MAX + 1], const char *program)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+	char whole[2 * WIRE_TEXT_MAX];
+
+	gethostname(host, sizeof(host) - 1);
+	snprintf(whole, sizeof(whole), "%s/%s", host, program ? program : program_invocation_short_name);
+	copy_source(source, whole);
+	return source;
+}
+
+static uint64_t new_sender_id(const struct batcher *batcher)
+{
+	uint64_t id;
+
+	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) == sizeof(id))
+		return id;
+	return random_mix((uint64_t)clock_read_ns(CLOCK_REALTIME) ^ (uintptr_t)batcher) + (uint64_t)getpid();
+}
+
+void batcher_init(struct batcher *batcher, struct outlet *outlet, const char *source)
+{
+	const uint64_t sender = new_sender_id(batcher);
+
+	*batcher = (struct batcher){ .outlet = outlet, .sender = sender, .random = sender };
+	copy_source(batcher->source, source);
+}
+
+void batcher_clear(struct batcher *batcher)
+{
+	tdestroy(batcher->types, gathering_free);
+	batcher->types = NULL;
+	batcher->n_types = 0;
+	batcher->first = batcher->last = NULL;
+}
+
+static struct gathering *add_type(struct batcher *batcher, struct text type)
+{
+	struct gathering *gathering = gathering_new(type);
+
+	if (!gathering)
+		return NULL;
+	if (!tsearch(gathering, &batcher->types, text_compare)) {
+		gathering_free(gathering);
+		return NULL;
+	}
+	batcher->n_types++;
+	return gathering;
+}
+
+/* Lists the type among those that have events, so the caller must add one. */
+static struct gathering *gathering_for(struct batcher *batcher, struct text type)
+{
+	type = text_shorten(type, WIRE_TEXT_MAX);
+	if (!type.length)
+		return NULL;
+
+	struct gathering **known = tfind(&type, &batcher->types, text_compare);
+	struct gathering *gathering = known ? *known : add_type(batcher, type);
+
+	if (gathering && !gathering->count) {
+		*(batcher->last ? &batcher->last->next : &batcher->first) = gathering;
+		batcher->last = gathering;
+	}
+	return gathering;
+}
+
+void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, float quality, struct text note)
+{
+	struct gathering *gathering = gathering_for(batcher, type);
+
+	if (gathering)
+		gathering_tick(gathering, (struct timed_tick){ time_ns, quality }, note, &batcher->random);
+}
+
+void batcher_count(struct batcher *batcher, const struct events *events)
+{
+	struct gathering *gathering = events->count ? gathering_for(batcher, events->type) : NULL;
+
+	if (gathering)
+		gathering_count(gathering, events->count, events->mean, events->peak, events->note);
+}
+
+static void begin_datagram(struct batcher *batcher, struct wire_encoder *encoder, struct span span,
+                           bool goodbye)
+{
+	const struct wire_batch batch = {
+		.sender = batcher->sender,
+		.sequence = batcher->sequence,
+		.source = text_of(batcher->source),
+		.start_ns = (uint64_t)span.start_ns,
+		.span_ns = (uint32_t)(span.end_ns - span.start_ns),
+		.goodbye = goodbye,
+	};
+
+	wire_encoder_init(encoder, batcher->outlet->datagram, batcher->outlet->capacity, &batch);
+}
+
+static void send_datagram(struct batcher *batcher, struct wire_encoder *encoder)
+{
+	outlet_send(batcher->outlet, wire_encoder_finish(encoder));
+	batcher->sequence++;
+}
+
+static void add_run(struct wire_encoder *encoder, struct span span, const struct wire_run *run,
+                    const struct timed_tick *ticks)
+{
+	const int64_t last_offset_ns = MAX(span.end_ns - span.start_ns - 1, 0);
+	struct wire_tick placed[GATHERING_TICKS_MAX];
+
+	for (size_t i = 0; i < run->n_ticks; i++) {
+		placed[i].offset_ns = (uint32_t)CLAMP(ticks[i].time_ns - span.start_ns, 0, last_offset_ns);
+		placed[i].quality = ticks[i].quality;
+	}
+	wire_encoder_add(encoder, run, placed);
+}
+
+/* The part of a run, all of whose events are ticks, that those ticks make up. */
+static struct wire_run part_of(struct wire_run run, const struct timed_tick *ticks, size_t n_ticks)
+{
+	double sum = 0;
+	float peak = 0;
+
+	for (size_t i = 0; i < n_ticks; i++) {
+		sum += ticks[i].quality;
+		peak = fmaxf(peak, ticks[i].quality);
+	}
+	if (peak < run.peak)
+		run.note.length = 0;
+	run.count = run.n_ticks = n_ticks;
+	run.mean = fminf((float)(sum / (double)n_ticks), peak);
+	run.peak = peak;
+	return run;
+}
+
+/* Cuts the span into pieces whose ticks fit a datagram each. */
+static void send_in_pieces(struct batcher *batcher, const struct gathering *gathering, struct span span,
+                           size_t room)
+{
+	const struct wire_run whole = gathering_run(gathering);
+	const size_t most =
+		(room - (wire_run_size(&whole) - whole.n_ticks * WIRE_TICK_SIZE)) / WIRE_TICK_SIZE;
+	struct span piece = { .end_ns = span.start_ns };
+
+	for (size_t done = 0; done < whole.n_ticks; done += most) {
+		const struct timed_tick *ticks = gathering->ticks + done;
+		const struct wire_run part = part_of(whole, ticks, MIN(most, whole.n_ticks - done));
+		const int64_t cut_ns = done + most < whole.n_ticks ? ticks[most].time_ns : span.end_ns;
+		struct wire_encoder encoder;
+
+		piece = (struct span){ piece.end_ns, CLAMP(cut_ns, piece.end_ns, span.end_ns) };
+		begin_datagram(batcher, &encoder, piece, false);
+		add_run(&encoder, piece, &part, ticks);
+		send_datagram(batcher, &encoder);
+	}
+}
+
+/* Adds the gathering to the datagram under way, or to as many further ones as it takes. */
+static void pack(struct batcher *batcher, struct wire_encoder *encoder, struct gathering *gathering,
+                 struct span span)
+{
+	struct wire_run run = gathering_run(gathering);
+
+	if (wire_run_size(&run) > wire_encoder_room(encoder) && encoder->n_runs) {
+		send_datagram(batcher, encoder);
+		begin_datagram(batcher, encoder, span, false);
+	}
+	if (wire_run_size(&run) > wire_encoder_room(encoder)) {
+		if (run.count == run.n_ticks) {
+			send_in_pieces(batcher, gathering, span, wire_encoder_room(encoder));
+			begin_datagram(batcher, encoder, span, false);
+			return;
+		}
+		/* There is no telling which piece the events without a time would belong to. */
+		gathering_keep_only_peak(gathering);
+		run = gathering_run(gathering);
+	}
+	add_run(encoder, span, &run, gathering->ticks);
+}
+
+void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns)
+{
+	const struct span span = { start_ns, end_ns };
+	struct wire_encoder encoder;
+
+	if (!batcher->first)
+		return;
+	batcher->latest_ns = MAX(batcher->latest_ns, end_ns);
+	batcher->heartbeat_ns = MAX(batcher->heartbeat_ns, end_ns + HEARTBEAT_NS);
+	begin_datagram(batcher, &encoder, span, false);
+	while (batcher->first) {
+		struct gathering *gathering = batcher->first;
+
+		batcher->first = gathering->next;
+		gathering_settle(gathering, batcher->latest_ns, end_ns - start_ns);
+		pack(batcher, &encoder, gathering, span);
+		gathering_empty(gathering);
+	}
+	batcher->last = NULL;
+	if (encoder.n_runs)
+		send_datagram(batcher, &encoder);
+	if (batcher->n_types > TYPES_KEPT_MAX)
+		batcher_clear(batcher);
+}
+
+static void send_no_runs(struct batcher *batcher, int64_t now_ns, bool goodbye)
+{
+	struct wire_encoder encoder;
+
+	begin_datagram(batcher, &encoder, (struct span){ now_ns, now_ns }, goodbye);
+	send_datagram(batcher, &encoder);
+	batcher->heartbeat_ns = now_ns + HEARTBEAT_NS;
+}
+
+void batcher_keep_alive(struct batcher *batcher, int64_t now_ns)
+{
+	if (now_ns >= batcher->heartbeat_ns)
+		send_no_runs(batcher, now_ns, false);
+}
+
+void batcher_say_goodbye(struct batcher *batcher, int64_t now_ns)
+{
+	send_no_runs(batcher, now_ns, true);
+}

@@ -1,0 +1,48 @@
+/* One sender: gathers a span's events by type, keeps to the tick budget, and cuts them into datagrams.
+ * It reads no clock, and belongs to one thread at a time. */
+#pragma once
+
+#include "base/clock.h"
+#include "lib/outlet.h"
+#include "wire/events.h"
+
+#define BATCHER_SPAN_NS (5 * NS_PER_MS)
+
+/* The tick budget, as time: each tick costs this much, */
+#define BATCHER_TICK_COST_NS (NS_PER_S / WIRE_TICKS_PER_S_MAX)
+/* and a type may save up this much, so that the clumps of a random stream keep their ticks. */
+#define BATCHER_SAVINGS_NS (15 * NS_PER_MS)
+
+struct batcher {
+	struct outlet *outlet;
+	uint64_t sender, random;
+	uint32_t sequence;
+	char source[WIRE_TEXT_MAX + 1];
+	int64_t latest_ns;    /* the end of the latest span sent */
+	int64_t heartbeat_ns; /* when the next is due */
+	void *types;          /* a tsearch() tree */
+	size_t n_types;
+	struct gathering *first, *last; /* the types that have events */
+};
+
+/* Fills source with HOST/PROGRAM, and returns it. A NULL program means this one. */
+char *batcher_default_source(char source[WIRE_TEXT_MAX + 1], const char *program);
+
+/* Takes a new random sender id. Borrows the outlet. */
+void batcher_init(struct batcher *batcher, struct outlet *outlet, const char *source);
+
+/* Frees its memory, and sends nothing. */
+void batcher_clear(struct batcher *batcher);
+
+/* These add to the next span. Events with an empty type, or no memory for a new one, are left out. */
+void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, float quality,
+                  struct text note);
+void batcher_count(struct batcher *batcher, const struct events *events); /* ignores its source and times */
+
+/* Sends what was added, if anything, as a span of under 2^32 ns. A tick outside it moves to its edge. */
+void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns);
+
+/* Sends a heartbeat if one is due. */
+void batcher_keep_alive(struct batcher *batcher, int64_t now_ns);
+
+void batcher_say_goodbye(struct batcher *batcher, int64_t now_ns);

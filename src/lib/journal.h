@@ -1,0 +1,64 @@
+/* What one thread has emitted and the collector has yet to take. Neither ever waits for the other.
+ *
+ * Within its tick budget, a cog's events go into a ring with their times. Past it they are only added to the
+ * cog's tally, whose gate is the highest quality since the collector last looked. Only an event that beats
+ * the gate leaves the inline path of earshot.h. */
+#pragma once
+
+#include "lib/earshot.h"
+#include "lib/registry.h"
+
+#include <stdalign.h>
+
+/* 25 ms of eight cogs at the full budget. When it is full, events are counted instead. */
+enum { JOURNAL_RING_SIZE = 4096, JOURNAL_CACHE_LINE = 64 };
+
+struct journal_tick {
+	int64_t time_ns;
+	earshot_cog cog;
+	float quality;
+};
+
+struct journal_budget {
+	int64_t paid_until_ns;
+	atomic_bool is_spent; /* the thread sets it, and the collector clears it */
+};
+
+/* How much of a tally the collector has read, and the part of that which it has not yet sent. */
+struct journal_ledger {
+	uint64_t read_count, read_sum;
+	uint64_t count;
+	double sum;
+	float peak;
+};
+
+/* Mostly address space: only the pages of the cogs in use are ever touched. */
+struct journal {
+	/* Written by the thread. */
+	_Atomic uint32_t n_written, n_tallies;
+	atomic_bool has_ended;
+	/* Written by the collector. */
+	alignas(JOURNAL_CACHE_LINE) _Atomic uint32_t n_read;
+	struct journal *next;
+	bool is_last_reading;
+
+	alignas(JOURNAL_CACHE_LINE) struct journal_tick ring[JOURNAL_RING_SIZE];
+	struct journal_budget budgets[REGISTRY_CAPACITY];
+	struct earshot_tally tallies[REGISTRY_CAPACITY];
+	struct journal_ledger ledgers[REGISTRY_CAPACITY];
+};
+
+/* Threads add theirs at the front. Only the collector removes any. */
+extern struct journal *_Atomic journals;
+
+/* [any] Once, before the rest. Returns 0 or -errno. */
+int journal_set_up(void);
+
+/* [any] Records an event of a registered cog in the calling thread's journal. */
+void journal_write(earshot_cog cog, float quality);
+
+/* [collector] Takes a journal that has left the list. */
+void journal_free(struct journal *journal);
+
+/* In the child of a fork(): every journal is the parent's. */
+void journal_forget_all(void);

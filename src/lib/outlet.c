@@ -1,0 +1,135 @@
+#include "lib/outlet.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { STOPPING_PATIENCE_MS = 1000 };
+
+const char *outlet_choose_server(const char *server)
+{
+	if (!server || !*server)
+		server = secure_getenv("EARSHOT_SERVER");
+	return server && *server ? server : "localhost";
+}
+
+int outlet_find_server(struct endpoint *endpoint, const char *server, struct problem *problem)
+{
+	struct address address;
+	const int error = address_parse(&address, server, EVENTS_PORT, problem);
+
+	if (error)
+		return error;
+	if (!address.port || *address.host == '-')
+		return problem_set(problem, -EINVAL, "no server can be at \"%s\"", server);
+
+	const int n_found = address_resolve(&address, endpoint, 1, problem);
+
+	return MIN(n_found, 0);
+}
+
+/* In a program that has closed its standard streams, a socket must not take their place. */
+static int open_socket(int family)
+{
+	const int fd = socket(family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd < 0)
+		return -errno;
+	if (fd > STDERR_FILENO)
+		return fd;
+
+	const int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	close(fd);
+	return moved < 0 ? -EMFILE : moved;
+}
+
+int outlet_open_udp(struct outlet *outlet, const struct endpoint *server)
+{
+	const int fd = open_socket(server->any.sa_family);
+
+	outlet->fd = MAX(fd, -1);
+	outlet->capacity = endpoint_is_loopback(server) ? WIRE_DATAGRAM_MAX : WIRE_DATAGRAM_REMOTE_MAX;
+	outlet->error = 0;
+	outlet->is_stream = false;
+	outlet->server = *server;
+	return MIN(fd, 0);
+}
+
+void outlet_open_stream(struct outlet *outlet, int fd, const volatile sig_atomic_t *is_stopping)
+{
+	outlet->fd = fd;
+	/* A pipe takes this much in one piece, so several probes can share it. */
+	outlet->capacity = PIPE_BUF - sizeof(outlet->length);
+	outlet->error = 0;
+	outlet->is_stream = true;
+	outlet->is_stopping = is_stopping;
+}
+
+static int wait_for_reader(const struct outlet *outlet)
+{
+	struct pollfd writable = { .fd = outlet->fd, .events = POLLOUT };
+
+	for (;;) {
+		const int n_ready = poll(&writable, 1, STOPPING_PATIENCE_MS);
+
+		if (n_ready > 0)
+			return 0;
+		if (n_ready < 0 && errno != EINTR)
+			return -errno;
+		if (!n_ready && *outlet->is_stopping)
+			return -ETIMEDOUT;
+	}
+}
+
+static int write_frame(struct outlet *outlet, size_t size)
+{
+	const size_t prefix = sizeof(outlet->length);
+
+	bincode_write_u32(outlet->length, (uint32_t)size);
+	for (size_t done = 0; done < prefix + size;) {
+		const size_t of_prefix = MIN(done, prefix);
+		const struct iovec rest[] = {
+			{ outlet->length + of_prefix, prefix - of_prefix },
+			{ outlet->datagram + (done - of_prefix), size - (done - of_prefix) },
+		};
+		const int error = wait_for_reader(outlet);
+
+		if (error)
+			return error;
+
+		const ssize_t written = writev(outlet->fd, rest, COUNT_OF(rest));
+
+		if (written < 0 && errno != EINTR && errno != EAGAIN)
+			return -errno;
+		done += (size_t)MAX(written, 0);
+	}
+	return 0;
+}
+
+/* The socket is not connected, or each refusal by an absent server would fail the next send. */
+static int send_datagram(const struct outlet *outlet, size_t size)
+{
+	const struct endpoint *to = &outlet->server;
+
+	return sendto(outlet->fd, outlet->datagram, size, MSG_NOSIGNAL, &to->any, to->size) < 0 ? -errno : 0;
+}
+
+void outlet_send(struct outlet *outlet, size_t size)
+{
+	if (!outlet->is_stream)
+		outlet->error = send_datagram(outlet, size);
+	else if (!outlet->error)
+		outlet->error = write_frame(outlet, size);
+}
+
+void outlet_close(struct outlet *outlet)
+{
+	if (!outlet->is_stream && outlet->fd >= 0)
+		close(outlet->fd);
+	outlet->fd = -1;
+}
