@@ -8,6 +8,8 @@
 #define CEILING 0.8905F
 /* Longer than a cycle of the lowest note, so that the gain does not follow the wave and distort it. */
 #define HOLD_S 0.03F
+/* A crest this close to the ceiling renews the hold, so that a steady note keeps a steady gain. */
+#define HOLD_MARGIN 1.01F
 #define RECOVERY_S 0.15F
 
 void limiter_init(struct limiter *limiter, float block_s)
@@ -44,10 +46,10 @@ static float next_gain(struct limiter *limiter)
 	for (int ahead = 0; ahead <= LIMITER_BLOCKS; ahead++) {
 		const float on_line = gain + (limiter->allowed[ahead] - gain) / (float)MAX(ahead, 1);
 
-		if (limiter->allowed[ahead] < 1 && on_line < next) {
-			next = on_line;
+		if (limiter->allowed[ahead] < 1)
+			next = MIN(next, on_line);
+		if (limiter->allowed[ahead] < MIN(1, gain * HOLD_MARGIN))
 			limiter->held_blocks = limiter->hold_blocks;
-		}
 	}
 	return next;
 }
