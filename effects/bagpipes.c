@@ -42,7 +42,7 @@ struct bagpipes {
 };
 
 /* Moves the fingers, and returns the chanter's frequency over its lowest. */
-static lanes bagpipes_finger(struct bagpipes *pipes, lanes_int was_quiet, lanes lag)
+static lanes bagpipes_finger(struct bagpipes *pipes, float glide_s, float frame_s, lanes_int was_quiet)
 {
 	const lanes wanted = pipes->motion.speed * DEGREES_A_DOUBLING;
 	const lanes_int moves = was_quiet | (lanes_abs(wanted - pipes->degree) > FINGER_SLACK);
@@ -54,14 +54,14 @@ static lanes bagpipes_finger(struct bagpipes *pipes, lanes_int was_quiet, lanes 
 
 		interval[lane] = scale[degree % COUNT_OF(scale)] * (float)(1U << degree / COUNT_OF(scale));
 	}
-	pipes->interval = lanes_select(was_quiet, interval, lanes_mix(interval, pipes->interval, lag));
-	return pipes->interval;
+	return ramp_glide(&pipes->interval, interval, glide_s, frame_s, was_quiet);
 }
 
 /* [process] */
-static void bagpipes_render(void *state, const struct effect_block *block, lanes_bits *noise, lanes *out)
+static void bagpipes_render(void *state, const struct effect_block *block, lanes_bits *noise,
+                            lanes *restrict out)
 {
-	struct bagpipes *restrict pipes = state;
+	struct bagpipes *pipes = state;
 	const struct motion *motion = &pipes->motion;
 	const float *param = block->param;
 	const float frame_s = block->frame_s;
@@ -71,8 +71,7 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 	motion_advance(&pipes->motion, block, param[DECAY], &now);
 
 	const lanes key_hz = param[PITCH] * block->pitch;
-	const lanes finger_lag = lanes_decay(lanes_of(param[GLIDE]), BLOCK_FRAMES * frame_s);
-	const lanes chanter_hz = key_hz * bagpipes_finger(pipes, now.was_quiet, finger_lag);
+	const lanes chanter_hz = key_hz * bagpipes_finger(pipes, param[GLIDE], frame_s, now.was_quiet);
 	const lanes chanter_step = wave_step(chanter_hz, frame_s);
 	const lanes tenor_step = wave_step(key_hz, frame_s);
 	const lanes bag_lag = lanes_decay(lanes_of(BAG_S), frame_s);

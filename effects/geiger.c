@@ -19,21 +19,26 @@ static const struct effect_param params[N_PARAMS] = {
 #define BUZZ_LEVEL 0.13F
 #define PING_LEVEL 0.2F
 #define PING_S 0.025F
+/* Any sharper, and the cone howls when a harmonic of the buzz meets it. */
+#define SHARPEST_CONE_Q 10.0F
+/* The cone is retuned once a block, which zips if its fader is thrown. */
+#define CONE_GLIDE_S 0.05F
 /* The scaler is at its named pitch at this speed, and climbs this many semitones for each doubling. */
 #define BUZZ_SPEED 12.0F
 #define BUZZ_SEMITONES 4.0F
 
 struct geiger {
 	struct motion motion;
-	lanes charge, scaler, click_level, buzz_level;
+	lanes charge, scaler, bright_hz, click_level, buzz_level;
 	struct filter cone, baffle;
 	struct resonator ping;
 };
 
 /* [process] */
-static void geiger_render(void *state, const struct effect_block *block, lanes_bits *noise, lanes *out)
+static void geiger_render(void *state, const struct effect_block *block, lanes_bits *noise,
+                          lanes *restrict out)
 {
-	struct geiger *restrict geiger = state;
+	struct geiger *geiger = state;
 	const struct motion *motion = &geiger->motion;
 	const float *param = block->param;
 	const float frame_s = block->frame_s;
@@ -42,9 +47,11 @@ static void geiger_render(void *state, const struct effect_block *block, lanes_b
 	(void)noise;
 	motion_advance(&geiger->motion, block, param[DECAY], &now);
 
-	const lanes bright_hz = param[BRIGHTNESS] * block->pitch;
+	const lanes bright_hz = ramp_glide(&geiger->bright_hz, param[BRIGHTNESS] * block->pitch, CONE_GLIDE_S,
+	                                   frame_s, now.was_quiet);
 	const lanes cone_hz = bright_hz * lanes_sweep(0.4F, 2.5F, motion->power);
-	const struct filter_tuning cone = filter_tune(cone_hz, 0.6F + 3 * param[RING] * cone_hz, frame_s);
+	const lanes cone_q = lanes_min(0.6F + 3 * param[RING] * cone_hz, lanes_of(SHARPEST_CONE_Q));
+	const struct filter_tuning cone = filter_tune(cone_hz, cone_q, frame_s);
 	/* The bass thins as the rate climbs. It stays under the fundamental of an even stream. */
 	const lanes baffle_hz = motion_hz(motion, 70 * lanes_sqrt(block->pitch), 2.3F);
 	const struct filter_tuning baffle = filter_tune(baffle_hz, lanes_of(0.8F), frame_s);

@@ -34,9 +34,10 @@ struct whistle {
 };
 
 /* [process] */
-static void whistle_render(void *state, const struct effect_block *block, lanes_bits *noise, lanes *out)
+static void whistle_render(void *state, const struct effect_block *block, lanes_bits *noise,
+                           lanes *restrict out)
 {
-	struct whistle *restrict whistle = state;
+	struct whistle *whistle = state;
 	const struct motion *motion = &whistle->motion;
 	const float *param = block->param;
 	const float frame_s = block->frame_s;

@@ -15,6 +15,9 @@ enum {
 /* The engine fades out whatever still sounds this long after a voice's last event. */
 #define EFFECT_TAIL_MAX_S 2.8F
 
+/* A parameter that is moved gets within 1/e of its new value in this long. */
+#define EFFECT_PARAM_GLIDE_S 0.03F
+
 struct effect_param {
 	const char *name;
 	const char *unit; /* "Hz", "s", or "" */

@@ -21,14 +21,23 @@ static inline lanes lanes_select(lanes_int mask, lanes yes, lanes no)
 	return (lanes)((mask & (lanes_int)yes) | (~mask & (lanes_int)no));
 }
 
+/* GCC does not see that these are one instruction each. */
 static inline lanes lanes_min(lanes a, lanes b)
 {
+#ifdef __SSE__
+	return __builtin_ia32_minps(a, b);
+#else
 	return lanes_select(a < b, a, b);
+#endif
 }
 
 static inline lanes lanes_max(lanes a, lanes b)
 {
+#ifdef __SSE__
+	return __builtin_ia32_maxps(a, b);
+#else
 	return lanes_select(a > b, a, b);
+#endif
 }
 
 static inline lanes lanes_abs(lanes value)

@@ -1,5 +1,7 @@
 #include "dsp/motion.h"
 
+#include "dsp/ramp.h"
+
 /* In doublings: events crowd from 16 to 128 a second, and fuse from 700 to 4,000. */
 #define CROWD_FROM 4.0F
 #define CROWD_TO 7.0F
@@ -32,12 +34,12 @@ static lanes force_of(lanes quality)
 /* Goals change only with an event, so that a sound keeps its pitch and colour while it dies away. */
 static void motion_steer(struct motion *motion, const struct effect_block *block, lanes_int was_quiet)
 {
-	const float block_s = BLOCK_FRAMES * block->frame_s;
 	lanes count = { 0 };
 	lanes peak = { 0 };
 
+#pragma GCC unroll 4
 	for (int i = 0; i < BLOCK_FRAMES; i++) {
-		count += block->count[i];
+		count = lanes_max(count, block->count[i]);
 		peak = lanes_max(peak, block->quality[i]);
 	}
 	const lanes speed = lanes_log2(lanes_clamp(block->rate, 1, FASTEST_RATE));
@@ -46,10 +48,8 @@ static void motion_steer(struct motion *motion, const struct effect_block *block
 
 	motion->speed_goal = lanes_select(count > 0, speed, motion->speed_goal);
 	motion->power_goal = lanes_select(count > 0, power, motion->power_goal);
-	motion->speed += (motion->speed_goal - motion->speed) * (block_s / (block_s + SPEED_GLIDE_S));
-	motion->power += (motion->power_goal - motion->power) * (block_s / (block_s + POWER_GLIDE_S));
-	motion->speed = lanes_select(starts, speed, motion->speed);
-	motion->power = lanes_select(starts, power, motion->power);
+	ramp_glide(&motion->speed, motion->speed_goal, SPEED_GLIDE_S, block->frame_s, starts);
+	ramp_glide(&motion->power, motion->power_goal, POWER_GLIDE_S, block->frame_s, starts);
 	motion->crowd = lanes_rise(motion->speed, CROWD_FROM, CROWD_TO);
 	motion->fusion = lanes_rise(motion->speed, FUSION_FROM, FUSION_TO);
 }
@@ -81,7 +81,7 @@ void motion_advance(struct motion *restrict motion, const struct effect_block *r
 		motion->breath = motion->breath * lag + motion->puff * (1 - lag);
 		now->strike[i] = lanes_where(hit, force);
 		now->breath[i] = motion->breath;
-		now->accent[i] = raised - usual;
+		now->accent[i] = (raised - usual) * motion->crowd;
 		usual = raised;
 	}
 	motion->usual_quality = usual;

@@ -18,13 +18,13 @@ struct motion {
 };
 
 struct motion_block {
-	/* On an event's frame its force, from 0.2 to 1 by its quality, however many share the frame; else 0.
-	 */
+	/* On a frame with any events, a force from 0.2 to 1 by their quality; else 0. */
 	lanes strike[BLOCK_FRAMES];
 	/* An envelope of that force: a puff for each event, fluttering and then steady as they crowd. At high
 	 * rates it ends within milliseconds of the last event, so that a stall is heard. */
 	lanes breath[BLOCK_FRAMES];
-	/* On an outlier's frame, how far its quality is above the usual; else 0. A block's sum is under 1. */
+	/* On an outlier's frame, how far its quality is above the usual; else 0. A block's sum is under 1.
+	 * Events that are heard singly need none, and get none. */
 	lanes accent[BLOCK_FRAMES];
 	/* The lanes that had no breath before this block, where a level may jump. */
 	lanes_int was_quiet;

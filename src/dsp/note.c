@@ -10,7 +10,7 @@
 #define EVENNESS_EVENTS 20.0F
 #define SHARE_GLIDE_S 0.02F
 /* What is left of the effect: enough to know it by, and its quality. */
-#define EFFECT_KEPT 0.35F
+#define EFFECT_KEPT 0.3F
 
 /* In doublings: the note comes in from 60 to 130 events a second, and leaves from 1,500 to 3,000. */
 static lanes audible_share(lanes speed)
@@ -23,7 +23,9 @@ void note_blend(struct note *restrict note, const struct motion *motion, const s
 {
 	const lanes hz = lanes_exp2(lanes_clamp(motion->speed, 5, 12));
 	const struct filter_tuning pipe = filter_tune(hz, lanes_of(PIPE_Q), frame_s);
-	const lanes blow = level / (2 * frame_s * hz);
+	/* Each blow is softened, or its harmonics would fizz up to the Nyquist frequency. */
+	const lanes softness = lanes_decay(1 / (2 * DSP_TAU * hz), frame_s);
+	const lanes blow = level * (1 - softness) / (2 * frame_s * hz);
 	const lanes goal = lanes_rise(note->evenness, EVEN_FROM, EVEN_TO) * audible_share(motion->speed);
 	const lanes glided = note->share + (goal - note->share) * (BLOCK_FRAMES * frame_s / SHARE_GLIDE_S);
 	struct ramp shares = ramp_to(&note->share, glided, (lanes_int){ 0 });
@@ -39,6 +41,8 @@ void note_blend(struct note *restrict note, const struct motion *motion, const s
 
 		note->evenness += lanes_where(hit, (on_time - note->evenness) * (1 / EVENNESS_EVENTS));
 		note->idle_s = lanes_where(~hit, note->idle_s) + frame_s;
-		out[i] = out[i] * (1 - (1 - EFFECT_KEPT) * share) + filter_next(&note->pipe, &pipe, in).band;
+		note->blow = note->blow * softness + in;
+		out[i] = out[i] * (1 - (1 - EFFECT_KEPT) * share) +
+		         filter_next(&note->pipe, &pipe, note->blow).band;
 	}
 }

@@ -7,7 +7,7 @@
 
 /* Part of a bank's state. */
 struct note {
-	lanes idle_s, evenness, share;
+	lanes idle_s, evenness, share, blow;
 	struct filter pipe;
 };
 
