@@ -30,8 +30,7 @@ static bool ends_with(struct text text, const char *end)
 	       starts_with(slice(text, text.length - strlen(end), text.length), end);
 }
 
-/* Also takes off no-break spaces, which come with text from a web page, and byte order marks. */
-static struct text trim(struct text text)
+struct text ini_trim(struct text text)
 {
 	static const char *const blanks[] = { "\u00a0", "\ufeff" };
 	size_t before;
@@ -54,7 +53,7 @@ static struct text without_comment(struct text line)
 	for (size_t i = 0; i < line.length; i++)
 		if ((line.bytes[i] == ';' || line.bytes[i] == '#') &&
 		    (!i || line.bytes[i - 1] == ' ' || line.bytes[i - 1] == '\t'))
-			return trim(slice(line, 0, i));
+			return ini_trim(slice(line, 0, i));
 	return line;
 }
 
@@ -74,13 +73,19 @@ static struct text take_line(struct ini *ini)
 	if (ini->rest.length)
 		ini->rest = slice(ini->rest, starts_with(ini->rest, "\r\n") ? 2 : 1, ini->rest.length);
 	ini->line++;
-	return without_comment(trim(line));
+	return without_comment(ini_trim(line));
 }
 
 static void split(struct ini *ini, struct text text, size_t at)
 {
-	ini->key = unquote(trim(slice(text, 0, at)));
-	ini->value = unquote(trim(slice(text, MIN(at + 1, text.length), text.length)));
+	ini->key = unquote(ini_trim(slice(text, 0, at)));
+	ini->value = unquote(ini_trim(slice(text, MIN(at + 1, text.length), text.length)));
+}
+
+/* A title may start with a bracket too, as in "[draft] Night mix". */
+static bool starts_section(const struct ini *ini, struct text line)
+{
+	return line.bytes[0] == '[' && (ini->is_in_section || find(line, "]") + 1 >= line.length);
 }
 
 static int read_section(struct ini *ini, struct text line, struct problem *problem)
@@ -88,7 +93,7 @@ static int read_section(struct ini *ini, struct text line, struct problem *probl
 	if (!ends_with(line, "]"))
 		return problem_set(problem, -EINVAL, "expected [SECTION] or KEY = VALUE, not \"%.*s\"",
 		                   WORD_QUOTED(line));
-	line = trim(slice(line, 1, line.length - 1));
+	line = ini_trim(slice(line, 1, line.length - 1));
 	split(ini, line, find(line, " \t"));
 	ini->is_in_section = true;
 	return INI_SECTION;
@@ -109,7 +114,7 @@ int ini_next(struct ini *ini, struct problem *problem)
 			continue;
 		if (memchr(line.bytes, '\0', line.length))
 			return problem_set(problem, -EINVAL, "this is not text: it holds a zero byte");
-		if (equals == line.length && line.bytes[0] == '[')
+		if (equals == line.length && starts_section(ini, line))
 			return read_section(ini, line, problem);
 		if (equals && equals < line.length) {
 			split(ini, line, equals);

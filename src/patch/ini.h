@@ -18,3 +18,6 @@ void ini_init(struct ini *ini, struct text text);
 
 /* Returns the next enum ini_item, or -EINVAL for the line that ini->line names. */
 int ini_next(struct ini *ini, struct problem *problem);
+
+/* Takes off white space, the no-break spaces that come with text from a web page, and byte order marks. */
+struct text ini_trim(struct text text);

@@ -1,6 +1,7 @@
 #include "patch/preset_keys.h"
 
 #include "base/number.h"
+#include "patch/ini.h"
 #include "patch/words.h"
 
 #include <errno.h>
@@ -20,7 +21,7 @@ static struct text without_unit(struct text value, const char *unit)
 	if (value.length > length &&
 	    word_is((struct text){ value.bytes + value.length - length, length }, unit))
 		value.length -= length;
-	return text_trim(value);
+	return ini_trim(value);
 }
 
 static int parse_number(const struct key *key, struct text value, void *field, struct problem *problem)
