@@ -30,6 +30,7 @@ include src/base/local.am
 include src/wire/local.am
 include src/lib/local.am
 include probes/local.am
+include probes/proc/local.am
 if SERVER
 include src/server/local.am
 include src/score/local.am

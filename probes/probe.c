@@ -78,6 +78,14 @@ void probe_count(struct probe *probe, const struct events *events)
 	batcher_count(&probe->batcher, events);
 }
 
+uint32_t probe_take_remote_datagrams(struct probe *probe)
+{
+	const uint32_t n = probe->batcher.sequence - probe->taken_sequence;
+
+	probe->taken_sequence = probe->batcher.sequence;
+	return probe->outlet.is_stream || endpoint_is_loopback(&probe->outlet.server) ? 0 : n;
+}
+
 int64_t probe_span_end(const struct probe *probe)
 {
 	return probe->is_gathering ? probe->end_ns : 0;

@@ -42,6 +42,9 @@ void probe_count(struct probe *probe, const struct events *events);
  * "--server -" has gone. */
 bool probe_wait(struct probe *probe, int64_t until_ns, struct pollfd *fds, size_t n_fds);
 
+/* How many datagrams have left this host since the last call, for a probe that must not hear itself. */
+uint32_t probe_take_remote_datagrams(struct probe *probe);
+
 /* When the span being gathered will be sent, or 0 if there is none. A probe that learns of events after the
  * fact can wait until just then: it has its turn to hand them over before the span goes. */
 int64_t probe_span_end(const struct probe *probe);

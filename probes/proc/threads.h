@@ -1,0 +1,17 @@
+/* What the kernel counts only by thread: sched.switch, sched.wait and io.wait. */
+#pragma once
+
+#include "probes/proc/stat.h"
+#include "probes/proc/tally.h"
+
+/* Starts zeroed. */
+struct threads {
+	struct thread *first;
+	size_t length;
+	bool is_any_awake; /* so the next poll may have news even if the process has used no CPU */
+};
+
+/* Tallies what happened since the last poll, or since a new thread's birth. */
+void threads_poll(struct threads *threads, const struct task_stat *process, struct tally *tally,
+                  const char *who);
+void threads_close(struct threads *threads);

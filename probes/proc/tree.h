@@ -1,0 +1,23 @@
+/* The processes being watched: one with its descendants, or all of the host's. */
+#pragma once
+
+#include "probes/proc/births.h"
+#include "probes/proc/process.h"
+#include "probes/proc/throttle.h"
+
+struct tree {
+	struct process *first; /* parents come before their children */
+	pid_t root;            /* 0 for the host */
+	bool has_ended;        /* the root has exited */
+	struct births births;
+	unsigned n_guessed; /* spawns that the last poll counted without seeing them */
+	struct throttle throttle;
+	struct tally *tally;
+};
+
+/* root is NULL for the host. With since_start, the first poll also counts all that went before.
+ * Borrows the tally. Returns 0 or -ENOMEM. */
+int tree_init(struct tree *tree, const struct task_stat *root, bool since_start, struct tally *tally);
+void tree_close(struct tree *tree);
+
+void tree_poll(struct tree *tree, int64_t now_ns);
