@@ -1,0 +1,48 @@
+/* Up to N_LANES sounding voices of one effect, rendered together. */
+#pragma once
+
+#include "engine/channel.h"
+#include "engine/voice.h"
+
+/* How long a voice takes to fade out of a bank that it has left. */
+#define BANK_FADE_S 0.02F
+
+struct engine_time {
+	int64_t block;
+	float frame_s, block_s;
+};
+
+/* Left and right, with the lanes not yet added together. */
+struct bank_output {
+	lanes side[2][BLOCK_FRAMES];
+};
+
+struct bank {
+	const struct effect_kind *kind;
+	unsigned effect;
+	unsigned busy_lanes;          /* a bit for each */
+	struct voice *voice[N_LANES]; /* NULL in a busy lane that is fading out */
+	lanes fade;                   /* 1 until its voice leaves */
+	lanes gain[2];                /* at the end of the last block */
+	lanes quiet_s;
+	lanes_bits noise, scatter_noise;
+	struct effect_block block;
+	lanes state[EFFECT_STATE_MAX / sizeof(lanes)];
+};
+
+/* [process] All of these. */
+void bank_init(struct bank *bank, const struct effect_kind *kind, unsigned effect);
+
+static inline bool bank_has_room(const struct bank *bank)
+{
+	return bank->busy_lanes != (1U << N_LANES) - 1;
+}
+
+void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel, uint64_t seed);
+
+/* Leaves the voice's sound to fade out of its bank. */
+void bank_release(struct voice *voice, const struct engine_time *time);
+
+/* Adds a block to output, and frees the lanes that have fallen silent. */
+void bank_render(struct bank *bank, const struct channel *channel, const struct engine_time *time,
+                 struct bank_output *output);

@@ -1,0 +1,24 @@
+/* One effect's controls, gliding to where they were last set so that moving one never clicks. */
+#pragma once
+
+#include "dsp/effect.h"
+
+struct channel_setting {
+	const struct effect_kind *kind; /* NULL if there is no such effect */
+	float gain;                     /* linear, with mute, solo and the master fader in it */
+	float pan;                      /* 0 is left */
+	float param[EFFECT_PARAMS_MAX];
+};
+
+struct channel {
+	struct channel_setting wanted, now;
+	float previous_gain; /* now.gain a block ago */
+	bool is_gliding;
+	unsigned n_banks; /* sounding through it */
+};
+
+/* [process] Takes effect at once if the channel is silent. */
+void channel_set(struct channel *channel, const struct channel_setting *setting);
+
+/* [process] Once a block. */
+void channel_glide(struct channel *channel, float block_s);

@@ -1,0 +1,22 @@
+/* What the engine is told to play. */
+#pragma once
+
+#include <stdint.h>
+
+/* A run of up to this many sounds exactly its count. A larger one sets a density, at no cost per event. */
+enum { CUE_EXACT_COUNT_MAX = 32 };
+
+/* How a voice sounds. Every cue carries it, so that a dropped cue or a new engine leaves nothing stale. */
+struct sound {
+	uint8_t effect;
+};
+
+/* count events of one quality, scattered at random over the span. */
+struct cue {
+	int64_t start_ns;
+	uint64_t count;
+	uint32_t span_ns;
+	float quality;
+	struct sound sound;
+	uint8_t voice;
+};

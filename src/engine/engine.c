@@ -1,0 +1,194 @@
+#include "engine/engine.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "engine/denormals.h"
+#include "engine/schedule.h"
+
+#include <string.h>
+
+/* At worst every voice is alone in one bank while it fades out of another. */
+enum { BANKS_MAX = 2 * VOICES_MAX };
+
+struct engine {
+	struct engine_time time;
+	double frames_per_ns;
+	size_t frames_unread; /* of the mixer's due block */
+	bool has_unplaced_voices;
+	uint64_t moving_channels; /* a bit for each that was set and has not come to rest */
+	struct channel channel[EFFECTS_MAX];
+	struct voice voice[VOICES_MAX];
+	size_t n_banks;
+	struct bank *bank[BANKS_MAX]; /* the first n_banks are sounding */
+	struct mixer mixer;
+	struct bank bank_memory[BANKS_MAX];
+	struct schedule schedule;
+};
+
+size_t engine_size(void)
+{
+	return sizeof(struct engine);
+}
+
+struct engine *engine_init(void *memory, unsigned sample_rate)
+{
+	struct engine *engine = memory;
+
+	engine->time.frame_s = 1 / (float)sample_rate;
+	engine->time.block_s = BLOCK_FRAMES / (float)sample_rate;
+	engine->frames_per_ns = sample_rate / (double)NS_PER_S;
+	for (size_t i = 0; i < BANKS_MAX; i++)
+		engine->bank[i] = &engine->bank_memory[i];
+	mixer_init(&engine->mixer, engine->time.block_s);
+	return engine;
+}
+
+void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting)
+{
+	engine->has_unplaced_voices |= setting->kind != engine->channel[effect].now.kind;
+	engine->moving_channels |= UINT64_C(1) << effect;
+	channel_set(&engine->channel[effect], setting);
+}
+
+int engine_add_cue(struct engine *engine, const struct cue *cue)
+{
+	return schedule_add(&engine->schedule, cue, engine->frames_per_ns);
+}
+
+static struct bank *bank_with_room(struct engine *engine, unsigned effect)
+{
+	struct channel *channel = &engine->channel[effect];
+
+	for (size_t i = 0; i < engine->n_banks; i++) {
+		struct bank *bank = engine->bank[i];
+
+		if (bank->effect == effect && bank->kind == channel->now.kind && bank_has_room(bank))
+			return bank;
+	}
+	if (engine->n_banks == BANKS_MAX)
+		return NULL;
+	channel->n_banks++;
+	bank_init(engine->bank[engine->n_banks], channel->now.kind, effect);
+	return engine->bank[engine->n_banks++];
+}
+
+/* Gives a voice with events a lane in its effect. Returns false if it has to wait to move there. */
+static bool place_voice(struct engine *engine, struct voice *voice)
+{
+	const unsigned effect = voice->sound.effect;
+	const struct channel *channel = &engine->channel[effect];
+
+	if (voice->bank) {
+		if (voice->bank->effect == effect && voice->bank->kind == channel->now.kind)
+			return true;
+		if (engine->time.block < voice->may_move_from)
+			return false;
+		bank_release(voice, &engine->time);
+	}
+	if (!voice_has_events(voice))
+		return true;
+
+	struct bank *bank = channel->now.kind ? bank_with_room(engine, effect) : NULL;
+
+	if (bank) {
+		bank_admit(bank, voice, channel,
+		           (uint64_t)(engine->time.block * VOICES_MAX + (voice - engine->voice)));
+	} else {
+		voice->struck_frames = 0;
+		voice->quality_sum = 0;
+	}
+	return bank || !voice->density;
+}
+
+static void place_voices(struct engine *engine)
+{
+	engine->has_unplaced_voices = false;
+	for (size_t i = 0; i < engine->schedule.n_voices_used; i++)
+		engine->has_unplaced_voices |= !place_voice(engine, &engine->voice[i]);
+}
+
+static void glide_channels(struct engine *engine)
+{
+	for (uint64_t moving = engine->moving_channels; moving; moving &= moving - 1) {
+		const int effect = __builtin_ctzll(moving);
+
+		channel_glide(&engine->channel[effect], engine->time.block_s);
+		if (!engine->channel[effect].is_gliding)
+			engine->moving_channels &= ~(UINT64_C(1) << effect);
+	}
+}
+
+static void render_banks(struct engine *engine)
+{
+	size_t n_sounding = 0;
+
+	for (size_t i = 0; i < engine->n_banks; i++) {
+		struct bank *bank = engine->bank[i];
+		struct channel *channel = &engine->channel[bank->effect];
+
+		bank_render(bank, channel, &engine->time, mixer_input(&engine->mixer, bank->effect));
+		if (bank->busy_lanes) {
+			engine->bank[i] = engine->bank[n_sounding];
+			engine->bank[n_sounding++] = bank;
+		} else {
+			channel->n_banks--;
+		}
+	}
+	engine->n_banks = n_sounding;
+}
+
+static void render_block(struct engine *engine)
+{
+	glide_channels(engine);
+	if (schedule_deal(&engine->schedule, engine->voice) || engine->has_unplaced_voices)
+		place_voices(engine);
+	render_banks(engine);
+	mixer_finish_block(&engine->mixer, engine->channel);
+	engine->time.block++;
+}
+
+/* Returns a bit for each stem that is wanted. */
+static uint64_t silence_stems(const struct mixer_outputs *outputs, size_t n_frames)
+{
+	uint64_t wanted = 0;
+
+	for (int effect = 0; effect < EFFECTS_MAX; effect++) {
+		if (!outputs->stem[effect][0])
+			continue;
+		wanted |= UINT64_C(1) << effect;
+		for (int side = 0; side < 2; side++)
+			memset(outputs->stem[effect][side], 0, n_frames * sizeof(float));
+	}
+	return wanted;
+}
+
+void engine_render(struct engine *engine, size_t n_frames, const struct mixer_outputs *outputs)
+{
+	const uint64_t wanted_stems = silence_stems(outputs, n_frames);
+	const unsigned callers_mode = denormals_mode();
+
+	denormals_set_mode(callers_mode | DENORMALS_FLUSH);
+	for (size_t done = 0; done < n_frames;) {
+		if (!engine->frames_unread) {
+			render_block(engine);
+			engine->frames_unread = BLOCK_FRAMES;
+		}
+
+		const size_t length = MIN(engine->frames_unread, n_frames - done);
+
+		mixer_read(&engine->mixer, BLOCK_FRAMES - engine->frames_unread, length, outputs, wanted_stems, done);
+		engine->frames_unread -= length;
+		done += length;
+	}
+	denormals_set_mode(callers_mode);
+}
+
+size_t engine_room(const struct engine *engine)
+{
+	return SCHEDULE_ENTRIES - engine->schedule.n_waiting;
+}
+
+bool engine_is_idle(const struct engine *engine)
+{
+	return !engine->schedule.n_waiting && !engine->n_banks && mixer_is_silent(&engine->mixer);
+}

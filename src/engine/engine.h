@@ -1,0 +1,29 @@
+/* Cues in, frames out. The engine does no I/O and never allocates, and the audio that it makes does not
+ * depend on how many frames are asked for at a time. */
+#pragma once
+
+#include "engine/mixer.h"
+
+/* A cue at time 0 sounds on this frame of the output. */
+enum { ENGINE_LATENCY_FRAMES = LIMITER_FRAMES };
+
+struct engine;
+
+/* memory is engine_size() bytes of zeros, aligned as by malloc, and stays the caller's to free. */
+size_t engine_size(void);
+struct engine *engine_init(void *memory, unsigned sample_rate);
+
+/* [process] The rest. */
+void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting);
+
+/* Returns 0 or -ENOSPC. */
+int engine_add_cue(struct engine *engine, const struct cue *cue);
+
+/* Cues before the end of this call, rounded up to a whole block, must have been added. */
+void engine_render(struct engine *engine, size_t n_frames, const struct mixer_outputs *outputs);
+
+/* How many more cues would fit. */
+size_t engine_room(const struct engine *engine);
+
+/* Whether there is only silence to come. */
+bool engine_is_idle(const struct engine *engine);

@@ -1,0 +1,142 @@
+#include "engine/schedule.h"
+
+#include "base/macros.h"
+#include "base/random.h"
+
+#include <errno.h>
+#include <math.h>
+
+static int64_t block_of(double frame)
+{
+	return (int64_t)frame / BLOCK_FRAMES;
+}
+
+/* A dense run takes effect from the start of a block. Rounding both ends up keeps it from sounding early,
+ * and leaves neither gap nor overlap between spans that meet. */
+static double next_block_start(double frame)
+{
+	return (double)(block_of(frame + BLOCK_FRAMES - 1) * BLOCK_FRAMES);
+}
+
+static void link_entry(struct schedule *schedule, uint32_t index)
+{
+	struct schedule_entry *entry = &schedule->entry[index];
+	uint32_t *head = &schedule->bucket[block_of(entry->frame) % SCHEDULE_BUCKETS];
+
+	entry->next = *head;
+	*head = index;
+}
+
+/* Moves on to the earliest of the events still to come, each of which is anywhere in the rest of the span. */
+static void draw_next_frame(struct schedule_entry *entry)
+{
+	uint64_t seed = (uint64_t)(entry->frame * 1024) * 65536 + entry->amount * 256 + entry->voice;
+	const float share = 1 - powf((float)(1 - random_unit(&seed)), 1 / (float)entry->amount);
+
+	entry->frame += (entry->end_frame - entry->frame) * share;
+}
+
+static void plan_run(struct schedule_entry *entry)
+{
+	const double n_frames = entry->end_frame - entry->frame;
+
+	if (entry->amount <= CUE_EXACT_COUNT_MAX) {
+		entry->step = STEP_EXACT_RUN;
+		draw_next_frame(entry);
+	} else if (n_frames >= BLOCK_FRAMES) {
+		const double density = MIN((double)entry->amount / n_frames, VOICE_FRAME_COUNT_MAX);
+
+		entry->step = STEP_DENSE_BEGIN;
+		entry->amount = (uint64_t)(density * VOICE_UNIT);
+		entry->frame = next_block_start(entry->frame);
+		entry->end_frame = next_block_start(entry->end_frame);
+	}
+}
+
+int schedule_add(struct schedule *schedule, const struct cue *cue, double frames_per_ns)
+{
+	if (schedule->n_waiting == SCHEDULE_ENTRIES)
+		return -ENOSPC;
+
+	const uint32_t index = schedule->first_free ? schedule->first_free : ++schedule->n_ever_used;
+	struct schedule_entry *entry = &schedule->entry[index];
+	/* With half a frame added, truncating gives the nearest frame. */
+	const double frame = MAX((double)cue->start_ns * frames_per_ns + 0.5,
+	                         (double)(schedule->block * BLOCK_FRAMES));
+
+	schedule->first_free = entry->next;
+	schedule->n_waiting++;
+	schedule->n_voices_used = MAX(schedule->n_voices_used, cue->voice + 1U);
+	*entry = (struct schedule_entry){
+		.frame = frame,
+		.end_frame = frame + cue->span_ns * frames_per_ns,
+		.amount = cue->count,
+		.serial = ++schedule->serial,
+		.quality = cue->quality,
+		.sound = cue->sound,
+		.voice = cue->voice,
+		.step = STEP_TICK,
+	};
+	if (cue->span_ns)
+		plan_run(entry);
+	link_entry(schedule, index);
+	return 0;
+}
+
+/* Returns whether the entry has a further step. */
+static bool take_step(struct schedule_entry *entry, struct voice *voice)
+{
+	const unsigned frame = (unsigned)((int64_t)entry->frame % BLOCK_FRAMES);
+
+	if (entry->serial > voice->sound_serial) {
+		voice->sound = entry->sound;
+		voice->sound_serial = entry->serial;
+	}
+	switch (entry->step) {
+	case STEP_EXACT_RUN:
+		voice_strike(voice, frame, 1, entry->quality);
+		if (!--entry->amount)
+			return false;
+		draw_next_frame(entry);
+		return true;
+	case STEP_DENSE_BEGIN:
+		voice_begin_run(voice, entry->amount, entry->quality);
+		entry->step = STEP_DENSE_END;
+		entry->frame = entry->end_frame;
+		return true;
+	case STEP_DENSE_END:
+		voice_end_run(voice, entry->amount, entry->quality);
+		return false;
+	default:
+		voice_strike(voice, frame, entry->amount, entry->quality);
+		return false;
+	}
+}
+
+bool schedule_deal(struct schedule *schedule, struct voice voices[VOICES_MAX])
+{
+	uint32_t *head = &schedule->bucket[schedule->block % SCHEDULE_BUCKETS];
+	uint32_t index = *head;
+	const bool has_entries = index != 0;
+
+	*head = 0;
+	while (index) {
+		struct schedule_entry *entry = &schedule->entry[index];
+		const uint32_t next = entry->next;
+		bool is_waiting = true;
+
+		/* An entry that is a whole turn of the wheel away just goes round again. */
+		while (is_waiting && block_of(entry->frame) == schedule->block)
+			is_waiting = take_step(entry, &voices[entry->voice]);
+		if (is_waiting) {
+			link_entry(schedule, index);
+		} else {
+			entry->next = schedule->first_free;
+			schedule->first_free = index;
+			schedule->n_waiting--;
+		}
+		index = next;
+	}
+	schedule->block++;
+	return has_entries;
+}

@@ -1,0 +1,35 @@
+/* Cues waiting for their frame: a timing wheel with a list for each block. */
+#pragma once
+
+#include "engine/capacity.h"
+#include "engine/voice.h"
+
+enum { SCHEDULE_ENTRIES = 131072, SCHEDULE_BUCKETS = 4096 };
+
+enum schedule_step { STEP_TICK, STEP_EXACT_RUN, STEP_DENSE_BEGIN, STEP_DENSE_END };
+
+struct schedule_entry {
+	double frame, end_frame; /* the next step's, and the span's */
+	uint64_t amount;         /* events to come, or a dense run's density */
+	uint64_t serial;
+	uint32_t next; /* 0 ends a list: entry 0 is never used */
+	float quality;
+	struct sound sound;
+	uint8_t voice, step;
+};
+
+/* Starts as zeros. */
+struct schedule {
+	int64_t block; /* the next to be dealt */
+	uint64_t serial;
+	uint32_t n_waiting, n_ever_used, first_free;
+	unsigned n_voices_used; /* the highest that has had a cue, plus one */
+	uint32_t bucket[SCHEDULE_BUCKETS];
+	struct schedule_entry entry[SCHEDULE_ENTRIES + 1];
+};
+
+/* [process] A cue from the past starts at once. Returns 0 or -ENOSPC. */
+int schedule_add(struct schedule *schedule, const struct cue *cue, double frames_per_ns);
+
+/* [process] Deals the next block's events to their voices. Returns whether there were any. */
+bool schedule_deal(struct schedule *schedule, struct voice voices[VOICES_MAX]);
