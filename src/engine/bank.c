@@ -89,7 +89,8 @@ static void scatter_dense_runs(struct bank *bank, lanes *n_events, lanes *qualit
 		const struct voice *voice = bank->voice[lane];
 
 		if (voice && voice->density) {
-			density[lane] = (float)MIN((double)voice->density / VOICE_UNIT, VOICE_FRAME_COUNT_MAX / 2.0);
+			density[lane] =
+				(float)MIN((double)voice->density / VOICE_UNIT, VOICE_FRAME_COUNT_MAX / 2.0);
 			quality[lane] = (float)((double)voice->quality_density / (double)voice->density);
 			has_runs = true;
 		}
@@ -99,19 +100,22 @@ static void scatter_dense_runs(struct bank *bank, lanes *n_events, lanes *qualit
 		const lanes count = lanes_truncate(spread + lanes_random(&bank->scatter_noise));
 
 		block->count[i] = lanes_min(block->count[i] + count, lanes_of(VOICE_FRAME_COUNT_MAX));
-		block->quality[i] = lanes_select(count > 0, lanes_max(block->quality[i], quality), block->quality[i]);
+		block->quality[i] =
+			lanes_select(count > 0, lanes_max(block->quality[i], quality), block->quality[i]);
 		total += count;
 	}
 	*n_events += total;
 	*quality_sum += total * quality;
 }
 
-static void drive_voice(struct voice *voice, const struct engine_time *time, float n_events, float quality_sum)
+static void drive_voice(struct voice *voice, const struct engine_time *time, float n_events,
+                        float quality_sum)
 {
 	struct effect_block *block = &voice->bank->block;
 
 	if (voice->driven_until < time->block)
-		drive_advance(&voice->drive, (float)(time->block - voice->driven_until) * time->block_s, 0, 0);
+		drive_advance(&voice->drive, (float)(time->block - voice->driven_until) * time->block_s, 0,
+		              0);
 	drive_advance(&voice->drive, time->block_s, n_events, quality_sum);
 	voice->driven_until = time->block + 1;
 	if (n_events > 0 || voice->density) {
@@ -195,7 +199,8 @@ static void retire_lanes(struct bank *bank, lanes level, const struct engine_tim
 				detach(voice);
 			clear_lane(bank, lane);
 			bank->busy_lanes &= ~(1U << lane);
-		} else if (voice && (float)(time->block - voice->last_event) * time->block_s > EFFECT_TAIL_MAX_S) {
+		} else if (voice &&
+		           (float)(time->block - voice->last_event) * time->block_s > EFFECT_TAIL_MAX_S) {
 			bank_release(voice, time);
 		}
 	}

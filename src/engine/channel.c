@@ -38,5 +38,6 @@ void channel_glide(struct channel *channel, float block_s)
 	channel->is_gliding = approach(&now->gain, channel->wanted.gain, block_s / LEVEL_GLIDE_S);
 	channel->is_gliding |= approach(&now->pan, channel->wanted.pan, block_s / LEVEL_GLIDE_S);
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
-		channel->is_gliding |= approach(&now->param[i], channel->wanted.param[i], block_s / PARAM_GLIDE_S);
+		channel->is_gliding |=
+			approach(&now->param[i], channel->wanted.param[i], block_s / PARAM_GLIDE_S);
 }

@@ -176,7 +176,8 @@ void engine_render(struct engine *engine, size_t n_frames, const struct mixer_ou
 
 		const size_t length = MIN(engine->frames_unread, n_frames - done);
 
-		mixer_read(&engine->mixer, BLOCK_FRAMES - engine->frames_unread, length, outputs, wanted_stems, done);
+		mixer_read(&engine->mixer, BLOCK_FRAMES - engine->frames_unread, length, outputs,
+		           wanted_stems, done);
 		engine->frames_unread -= length;
 		done += length;
 	}

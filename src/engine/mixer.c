@@ -21,8 +21,8 @@ struct bank_output *mixer_input(struct mixer *mixer, unsigned effect)
 	return &mixer->gathered[effect];
 }
 
-static void fade_stem(const struct bank_output *input, const struct channel *channel, struct stereo_block *stem,
-                      struct stereo_block *master)
+static void fade_stem(const struct bank_output *input, const struct channel *channel,
+                      struct stereo_block *stem, struct stereo_block *master)
 {
 	const float from = channel->previous_gain;
 	const float step = (channel->now.gain - from) / BLOCK_FRAMES;
@@ -49,7 +49,8 @@ void mixer_finish_block(struct mixer *mixer, const struct channel channels[EFFEC
 	for (uint64_t effects = mixer->gathered_effects; effects; effects &= effects - 1) {
 		const int effect = __builtin_ctzll(effects);
 
-		fade_stem(&mixer->gathered[effect], &channels[effect], &newest->stem[effect], &newest->master);
+		fade_stem(&mixer->gathered[effect], &channels[effect], &newest->stem[effect],
+		          &newest->master);
 	}
 	mixer->gathered_effects = 0;
 	mixer->due = (mixer->due + 1) % COUNT_OF(mixer->block);

@@ -61,8 +61,8 @@ int schedule_add(struct schedule *schedule, const struct cue *cue, double frames
 	const uint32_t index = schedule->first_free ? schedule->first_free : ++schedule->n_ever_used;
 	struct schedule_entry *entry = &schedule->entry[index];
 	/* With half a frame added, truncating gives the nearest frame. */
-	const double frame = MAX((double)cue->start_ns * frames_per_ns + 0.5,
-	                         (double)(schedule->block * BLOCK_FRAMES));
+	const double frame =
+		MAX((double)cue->start_ns * frames_per_ns + 0.5, (double)(schedule->block * BLOCK_FRAMES));
 
 	schedule->first_free = entry->next;
 	schedule->n_waiting++;

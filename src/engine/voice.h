@@ -26,10 +26,10 @@ struct voice {
 	uint64_t density, quality_density;
 
 	struct drive drive;
-	int64_t driven_until;   /* a block number, as are the next two */
+	int64_t driven_until; /* a block number, as are the next two */
 	int64_t last_event;
-	int64_t may_move_from;  /* a voice fades out of one bank at a time */
-	struct bank *bank;      /* NULL while it is silent */
+	int64_t may_move_from; /* a voice fades out of one bank at a time */
+	struct bank *bank;     /* NULL while it is silent */
 	int lane;
 };
 

@@ -24,7 +24,7 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 void player_free(struct player *player);
 
 /* Events come in order of start_ns, from 0. Puts out the audio that they can no longer change.
- * These return 0, or what output returned. */
+ * These return 0, what output returned, or -ENOBUFS if more runs overlap than the engine holds. */
 int player_add(struct player *player, const struct events *events);
 
 /* Puts out audio up to that frame exactly. A little more may have been put out by player_add(), but

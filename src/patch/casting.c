@@ -1,0 +1,113 @@
+#include "patch/casting.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+
+#include <stddef.h>
+
+/* Longer than any effect's tail. */
+#define RING_OUT_NS (3 * NS_PER_S)
+#define RETRY_NS NS_PER_S
+
+struct candidates {
+	struct seat *idle, *kin, *one_off, *spare;
+};
+
+static struct candidates survey(struct casting *casting, uint64_t kin, int64_t now_ns)
+{
+	struct candidates found = { 0 };
+
+	for (struct seat *seat = casting->seat; seat < casting->seat + COG_VOICES; seat++) {
+		if (!seat->tenure)
+			return (struct candidates){ .idle = seat };
+		if (seat->busy_until_ns < now_ns &&
+		    (!found.idle || seat->busy_until_ns < found.idle->busy_until_ns))
+			found.idle = seat;
+		if (seat->is_spare)
+			found.spare = seat;
+		else if (seat->kin == kin)
+			found.kin = seat;
+		if (seat->is_one_off)
+			found.one_off = seat;
+	}
+	return found;
+}
+
+static void mark_spares(struct casting *casting, uint64_t kin)
+{
+	bool has_seat = false;
+
+	for (struct seat *seat = casting->seat; seat < casting->seat + COG_VOICES; seat++) {
+		if (seat->kin == kin) {
+			seat->is_spare = has_seat;
+			has_seat = true;
+		}
+	}
+}
+
+static void set_kin(struct casting *casting, struct seat *seat, uint64_t kin)
+{
+	const uint64_t former = seat->kin;
+
+	seat->kin = kin;
+	mark_spares(casting, former);
+	mark_spares(casting, kin);
+}
+
+static struct seat *seat_to_own(const struct candidates *found, const struct casting_call *call)
+{
+	if (!call->may_own)
+		return NULL;
+	if (found->idle)
+		return found->idle;
+	/* A flood of names that never come again must not keep an ordinary cog from a voice. */
+	if (found->one_off && call->is_repeated)
+		return found->one_off;
+	return found->kin ? NULL : found->spare;
+}
+
+static void recast(struct casting *casting, struct part *part, const struct casting_call *call)
+{
+	const struct candidates found = survey(casting, part->kin, call->now_ns);
+	struct seat *own = seat_to_own(&found, call);
+	const struct seat *seat = own ? own : found.kin;
+
+	if (own) {
+		own->tenure = ++casting->n_tenures;
+		own->is_one_off = true;
+		set_kin(casting, own, part->kin);
+	}
+	part->is_own = own != NULL;
+	part->voice = (uint8_t)(seat ? (unsigned)(seat - casting->seat) : COG_VOICES + call->effect);
+	part->tenure = seat ? seat->tenure : 0;
+	part->retry_ns = call->now_ns + (call->is_repeated ? RETRY_NS : 1);
+}
+
+static bool still_holds(const struct casting *casting, const struct part *part,
+                        const struct casting_call *call)
+{
+	if (!part->is_own && call->now_ns >= part->retry_ns)
+		return false;
+	if (part->voice >= COG_VOICES)
+		return part->voice == COG_VOICES + call->effect;
+
+	const struct seat *seat = &casting->seat[part->voice];
+
+	return part->tenure && part->tenure == seat->tenure && (part->is_own || part->kin == seat->kin);
+}
+
+void casting_choose(struct casting *casting, struct part *part, const struct casting_call *call)
+{
+	if (!still_holds(casting, part, call))
+		recast(casting, part, call);
+	if (part->voice >= COG_VOICES)
+		return;
+
+	struct seat *seat = &casting->seat[part->voice];
+
+	/* A cog that is remapped takes its voice along. */
+	if (seat->kin != part->kin)
+		set_kin(casting, seat, part->kin);
+	seat->busy_until_ns = MAX(seat->busy_until_ns, call->end_ns + RING_OUT_NS);
+	seat->is_one_off &= part->is_own && !call->is_repeated;
+}

@@ -1,0 +1,10 @@
+/* A preset's faders, as the engine takes them. */
+#pragma once
+
+#include "engine/engine.h"
+#include "patch/preset.h"
+
+struct channel_setting mix_channel(const struct preset *preset, unsigned effect);
+
+/* Sets up an engine that is not running yet. */
+void mix_apply(const struct preset *preset, struct engine *engine);

@@ -1,0 +1,37 @@
+/* Events in, cues out: finds the cog, its rule and its voice. One thread at a time. */
+#pragma once
+
+#include "patch/cogs.h"
+#include "patch/preset.h"
+#include "patch/throttle.h"
+
+/* Called when a cog is first tracked, and for every event of one that there is no room to track. */
+typedef void router_newcomer(void *context, struct text type, int effect);
+
+struct router_output {
+	cue_sink *sink;
+	router_newcomer *newcomer; /* or NULL */
+	void *context;
+};
+
+struct router;
+
+/* Borrows the preset. The seed has no effect on the cues. NULL without memory. */
+struct router *router_new(const struct preset *preset, const struct router_output *output, uint64_t seed);
+void router_free(struct router *router);
+
+/* Call it when the preset has changed. */
+void router_remap(struct router *router);
+
+/* now_ns is on the clock of events->start_ns. Returns how many of the events are meant to make no sound;
+ * the rest reach the sink, by the next flush. */
+uint64_t router_play(struct router *router, const struct events *events, int64_t now_ns);
+void router_flush(struct router *router);
+
+/* Counts events for their cog without playing them. */
+void router_count(struct router *router, const struct events *events, int64_t now_ns);
+
+const struct cogs *router_cogs(const struct router *router);
+
+/* What a tracked cog's next event will get. */
+struct mapping router_mapping(const struct router *router, const struct cog *cog);

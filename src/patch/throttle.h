@@ -1,0 +1,34 @@
+/* Turns a voice's events into cues, at a bounded rate. Past its budget they are merged into runs, which keep
+ * their count, their mean and their peak. So the engine's work depends on its voices, not on what arrives. */
+#pragma once
+
+#include "engine/capacity.h"
+#include "engine/cue.h"
+#include "wire/events.h"
+
+typedef void cue_sink(void *context, const struct cue *cue);
+
+struct throttle_voice {
+	int64_t paid_until_ns;
+	struct sound sound;
+	struct {
+		uint64_t count;
+		int64_t start_ns, end_ns;
+		double quality_sum, weight;
+		float peak;
+	} merged;
+};
+
+/* Starts as zeros, but for the sink. */
+struct throttle {
+	cue_sink *sink;
+	void *context;
+	bool has_merged;
+	struct throttle_voice voice[VOICES_MAX];
+};
+
+void throttle_add(struct throttle *throttle, const struct events *events, unsigned voice, struct sound sound,
+                  bool is_shared, int64_t now_ns);
+
+/* Sends what has been merged. Call it every few milliseconds. */
+void throttle_flush(struct throttle *throttle);
