@@ -11,6 +11,7 @@ static const struct command {
 	int (*main)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "render", render_main, "turn a file of events into a WAV" },
 	{ NULL, NULL, NULL },
 };
 

@@ -1,0 +1,25 @@
+/* Reads events from CSV as people save it, in the order of its rows. earshot-csv(5) has the format. */
+#pragma once
+
+#include "base/problem.h"
+#include "wire/events.h"
+
+struct csv;
+
+/* What the rows read so far have shown. */
+struct csv_summary {
+	bool counts_from_first;            /* the times are dates or epoch times */
+	int64_t earliest_ns, latest_ns;    /* spans included */
+	size_t earliest_line, latest_line; /* 0 without events */
+	size_t n_clamped, first_clamped_line;
+};
+
+/* Borrows fd and name, and finds the columns. Returns 0 or -errno, with the name and line in problem. */
+int csv_open(struct csv **out, int fd, const char *name, struct problem *problem);
+void csv_close(struct csv *csv);
+
+/* Returns 1, 0 at the end, or -errno. The names are good until the next call. A row that counts no events
+ * is left out, and one too long for a span comes in pieces. */
+int csv_next(struct csv *csv, struct events *events, struct problem *problem);
+
+const struct csv_summary *csv_summary(const struct csv *csv);

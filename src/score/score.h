@@ -1,0 +1,23 @@
+/* A file of events, given out in order of time from 0, in memory that does not grow with the file. */
+#pragma once
+
+#include "base/problem.h"
+#include "wire/events.h"
+
+struct score;
+
+struct score_outline {
+	bool has_events;
+	int64_t last_ns;        /* when the last events are over */
+	char bounds[96];        /* where the file says so, to help find a stray time */
+	struct problem warning; /* empty, or what was odd but could be read */
+};
+
+/* Reads and checks all of fd, which may be a pipe. Returns 0 or -errno, with the name in problem. */
+int score_open(struct score **out, int fd, const char *name, struct problem *problem);
+void score_close(struct score *score);
+
+const struct score_outline *score_outline(const struct score *score);
+
+/* Returns 1, 0 at the end, or -errno. The names are good until the next call. */
+int score_next(struct score *score, struct events *events, struct problem *problem);

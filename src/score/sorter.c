@@ -1,0 +1,260 @@
+#include "score/sorter.h"
+
+#include "score/packed.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Reading more at once would only push it out of the processor's cache. */
+enum { READ_SIZE_MAX = 256 * 1024 };
+
+/* A stretch of the file that is in order. Input that is in order makes only one. */
+struct strand {
+	off_t start, end; /* start moves up as it is read */
+	char *buffer;
+	size_t at, filled;
+	int64_t next_ns;
+};
+
+struct key {
+	int64_t start_ns;
+	uint32_t at, size;
+};
+
+struct sorter {
+	char *block; /* packed events; when merging, the strands' buffers */
+	size_t size, used, n_events;
+	bool is_in_order;
+	int64_t last_ns, last_written_ns;
+	int fd; /* -1 until the first block is full */
+	off_t file_size;
+	struct strand *strands; /* when merging, a heap with the earliest first */
+	size_t n_strands, strands_max, buffer_size;
+	bool first_is_taken;
+};
+
+static const char *temporary_directory(void)
+{
+	const char *directory = getenv("TMPDIR");
+
+	return directory && *directory ? directory : "/tmp";
+}
+
+static int fail(int error, struct problem *problem)
+{
+	if (error == ENOMEM)
+		return problem_set(problem, -error, "no memory to sort the events");
+	return problem_set(problem, -error, "cannot sort the events in %s: %s; set TMPDIR to another place",
+	                   temporary_directory(), strerror(error));
+}
+
+struct sorter *sorter_new(size_t size)
+{
+	assert(size >= SORTER_SIZE_MIN && size <= UINT32_MAX);
+
+	struct sorter *sorter = malloc(sizeof(*sorter));
+
+	if (!sorter)
+		return NULL;
+	*sorter = (struct sorter){
+		.size = size, .is_in_order = true, .fd = -1, .strands_max = size / PACKED_SIZE_MAX
+	};
+	sorter->block = malloc(size);
+	sorter->strands = calloc(sorter->strands_max, sizeof(*sorter->strands));
+	if (sorter->block && sorter->strands)
+		return sorter;
+	sorter_free(sorter);
+	return NULL;
+}
+
+void sorter_free(struct sorter *sorter)
+{
+	if (!sorter)
+		return;
+	if (sorter->fd >= 0)
+		close(sorter->fd);
+	free(sorter->strands);
+	free(sorter->block);
+	free(sorter);
+}
+
+static int compare_keys(const void *one, const void *other)
+{
+	const struct key *a = one;
+	const struct key *b = other;
+
+	if (a->start_ns != b->start_ns)
+		return a->start_ns < b->start_ns ? -1 : 1;
+	return a->at < b->at ? -1 : 1;
+}
+
+static int sort_block(struct sorter *sorter, struct problem *problem)
+{
+	if (sorter->is_in_order)
+		return 0;
+
+	struct key *keys = calloc(sorter->n_events, sizeof(*keys));
+	char *sorted = keys ? malloc(sorter->size) : NULL;
+
+	if (!sorted) {
+		free(keys);
+		return fail(ENOMEM, problem);
+	}
+	for (size_t i = 0, at = 0; i < sorter->n_events; at += keys[i++].size) {
+		struct events events;
+		const size_t size = packed_read(sorter->block + at, &events);
+
+		keys[i] = (struct key){ events.start_ns, (uint32_t)at, (uint32_t)size };
+	}
+	qsort(keys, sorter->n_events, sizeof(*keys), compare_keys);
+	for (size_t i = 0, at = 0; i < sorter->n_events; at += keys[i++].size)
+		memcpy(sorted + at, sorter->block + keys[i].at, keys[i].size);
+	sorter->last_ns = keys[sorter->n_events - 1].start_ns;
+	free(sorter->block);
+	free(keys);
+	sorter->block = sorted;
+	return 0;
+}
+
+static int open_file(struct sorter *sorter, struct problem *problem)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/earshot-XXXXXX", temporary_directory());
+	sorter->fd = mkostemp(path, O_CLOEXEC);
+	return sorter->fd < 0 || unlink(path) ? fail(errno, problem) : 0;
+}
+
+static int write_block(struct sorter *sorter, struct problem *problem)
+{
+	int error = sort_block(sorter, problem);
+
+	if (!error && sorter->fd < 0)
+		error = open_file(sorter, problem);
+	if (error)
+		return error;
+	if (!sorter->n_strands || packed_start_ns(sorter->block) < sorter->last_written_ns) {
+		if (sorter->n_strands == sorter->strands_max)
+			return problem_set(problem, -E2BIG,
+			                   "too many events are out of order; sort them by time first");
+		sorter->strands[sorter->n_strands++].start = sorter->file_size;
+	}
+	for (size_t done = 0; done < sorter->used;) {
+		const ssize_t written = write(sorter->fd, sorter->block + done, sorter->used - done);
+
+		if (written < 0)
+			return fail(errno, problem);
+		done += (size_t)written;
+	}
+	sorter->file_size += (off_t)sorter->used;
+	sorter->strands[sorter->n_strands - 1].end = sorter->file_size;
+	sorter->last_written_ns = sorter->last_ns;
+	sorter->used = sorter->n_events = 0;
+	sorter->is_in_order = true;
+	return 0;
+}
+
+int sorter_add(struct sorter *sorter, const struct events *events, struct problem *problem)
+{
+	if (sorter->size - sorter->used < PACKED_SIZE_MAX) {
+		const int error = write_block(sorter, problem);
+
+		if (error)
+			return error;
+	}
+	if (sorter->n_events++ && events->start_ns < sorter->last_ns)
+		sorter->is_in_order = false;
+	sorter->last_ns = events->start_ns;
+	sorter->used += packed_write(sorter->block + sorter->used, events);
+	return 0;
+}
+
+/* Brings the strand's next events into its buffer, if it has any. */
+static int load(const struct sorter *sorter, struct strand *strand, struct problem *problem)
+{
+	const size_t kept = strand->filled - strand->at;
+
+	if (kept < PACKED_SIZE_MAX && strand->start < strand->end) {
+		const size_t wanted =
+			(size_t)MIN((off_t)(sorter->buffer_size - kept), strand->end - strand->start);
+
+		memmove(strand->buffer, strand->buffer + strand->at, kept);
+
+		const ssize_t got = pread(sorter->fd, strand->buffer + kept, wanted, strand->start);
+
+		if (got != (ssize_t)wanted)
+			return fail(got < 0 ? errno : EIO, problem);
+		strand->start += got;
+		strand->at = 0;
+		strand->filled = kept + wanted;
+	}
+	if (strand->at < strand->filled)
+		strand->next_ns = packed_start_ns(strand->buffer + strand->at);
+	return 0;
+}
+
+static bool comes_before(const struct strand *a, const struct strand *b)
+{
+	return a->next_ns != b->next_ns ? a->next_ns < b->next_ns : a->end < b->end;
+}
+
+static void sift_down(struct sorter *sorter, size_t parent)
+{
+	struct strand *heap = sorter->strands;
+
+	for (size_t child = 2 * parent + 1; child < sorter->n_strands;
+	     parent = child, child = 2 * child + 1) {
+		if (child + 1 < sorter->n_strands && comes_before(&heap[child + 1], &heap[child]))
+			child++;
+		if (!comes_before(&heap[child], &heap[parent]))
+			break;
+
+		const struct strand later = heap[parent];
+
+		heap[parent] = heap[child];
+		heap[child] = later;
+	}
+}
+
+int sorter_finish(struct sorter *sorter, struct problem *problem)
+{
+	int error = sorter->fd < 0 ? sort_block(sorter, problem) : write_block(sorter, problem);
+
+	if (sorter->fd < 0) {
+		sorter->strands[0] = (struct strand){ .buffer = sorter->block, .filled = sorter->used };
+		sorter->n_strands = sorter->used > 0;
+		return error;
+	}
+	for (size_t i = sorter->n_strands; i-- && !error;) {
+		sorter->buffer_size = MIN(sorter->size / sorter->n_strands, READ_SIZE_MAX);
+		sorter->strands[i].buffer = sorter->block + i * sorter->buffer_size;
+		error = load(sorter, &sorter->strands[i], problem);
+		sift_down(sorter, i);
+	}
+	return error;
+}
+
+int sorter_next(struct sorter *sorter, struct events *events, struct problem *problem)
+{
+	struct strand *first = sorter->strands;
+
+	/* Not until now, since the names that were last given out lay in its buffer. */
+	if (sorter->first_is_taken) {
+		const int error = load(sorter, first, problem);
+
+		if (error)
+			return error;
+		if (first->at == first->filled)
+			*first = sorter->strands[--sorter->n_strands];
+		sift_down(sorter, 0);
+	}
+	sorter->first_is_taken = sorter->n_strands > 0;
+	if (!sorter->n_strands)
+		return 0;
+	first->at += packed_read(first->buffer + first->at, events);
+	return 1;
+}
