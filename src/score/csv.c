@@ -183,7 +183,7 @@ static int check_row(const struct csv *csv, const struct row *row, struct proble
 {
 	static const char *const bases[] = {
 		[TIME_FROM_ZERO] = "seconds from the start",
-		[TIME_UTC] = "an epoch time or a date with a zone",
+		[TIME_EPOCH] = "an epoch time or a date with a zone",
 		[TIME_LOCAL] = "a date without a zone",
 	};
 

@@ -97,7 +97,7 @@ bool decimal_parse(struct text text, struct decimal *decimal)
 	return scanner.at == scanner.end;
 }
 
-bool decimal_scale(const struct decimal *decimal, int power, int64_t *out)
+bool decimal_round(const struct decimal *decimal, int power, uint64_t *out)
 {
 	const int exponent = decimal->exponent + power;
 
@@ -105,10 +105,19 @@ bool decimal_scale(const struct decimal *decimal, int power, int64_t *out)
 	if (!decimal->digits || exponent < -DIGITS_MAX)
 		return true;
 	if (exponent < 0) {
-		*out = (int64_t)((decimal->digits + powers[-exponent] / 2) / powers[-exponent]);
+		*out = (decimal->digits + powers[-exponent] / 2) / powers[-exponent];
 		return true;
 	}
 	return exponent <= DIGITS_MAX && !__builtin_mul_overflow(decimal->digits, powers[exponent], out);
+}
+
+bool decimal_scale(const struct decimal *decimal, int power, int64_t *out)
+{
+	uint64_t rounded;
+	const bool fits = decimal_round(decimal, power, &rounded) && rounded <= INT64_MAX;
+
+	*out = fits ? (int64_t)rounded : 0;
+	return fits;
 }
 
 double decimal_value(const struct decimal *decimal)

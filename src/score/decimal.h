@@ -17,6 +17,7 @@ struct decimal {
 bool decimal_parse(struct text text, struct decimal *decimal);
 
 /* The magnitude times 10^power, rounded. False if that does not fit. */
+bool decimal_round(const struct decimal *decimal, int power, uint64_t *out);
 bool decimal_scale(const struct decimal *decimal, int power, int64_t *out);
 
 double decimal_value(const struct decimal *decimal);

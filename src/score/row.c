@@ -67,12 +67,12 @@ static int read_quality(struct row *row, const char *column, struct text cell, f
 static int read_count(struct text cell, uint64_t *count, struct problem *problem)
 {
 	struct decimal number;
-	int64_t whole;
 
 	if (!decimal_parse(cell, &number) || number.is_negative || number.may_be_grouped ||
 	    decimal_value(&number) != floor(decimal_value(&number)))
 		return refuse(problem, "count", cell, "a whole number in plain digits");
-	*count = decimal_scale(&number, 0, &whole) ? (uint64_t)whole : UINT64_MAX;
+	if (!decimal_round(&number, 0, count))
+		*count = UINT64_MAX;
 	return 0;
 }
 

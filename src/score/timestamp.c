@@ -18,8 +18,8 @@ bool timestamp_of_number(const struct decimal *number, enum time_unit unit, stru
 			return false;
 		power -= 3;
 	}
-	out->base = out->ns >= FIRST_EPOCH_NS ? TIME_UTC : TIME_FROM_ZERO;
-	return out->base == TIME_UTC || unit != TIME_UNSTATED || power == TIME_S;
+	out->base = out->ns >= FIRST_EPOCH_NS ? TIME_EPOCH : TIME_FROM_ZERO;
+	return out->base == TIME_EPOCH || unit != TIME_UNSTATED || power == TIME_S;
 }
 
 /* Takes one of the characters, and returns it, or 0. */
@@ -122,7 +122,7 @@ bool timestamp_of_date(struct text text, struct timestamp *out)
 		return false;
 	if (*at && !read_zone(at, &east_minutes))
 		return false;
-	out->base = *at ? TIME_UTC : TIME_LOCAL;
+	out->base = *at ? TIME_EPOCH : TIME_LOCAL;
 	out->ns = (day_s - (int64_t)east_minutes * 60) * NS_PER_S + time_ns;
 	return out->ns >= 0;
 }

@@ -4,7 +4,7 @@
 #include "score/decimal.h"
 
 /* Times of different bases cannot be put in order. */
-enum time_base { TIME_FROM_ZERO, TIME_UTC, TIME_LOCAL };
+enum time_base { TIME_FROM_ZERO, TIME_EPOCH, TIME_LOCAL };
 
 /* A unit is the power of ten that turns it into nanoseconds. */
 enum time_unit { TIME_UNSTATED = -1, TIME_NS = 0, TIME_US = 3, TIME_MS = 6, TIME_S = 9 };
