@@ -72,13 +72,17 @@ static void find_new_threads(struct threads *threads, const struct task_stat *pr
 	closedir(directory);
 }
 
-/* State D is also that of a parent in vfork(), as make is for every command, and of a frozen task. */
-static bool waits_for_io(pid_t pid, pid_t id)
+/* State D is also that of a parent in vfork(), as make is for every command, and of a frozen task.
+ * The kernel names no function for another user's thread, or one that has only just gone to sleep. Then a
+ * process that has just reaped a child is taken to be starting the next. */
+static bool waits_for_io(pid_t pid, pid_t id, bool has_just_reaped)
 {
 	static const char *const other_waits[] = { "clone", "fork", "refrigerator", "freez" };
 	char function[128];
 
 	file_read(NULL, function, sizeof(function), "/proc/%d/task/%d/wchan", pid, id);
+	if (!*function || !strcmp(function, "0"))
+		return !has_just_reaped;
 	for (size_t i = 0; i < COUNT_OF(other_waits); i++)
 		if (strstr(function, other_waits[i]))
 			return false;
@@ -100,13 +104,8 @@ static char read_state(struct thread *thread, const struct task_stat *process)
 
 /* Delay accounting is off by default, so this samples: a thread found blocked stands for the whole span,
  * which is right on average. */
-static void sample_io_wait(struct thread *thread, pid_t pid, uint64_t turns, struct tally *tally,
-                           const char *who)
+static void sample_io_wait(struct thread *thread, uint64_t turns, struct tally *tally, const char *who)
 {
-	if (!tally || thread->state != 'D' || !waits_for_io(pid, thread->id)) {
-		thread->blocked_ns = 0;
-		return;
-	}
 	thread->blocked_ns = turns ? tally->span_ns / (int64_t)turns : thread->blocked_ns + tally->span_ns;
 	tally_add_durations(tally, IO_WAIT, tally_count_of((uint64_t)tally->span_ns),
 	                    (double)thread->blocked_ns, who);
@@ -131,8 +130,8 @@ static bool read_counters(struct thread *thread, pid_t pid, uint64_t now[N_COUNT
 }
 
 /* Returns false if it has gone. */
-static bool poll_thread(struct thread *thread, const struct task_stat *process, struct tally *tally,
-                        const char *who)
+static bool poll_thread(struct thread *thread, const struct task_stat *process, bool has_just_reaped,
+                        struct tally *tally, const char *who)
 {
 	uint64_t now[N_COUNTERS], gain[N_COUNTERS];
 
@@ -150,7 +149,10 @@ static bool poll_thread(struct thread *thread, const struct task_stat *process, 
 	                    (double)gain[QUEUED_NS] / turns, who);
 	if (gain[TURNS] || gain[RUN_NS] || thread->state != 'S')
 		thread->state = read_state(thread, process);
-	sample_io_wait(thread, process->pid, gain[TURNS], tally, who);
+	if (tally && thread->state == 'D' && waits_for_io(process->pid, thread->id, has_just_reaped))
+		sample_io_wait(thread, gain[TURNS], tally, who);
+	else
+		thread->blocked_ns = 0;
 	return thread->state != 'X';
 }
 
@@ -159,7 +161,8 @@ static struct thread **poll_from(struct threads *threads, struct thread **link,
                                  const struct task_stat *process, struct tally *tally, const char *who)
 {
 	while (*link) {
-		if (poll_thread(*link, process, tally, who)) {
+		if (poll_thread(*link, process, process->reaped_minor_faults != threads->reaped_faults, tally,
+		                who)) {
 			threads->is_any_awake |= (*link)->state != 'S';
 			link = &(*link)->next;
 		} else {
@@ -180,4 +183,5 @@ void threads_poll(struct threads *threads, const struct task_stat *process, stru
 		find_new_threads(threads, process);
 		poll_from(threads, end, process, tally, who);
 	}
+	threads->reaped_faults = process->reaped_minor_faults;
 }

@@ -8,7 +8,8 @@
 struct threads {
 	struct thread *first;
 	size_t length;
-	bool is_any_awake; /* so the next poll may have news even if the process has used no CPU */
+	uint64_t reaped_faults; /* the process's, at the last poll */
+	bool is_any_awake;      /* so the next poll may have news even if the process has used no CPU */
 };
 
 /* Tallies what happened since the last poll, or since a new thread's birth. */
