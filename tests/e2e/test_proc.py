@@ -32,6 +32,10 @@ def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
 
 
+def forks_on_the_host():
+    return int(Path("/proc/stat").read_text().partition("processes ")[2].split()[0])
+
+
 def mean_quality(runs):
     return sum(run.count * run.mean for run in runs) / sum(run.count for run in runs)
 
@@ -61,7 +65,8 @@ def held(spawn):
     """held(script) starts a shell that stops at its first "read go", until release()."""
 
     def start(script, user=NOBODY):
-        shell = spawn("sh", "-c", script.replace("read go", "echo held; read go", 1), stdin=subprocess.PIPE, **user)
+        script = script.replace("read go", "echo held; read go", 1)
+        shell = spawn("sh", "-c", script, stdin=subprocess.PIPE, **user)
         shell.wait_for("held")
         return shell
 
@@ -106,13 +111,14 @@ def test_reads_and_writes_are_counted_with_their_size(hear, sink):
     ids=["brief", "nested"],
 )
 def test_children_count_once(hear, sink, script, n_children, n_writes):
+    before = forks_on_the_host()
     usage = hear(script)
     counts = sink.counts()
     assert counts["fs.write"] == n_writes + len(["echo held"])
     assert counts["mem.fault"] == pytest.approx(usage.ru_minflt + usage.ru_majflt, abs=5)
     assert counts["cpu.busy"] == pytest.approx(1000 * (usage.ru_utime + usage.ru_stime), abs=25)
     # Brief processes elsewhere on the machine can be taken for ours.
-    assert 0.95 * n_children <= counts["proc.spawn"] <= 3 * n_children
+    assert 0.95 * n_children <= counts["proc.spawn"] <= forks_on_the_host() - before
 
 
 def test_switches_of_all_threads_are_counted(hear, sink):
@@ -146,6 +152,11 @@ def test_waiting_for_the_disk_is_heard(held, attach, sink):
         os.killpg(shell.pid, signal.SIGTERM)
 
 
+def test_starting_children_is_not_waiting_for_the_disk(hear, sink):
+    hear("for i in $(seq 1500); do /bin/true; done")
+    assert sum("sh[" in run.note for run in sink.runs("io.wait")) <= 1
+
+
 @pytest.fixture
 def small_quota():
     """The file that takes a pid into a new control group with a tenth of a core."""
@@ -172,9 +183,10 @@ def test_cpu_quota_is_heard(small_quota, held, attach, sink):
     probe = attach("--pid", shell.pid)
     release(shell)
     probe.wait_until(lambda: sink.counts()["cpu.throttled"] > 300, "cpu.throttled")
+    heard_ms = sink.counts()["cpu.throttled"]
     stat = dict(line.split() for line in (small_quota / "cpu.stat").read_text().splitlines())
     all_ms = int(stat.get("throttled_time", 0)) / 1e6 + int(stat.get("throttled_usec", 0)) / 1e3
-    assert all_ms >= 300
+    assert heard_ms <= all_ms
     assert small_quota.name in sink.runs("cpu.throttled")[0].note
 
 
@@ -211,11 +223,10 @@ def test_host_hears_any_process(held, attach, sink):
     assert {"cpu.busy", "fs.read", "mem.fault", "proc.spawn", "sched.switch"} <= set(sink.counts())
 
 
-def test_host_counts_packets():
-    """In a network of its own, across a veth pair."""
-    private = ["unshare", "--map-root-user", "--net", "--mount"]
+def run_in_private_network(script):
+    """192.0.2.2 is an address across a veth pair, which nobody answers."""
+    private = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-ec"]
     network = """
-        set -e
         mount -t sysfs none /sys
         [ ! -e /proc/sys/net/ipv6 ] || echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
         ip link add near type veth peer name far
@@ -223,26 +234,59 @@ def test_host_counts_packets():
         ip link set near up
         ip link set far up
         ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev near
+        mkfifo ready
     """
-    if not shutil.which("ip") or run(*private, "sh", "-c", network, status=None).returncode:
+    if run(*private, network + "rm ready", status=None).returncode:
         pytest.skip("cannot make a network namespace")
+    return run(*private, network + script)
+
+
+def saved_runs(type):
+    batches = wire.decode_stream(Path("batches").read_bytes())
+    return [run for batch in batches for run in batch.runs if run.type == type]
+
+
+def test_host_counts_packets():
     sender = python(
         "import socket\ns = socket.socket(type=socket.SOCK_DGRAM)\n"
         'for _ in range(100): s.sendto(bytes(982), ("192.0.2.2", 9))'
     )
-    script = f"""{network}
-        mkfifo ready
-        earshot-proc --server - --ready-fd 3 3>ready >batches &
-        read go <ready
-        {sender}
-        kill $!; wait $!
-    """
-    run(*private, "sh", "-c", script)
-    runs = [run for batch in wire.decode_stream(Path("batches").read_bytes()) for run in batch.runs]
+    run_in_private_network(
+        f"earshot-proc --server - --ready-fd 3 3>ready >batches & read go <ready; {sender}; kill $!; wait $!"
+    )
     for type in ("net.tx", "net.rx"):
-        packets = [run for run in runs if run.type == type]
-        assert sum(run.count for run in packets) == 100
-        assert mean_quality(packets) == pytest.approx(math.log2(1024) / 24)
+        assert sum(run.count for run in saved_runs(type)) == 100
+        assert mean_quality(saved_runs(type)) == pytest.approx(math.log2(1024) / 24)
+
+
+def test_host_does_not_count_what_the_probe_sends():
+    """The far end of the pair is on this host too, so there they do count as received."""
+    tap = python(
+        "import socket\ns = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM)\n"
+        's.bind(("far", 0x800))\nprint(flush=True)\n'
+        'with open("tapped", "wb") as file: file.writelines(s.recv(2000) for _ in range(10))'
+    )
+    run_in_private_network(
+        f"{tap} >ready & tap=$!; read go <ready; earshot-proc --server 192.0.2.2 & wait $tap; kill $!; wait $!"
+    )
+    tapped = Path("tapped").read_bytes()
+    assert b"net.rx" in tapped and b"net.tx" not in tapped
+
+
+def test_switches_are_counted_on_a_kernel_without_schedstat():
+    naps = python("import time\nfor _ in range(200): time.sleep(0.001)")
+    run_in_private_network(
+        f"""
+        mkfifo gate
+        (read go <gate; exec {naps}) &
+        napper=$!
+        mount --bind /dev/null /proc/$napper/task/$napper/schedstat
+        earshot-proc --pid $napper --server - --ready-fd 3 3>ready >batches &
+        read go <ready; echo >gate; wait $!
+        """
+    )
+    assert sum(run.count for run in saved_runs("sched.switch")) > 150
+    assert not saved_runs("sched.wait")
 
 
 @pytest.mark.skipif(not NOBODY, reason="needs a second user")
