@@ -2,9 +2,11 @@
 
 #include "lib/harvest.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -77,6 +79,19 @@ static bool send_whole_spans(void)
 	return has_sent || harvest_first_tick_ns() != HARVEST_NO_TICK;
 }
 
+/* A program whose main() ends with pthread_exit() lasts as long as its last thread, which must not be this
+ * one. Its exe link goes with the main thread, which stays listed as a task. Asking this way takes no
+ * descriptor. */
+static bool is_last_thread(void)
+{
+	enum { DOT_LINKS = 2, MAIN_AND_THIS = 2 };
+	struct stat tasks;
+	char byte;
+
+	return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
+	       !stat("/proc/self/task", &tasks) && tasks.st_nlink == DOT_LINKS + MAIN_AND_THIS;
+}
+
 /* It says that it is asleep a whole span before it is. That span finds any event that missed the news, which
  * spares every emit a memory barrier. */
 static void *collect(void *unused)
@@ -90,6 +105,8 @@ static void *collect(void *unused)
 			change_state(COLLECTOR_ASLEEP, COLLECTOR_AWAKE);
 		} else if (++n_empty >= EMPTY_SPANS_BEFORE_SLEEP &&
 		           !change_state(COLLECTOR_AWAKE, COLLECTOR_ASLEEP)) {
+			if (is_last_thread())
+				break;
 			sleep_through_silence();
 		}
 	}
@@ -136,7 +153,8 @@ void collector_close(void)
 	if (state == COLLECTOR_CLOSED || state == COLLECTOR_FORKED)
 		return;
 	announce_state();
-	pthread_join(thread, NULL);
+	if (!pthread_equal(thread, pthread_self()))
+		pthread_join(thread, NULL);
 
 	const int64_t end_ns = clock_now_ns() + 1;
 

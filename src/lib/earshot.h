@@ -8,6 +8,7 @@
 #ifndef EARSHOT_H
 #define EARSHOT_H
 
+#include <stddef.h> /* NULL, for earshot_open() */
 #include <stdint.h>
 
 #ifdef __GNUC__
@@ -92,7 +93,7 @@ static __inline__ void earshot_emit_inline(earshot_cog cog, float quality)
 		earshot_emit(cog, quality);
 }
 
-#define earshot_emit(cog, quality) earshot_emit_inline(cog, quality)
+#define earshot_emit(...) earshot_emit_inline(__VA_ARGS__)
 
 #endif
 

@@ -1,0 +1,286 @@
+/* libearshot through its public calls, with a socket for a server. */
+#include <earshot.h>
+
+#include "base/address.h"
+#include "base/clock.h"
+#include "tests/unit/heard.h"
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { N_THREADS = 4, PATIENCE_S = 30, FLOOD = 300000 };
+
+static int fd;
+static char server[ENDPOINT_TEXT_SIZE];
+static pthread_t listener;
+static atomic_bool is_over;
+static _Atomic float latest_outlier; /* written by the listener */
+
+static void *listen_until_goodbye(void *unused)
+{
+	static uint8_t datagram[WIRE_DATAGRAM_MAX];
+
+	for (ssize_t size; !heard.n_goodbyes && (size = recv(fd, datagram, sizeof(datagram), 0)) > 0;) {
+		heard_add(datagram, (size_t)size);
+		if (heard.n_runs && heard.runs[heard.n_runs - 1].run.peak > 0.5F)
+			latest_outlier = heard.runs[heard.n_runs - 1].run.peak;
+	}
+	return unused;
+}
+
+static int bind_server(void **state)
+{
+	struct endpoint at = { .v4 = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } }, .size = sizeof(at.v4) };
+	const struct timeval patience = { .tv_sec = PATIENCE_S };
+	const int room = 4 << 20;
+
+	(void)state;
+	fd = socket(AF_INET, SOCK_DGRAM, 0);
+	if (bind(fd, &at.any, at.size) || getsockname(fd, &at.any, &at.size))
+		return -1;
+	endpoint_format(&at, server);
+	return setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
+	       setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &room, sizeof(room));
+}
+
+static int close_server(void **state)
+{
+	(void)state;
+	return close(fd);
+}
+
+static void open_library(void)
+{
+	heard_forget();
+	latest_outlier = 0;
+	assert_int_equal(earshot_open(server, "host/test"), 0);
+	assert_int_equal(pthread_create(&listener, NULL, listen_until_goodbye, NULL), 0);
+}
+
+static void close_library(void)
+{
+	earshot_close();
+	pthread_join(listener, NULL);
+	assert_int_equal(heard.n_goodbyes, 1);
+	assert_int_equal(heard.n_faults, 0);
+}
+
+static void run_threads(void *(*work)(void *))
+{
+	pthread_t threads[N_THREADS];
+
+	for (size_t i = 0; i < N_THREADS; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, work, NULL), 0);
+	for (size_t i = 0; i < N_THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void name_always_gives_the_same_cog(void **state)
+{
+	(void)state;
+	assert_int_not_equal(earshot_register("one"), 0);
+	assert_int_equal(earshot_register("one"), earshot_register("one"));
+	assert_int_not_equal(earshot_register("one"), earshot_register("two"));
+	assert_int_equal(earshot_register(""), 0);
+	assert_int_equal(earshot_register(NULL), 0);
+}
+
+static void bad_address_is_refused(void **state)
+{
+	(void)state;
+	assert_int_equal(earshot_open("127.0.0.1:99999", NULL), -EINVAL);
+	assert_int_equal(earshot_open("127.0.0.1:0", NULL), -EINVAL);
+}
+
+static void only_real_cogs_of_an_open_library_are_sent(void **state)
+{
+	const earshot_cog cog = earshot_register("real");
+
+	(void)state;
+	for (int session = 0; session < 2; session++) {
+		earshot_close();
+		earshot_emit(cog, 1);
+		open_library();
+		earshot_emit(0, 1);
+		earshot_emit(UINT32_MAX, 1);
+		earshot_emit(cog, 0.25F);
+		close_library();
+		assert_int_equal(heard.n_runs, 1);
+		assert_int_equal(heard_total("real").count, 1);
+		assert_true(heard_total("real").peak == 0.25F);
+	}
+}
+
+static void slow_events_keep_their_times(void **state)
+{
+	enum { N_EVENTS = 20 };
+	const earshot_cog cog = earshot_register("slow");
+	int64_t before_ns[N_EVENTS];
+	size_t n_seen = 0;
+
+	(void)state;
+	open_library();
+	for (size_t i = 0; i < N_EVENTS; i++) {
+		before_ns[i] = clock_now_ns();
+		earshot_emit(cog, 0.5F);
+		/* Some pauses are long enough for the library to fall asleep. */
+		clock_sleep_until(before_ns[i] + (i % 8 ? 2 : 60) * NS_PER_MS);
+	}
+	close_library();
+	assert_int_equal(heard_total("slow").n_ticks, N_EVENTS);
+
+	size_t n_on_time = 0;
+
+	for (const struct heard_run *entry = heard.runs; entry < heard.runs + heard.n_runs; entry++) {
+		assert_true(entry->batch.span_ns <= 5 * NS_PER_MS);
+		for (size_t i = 0; i < entry->run.n_ticks && n_seen < N_EVENTS; i++) {
+			const int64_t lag_ns = heard_tick_ns(entry, i) - before_ns[n_seen++];
+
+			assert_true(lag_ns >= 0);
+			n_on_time += lag_ns < 200 * NS_PER_US;
+		}
+	}
+	/* The rest may have been preempted between the two readings of the clock. */
+	assert_true(n_on_time > N_EVENTS / 2);
+}
+
+static void *flood(void *unused)
+{
+	const earshot_cog cog = earshot_register("flood");
+
+	for (int i = 0; i < FLOOD; i++)
+		earshot_emit(cog, i % 2 ? 0.25F : 0.75F);
+	return unused;
+}
+
+static void flood_from_many_threads_is_counted_exactly(void **state)
+{
+	(void)state;
+	open_library();
+	run_threads(flood);
+	close_library();
+	assert_int_equal(heard_total("flood").count, N_THREADS * FLOOD);
+	assert_true(fabs(heard_total("flood").mean - 0.5) < 0.001);
+	assert_true(heard_total("flood").n_ticks < FLOOD / 10);
+}
+
+static void *emit_once(void *unused)
+{
+	earshot_emit(earshot_register("brief"), 0.5F);
+	return unused;
+}
+
+static void threads_that_end_at_once_lose_nothing(void **state)
+{
+	(void)state;
+	open_library();
+	for (int i = 0; i < 100; i++)
+		run_threads(emit_once);
+	close_library();
+	assert_int_equal(heard_total("brief").count, 100 * N_THREADS);
+}
+
+/* Each outlier is lower than the last, so it shows only if the earlier peak has been let go. */
+static void every_outlier_in_a_flood_gets_through(void **state)
+{
+	const earshot_cog cog = earshot_register("ladder");
+	const int64_t deadline_ns = clock_now_ns() + PATIENCE_S * NS_PER_S;
+
+	(void)state;
+	open_library();
+	for (int step = 32; step > 16; step--) {
+		const float outlier = (float)step / 32;
+
+		for (int i = 0; i < 1000; i++)
+			earshot_emit(cog, i == 900 ? outlier : 0.125F);
+		while (latest_outlier != outlier && clock_now_ns() < deadline_ns)
+			earshot_emit(cog, 0.125F);
+	}
+	close_library();
+	assert_true(clock_now_ns() < deadline_ns);
+}
+
+static void wild_qualities_are_clamped_at_any_rate(void **state)
+{
+	static const float wild[] = { NAN, -1, -0.0F, -INFINITY, INFINITY, 1, 2, 1e30F };
+	const earshot_cog cog = earshot_register("wild");
+
+	(void)state;
+	open_library();
+	for (size_t i = 0; i < 80000; i++)
+		earshot_emit(cog, wild[i % COUNT_OF(wild)]);
+	close_library();
+	assert_int_equal(heard_total("wild").count, 80000);
+	assert_true(fabs(heard_total("wild").mean - 0.5) < 0.01);
+}
+
+static void more_cogs_than_the_ring_holds_are_all_counted(void **state)
+{
+	char type[16];
+	uint64_t count = 0;
+
+	(void)state;
+	open_library();
+	for (int i = 0; i < 100; i++) {
+		snprintf(type, sizeof(type), "many.%d", i);
+
+		const earshot_cog cog = earshot_register(type);
+
+		for (int j = 0; j < 200; j++)
+			earshot_emit(cog, 0.5F);
+	}
+	close_library();
+	for (size_t i = 0; i < heard.n_runs; i++)
+		count += heard.runs[i].run.count;
+	assert_int_equal(count, 100 * 200);
+}
+
+static void *emit_until_over(void *unused)
+{
+	while (!is_over)
+		emit_once(NULL);
+	return unused;
+}
+
+static void opening_and_closing_under_a_busy_thread_leaves_nothing_behind(void **state)
+{
+	uint8_t byte;
+	pthread_t thread;
+
+	(void)state;
+	assert_int_equal(pthread_create(&thread, NULL, emit_until_over, NULL), 0);
+	for (int i = 0; i < 20; i++) {
+		assert_int_equal(earshot_open(server, NULL), 0);
+		clock_sleep_until(clock_now_ns() + i * NS_PER_MS / 2);
+	}
+	earshot_close();
+	is_over = true;
+	pthread_join(thread, NULL);
+	while (recv(fd, &byte, 1, MSG_DONTWAIT) > 0)
+		continue;
+	open_library();
+	close_library();
+	assert_int_equal(heard.n_runs, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(name_always_gives_the_same_cog),
+		cmocka_unit_test(bad_address_is_refused),
+		cmocka_unit_test(only_real_cogs_of_an_open_library_are_sent),
+		cmocka_unit_test(slow_events_keep_their_times),
+		cmocka_unit_test(flood_from_many_threads_is_counted_exactly),
+		cmocka_unit_test(threads_that_end_at_once_lose_nothing),
+		cmocka_unit_test(every_outlier_in_a_flood_gets_through),
+		cmocka_unit_test(wild_qualities_are_clamped_at_any_rate),
+		cmocka_unit_test(more_cogs_than_the_ring_holds_are_all_counted),
+		cmocka_unit_test(opening_and_closing_under_a_busy_thread_leaves_nothing_behind),
+	};
+
+	return cmocka_run_group_tests(tests, bind_server, close_server);
+}
