@@ -43,6 +43,12 @@ static bool is_word(struct text text, const char *word)
 	return text.length == strlen(word) && starts_with(text, word);
 }
 
+/* The "sep=;" that some exports begin with. */
+static bool is_spreadsheet_hint(struct text line)
+{
+	return is_word(without_separators(line), "sep=");
+}
+
 static size_t first_field_length(struct text line)
 {
 	bool is_quoted = false;
@@ -75,7 +81,7 @@ int pair_parse(struct pair *pair, struct text line, struct problem *problem)
 	if (starts_with(line, byte_order_mark))
 		line = after(line, strlen(byte_order_mark));
 	line = text_trim(line);
-	if (!without_separators(line).length || line.bytes[0] == '#')
+	if (!without_separators(line).length || line.bytes[0] == '#' || is_spreadsheet_hint(line))
 		return 0;
 
 	const size_t length = first_field_length(line);

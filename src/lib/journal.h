@@ -34,15 +34,16 @@ struct journal_ledger {
 
 /* Mostly address space: only the pages of the cogs in use are ever touched. */
 struct journal {
-	/* Written by the thread. */
-	_Atomic uint32_t n_written, n_tallies;
-	atomic_bool has_ended;
 	/* Written by the collector. */
-	alignas(JOURNAL_CACHE_LINE) _Atomic uint32_t n_read;
 	struct journal *next;
+	_Atomic uint32_t n_read;
 	bool is_last_reading;
+	/* Written by the thread. */
+	alignas(JOURNAL_CACHE_LINE) _Atomic uint32_t n_written;
+	_Atomic uint32_t n_tallies;
+	atomic_bool has_ended;
+	struct journal_tick ring[JOURNAL_RING_SIZE];
 
-	alignas(JOURNAL_CACHE_LINE) struct journal_tick ring[JOURNAL_RING_SIZE];
 	struct journal_budget budgets[REGISTRY_CAPACITY];
 	struct earshot_tally tallies[REGISTRY_CAPACITY];
 	struct journal_ledger ledgers[REGISTRY_CAPACITY];

@@ -69,7 +69,8 @@ static void drain(int fd)
 /* Returns the socket that the library now sends to, or -1. */
 static int open_library(void)
 {
-	struct endpoint at = { .v4 = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } }, .size = sizeof(at.v4) };
+	struct endpoint at = { .v4 = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) },
+		               .size = sizeof(at.v4) };
 	char server[ENDPOINT_TEXT_SIZE];
 	const int fd = socket(AF_INET, SOCK_DGRAM, 0);
 

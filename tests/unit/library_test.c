@@ -34,7 +34,8 @@ static void *listen_until_goodbye(void *unused)
 
 static int bind_server(void **state)
 {
-	struct endpoint at = { .v4 = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } }, .size = sizeof(at.v4) };
+	struct endpoint at = { .v4 = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) },
+		               .size = sizeof(at.v4) };
 	const struct timeval patience = { .tv_sec = PATIENCE_S };
 	const int room = 4 << 20;
 

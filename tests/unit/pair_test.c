@@ -35,7 +35,7 @@ static void quality_may_be_left_out(void **state)
 
 static void blank_lines_comments_and_headings_hold_no_event(void **state)
 {
-	static const char *const lines[] = { "", " \t", ";;", "# db.query 1", "Type,QUALITY" };
+	static const char *const lines[] = { "", " \t", ";;", "# db.query 1", "Type,QUALITY", "sep=;" };
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(lines); i++)
