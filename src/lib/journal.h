@@ -33,6 +33,7 @@ struct journal_ledger {
 };
 
 /* Mostly address space: only the pages of the cogs in use are ever touched. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each writer has its own cache line */
 struct journal {
 	/* Written by the collector. */
 	struct journal *next;
