@@ -12,6 +12,8 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "render", render_main, "turn a file of events into a WAV" },
+	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
+	{ "ctl", ctl_main, "question or change a running server" },
 	{ NULL, NULL, NULL },
 };
 

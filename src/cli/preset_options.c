@@ -1,6 +1,9 @@
 #include "cli/preset_options.h"
 
+#include "base/report.h"
 #include "patch/preset_file.h"
+
+#include <stdlib.h>
 
 void preset_options_add_map(struct preset_options *preset_options, const struct options *options)
 {
@@ -22,11 +25,9 @@ int preset_options_load(const struct preset_options *preset_options, struct pres
 		const char *map = preset_options->map[i];
 		const struct text pattern = { map, strcspn(map, "=") };
 
-		error = preset_map(*out, pattern, text_of(map + pattern.length + 1), problem);
-		if (error) {
-			problem_prefix(problem, error, "--map %.80s: ", map);
-			preset_free(*out);
-			*out = NULL;
+		if (preset_map(*out, pattern, text_of(map + pattern.length + 1), problem)) {
+			report("--map %.80s: %s", map, problem->text);
+			exit(EXIT_USAGE);
 		}
 	}
 	return error;

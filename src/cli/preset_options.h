@@ -14,6 +14,7 @@ struct preset_options {
 /* Takes the latest option's value as PATTERN=EFFECT. Exits on wrong usage. */
 void preset_options_add_map(struct preset_options *preset_options, const struct options *options);
 
-/* The preset with the --map rules after its own, for the caller to free. Returns 0, or -errno and NULL. */
+/* The preset with the --map rules after its own, for the caller to free. Returns 0, or -errno and NULL.
+ * A bad --map is wrong usage, and exits. */
 int preset_options_load(const struct preset_options *preset_options, struct preset **out,
                         struct problem *problem);

@@ -48,6 +48,11 @@ int preset_find_effect(const struct preset *preset, struct text name, struct pro
 	return -ENOENT;
 }
 
+const char *preset_effect_name(const struct preset *preset, int effect)
+{
+	return effect == EFFECT_NONE ? "none" : preset->effect[effect].name;
+}
+
 static const struct effect_kind *find_kind(struct text name, struct problem *problem)
 {
 	for (size_t i = 0; effect_kinds[i]; i++)

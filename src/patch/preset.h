@@ -40,6 +40,9 @@ int preset_add_effect(struct preset *preset, struct text name, struct text kind,
 /* Letter case does not matter. Returns the effect's index, or -ENOENT with the known ones listed. */
 int preset_find_effect(const struct preset *preset, struct text name, struct problem *problem);
 
+/* "none" for EFFECT_NONE. */
+const char *preset_effect_name(const struct preset *preset, int effect);
+
 /* Adds a rule whose target is the right-hand side of a [map] line: an effect's name, or "none".
  * Returns 0, or -errno having changed nothing. */
 int preset_map(struct preset *preset, struct text pattern, struct text target, struct problem *problem);

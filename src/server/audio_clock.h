@@ -1,0 +1,22 @@
+/* Ties the audio's frames to the monotonic clock, from the times at which the process callback wakes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starts as zeros. */
+struct audio_clock {
+	bool is_set;
+	double origin_ns; /* the monotonic time of frame 0 */
+	double slew;      /* how fast the origin moves, in ns per ns */
+	int64_t last_audio_ns;
+	struct {
+		int64_t start_audio_ns;
+		unsigned n_wakes;
+		double least_lead_ns;
+	} window;
+};
+
+/* [process] The callback for the audio from audio_ns on has woken at now_ns. Returns the origin, which stays
+ * put under jitter, follows drift, and jumps when audio was lost or has run ahead. */
+int64_t audio_clock_update(struct audio_clock *clock, int64_t now_ns, int64_t audio_ns, int64_t period_ns);

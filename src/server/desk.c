@@ -1,0 +1,81 @@
+#include "server/desk.h"
+
+#include <stdlib.h>
+#include <sys/random.h>
+
+static void add_cue(void *context, const struct cue *cue)
+{
+	struct desk *desk = context;
+
+	if (!stage_add_cue(desk->stage, cue))
+		counters_add(&desk->counters, COUNT_DROPPED, cue->count);
+}
+
+static void announce(void *context, struct text type, int effect)
+{
+	struct desk *desk = context;
+
+	herald_announce(desk->herald, type, preset_effect_name(desk->preset, effect));
+}
+
+struct desk *desk_new(struct preset *preset, int64_t delay_ns)
+{
+	struct desk *desk = malloc(sizeof(*desk));
+	uint64_t seed;
+
+	if (!desk) {
+		preset_free(preset);
+		return NULL;
+	}
+	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed))
+		seed = (uint64_t)clock_now_ns();
+	*desk = (struct desk){
+		.delay_ns = delay_ns,
+		.stage = stage_new(),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.preset = preset,
+		.router = router_new(preset, &(struct router_output){ add_cue, announce, desk }, seed),
+		.senders = senders_new(seed),
+		.herald = herald_new(),
+	};
+	if (!desk->stage || !desk->router || !desk->senders || !desk->herald) {
+		desk_free(desk);
+		return NULL;
+	}
+	return desk;
+}
+
+void desk_free(struct desk *desk)
+{
+	if (!desk)
+		return;
+	herald_free(desk->herald);
+	senders_free(desk->senders);
+	router_free(desk->router);
+	preset_free(desk->preset);
+	stage_free(desk->stage);
+	free(desk);
+}
+
+void desk_lock(struct desk *desk)
+{
+	pthread_mutex_lock(&desk->lock);
+}
+
+void desk_unlock(struct desk *desk)
+{
+	pthread_mutex_unlock(&desk->lock);
+}
+
+struct counters desk_counters(struct desk *desk)
+{
+	desk_lock(desk);
+
+	struct counters counters = desk->counters;
+
+	stage_add_counts(desk->stage, &counters);
+	desk_unlock(desk);
+	/* An event can be late twice over, or late and then dropped. */
+	counters.of[COUNT_LATE] = MIN(counters.of[COUNT_LATE], counters.of[COUNT_PLAYED]);
+	return counters;
+}

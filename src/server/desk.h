@@ -1,0 +1,33 @@
+/* What the receiver and the control thread share: the preset, the cogs and the counts. */
+#pragma once
+
+#include "patch/router.h"
+#include "server/herald.h"
+#include "server/senders.h"
+#include "server/stage.h"
+
+#include <pthread.h>
+
+struct desk {
+	int64_t delay_ns;
+	struct stage *stage;
+
+	/* Guards the rest. The control thread alone changes the preset, so it may read that without. */
+	pthread_mutex_t lock;
+	struct preset *preset;
+	struct router *router;
+	struct senders *senders;
+	struct herald *herald;
+	struct counters counters; /* without the stage's */
+};
+
+/* Owns the preset, even if it fails. NULL without memory. */
+struct desk *desk_new(struct preset *preset, int64_t delay_ns);
+void desk_free(struct desk *desk);
+
+/* [receiver] [control] Never the process callback. */
+void desk_lock(struct desk *desk);
+void desk_unlock(struct desk *desk);
+
+/* Takes the lock. */
+struct counters desk_counters(struct desk *desk);

@@ -1,0 +1,128 @@
+#include "server/intake.h"
+
+#include "wire/batch.h"
+#include "wire/plain.h"
+
+/* Time for a late datagram's last cue to reach the ring before its first is due. */
+#define LATE_MARGIN_NS (2 * NS_PER_MS)
+
+/* The fate of one datagram's events. */
+struct admission {
+	struct desk *desk;
+	int64_t now_ns, start_ns;
+	bool is_dropped;
+};
+
+static struct admission admit(struct desk *desk, uint64_t n_events, int64_t due_ns, int64_t now_ns)
+{
+	struct admission admission = { .desk = desk, .now_ns = now_ns, .start_ns = due_ns };
+
+	counters_add(&desk->counters, COUNT_RECEIVED, n_events);
+	if (now_ns - due_ns > LATE_MAX_NS || !desk->stage->is_live) {
+		admission.is_dropped = true;
+		counters_add(&desk->counters, COUNT_DROPPED, n_events);
+	} else if (due_ns < now_ns) {
+		admission.start_ns = now_ns + LATE_MARGIN_NS;
+		counters_add(&desk->counters, COUNT_LATE, n_events);
+	}
+	return admission;
+}
+
+static void play(const struct admission *admission, const struct events *events)
+{
+	struct desk *desk = admission->desk;
+
+	if (admission->is_dropped)
+		router_count(desk->router, events, admission->now_ns);
+	else
+		counters_add(&desk->counters, COUNT_PLAYED,
+		             router_play(desk->router, events, admission->now_ns));
+}
+
+static void play_run(const struct admission *admission, const struct wire_batch *batch,
+                     const struct wire_run *run)
+{
+	const struct events whole = { .type = run->type,
+		                      .source = batch->source,
+		                      .start_ns = admission->start_ns };
+	struct events events = whole;
+	bool has_peaked = false;
+
+	for (size_t i = 0; i < run->n_ticks; i++) {
+		const struct wire_tick tick = wire_run_tick(run, i);
+		const bool is_peak = !has_peaked && tick.quality >= run->peak;
+
+		events.note = is_peak ? run->note : whole.note;
+		events.start_ns = whole.start_ns + tick.offset_ns;
+		events.count = 1;
+		events.mean = events.peak = tick.quality;
+		play(admission, &events);
+		has_peaked |= is_peak;
+	}
+	events = whole;
+	events.note = has_peaked ? whole.note : run->note;
+	events.span_ns = batch->span_ns;
+	events.count = run->count - run->n_ticks;
+	events.mean = run->mean;
+	events.peak = has_peaked ? run->mean : MAX(run->peak, run->mean);
+	play(admission, &events);
+}
+
+static bool take_batch(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
+{
+	struct wire_batch batch;
+	struct wire_run run;
+
+	if (wire_batch_decode(&batch, datagram->bytes, datagram->size))
+		return false;
+
+	struct sender *sender = senders_find(desk->senders, batch.sender);
+
+	if (!sequence_accept(&sender->sequence, batch.sequence, batch.start_ns, &desk->counters))
+		return true;
+
+	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
+		                             datagram->arrival_ns };
+	const struct admission admission = admit(
+		desk, batch.n_events, sender_clock_place(&sender->clock, &timing, desk->delay_ns), now_ns);
+
+	while (wire_batch_next_run(&batch, &run))
+		play_run(&admission, &batch, &run);
+	return true;
+}
+
+static bool take_plain(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
+{
+	const int n_events = wire_plain_count(datagram->bytes, datagram->size);
+	char host[ENDPOINT_TEXT_SIZE];
+
+	if (n_events < 0)
+		return false;
+
+	const struct admission admission =
+		admit(desk, (uint64_t)n_events, datagram->arrival_ns + desk->delay_ns, now_ns);
+	struct events events = {
+		.source = text_of(endpoint_format_host(datagram->from, host)),
+		.start_ns = admission.start_ns,
+		.count = 1,
+	};
+
+	for (size_t i = 0; i < (size_t)n_events; i++) {
+		const struct wire_plain_event event = wire_plain_event(datagram->bytes, i);
+
+		events.type = text_of(event.type);
+		events.mean = events.peak = event.quality;
+		play(&admission, &events);
+	}
+	return true;
+}
+
+void intake_datagram(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
+{
+	const bool is_valid = wire_is_batch(datagram->bytes, datagram->size)
+	                              ? take_batch(desk, datagram, now_ns)
+	                              : take_plain(desk, datagram, now_ns);
+
+	if (!is_valid)
+		counters_add(&desk->counters, COUNT_INVALID, 1);
+}

@@ -1,0 +1,17 @@
+/* The UDP sockets of one ADDR: loopback has one for IPv4 and one for IPv6. They never block. */
+#pragma once
+
+#include "base/address.h"
+
+enum { LISTENER_SOCKETS_MAX = 2 };
+
+struct listener {
+	int n_sockets;
+	int fd[LISTENER_SOCKETS_MAX];
+	struct endpoint endpoint; /* the first socket's, with its real port */
+};
+
+/* purpose is for the message: "events". Returns 0, or -errno with nothing open. */
+int listener_open(struct listener *listener, const struct address *address, const char *purpose,
+                  struct problem *problem);
+void listener_close(struct listener *listener);

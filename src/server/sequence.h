@@ -1,0 +1,21 @@
+/* One sender's sequence numbers: which datagrams are lost, and which have come twice. */
+#pragma once
+
+#include "server/counters.h"
+
+#include <stdbool.h>
+
+enum { SEQUENCE_WINDOW = 1024 };
+
+/* Starts as zeros. */
+struct sequence {
+	uint32_t highest;
+	uint32_t n_expected; /* numbers from the first seen to the highest, up to SEQUENCE_WINDOW */
+	uint64_t newest_start_ns;
+	uint64_t seen[SEQUENCE_WINDOW / 64];
+};
+
+/* Returns false for a duplicate. Keeps the counts of duplicates and of loss, which a reordered datagram takes
+ * back when it comes. start_ns is the batch's own. */
+bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_ns,
+                     struct counters *counters);

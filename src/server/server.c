@@ -1,0 +1,219 @@
+#include "server/server.h"
+
+#include "base/report.h"
+#include "server/osc_dispatch.h"
+#include "server/receiver.h"
+#include "server/wav_output.h"
+#include "wire/batch.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define PLAY_OUT_NS (8 * NS_PER_S)
+#define FADE_OUT_NS (150 * NS_PER_MS)
+
+enum { CHORE_INTERVAL_MS = 50, OSC_DATAGRAMS_AT_ONCE = 64 };
+enum { POLL_SIGNALS, POLL_LIFELINE, POLL_OSC, N_POLLED = POLL_OSC + LISTENER_SOCKETS_MAX };
+
+struct server {
+	const struct server_settings *settings;
+	struct desk *desk;
+	struct listener events, osc;
+	struct receiver *receiver;
+	struct jack_output *jack;
+	struct wav_output *wav;
+	int signal_fd;
+};
+
+static int stop(struct server *server, struct problem *problem)
+{
+	receiver_stop(server->receiver);
+	jack_output_stop(server->jack);
+
+	const int error = wav_output_stop(server->wav, problem);
+
+	listener_close(&server->events);
+	listener_close(&server->osc);
+	desk_free(server->desk);
+	close(server->signal_fd);
+	free(server);
+	return error;
+}
+
+/* Before any thread starts, so that all inherit the mask. */
+static int take_signals(void)
+{
+	sigset_t signals;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+static int start_parts(struct server *server, struct problem *problem)
+{
+	const struct server_settings *settings = server->settings;
+	struct desk *desk = server->desk;
+	int error = listener_open(&server->events, &settings->events, "events", problem);
+
+	if (!error)
+		error = listener_open(&server->osc, &settings->osc, "OSC", problem);
+	if (!error)
+		error = settings->wav ? wav_output_start(&server->wav, desk->stage, desk->preset,
+		                                         settings->wav, problem)
+		                      : jack_output_start(&server->jack, desk->stage, desk->preset,
+		                                          &settings->jack, problem);
+	if (error)
+		return error;
+	error = receiver_start(&server->receiver, desk, &server->events);
+	return error ? problem_set(problem, error, "cannot start the receiver: %s", strerror(-error)) : 0;
+}
+
+static void say_where(const struct server *server)
+{
+	char events[ENDPOINT_TEXT_SIZE];
+	char osc[ENDPOINT_TEXT_SIZE];
+
+	report("events on %s, OSC on %s, playing %s \"%s\"",
+	       endpoint_format(&server->events.endpoint, events), endpoint_format(&server->osc.endpoint, osc),
+	       server->wav ? "into" : "as the JACK client",
+	       server->wav ? server->settings->wav : jack_output_name(server->jack));
+}
+
+int server_start(struct server **out, struct preset *preset, const struct server_settings *settings,
+                 struct problem *problem)
+{
+	struct desk *desk = desk_new(preset, settings->delay_ns);
+	struct server *server = desk ? malloc(sizeof(*server)) : NULL;
+
+	if (!server) {
+		desk_free(desk);
+		return problem_set(problem, -ENOMEM, "out of memory");
+	}
+	*server = (struct server){ .settings = settings, .desk = desk, .signal_fd = take_signals() };
+
+	const int error = start_parts(server, problem);
+
+	if (error) {
+		stop(server, &(struct problem){ 0 });
+		return error;
+	}
+	if (!settings->is_quiet)
+		say_where(server);
+	*out = server;
+	return 0;
+}
+
+const struct endpoint *server_events_endpoint(const struct server *server)
+{
+	return &server->events.endpoint;
+}
+
+const struct endpoint *server_osc_endpoint(const struct server *server)
+{
+	return &server->osc.endpoint;
+}
+
+static void read_osc(struct server *server, int fd)
+{
+	_Alignas(8) uint8_t bytes[WIRE_DATAGRAM_MAX];
+
+	for (int i = 0; i < OSC_DATAGRAMS_AT_ONCE; i++) {
+		struct osc_peer peer = { .fd = fd, .endpoint.size = sizeof(peer.endpoint.v6) };
+		const ssize_t size =
+			recvfrom(fd, bytes, sizeof(bytes), 0, &peer.endpoint.any, &peer.endpoint.size);
+
+		if (size < 0)
+			break;
+		osc_dispatch(server->desk, bytes, (size_t)size, &peer);
+	}
+}
+
+/* A reader that has stopped reading must not stop the server, so nothing is written that would have to wait.
+ */
+static void print_newcomers(struct server *server)
+{
+	struct pollfd output = { STDOUT_FILENO, POLLOUT, 0 };
+	char lines[PIPE_BUF];
+
+	while (!server->settings->is_quiet && poll(&output, 1, 0) > 0) {
+		desk_lock(server->desk);
+
+		const size_t length = herald_take(server->desk->herald, lines, sizeof(lines));
+
+		desk_unlock(server->desk);
+		if (!length || write(STDOUT_FILENO, lines, length) < 0)
+			break;
+	}
+}
+
+static bool has_failed(const struct server *server)
+{
+	return server->jack ? jack_output_has_failed(server->jack) : wav_output_has_failed(server->wav);
+}
+
+/* Returns whether it was the lifeline that ended. */
+static bool serve(struct server *server)
+{
+	struct pollfd polled[N_POLLED] = {
+		[POLL_SIGNALS] = { server->signal_fd, POLLIN, 0 },
+		[POLL_LIFELINE] = { server->settings->lifeline_fd, POLLIN, 0 },
+	};
+
+	for (int i = 0; i < server->osc.n_sockets; i++)
+		polled[POLL_OSC + i] = (struct pollfd){ server->osc.fd[i], POLLIN, 0 };
+	while (!polled[POLL_SIGNALS].revents && !polled[POLL_LIFELINE].revents && !has_failed(server)) {
+		poll(polled, (nfds_t)(POLL_OSC + server->osc.n_sockets), CHORE_INTERVAL_MS);
+		for (int i = 0; i < server->osc.n_sockets; i++)
+			if (polled[POLL_OSC + i].revents)
+				read_osc(server, server->osc.fd[i]);
+		stage_follow(server->desk->stage, server->desk->preset);
+		print_newcomers(server);
+	}
+	return polled[POLL_LIFELINE].revents != 0;
+}
+
+static void wait_for_silence(struct server *server, int64_t patience_ns, int interrupt_fd)
+{
+	const int64_t until_ns = clock_now_ns() + patience_ns;
+	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
+
+	while (!stage_is_idle(server->desk->stage) && !has_failed(server) && clock_now_ns() < until_ns)
+		if (poll(&interrupt, 1, CHORE_INTERVAL_MS / 5) > 0)
+			break;
+}
+
+/* Closing the client in the middle of a sound would click. */
+static void end_quietly(struct server *server, bool plays_out)
+{
+	if (plays_out)
+		wait_for_silence(server, PLAY_OUT_NS, server->signal_fd);
+	server->desk->preset->master.mute = true;
+	stage_follow(server->desk->stage, server->desk->preset);
+	wait_for_silence(server, FADE_OUT_NS, -1);
+}
+
+int server_run(struct server *server, struct problem *problem)
+{
+	const bool plays_out = serve(server);
+	const bool has_lost_jack = server->jack && has_failed(server);
+
+	receiver_stop(server->receiver);
+	server->receiver = NULL;
+	print_newcomers(server);
+	if (server->jack)
+		end_quietly(server, plays_out);
+
+	const int error = stop(server, problem);
+
+	return has_lost_jack ? problem_set(problem, -ENODEV, "the JACK server has stopped") : error;
+}

@@ -1,0 +1,27 @@
+/* The live server: listens, plays, and takes orders. Its caller's thread is the control thread. */
+#pragma once
+
+#include "server/jack_output.h"
+#include "server/listener.h"
+
+struct server_settings {
+	struct address events, osc;
+	int64_t delay_ns;
+	const char *wav; /* play into this file, and not through JACK */
+	struct jack_settings jack;
+	bool is_quiet;
+	int lifeline_fd; /* when this reaches its end, play out and stop; or -1 */
+};
+
+struct server;
+
+/* Owns the preset, even if it fails, and borrows the settings. Blocks the signals that stop the server.
+ * Returns 0, -EADDRINUSE for a port, -ENODEV without JACK, or another -errno. */
+int server_start(struct server **out, struct preset *preset, const struct server_settings *settings,
+                 struct problem *problem);
+
+const struct endpoint *server_events_endpoint(const struct server *server);
+const struct endpoint *server_osc_endpoint(const struct server *server);
+
+/* Serves until it is told to stop or fails, then frees the server. Returns 0 or -errno. */
+int server_run(struct server *server, struct problem *problem);

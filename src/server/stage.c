@@ -1,0 +1,100 @@
+#include "server/stage.h"
+
+#include "patch/mix.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+/* 65,535 cues: 160,000 a second for as long as one may be late, and a period more. */
+enum { CUE_RING_SIZE = 65536 * sizeof(struct cue), CONTROL_RING_SIZE = 1 << 16 };
+
+struct stage *stage_new(void)
+{
+	struct stage *stage = aligned_alloc(_Alignof(struct stage), sizeof(*stage));
+
+	if (!stage)
+		return NULL;
+	*stage = (struct stage){ .engine = malloc(engine_size()), .is_idle = true };
+	if (!stage->engine || ring_init(&stage->cues, sizeof(struct cue), CUE_RING_SIZE) ||
+	    ring_init(&stage->controls, sizeof(struct stage_control), CONTROL_RING_SIZE)) {
+		stage_free(stage);
+		return NULL;
+	}
+	mlock(stage->engine, engine_size());
+	return stage;
+}
+
+void stage_free(struct stage *stage)
+{
+	if (!stage)
+		return;
+	ring_destroy(&stage->cues);
+	ring_destroy(&stage->controls);
+	free(stage->engine);
+	free(stage);
+}
+
+void stage_open(struct stage *stage, const struct preset *preset, unsigned sample_rate)
+{
+	stage_close(stage);
+	mix_apply(preset, engine_init(memset(stage->engine, 0, engine_size()), sample_rate));
+	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++)
+		stage->sent[effect] = mix_channel(preset, effect);
+	stage->sample_rate = sample_rate;
+	stage->n_frames = 0;
+	stage->clock = (struct audio_clock){ 0 };
+	stage->is_live = true;
+}
+
+void stage_close(struct stage *stage)
+{
+	struct stage_control control;
+	struct cue cue;
+
+	stage->is_live = false;
+	while (ring_read(&stage->cues, &cue))
+		stage->n_dropped = saturating_add(stage->n_dropped, cue.count);
+	while (ring_read(&stage->controls, &control))
+		continue;
+	stage->is_idle = true;
+}
+
+static bool is_same_setting(const struct channel_setting *a, const struct channel_setting *b)
+{
+	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
+		if (a->param[i] != b->param[i])
+			return false;
+	return a->kind == b->kind && a->gain == b->gain && a->pan == b->pan;
+}
+
+bool stage_follow(struct stage *stage, const struct preset *preset)
+{
+	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++) {
+		const struct stage_control control = { effect, mix_channel(preset, effect) };
+
+		if (is_same_setting(&control.setting, &stage->sent[effect]))
+			continue;
+		if (!ring_write(&stage->controls, &control))
+			return false;
+		stage->sent[effect] = control.setting;
+	}
+	return true;
+}
+
+bool stage_add_cue(struct stage *stage, const struct cue *cue)
+{
+	return atomic_load_explicit(&stage->is_live, memory_order_relaxed) && ring_write(&stage->cues, cue);
+}
+
+bool stage_is_idle(const struct stage *stage)
+{
+	return !ring_length(&stage->cues) && stage->is_idle;
+}
+
+void stage_add_counts(const struct stage *stage, struct counters *counters)
+{
+	counters_add(counters, COUNT_LATE, stage->n_late);
+	counters_add(counters, COUNT_PLAYED, stage->n_played);
+	counters_add(counters, COUNT_DROPPED, stage->n_dropped);
+	counters_add(counters, COUNT_XRUNS, stage->n_xruns);
+}

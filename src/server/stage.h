@@ -1,0 +1,55 @@
+/* The engine in live use, and the rings that lead to it. Cues come with times on the monotonic clock. */
+#pragma once
+
+#include "base/clock.h"
+#include "engine/engine.h"
+#include "patch/preset.h"
+#include "server/audio_clock.h"
+#include "server/counters.h"
+#include "server/ring.h"
+
+/* What is later than this is dropped: nothing plays a backlog. */
+#define LATE_MAX_NS (250 * NS_PER_MS)
+
+struct stage_control {
+	unsigned effect;
+	struct channel_setting setting;
+};
+
+struct stage {
+	struct ring cues;     /* written by the receiver */
+	struct ring controls; /* written by the control thread */
+
+	/* Written by the control thread. */
+	atomic_bool is_live; /* whether the audio keeps pace with the clock, so that cues can be played */
+	struct channel_setting sent[EFFECTS_MAX];
+
+	/* Written by the process callback, or by the control thread while there is none. */
+	struct engine *engine;
+	unsigned sample_rate;
+	int64_t n_frames;
+	struct audio_clock clock;
+	_Atomic uint64_t n_played, n_dropped, n_late;
+	atomic_bool is_idle;
+
+	_Atomic uint64_t n_xruns; /* written by whoever hears of one */
+};
+
+/* NULL without memory. */
+struct stage *stage_new(void);
+void stage_free(struct stage *stage);
+
+/* [control] These two only while no callback runs. Starts from silence; stops, dropping what is on its way.
+ */
+void stage_open(struct stage *stage, const struct preset *preset, unsigned sample_rate);
+void stage_close(struct stage *stage);
+
+/* [control] Sends the faders that have changed. Returns false if some must wait for another call. */
+bool stage_follow(struct stage *stage, const struct preset *preset);
+
+/* [receiver] Returns false if the cue has to be dropped. */
+bool stage_add_cue(struct stage *stage, const struct cue *cue);
+
+/* [any] Whether there is only silence to come. */
+bool stage_is_idle(const struct stage *stage);
+void stage_add_counts(const struct stage *stage, struct counters *counters);

@@ -1,0 +1,148 @@
+"""What "earshot serve" receives, counts, says and refuses."""
+
+import math
+import unicodedata
+
+import pytest
+from harness import network, wire
+from harness.pacing import send_paced
+from harness.processes import run
+from harness.waiting import wait_until
+from harness.wire import Batch, Run
+
+
+@pytest.fixture
+def server(jackd, serve):
+    return serve()
+
+
+def counts(stats):
+    return {cog["type"]: cog["count"] for cog in stats["cogs"]}
+
+
+def test_20000_events_a_second_are_all_played(server, spawn):
+    """Batches and single plain datagrams, each at that rate, at once."""
+    rate, seconds = 20000, 10
+    total = rate * seconds
+    batches = spawn("earshot-test", "--type", "load", "--rate", rate, "--seconds", seconds)
+    event = wire.plain((0, 0.5))
+    send_paced(server.port, ((i * 10**9 // rate, event) for i in range(total)))
+    assert batches.wait() == 0
+
+    server.send(wire.plain((1, 0.5)))
+    wait_until(lambda: "fs.io" in counts(server.stats()), "the last datagram")
+    stats = server.settle()
+    assert counts(stats) == {"load": total, "actor.message": total, "fs.io": 1}
+    assert stats["played"] == 2 * total + 1
+    assert [stats[name] for name in ("dropped", "invalid", "lost", "duplicates")] == [0, 0, 0, 0]
+
+
+def test_each_type_is_announced_once_with_its_effect(server):
+    for sender, source in enumerate(("a/x", "b/x")):
+        server.send(Batch([Run("cpu.busy", 1), Run("db.query", 1)], sender=sender, source=source))
+    server.send(wire.plain((0, 1), (0, 1), (7, 1)))
+    server.process.wait_for("type.7")
+    lines = (server.process.stdout + server.process.stderr).splitlines()
+    for type, effect in {"cpu.busy": "bagpipes", "db.query": "geiger", "actor.message": "whistle"}.items():
+        assert [effect in line for line in lines if type in line] == [True]
+
+
+def test_names_stay_text(server):
+    names = ["a\x1b[2Jb", "c\nforged", "d\re\x07", "f\x9b31m", "g\udcff", 'h"\\', "%s%n", "i\0j", "köln"]
+    server.send(Batch([Run(name, 1) for name in names], source="\x1b]0;title\x07"))
+    stats = server.settle(received=len(names))
+    assert len(stats["cogs"]) == len(names)
+    assert {'h"\\', "%s%n", "köln"} <= set(counts(stats))
+
+    server.process.wait_for("köln")
+    for shown in (server.process.stdout + server.process.stderr, server.ctl("stats").stdout):
+        assert "%s%n" in shown and "\nforged" not in shown
+        assert not [c for c in shown if c != "\n" and unicodedata.category(c) in ("Cc", "Cs")]
+
+
+def test_an_invalid_datagram_is_counted_and_dropped_whole(server):
+    good = Run("spoiled", 1)
+    whole = wire.encode(Batch([good, good]))
+    invalid = [
+        b"",
+        wire.plain((0, 0.5))[:-1],
+        wire.plain((0, 0.5), (0, math.nan)),
+        wire.plain((0, 0.5), (65536, 0.5)),
+        b"\xff" * 65507,
+        Batch([good, Run("", 1)]),
+        Batch([good, Run("x" * 256, 1)]),
+        Batch([good, Run("x", 1, mean=math.nan)]),
+        Batch([good, Run("x", 1, ticks=[(6_000_000, 0.5)])]),
+        Batch([good, Run("x", 1, ticks=[(0, 0.5), (1, 0.5)])]),
+        whole[:-8] + b"\xff" * 8,
+        *(whole[:size] for size in range(9, len(whole), 7)),
+    ]
+    server.send(*invalid, Batch([Run("clamped", 3, mean=-1, peak=math.inf)]))
+    stats = server.settle(received=3)
+    assert (stats["invalid"], stats["received"], counts(stats)) == (len(invalid), 3, {"clamped": 3})
+
+
+def test_duplicates_and_loss_show(server):
+    server.send(*(Batch([Run("x", 10)], sequence=n, start_ns=n * 5_000_000) for n in (0, 1, 1, 5, 5, 5, 6)))
+    stats = server.settle(received=40, duplicates=3)
+    assert (stats["received"], stats["duplicates"], stats["lost"]) == (40, 3, 3)
+
+
+def test_counters_saturate(server):
+    server.send(*(Batch([Run("x", 2**63)], sender=sender) for sender in range(3)))
+    stats = wait_until(lambda: (now := server.stats())["played"] == 2**64 - 1 and now, "the highest count")
+    assert stats["received"] == counts(stats)["x"] == 2**64 - 1
+
+
+def test_stats_list_thousands_of_cogs(server):
+    sent = {}
+    for sender in range(10):
+        runs = [Run(f"type.{'long.' * 8}{n}", n + 1) for n in range(500)]
+        sent |= {(each.type, f"host-{sender}/app"): each.count for each in runs}
+        server.send(Batch(runs, sender=sender, source=f"host-{sender}/app"))
+        stats = server.settle(received=sum(sent.values()))
+    assert list(stats) == "received played dropped late invalid lost duplicates xruns cogs".split()
+    assert len(stats["cogs"]) == len(sent)
+    assert {(cog["type"], cog["source"]): cog["count"] for cog in stats["cogs"]} == sent
+    assert all(cog["effect"] == "geiger" and cog["rate"] >= 0 for cog in stats["cogs"])
+
+
+def test_a_probe_may_start_first_and_outlives_a_restart(jackd, serve, spawn, port):
+    with network.Sink(port) as sink:
+        probe = spawn("earshot-test", "--type", "early", "--rate", 200, "--seconds", 120)
+        wait_until(sink.datagrams, "the probe to start")
+    for _ in range(2):
+        server = serve()
+        stats = server.settle(played=10)
+        assert list(counts(stats)) == ["early"] and stats["lost"] == 0
+        assert server.process.stop() == 0
+    assert probe.running
+
+
+def refusal(*flags, status):
+    """The one line with which the server refuses to start."""
+    done = run("earshot", "serve", "--listen", "127.0.0.1:0", "--osc", "127.0.0.1:0", *flags, status=status)
+    assert done.stdout == ""
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+@pytest.mark.parametrize("flag", ["--listen", "--osc"])
+def test_a_port_in_use_is_named(jackd, sink, flag):
+    line = refusal(flag, sink.address, status=1)
+    assert str(sink.port) in line and "in use" in line
+
+
+def test_a_missing_jack_server_is_named():
+    assert "JACK" in refusal(status=1)
+
+
+def test_an_unknown_effect_gets_the_list_of_known_ones(server):
+    at_start = refusal("--map", "fs.*=tuba", status=2)
+    (later,) = server.ctl("map", "fs.*", "tuba", status=1).stderr.splitlines()
+    for line in (at_start, later):
+        assert all(name in line for name in ("tuba", "geiger", "whistle", "bagpipes"))
+
+
+def test_ctl_says_when_no_server_answers(port):
+    assert str(port) in run("earshot", "ctl", "--osc", f"127.0.0.1:{port}", "stats", status=1).stderr
