@@ -5,7 +5,6 @@
 
 /* Quick enough to play, and slow enough to smooth the steps of a tablet's fader. */
 #define LEVEL_GLIDE_S 0.012F
-#define PARAM_GLIDE_S 0.03F
 
 void channel_set(struct channel *channel, const struct channel_setting *setting)
 {
@@ -39,5 +38,5 @@ void channel_glide(struct channel *channel, float block_s)
 	channel->is_gliding |= approach(&now->pan, channel->wanted.pan, block_s / LEVEL_GLIDE_S);
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
 		channel->is_gliding |=
-			approach(&now->param[i], channel->wanted.param[i], block_s / PARAM_GLIDE_S);
+			approach(&now->param[i], channel->wanted.param[i], block_s / EFFECT_PARAM_GLIDE_S);
 }
