@@ -26,6 +26,13 @@ static const char *skip_spaces(const char *at)
 	return at;
 }
 
+static const char *find_cell_end(const char *at, char separator)
+{
+	while (*at != separator && !is_line_end(*at))
+		at++;
+	return at;
+}
+
 /* Copies to *out from the byte after an opening quote. Returns what follows the closing one, or NULL. */
 static const char *unquote(const char *at, const char *limit, char **out, size_t *n_lines)
 {
@@ -62,12 +69,11 @@ int cells_split(struct cells *cells, const char *at, const char *end, char separ
 			at = unquote(at + 1, limit, &out, &cells->n_lines);
 			if (!at)
 				return limit < end ? -E2BIG : -EINVAL;
-			if (*at != separator && !is_line_end(*at))
+			if (find_cell_end(at, separator) != at)
 				return -EINVAL;
 			cells->cell[i] = trimmed(start, out);
 		} else {
-			while (*at != separator && !is_line_end(*at))
-				at++;
+			at = find_cell_end(at, separator);
 			cells->cell[i] = trimmed(start, at);
 		}
 		if (cells->cell[i].length)

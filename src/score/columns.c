@@ -64,7 +64,7 @@ static bool matches(const char *word, const char *name, struct heading *heading)
 
 static struct heading read_heading(struct text text)
 {
-	char word[32];
+	char word[32] = "";
 
 	simplify(text, word, sizeof(word));
 	for (enum column column = 0; column < N_COLUMNS; column++) {

@@ -62,6 +62,19 @@ static void pass_line(struct csv *csv)
 	csv->line++;
 }
 
+/* For a line that cannot be read. A broken row may start with # too: "#1", or a spreadsheet's "#DIV/0!". */
+static bool is_comment(const struct csv *csv)
+{
+	const char *at = csv->input.at;
+
+	if (*at != '#')
+		return false;
+
+	const bool is_row_switched_off = !csv->columns.index[COLUMN_TIME] && at[1] >= '0' && at[1] <= '9';
+
+	return at[1] == ' ' || csv->cells.length <= COLUMN_QUALITY || is_row_switched_off;
+}
+
 /* Why the file has no start so far. A line of several cells may be a broken row, and so is no title
  * unless a header follows. */
 struct doubt {
@@ -95,7 +108,7 @@ static int try_start(struct csv *csv, struct doubt *doubt, struct problem *probl
 		error = columns_read_header(&csv->columns, &csv->cells, problem);
 		if (!error || (error == -ENOENT && !row_read(&row, &csv->cells, &csv->columns, problem)))
 			return 1;
-		if (csv->cells.length > 1 && *csv->input.at != '#')
+		if (csv->cells.length > 1 && !is_comment(csv))
 			raise_doubt(&own, csv->line, error != -ENOENT, problem);
 	}
 	if (own.line)
@@ -266,8 +279,7 @@ static int next_row(struct csv *csv, struct problem *problem)
 		result = split(csv, problem);
 		if (!result)
 			result = read_row(csv, &csv->row, problem);
-		/* What starts with # is a comment only if it is no row: a first cell may well be "#1". */
-		if (result == -EINVAL && *csv->input.at == '#') {
+		if (result == -EINVAL && is_comment(csv)) {
 			pass_line(csv);
 			continue;
 		}

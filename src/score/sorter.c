@@ -12,6 +12,8 @@
 /* Reading more at once would only push it out of the processor's cache. */
 enum { READ_SIZE_MAX = 256 * 1024 };
 
+enum { RADIX_BITS = 10, RADIX = 1 << RADIX_BITS };
+
 /* A stretch of the file that is in order. Input that is in order makes only one. */
 struct strand {
 	off_t start, end; /* start moves up as it is read */
@@ -82,14 +84,27 @@ void sorter_free(struct sorter *sorter)
 	free(sorter);
 }
 
-static int compare_keys(const void *one, const void *other)
+/* A radix sort, which keeps ties in order and is several times as fast as qsort(). Returns keys or spare. */
+static struct key *sort_keys(struct key *keys, struct key *spare, size_t n_keys)
 {
-	const struct key *a = one;
-	const struct key *b = other;
+	uint64_t varying_bits = 0;
 
-	if (a->start_ns != b->start_ns)
-		return a->start_ns < b->start_ns ? -1 : 1;
-	return a->at < b->at ? -1 : 1;
+	for (size_t i = 0; i < n_keys; i++)
+		varying_bits |= (uint64_t)keys[i].start_ns ^ (uint64_t)keys[0].start_ns;
+	for (int shift = 0; shift < 64 && varying_bits >> shift; shift += RADIX_BITS) {
+		uint32_t place[RADIX + 1] = { 0 };
+		struct key *sorted = spare;
+
+		for (size_t i = 0; i < n_keys; i++)
+			place[((uint64_t)keys[i].start_ns >> shift) % RADIX + 1]++;
+		for (size_t digit = 0; digit < RADIX; digit++)
+			place[digit + 1] += place[digit];
+		for (size_t i = 0; i < n_keys; i++)
+			sorted[place[((uint64_t)keys[i].start_ns >> shift) % RADIX]++] = keys[i];
+		spare = keys;
+		keys = sorted;
+	}
+	return keys;
 }
 
 static int sort_block(struct sorter *sorter, struct problem *problem)
@@ -97,7 +112,7 @@ static int sort_block(struct sorter *sorter, struct problem *problem)
 	if (sorter->is_in_order)
 		return 0;
 
-	struct key *keys = calloc(sorter->n_events, sizeof(*keys));
+	struct key *keys = calloc(2 * sorter->n_events, sizeof(*keys));
 	char *sorted = keys ? malloc(sorter->size) : NULL;
 
 	if (!sorted) {
@@ -110,10 +125,12 @@ static int sort_block(struct sorter *sorter, struct problem *problem)
 
 		keys[i] = (struct key){ events.start_ns, (uint32_t)at, (uint32_t)size };
 	}
-	qsort(keys, sorter->n_events, sizeof(*keys), compare_keys);
-	for (size_t i = 0, at = 0; i < sorter->n_events; at += keys[i++].size)
-		memcpy(sorted + at, sorter->block + keys[i].at, keys[i].size);
-	sorter->last_ns = keys[sorter->n_events - 1].start_ns;
+
+	const struct key *order = sort_keys(keys, keys + sorter->n_events, sorter->n_events);
+
+	for (size_t i = 0, at = 0; i < sorter->n_events; at += order[i++].size)
+		memcpy(sorted + at, sorter->block + order[i].at, order[i].size);
+	sorter->last_ns = order[sorter->n_events - 1].start_ns;
 	free(sorter->block);
 	free(keys);
 	sorter->block = sorted;

@@ -13,7 +13,7 @@ struct sorter;
 struct sorter *sorter_new(size_t size);
 void sorter_free(struct sorter *sorter);
 
-/* Add all, then finish, then take them. These two return 0 or -errno. */
+/* Add all, at times from 0, then finish, then take them. These two return 0 or -errno. */
 int sorter_add(struct sorter *sorter, const struct events *events, struct problem *problem);
 int sorter_finish(struct sorter *sorter, struct problem *problem);
 

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #define FIRST_EPOCH_NS (NS_PER_S * NS_PER_S)
@@ -23,20 +22,37 @@ bool timestamp_of_number(const struct decimal *number, enum time_unit unit, stru
 }
 
 /* Takes one of the characters, and returns it, or 0. */
-static char take(const char **at, const char *characters)
+static inline char take(const char **at, const char *characters)
 {
-	if (!**at || !strchr(characters, **at))
-		return 0;
-	return *(*at)++;
+	for (; *characters; characters++)
+		if (**at == *characters)
+			return *(*at)++;
+	return 0;
 }
 
-static bool take_number(const char **at, int fewest, int most, int high, int *value)
+static bool is_digit(char character)
+{
+	return character >= '0' && character <= '9';
+}
+
+static inline bool take_number(const char **at, int fewest, int most, int high, int *value)
 {
 	int n_digits = 0;
 
-	for (*value = 0; n_digits < most && isdigit((unsigned char)**at); n_digits++)
+	for (*value = 0; n_digits < most && is_digit(**at); n_digits++)
 		*value = *value * 10 + *(*at)++ - '0';
 	return n_digits >= fewest && *value <= high;
+}
+
+/* To the first of a month from 1 to 13. timegm() would cost more than all the rest of a row. */
+static int64_t days_since_1970(int year, int month)
+{
+	static const int days_before[] = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365 };
+	const int leap_days_to_1970 = 477;
+	const int last = year - (month <= 2); /* the last year whose February is over */
+
+	return (year - 1970) * 365 + days_before[month - 1] + last / 4 - last / 100 + last / 400 -
+	       leap_days_to_1970;
 }
 
 /* Only with the year first: 01/02/2024 is two different days. */
@@ -53,10 +69,10 @@ static bool take_day(const char **at, int64_t *seconds)
 	    !take_number(at, 1 + is_compact, 2, 31, &day))
 		return false;
 
-	struct tm date = { .tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day };
-
-	*seconds = timegm(&date);
-	return date.tm_mon == month - 1 && date.tm_mday == day;
+	if (month < 1 || day < 1 || days_since_1970(year, month) + day > days_since_1970(year, month + 1))
+		return false;
+	*seconds = (days_since_1970(year, month) + day - 1) * 86400;
+	return true;
 }
 
 static bool take_fraction(const char **at, int64_t *ns)
@@ -78,7 +94,7 @@ static bool take_time_of_day(const char **at, int64_t *ns)
 	take(at, ":");
 	if (!take_number(at, 2, 2, 59, &minute))
 		return false;
-	if (take(at, ":") || isdigit((unsigned char)**at)) {
+	if (take(at, ":") || is_digit(**at)) {
 		if (!take_number(at, 2, 2, 60, &second))
 			return false;
 		if ((**at == '.' || **at == ',') && !take_fraction(at, ns))

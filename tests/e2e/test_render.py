@@ -42,7 +42,9 @@ def test_events_sound_at_their_own_times_and_then_die_away():
 
 
 def test_440_events_a_second_are_a_440_hz_tone():
-    hz, db = spectrum_db(sound(HEADER + ticks(np.arange(880) / 440))[RATE : 2 * RATE, 0])
+    rate = 44000  # Whole frames apart, so that rounding to a frame adds no lines of its own.
+    audio = sound(HEADER + ticks(np.arange(880) / 440), "--rate", rate)
+    hz, db = spectrum_db(audio[rate : 2 * rate, 0], rate)
     off_harmonic = np.abs((hz + 220) % 440 - 220) > 10
     assert db[440] > -30 and db[off_harmonic].max() < -40
 

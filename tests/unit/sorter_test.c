@@ -48,8 +48,8 @@ static void any_order_comes_out_sorted_and_ties_keep_theirs(void **state)
 		const uint32_t jitter_ns = 1U << random_below(&seed, 16);
 
 		for (uint64_t i = 0; i < n_events; i++) {
-			const struct events events =
-				numbered(i, (int64_t)(i / 8 + random_below(&seed, jitter_ns)));
+			const struct events events = numbered(
+				i, (int64_t)((i / 8 + random_below(&seed, jitter_ns)) << round % 47));
 
 			assert_int_equal(sorter_add(sorter, &events, &problem), 0);
 		}
