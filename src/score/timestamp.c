@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <assert.h>
 #include <strings.h>
 
 #define FIRST_EPOCH_NS (NS_PER_S * NS_PER_S)
@@ -51,6 +52,7 @@ static int64_t days_since_1970(int year, int month)
 	const int leap_days_to_1970 = 477;
 	const int last = year - (month <= 2); /* the last year whose February is over */
 
+	assert(month >= 1 && month <= 13);
 	return (year - 1970) * 365 + days_before[month - 1] + last / 4 - last / 100 + last / 400 -
 	       leap_days_to_1970;
 }

@@ -122,7 +122,7 @@ def test_quality_out_of_range_is_clamped_with_one_warning():
         ("", [], 1, "in.csv has no events"),
         ("0,a,1\n999999,a,1\n", [], 1, "the latest on line 3"),
         ("0,a,1\n", ["--from", "5"], 1, "past the last event"),
-        ("0,a,1\n", ["--map", "a=kazoo"], 1, "bagpipes"),
+        ("0,a,1\n", ["--map", "a=kazoo"], 2, "bagpipes"),
         ("0,a,1\n", ["--stems", "in.csv"], 1, "Not a directory"),
         ("0,a,1\n", ["-o", "absent/out.wav"], 1, "absent/out.wav: No such file"),
         ("0,a,1\n", ["-o", "stems/geiger.wav"], 1, "two of the outputs"),
