@@ -58,12 +58,10 @@ static struct seat *seat_to_own(const struct candidates *found, const struct cas
 {
 	if (!call->may_own)
 		return NULL;
-	if (found->idle)
+	if (found->idle || found->kin)
 		return found->idle;
 	/* A flood of names that never come again must not keep an ordinary cog from a voice. */
-	if (found->one_off && call->is_repeated)
-		return found->one_off;
-	return found->kin ? NULL : found->spare;
+	return found->one_off && call->is_repeated ? found->one_off : found->spare;
 }
 
 static void recast(struct casting *casting, struct part *part, const struct casting_call *call)

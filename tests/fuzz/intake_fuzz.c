@@ -1,0 +1,36 @@
+/* Any datagrams, one after another, leave the counts in balance and the audio under its ceiling. */
+#include "tests/unit/rehearsal.h"
+
+#include <assert.h>
+#include <math.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum { PERIOD = 96 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct desk *desk;
+	static int64_t now_ns = 1000 * NS_PER_S;
+	float audio[2][PERIOD];
+
+	if (!desk)
+		desk = rehearsal_new();
+	desk->counters = (struct counters){ 0 };
+	desk->stage->n_played = desk->stage->n_dropped = 0;
+	rehearsal_receive(desk, data, size, now_ns);
+	router_flush(desk->router);
+	do {
+		process_period(desk->stage, now_ns, PERIOD,
+		               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
+		now_ns += PERIOD * NS_PER_S / REHEARSAL_RATE;
+		for (int i = 0; i < PERIOD; i++)
+			assert(fabsf(audio[0][i]) < 0.9F && fabsf(audio[1][i]) < 0.9F);
+	} while (ring_length(&desk->stage->cues));
+
+	const struct counters counters = desk_counters(desk);
+
+	assert(counters.of[COUNT_RECEIVED] ==
+	       saturating_add(counters.of[COUNT_PLAYED], counters.of[COUNT_DROPPED]));
+	return 0;
+}

@@ -1,0 +1,38 @@
+/* The live path from a datagram to audio, with the time passed in, and neither sockets nor JACK. */
+#pragma once
+
+#include "server/intake.h"
+#include "server/process.h"
+#include "wire/encoder.h"
+
+enum { REHEARSAL_RATE = 48000 };
+
+#define REHEARSAL_DELAY_NS (20 * NS_PER_MS)
+
+static inline struct desk *rehearsal_new(void)
+{
+	struct desk *desk = desk_new(preset_new(), REHEARSAL_DELAY_NS);
+
+	stage_open(desk->stage, desk->preset, REHEARSAL_RATE);
+	return desk;
+}
+
+static inline void rehearsal_receive(struct desk *desk, const uint8_t *bytes, size_t size, int64_t now_ns)
+{
+	const struct endpoint from = { .v4.sin_family = AF_INET, .size = sizeof(from.v4) };
+
+	desk_lock(desk);
+	intake_datagram(desk, &(struct datagram){ bytes, size, &from, now_ns }, now_ns);
+	desk_unlock(desk);
+}
+
+static inline void rehearsal_send(struct desk *desk, const struct wire_batch *batch,
+                                  const struct wire_run *run, const struct wire_tick *ticks, int64_t now_ns)
+{
+	uint8_t bytes[4096];
+	struct wire_encoder encoder;
+
+	wire_encoder_init(&encoder, bytes, sizeof(bytes), batch);
+	wire_encoder_add(&encoder, run, ticks);
+	rehearsal_receive(desk, bytes, wire_encoder_finish(&encoder), now_ns);
+}
