@@ -9,8 +9,7 @@
 struct ring {
 	jack_ringbuffer_t *buffer;
 	size_t record_size, capacity;
-	_Alignas(64) atomic_size_t n_written;
-	_Alignas(64) atomic_size_t n_read;
+	atomic_size_t n_written, n_read;
 };
 
 /* Holds at least size bytes, less one record. Returns 0 or -ENOMEM. */

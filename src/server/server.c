@@ -172,7 +172,7 @@ static bool serve(struct server *server)
 	for (int i = 0; i < server->osc.n_sockets; i++)
 		polled[POLL_OSC + i] = (struct pollfd){ server->osc.fd[i], POLLIN, 0 };
 	while (!polled[POLL_SIGNALS].revents && !polled[POLL_LIFELINE].revents && !has_failed(server)) {
-		poll(polled, (nfds_t)(POLL_OSC + server->osc.n_sockets), CHORE_INTERVAL_MS);
+		poll(polled, POLL_OSC + (nfds_t)server->osc.n_sockets, CHORE_INTERVAL_MS);
 		for (int i = 0; i < server->osc.n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(server, server->osc.fd[i]);

@@ -10,7 +10,7 @@ enum { CUE_RING_SIZE = 65536 * sizeof(struct cue), CONTROL_RING_SIZE = 1 << 16 }
 
 struct stage *stage_new(void)
 {
-	struct stage *stage = aligned_alloc(_Alignof(struct stage), sizeof(*stage));
+	struct stage *stage = malloc(sizeof(*stage));
 
 	if (!stage)
 		return NULL;
