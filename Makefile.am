@@ -40,6 +40,7 @@ include effects/local.am
 include src/dsp/local.am
 include presets/local.am
 include src/cli/local.am
+include demo/local.am
 endif
 include tests/local.am
 

@@ -11,6 +11,8 @@ static const struct command {
 	int (*main)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "demo", demo_main, "play a narrated half minute of a real workload" },
+	{ "run", run_main, "run a command, and hear it" },
 	{ "render", render_main, "turn a file of events into a WAV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },

@@ -1,0 +1,42 @@
+/* A process that works for this one: a server, a probe, a jackd. It has a session of its own, so the
+ * terminal's signals never reach it, and of our descriptors it keeps only standard error. */
+#pragma once
+
+#include "base/problem.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The number of a helper's end of the channel, to put on its command line. */
+#define HELPER_CHANNEL "3"
+
+struct helper_spec {
+	const char *const *argv;
+	const char *variable;   /* NAME=VALUE for its environment, or NULL */
+	bool ends_with_channel; /* it finishes at end of input there; any other is sent SIGTERM */
+	bool is_mute;           /* it does not get our standard error either */
+};
+
+/* All zero while none is running. */
+struct helper {
+	pid_t pid;
+	int channel; /* a stream socket */
+	bool ends_with_channel;
+};
+
+/* Opens /dev/null, close-on-exec, as each standard descriptor that is closed, so that no socket of ours gets
+ * its number. Call it first. */
+void helper_reserve_standard_descriptors(void);
+
+/* The helper is told to end when this process does, however that happens. Returns 0 or -errno. */
+int helper_start(struct helper *helper, const struct helper_spec *spec, struct problem *problem);
+
+/* One line from the channel, without its newline, cut to fit. Returns 0, -EPIPE at the end, or -ETIMEDOUT. */
+int helper_read_line(const struct helper *helper, char *line, size_t size, int64_t until_ns);
+
+/* Whether any child of ours has ended. Does not reap it. */
+bool child_has_ended(pid_t pid);
+
+/* Tells it to end and waits, killing it if it will not. Returns its wait status, or 0 if none was running. */
+int helper_stop(struct helper *helper);

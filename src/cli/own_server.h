@@ -1,0 +1,29 @@
+/* An "earshot serve" that lasts as long as this process needs it, and plays through whatever there is. */
+#pragma once
+
+#include "base/address.h"
+#include "cli/helper.h"
+#include "cli/preset_options.h"
+
+#include <limits.h>
+
+enum { ADDRESS_TEXT_SIZE = sizeof(((struct address *)0)->host) + sizeof("[]:65535") };
+
+struct own_server_spec {
+	const char *output; /* a WAV file, or NULL for the speakers */
+	const char *osc;    /* or NULL */
+	struct preset_options mix;
+};
+
+struct own_server {
+	struct helper serve, jackd;
+	char events[ADDRESS_TEXT_SIZE], osc[ADDRESS_TEXT_SIZE]; /* where it listens */
+	char wav[PATH_MAX];                                     /* empty if it plays aloud */
+	bool wav_is_unasked;
+};
+
+/* Tries JACK, PipeWire, a jackd on each sound card, and last a new WAV file. Returns 0 or -errno. */
+int own_server_start(struct own_server *server, const struct own_server_spec *spec, struct problem *problem);
+
+/* Waits for the last sound to die away. Returns 0, or -EIO if the server failed. */
+int own_server_stop(struct own_server *server, struct problem *problem);

@@ -1,0 +1,12 @@
+/* Where Earshot's other programs are. Those that came with the running executable win, whether it is in a
+ * build tree or an installation that has been moved; then come the configured directories. */
+#pragma once
+
+#include "base/problem.h"
+
+#include <limits.h>
+
+/* Each returns 0 or -errno. */
+int programs_find_self(char path[PATH_MAX], struct problem *problem);
+int programs_find_probe(const char *name, char path[PATH_MAX], struct problem *problem);
+int programs_find_scene(const char *name, char path[PATH_MAX], struct problem *problem);
