@@ -6,7 +6,7 @@ BEGIN {
 	uses["wire"] = "base"
 	uses["lib"] = "wire earshot.h"
 	uses["probes"] = "lib"
-	uses["demo"] = "earshot.h"
+	uses["demo"] = "wire earshot.h"
 	uses["dsp"] = "wire"
 	uses["effects"] = "dsp"
 	uses["engine"] = "dsp"
