@@ -6,7 +6,7 @@ void stats_print_text(const struct stats *stats)
 {
 	char name[3][TEXT_ESCAPED_SIZE(WIRE_TEXT_MAX)];
 
-	for (int i = 0; i < N_COUNTERS; i++)
+	for (enum counter i = 0; i < N_COUNTERS; i++)
 		printf("%-11s%" PRIu64 "\n", counter_name(i), stats->counters.of[i]);
 	if (stats->n_cogs)
 		printf("\n%12s %10s  %-10s %-20s %s\n", "COUNT", "RATE/S", "EFFECT", "TYPE", "SOURCE");
@@ -19,7 +19,7 @@ void stats_print_text(const struct stats *stats)
 
 void stats_print_json(const struct stats *stats)
 {
-	for (int i = 0; i < N_COUNTERS; i++)
+	for (enum counter i = 0; i < N_COUNTERS; i++)
 		printf("%s\"%s\": %" PRIu64, i ? ", " : "{", counter_name(i), stats->counters.of[i]);
 	fputs(", \"cogs\": [", stdout);
 	for (size_t i = 0; i < stats->n_cogs; i++) {
