@@ -85,7 +85,7 @@ static void a_tick_sounds_on_its_own_frame_and_no_other(void **state)
 	for (int frame = 0; frame < N_FRAMES - ENGINE_LATENCY_FRAMES; frame++) {
 		const bool is_due = frame >= 1000 && frame < 20000 && (frame - 1000) % 331 == 0;
 
-		assert_float_equal(master[0][frame + ENGINE_LATENCY_FRAMES], is_due ? 0.5 : 0, 1e-4);
+		assert_float_equal(master[0][frame + ENGINE_LATENCY_FRAMES], (is_due ? 0.5 : 0), 1e-4);
 		n_sounding += is_due;
 	}
 	assert_int_equal(n_sounding, 58);
