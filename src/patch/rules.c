@@ -44,6 +44,16 @@ static const char *split(struct rule *rule, struct text pattern)
 	return fault_in_characters(pattern);
 }
 
+static struct text type_pattern(const struct rule *rule)
+{
+	return (struct text){ rule->pattern, rule->type_length };
+}
+
+static struct text source_pattern(const struct rule *rule)
+{
+	return (struct text){ rule->pattern + rule->type_length + 1, rule->source_length };
+}
+
 static bool remove_rule(struct rules *rules, struct text pattern)
 {
 	for (size_t i = 0; i < rules->length; i++) {
@@ -72,6 +82,8 @@ int rules_add(struct rules *rules, struct text pattern, const struct mapping *ma
 	if (fault)
 		return problem_set(problem, -EINVAL, "the pattern \"%.*s\" %s", WORD_QUOTED(pattern), fault);
 	memcpy(rule.pattern, pattern.bytes, pattern.length);
+	glob_sieve_add_pattern(&rule.sieve, type_pattern(&rule));
+	glob_sieve_add_pattern(&rule.sieve, source_pattern(&rule));
 	if (!remove_rule(rules, pattern) && rules->length == RULES_MAX)
 		return problem_set(problem, -ENOSPC, "too many rules: the limit is %d", RULES_MAX);
 	rules->rule[rules->length++] = rule;
@@ -87,17 +99,19 @@ int rules_remove(struct rules *rules, struct text pattern, struct problem *probl
 
 static bool rule_matches(const struct rule *rule, struct text type, struct text source)
 {
-	if (!glob_match((struct text){ rule->pattern, rule->type_length }, type))
-		return false;
-	return !rule->source_length ||
-	       glob_match((struct text){ rule->pattern + rule->type_length + 1, rule->source_length },
-	                  source);
+	return glob_match(type_pattern(rule), type) &&
+	       (!rule->source_length || glob_match(source_pattern(rule), source));
 }
 
 const struct rule *rules_match(const struct rules *rules, struct text type, struct text source)
 {
+	struct glob_sieve names = { 0 };
+
+	glob_sieve_add_name(&names, type);
+	glob_sieve_add_name(&names, source);
 	for (size_t i = rules->length; i--;)
-		if (rule_matches(&rules->rule[i], type, source))
+		if (glob_sieve_passes(&rules->rule[i].sieve, &names) &&
+		    rule_matches(&rules->rule[i], type, source))
 			return &rules->rule[i];
 	return NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/problem.h"
 #include "base/text.h"
+#include "patch/glob_sieve.h"
 
 enum { RULES_MAX = 1024, RULE_PATTERN_MAX = 511, EFFECT_NONE = -1 };
 
@@ -15,6 +16,7 @@ struct rule {
 	char pattern[RULE_PATTERN_MAX + 1];  /* a case-insensitive glob, type[@source] */
 	uint16_t type_length, source_length; /* of its halves; 0 without a source */
 	struct mapping mapping;
+	struct glob_sieve sieve; /* of both halves */
 };
 
 struct rules {

@@ -3,6 +3,9 @@
 
 #include <errno.h>
 
+/* A page keeps the receiver waiting, and after a change of rules each of its cogs has to be matched again. */
+#define PAGE_TIME_NS NS_PER_MS
+
 enum { PAGE_HEAD_SIZE = 32, ROW_FIXED_SIZE = 5 + 3 * 4 + 2 * 8 };
 
 int osc_stats(const struct osc_request *request)
@@ -38,7 +41,7 @@ static void add_rows(const struct desk *desk, size_t first, size_t room, lo_mess
 			preset_effect_name(desk->preset, router_mapping(desk->router, cog).effect);
 
 		size += ROW_FIXED_SIZE + cog->type.length + cog->source.length + strlen(effect);
-		if (size > room && i > first)
+		if (i > first && (size > room || clock_now_ns() - now_ns > PAGE_TIME_NS))
 			break;
 		osc_add_name(page, cog->type);
 		osc_add_name(page, cog->source);

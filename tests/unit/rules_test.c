@@ -1,5 +1,7 @@
 #include "patch/rules.h"
 
+#include "base/random.h"
+#include "patch/glob.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -92,6 +94,46 @@ static void full_table_takes_only_replacements(void **state)
 	assert_int_equal(effect_of("type.0", "a"), 2);
 }
 
+static void spell(char out[static 32], uint64_t *seed, uint32_t n_choices)
+{
+	static const char *const pieces[] = { "a", "A", "b", "\xc3\xa9", "]", "*", "?", "[ab]", "[!]a]" };
+
+	for (uint32_t n = 1 + random_below(seed, 5); n; n--)
+		out = stpcpy(out, pieces[random_below(seed, n_choices)]);
+}
+
+static void sieve_loses_no_match(void **state)
+{
+	uint64_t seed = 1;
+	int n_matches = 0;
+
+	for (int i = 0; i < 100000; i++) {
+		char pattern[32];
+		char type[32];
+
+		spell(pattern, &seed, 9);
+		spell(type, &seed, 5);
+		clear(state);
+		assert_int_equal(add(pattern, 1), 0);
+
+		const bool matches = glob_match(text_of(pattern), text_of(type));
+
+		assert_int_equal(effect_of(type, "x"), matches ? 1 : NO_RULE);
+		n_matches += matches;
+	}
+	assert_true(n_matches > 1000);
+}
+
+static void sieve_rules_out_a_stranger(void **state)
+{
+	struct glob_sieve name = { 0 };
+
+	(void)state;
+	add("*.checkout.*", 1);
+	glob_sieve_add_name(&name, text_of("http.search.latency"));
+	assert_false(glob_sieve_passes(&rules.rule[0].sieve, &name));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +142,8 @@ int main(void)
 		cmocka_unit_test_setup(repeated_pattern_replaces_its_rule_and_moves_last, clear),
 		cmocka_unit_test_setup(bad_pattern_changes_nothing, clear),
 		cmocka_unit_test_setup(full_table_takes_only_replacements, clear),
+		cmocka_unit_test_setup(sieve_loses_no_match, clear),
+		cmocka_unit_test_setup(sieve_rules_out_a_stranger, clear),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
