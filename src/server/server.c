@@ -2,12 +2,12 @@
 
 #include "base/report.h"
 #include "server/osc_dispatch.h"
+#include "server/printer.h"
 #include "server/receiver.h"
 #include "server/wav_output.h"
 #include "wire/batch.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -27,6 +27,7 @@ struct server {
 	struct receiver *receiver;
 	struct jack_output *jack;
 	struct wav_output *wav;
+	struct printer printer;
 	int signal_fd;
 };
 
@@ -39,6 +40,7 @@ static int stop(struct server *server, struct problem *problem)
 
 	listener_close(&server->events);
 	listener_close(&server->osc);
+	printer_close(&server->printer);
 	desk_free(server->desk);
 	close(server->signal_fd);
 	free(server);
@@ -49,12 +51,15 @@ static int stop(struct server *server, struct problem *problem)
 static int take_signals(void)
 {
 	sigset_t signals;
+	struct sigaction hangup;
 
 	signal(SIGPIPE, SIG_IGN);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGHUP);
+	/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
+	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
@@ -100,6 +105,7 @@ int server_start(struct server **out, struct preset *preset, const struct server
 		return problem_set(problem, -ENOMEM, "out of memory");
 	}
 	*server = (struct server){ .settings = settings, .desk = desk, .signal_fd = take_signals() };
+	printer_open(&server->printer);
 
 	const int error = start_parts(server, problem);
 
@@ -138,22 +144,10 @@ static void read_osc(struct server *server, int fd)
 	}
 }
 
-/* A reader that has stopped reading must not stop the server, so nothing is written that would have to wait.
- */
 static void print_newcomers(struct server *server)
 {
-	struct pollfd output = { STDOUT_FILENO, POLLOUT, 0 };
-	char lines[PIPE_BUF];
-
-	while (!server->settings->is_quiet && poll(&output, 1, 0) > 0) {
-		desk_lock(server->desk);
-
-		const size_t length = herald_take(server->desk->herald, lines, sizeof(lines));
-
-		desk_unlock(server->desk);
-		if (!length || write(STDOUT_FILENO, lines, length) < 0)
-			break;
-	}
+	if (!server->settings->is_quiet)
+		printer_catch_up(&server->printer, server->desk);
 }
 
 static bool has_failed(const struct server *server)

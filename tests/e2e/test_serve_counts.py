@@ -1,12 +1,17 @@
 """What "earshot serve" receives, counts, says and refuses."""
 
+import functools
 import math
+import os
+import select
+import signal
 import unicodedata
 
 import pytest
 from harness import network, wire
 from harness.pacing import send_paced
 from harness.processes import run
+from harness.server import Server
 from harness.waiting import wait_until
 from harness.wire import Batch, Run
 
@@ -117,6 +122,38 @@ def test_a_probe_may_start_first_and_outlives_a_restart(jackd, serve, spawn, por
         assert list(counts(stats)) == ["early"] and stats["lost"] == 0
         assert server.process.stop() == 0
     assert probe.running
+
+
+@pytest.mark.parametrize("make_output", [os.pipe, os.openpty])
+def test_output_that_nobody_reads_stops_nothing_and_loses_nothing(jackd, spawn, port, make_output):
+    reader, writer = make_output()
+    server = Server(functools.partial(spawn, stdout=writer), port, ())
+    names = [f"type.{n}.{'long.' * 12}" for n in range(2000)]
+    for first in range(0, len(names), 200):
+        server.send(Batch([Run(name, 1) for name in names[first : first + 200]], sender=first))
+        server.settle(received=first + 200)
+
+    printed = bytearray()
+
+    def read_all():
+        while select.select([reader], [], [], 0)[0]:
+            printed.extend(os.read(reader, 1 << 16))
+        return printed.count(b"\n") >= len(names)
+
+    wait_until(read_all, "every announcement")
+    assert printed.decode().splitlines() == [f"{name} -> geiger" for name in names]
+    os.close(reader)
+    os.close(writer)
+
+
+def test_a_hangup_stops_the_server_unless_under_nohup(jackd, spawn, serve, port):
+    assert serve().process.stop(signal.SIGHUP) == 0
+    server = Server(functools.partial(spawn, "nohup"), port, ())
+    server.process.popen.send_signal(signal.SIGHUP)
+    for n in (1, 2):
+        server.send(wire.plain((0, 0.5)))
+        server.settle(played=n)
+    assert server.process.running
 
 
 def refusal(*flags, status):
