@@ -9,7 +9,7 @@
 enum { PITCH, DECAY, BRIGHTNESS, DRONES, GLIDE, N_PARAMS };
 
 static const struct effect_param params[N_PARAMS] = {
-	[PITCH] = { "pitch", "Hz", "the chanter's lowest note", 110, 440, 220, true },
+	[PITCH] = { "pitch", "Hz", "the chanter's lowest note", 110, 440, 261.63F, true },
 	[DECAY] = { "decay", "s", "how long a squeeze lasts", 0.02F, 0.2F, 0.09F, true },
 	[BRIGHTNESS] = { "brightness", "", "how hard the reeds beat", 0, 1, 0.85F, false },
 	[DRONES] = { "drones", "", "how loud the drones are", 0, 1, 0.5F, false },

@@ -2,8 +2,13 @@
 
 #include "base/macros.h"
 #include "base/random.h"
+#include "dsp/curves.h"
 
 #include <string.h>
+
+/* A voice's level and pitch glide, because a rule, the key or a habit may change them while it sounds. */
+#define SOUND_GLIDE_S 0.01F
+#define DOUBLINGS_PER_DB 0.16609640F
 
 /* A voice has ended once its mean level has stayed under -110 dBFS for this long. */
 #define QUIET_LEVEL 3e-6F
@@ -23,7 +28,7 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->quiet_s[lane] = 0;
 	bank->block.rate[lane] = 0;
 	bank->block.mean_quality[lane] = 0;
-	bank->block.pitch[lane] = 1;
+	bank->db[lane] = bank->semitones[lane] = 0;
 }
 
 void bank_init(struct bank *bank, const struct effect_kind *kind, unsigned effect)
@@ -32,7 +37,6 @@ void bank_init(struct bank *bank, const struct effect_kind *kind, unsigned effec
 	bank->kind = kind;
 	bank->effect = effect;
 	bank->noise = bank->scatter_noise = ~(lanes_bits){ 0 };
-	bank->block.pitch = lanes_of(1);
 }
 
 /* A quarter of a sine, for constant power across the field. */
@@ -44,8 +48,15 @@ static lanes pan_law(lanes toward)
 static lanes side_gain(const struct bank *bank, const struct channel *channel, int side)
 {
 	const lanes pan = lanes_of(channel->now.pan);
+	const lanes fade = bank->fade * bank->fade * (3 - 2 * bank->fade);
 
-	return bank->fade * bank->fade * (3 - 2 * bank->fade) * pan_law(side ? pan : 1 - pan);
+	return fade * lanes_exp2(bank->db * DOUBLINGS_PER_DB) * pan_law(side ? pan : 1 - pan);
+}
+
+static void approach_sound(struct bank *bank, int lane, struct sound sound, float share)
+{
+	bank->db[lane] += ((float)sound.millibels / 100 - bank->db[lane]) * share;
+	bank->semitones[lane] += ((float)sound.cents / 100 - bank->semitones[lane]) * share;
 }
 
 void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel, uint64_t seed)
@@ -58,6 +69,7 @@ void bank_admit(struct bank *bank, struct voice *voice, const struct channel *ch
 	bank->noise[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->scatter_noise[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->fade[lane] = 1;
+	approach_sound(bank, lane, voice->sound, 1);
 	for (int side = 0; side < 2; side++)
 		bank->gain[side][lane] = side_gain(bank, channel, side)[lane];
 	voice->bank = bank;
@@ -122,6 +134,7 @@ static void drive_voice(struct voice *voice, const struct engine_time *time, flo
 		voice->last_event = time->block;
 		voice->bank->quiet_s[voice->lane] = 0;
 	}
+	approach_sound(voice->bank, voice->lane, voice->sound, time->block_s / SOUND_GLIDE_S);
 	block->rate[voice->lane] = voice->drive.rate;
 	block->mean_quality[voice->lane] = voice->drive.mean_quality;
 }
@@ -148,6 +161,7 @@ static void prepare_block(struct bank *bank, const struct channel *channel, cons
 		else
 			bank->fade[lane] = MAX(bank->fade[lane] - time->block_s / BANK_FADE_S, 0);
 	}
+	block->pitch = lanes_exp2(bank->semitones / 12);
 }
 
 /* Returns each lane's mean level, having silenced any that is NaN or has run away. */

@@ -9,6 +9,8 @@ enum { CUE_EXACT_COUNT_MAX = 32 };
 /* How a voice sounds. Every cue carries it, so that a dropped cue or a new engine leaves nothing stale. */
 struct sound {
 	uint8_t effect;
+	int16_t millibels; /* hundredths of a decibel */
+	int16_t cents;     /* hundredths of a semitone */
 };
 
 /* count events of one quality, scattered at random over the span. */

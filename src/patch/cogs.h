@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "patch/casting.h"
+#include "patch/gearing.h"
 #include "patch/rules.h"
 
 #include <sys/queue.h>
@@ -18,6 +19,8 @@ struct cog {
 	/* The router's. */
 	uint64_t mapped_generation;
 	struct mapping mapping;
+	struct sound sound;
+	struct gearing gearing;
 	struct part part;
 
 	/* The table's. */

@@ -1,5 +1,6 @@
 #include "patch/preset.h"
 
+#include "patch/target.h"
 #include "patch/words.h"
 
 #include <errno.h>
@@ -121,17 +122,10 @@ int preset_add_effect(struct preset *preset, struct text name, struct text kind,
 
 int preset_map(struct preset *preset, struct text pattern, struct text target, struct problem *problem)
 {
-	struct mapping mapping = { .effect = EFFECT_NONE };
+	struct mapping mapping;
+	const int error = target_parse(&mapping, preset, target, problem);
 
-	target = text_trim(target);
-	if (!word_is(target, "none")) {
-		mapping.effect = preset_find_effect(preset, target, problem);
-		if (mapping.effect < 0) {
-			word_list(problem, "none");
-			return -ENOENT;
-		}
-	}
-	return rules_add(&preset->rules, pattern, &mapping, problem);
+	return error ? error : rules_add(&preset->rules, pattern, &mapping, problem);
 }
 
 struct mapping preset_mapping(const struct preset *preset, struct text type, struct text source)

@@ -10,6 +10,8 @@ enum { EFFECT_NAME_MAX = 42 };
 struct preset_master {
 	float db;
 	bool mute;
+	int root, scale; /* indices into tuning_roots and tuning_scales */
+	float habituate; /* how many decibels a steady cog sinks */
 };
 
 struct preset_effect {
@@ -43,8 +45,8 @@ int preset_find_effect(const struct preset *preset, struct text name, struct pro
 /* "none" for EFFECT_NONE. */
 const char *preset_effect_name(const struct preset *preset, int effect);
 
-/* Adds a rule whose target is the right-hand side of a [map] line: an effect's name, or "none".
- * Returns 0, or -errno having changed nothing. */
+/* Adds a rule whose target is the right-hand side of a [map] line: an effect's name or "none", then any
+ * KEY=VALUE. Returns 0, or -errno having changed nothing. */
 int preset_map(struct preset *preset, struct text pattern, struct text target, struct problem *problem);
 
 /* What a cog gets. One that no rule matches gets the first effect, so that nothing is silent by accident. */

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "patch/ini.h"
+#include "patch/tuning.h"
 #include "patch/words.h"
 
 #include <errno.h>
@@ -52,6 +53,37 @@ static int parse_switch(const struct key *key, struct text value, void *field, s
 	                   WORD_QUOTED(value));
 }
 
+static int parse_choice(const struct key *key, const char *const *choices, struct text value, int *choice,
+                        struct problem *problem)
+{
+	for (int i = 0; choices[i]; i++) {
+		if (word_is(value, choices[i])) {
+			*choice = i;
+			return 0;
+		}
+	}
+	word_unknown(problem, key->name, value);
+	for (int i = 0; choices[i]; i++)
+		word_list(problem, choices[i]);
+	return -EINVAL;
+}
+
+static int parse_root(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	const bool is_flat = value.length == 2 && word_lower((unsigned char)value.bytes[1]) == 'b';
+	const int error = parse_choice(key, tuning_roots,
+	                               (struct text){ value.bytes, value.length - is_flat }, field, problem);
+
+	if (!error && is_flat)
+		*(int *)field = (*(int *)field + 11) % 12;
+	return error;
+}
+
+static int parse_scale(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	return parse_choice(key, tuning_scales, value, field, problem);
+}
+
 /* An effect has its kind from the start, so this key can only agree. */
 static int confirm_kind(const struct key *key, struct text value, void *field, struct problem *problem)
 {
@@ -66,6 +98,16 @@ static int confirm_kind(const struct key *key, struct text value, void *field, s
 static const struct key master_keys[] = {
 	{ "db", parse_number, offsetof(struct preset_master, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
 	{ "mute", parse_switch, .offset = offsetof(struct preset_master, mute) },
+	{ "root", parse_root, .offset = offsetof(struct preset_master, root) },
+	{ "scale", parse_scale, .offset = offsetof(struct preset_master, scale) },
+	{ "habituate", parse_number, offsetof(struct preset_master, habituate), "dB", 0, 60 },
+};
+
+static const struct key mapping_keys[] = {
+	{ "ratio", parse_number, offsetof(struct mapping, ratio), "", 1, PRESET_RATIO_MAX },
+	{ "db", parse_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
+	{ "pitch", parse_number, offsetof(struct mapping, pitch), "semitones", -PRESET_PITCH_MAX,
+	  PRESET_PITCH_MAX },
 };
 
 static const struct key effect_keys[] = {
@@ -86,6 +128,11 @@ static int set(void *object, const struct key *keys, size_t n_keys, struct text 
 	for (size_t i = 0; i < n_keys; i++)
 		word_list(problem, keys[i].name);
 	return -ENOENT;
+}
+
+int preset_set_mapping(struct mapping *mapping, struct text key, struct text value, struct problem *problem)
+{
+	return set(mapping, mapping_keys, COUNT_OF(mapping_keys), key, value, problem);
 }
 
 int preset_set_master(struct preset_master *master, struct text key, struct text value,

@@ -1,7 +1,10 @@
 #include "patch/router.h"
 
 #include "base/random.h"
+#include "patch/habit.h"
+#include "patch/tuning.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct router {
@@ -11,6 +14,10 @@ struct router {
 	struct cogs *cogs;
 	struct casting casting;
 	struct throttle throttle;
+	struct {
+		uint64_t tenure;
+		struct habit habit;
+	} of_voice[VOICES_MAX];
 };
 
 struct router *router_new(const struct preset *preset, const struct router_output *output, uint64_t seed)
@@ -55,11 +62,53 @@ static void update_mapping(struct router *router, struct cog *cog)
 {
 	if (cog->mapped_generation == router->generation)
 		return;
-	cog->mapping = router_mapping(router, cog);
-	cog->part.kin = random_hash((uint64_t)cog->mapping.effect, cog->type.bytes, cog->type.length) | 1;
+
+	const struct preset_master *master = &router->preset->master;
+	const struct mapping mapping = router_mapping(router, cog);
+	const float semitones =
+		(float)tuning_semitones(master->root, master->scale, cog->type) + mapping.pitch;
+	const struct sound sound = {
+		.effect = (uint8_t)mapping.effect,
+		.millibels = (int16_t)lroundf(100 * mapping.db),
+		.cents = (int16_t)lroundf(100 * semitones),
+	};
+	const uint64_t sound_bits = (uint64_t)(uint16_t)sound.cents << 32 |
+	                            (uint64_t)(uint16_t)sound.millibels << 16 | sound.effect;
+
+	cog->mapping = mapping;
+	cog->sound = sound;
+	cog->part.kin = random_hash(random_mix(sound_bits), cog->type.bytes, cog->type.length) | 1;
 	if (!cog->mapped_generation && router->output.newcomer)
-		router->output.newcomer(router->output.context, cog->type, cog->mapping.effect);
+		router->output.newcomer(router->output.context, cog->type, mapping.effect);
 	cog->mapped_generation = router->generation;
+}
+
+/* A habit belongs to a voice, so cogs that share one sink together. */
+static int habituation_millibels(struct router *router, const struct part *part, const struct events *events)
+{
+	const float depth_db = router->preset->master.habituate;
+	struct habit *habit = &router->of_voice[part->voice].habit;
+
+	if (depth_db == 0) {
+		habit->has_begun = false;
+		return 0;
+	}
+	if (router->of_voice[part->voice].tenure != part->tenure) {
+		router->of_voice[part->voice].tenure = part->tenure;
+		*habit = (struct habit){ 0 };
+	}
+	return (int)(100 * depth_db * habit_observe(habit, events));
+}
+
+static struct sound sound_of(struct router *router, const struct cog *cog, const struct events *events)
+{
+	struct sound sound = cog->sound;
+
+	/* Leaping from one type's note to the next would only be noise. */
+	if (cog->part.voice >= COG_VOICES)
+		sound.cents = (int16_t)(100 * tuning_root_semitones(router->preset->master.root));
+	sound.millibels = (int16_t)(sound.millibels - habituation_millibels(router, &cog->part, events));
+	return sound;
 }
 
 static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked, const struct events *events,
@@ -69,18 +118,24 @@ static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked
 	if (cog->mapping.effect == EFFECT_NONE)
 		return events->count;
 
-	const struct sound sound = { .effect = (uint8_t)cog->mapping.effect };
 	const struct casting_call call = {
 		.now_ns = now_ns,
 		.end_ns = events->start_ns + events->span_ns,
-		.effect = sound.effect,
+		.effect = cog->sound.effect,
 		.is_repeated = cog->is_repeated,
 		.may_own = is_tracked,
 	};
 
 	casting_choose(&router->casting, &cog->part, &call);
-	throttle_add(&router->throttle, events, cog->part.voice, sound, !cog->part.is_own, now_ns);
-	return 0;
+
+	const struct sound sound = sound_of(router, cog, events);
+	struct events geared = *events;
+
+	if (cog->mapping.ratio > 1)
+		gearing_apply(&cog->gearing, cog->mapping.ratio, &geared);
+	if (geared.count)
+		throttle_add(&router->throttle, &geared, cog->part.voice, sound, !cog->part.is_own, now_ns);
+	return events->count - geared.count;
 }
 
 uint64_t router_play(struct router *router, const struct events *events, int64_t now_ns)

@@ -39,33 +39,44 @@ static void play(const struct admission *admission, const struct events *events)
 		             router_play(desk->router, events, admission->now_ns));
 }
 
+/* The index of the tick that carries the run's peak, or n_ticks. */
+static size_t find_peak(const struct wire_run *run)
+{
+	size_t index = 0;
+
+	while (index < run->n_ticks && wire_run_tick(run, index).quality < run->peak)
+		index++;
+	return index;
+}
+
+/* The scattered events go first, or a lone tick in a long span would look like a lull. */
 static void play_run(const struct admission *admission, const struct wire_batch *batch,
                      const struct wire_run *run)
 {
-	const struct events whole = { .type = run->type,
-		                      .source = batch->source,
-		                      .start_ns = admission->start_ns };
-	struct events events = whole;
-	bool has_peaked = false;
+	const size_t peak_at = find_peak(run);
+	const bool is_peak_scattered = peak_at == run->n_ticks;
+	struct events events = {
+		.type = run->type,
+		.source = batch->source,
+		.note = is_peak_scattered ? run->note : (struct text){ 0 },
+		.start_ns = admission->start_ns,
+		.span_ns = batch->span_ns,
+		.count = run->count - run->n_ticks,
+		.mean = run->mean,
+		.peak = is_peak_scattered ? MAX(run->peak, run->mean) : run->mean,
+	};
 
+	play(admission, &events);
+	events.span_ns = 0;
+	events.count = 1;
 	for (size_t i = 0; i < run->n_ticks; i++) {
 		const struct wire_tick tick = wire_run_tick(run, i);
-		const bool is_peak = !has_peaked && tick.quality >= run->peak;
 
-		events.note = is_peak ? run->note : whole.note;
-		events.start_ns = whole.start_ns + tick.offset_ns;
-		events.count = 1;
+		events.note = i == peak_at ? run->note : (struct text){ 0 };
+		events.start_ns = admission->start_ns + tick.offset_ns;
 		events.mean = events.peak = tick.quality;
 		play(admission, &events);
-		has_peaked |= is_peak;
 	}
-	events = whole;
-	events.note = has_peaked ? whole.note : run->note;
-	events.span_ns = batch->span_ns;
-	events.count = run->count - run->n_ticks;
-	events.mean = run->mean;
-	events.peak = has_peaked ? run->mean : MAX(run->peak, run->mean);
-	play(admission, &events);
 }
 
 static bool take_batch(struct desk *desk, const struct datagram *datagram, int64_t now_ns)

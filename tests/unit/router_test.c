@@ -132,6 +132,49 @@ static void a_new_rule_applies_to_a_cog_that_is_playing(void **state)
 	assert_int_equal(rig.n_events, 2);
 }
 
+static void a_ratio_gears_down_and_keeps_an_outlier(void **state)
+{
+	uint64_t n_silent = 0;
+
+	(void)state;
+	map("*", "geiger ratio=100");
+	for (int i = 0; i < 1000; i++)
+		n_silent += play_quality(0, 0, i * NS_PER_MS, i == 550 ? 1 : (float)(i % 2) * 0.4F);
+	assert_int_equal(rig.n_events, 10);
+	assert_int_equal(n_silent, 990);
+	assert_float_equal(rig.last.quality, 0.2, 1e-3);
+	assert_true(rig.peak == 1);
+
+	const struct events run = { text_of("run"), .span_ns = 1000, .count = UINT64_C(100) << 50 };
+
+	assert_int_equal(router_play(rig.router, &run, NS_PER_S), UINT64_C(99) << 50);
+}
+
+static void a_rules_keys_read_as_people_type_them(void **state)
+{
+	const char *const good[] = { "geiger db=-1.5 pitch=7", " Geiger,  DB = -1,5 dB, pitch= +7 ",
+		                     "geiger\tpitch=7 semitones\tdb=-1.5" };
+	const char *const bad[] = { "geiger ratio=0", "geiger pitch=25", "geiger db=",    "geiger =1",
+		                    "geiger db",      "ratio=2",         "geiger gain=1", "=",
+		                    "geiger db=nan",  "geiger db=1=2" };
+	struct problem problem;
+
+	(void)state;
+	play(0, 0, 0);
+
+	const int own_cents = rig.last.sound.cents;
+
+	for (size_t i = 0; i < COUNT_OF(bad); i++)
+		assert_true(preset_map(rig.preset, text_of("*"), text_of(bad[i]), &problem) < 0);
+	assert_int_equal(rig.preset->rules.length, 0);
+	for (size_t i = 0; i < COUNT_OF(good); i++) {
+		map("*", good[i]);
+		play(0, 0, 1);
+		assert_int_equal(rig.last.sound.millibels, -150);
+		assert_int_equal(rig.last.sound.cents, own_cents + 700);
+	}
+}
+
 static void a_cogs_rate_follows_it_and_ends_at_zero(void **state)
 {
 	(void)state;
@@ -154,6 +197,8 @@ int main(void)
 		CASE(endless_new_names_leave_an_ordinary_cog_its_count_and_voice),
 		CASE(a_flood_becomes_few_cues_with_its_count_and_peak),
 		CASE(a_new_rule_applies_to_a_cog_that_is_playing),
+		CASE(a_ratio_gears_down_and_keeps_an_outlier),
+		CASE(a_rules_keys_read_as_people_type_them),
 		CASE(a_cogs_rate_follows_it_and_ends_at_zero),
 	};
 

@@ -1,0 +1,65 @@
+#include "patch/target.h"
+
+#include "patch/preset_keys.h"
+#include "patch/words.h"
+
+#include <errno.h>
+
+static bool is_separator(char byte)
+{
+	return byte == ' ' || byte == '\t' || byte == ',';
+}
+
+static struct text without_trailing_separators(struct text text)
+{
+	while (text.length && is_separator(text.bytes[text.length - 1]))
+		text.length--;
+	return text;
+}
+
+/* Takes "VALUE KEY=" off the front of rest. A value may hold a space or a comma, as in "-1,5 dB", so it ends
+ * only where the next key starts. Returns false if it was the last. */
+static bool take_value(struct text *rest, struct text *value, struct text *next_key)
+{
+	const char *equals = rest->length ? memchr(rest->bytes, '=', rest->length) : NULL;
+	const size_t length = equals ? (size_t)(equals - rest->bytes) : rest->length;
+	const struct text before = without_trailing_separators((struct text){ rest->bytes, length });
+	size_t key_at = before.length;
+
+	while (equals && key_at && !is_separator(before.bytes[key_at - 1]))
+		key_at--;
+	*value = text_trim(without_trailing_separators((struct text){ before.bytes, key_at }));
+	if (!equals)
+		return false;
+	*next_key = (struct text){ before.bytes + key_at, before.length - key_at };
+	*rest = (struct text){ equals + 1, rest->length - length - 1 };
+	return true;
+}
+
+int target_parse(struct mapping *mapping, const struct preset *preset, struct text target,
+                 struct problem *problem)
+{
+	struct text value;
+	struct text next_key;
+	bool has_more = take_value(&target, &value, &next_key);
+
+	*mapping = (struct mapping){ .effect = EFFECT_NONE };
+	if (!word_is(value, "none")) {
+		mapping->effect = preset_find_effect(preset, value, problem);
+		if (mapping->effect < 0) {
+			word_list(problem, "none");
+			return -ENOENT;
+		}
+	}
+	while (has_more) {
+		const struct text key = next_key;
+
+		has_more = take_value(&target, &value, &next_key);
+
+		const int error = preset_set_mapping(mapping, key, value, problem);
+
+		if (error)
+			return error;
+	}
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* The note that a type plays: a degree of the master's scale, chosen by its name alone. */
+#pragma once
+
+#include "base/text.h"
+
+/* Presets and OSC choosers know these by their order, so new ones go last. Each ends with NULL. */
+extern const char *const tuning_roots[];
+extern const char *const tuning_scales[];
+
+/* In semitones from C. */
+int tuning_root_semitones(int root);
+int tuning_semitones(int root, int scale, struct text type);

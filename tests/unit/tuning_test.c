@@ -1,0 +1,69 @@
+#include "patch/tuning.h"
+
+#include "base/macros.h"
+#include "tests/unit/unit.h"
+
+static int note(const char *type)
+{
+	return tuning_semitones(0, 0, text_of(type));
+}
+
+static void a_name_keeps_its_note_for_good(void **state)
+{
+	(void)state;
+	assert_int_equal(note("test.tick"), 0);
+	assert_int_equal(note("fs.write"), 4);
+	assert_int_equal(note("FS.Write"), 4);
+	assert_int_equal(note("net.tx"), 7);
+	assert_int_equal(note("actor.message"), -8);
+}
+
+static void types_that_share_an_effect_differ_in_every_scale(void **state)
+{
+	static const char *const families[][6] = {
+		{ "fs.read", "fs.write", "fs.open", "fs.sync", "fs.io" },
+		{ "net.rx", "net.tx", "net.connect", "net.dns" },
+		{ "mem.alloc", "mem.free", "mem.fault" },
+		{ "sched.switch", "sched.wait", "io.wait", "lock.wait", "db.query" },
+		{ "log.error", "log.warn", "http.5xx", "sys.error" },
+		{ "type.2", "type.3", "type.4", "type.5", "type.9" },
+	};
+
+	(void)state;
+	for (int scale = 0; tuning_scales[scale]; scale++)
+		for (size_t family = 0; family < COUNT_OF(families); family++)
+			for (const char *const *a = families[family]; *a; a++)
+				for (const char *const *b = a + 1; *b; b++)
+					assert_int_not_equal(tuning_semitones(0, scale, text_of(*a)),
+					                     tuning_semitones(0, scale, text_of(*b)));
+}
+
+static void every_note_is_on_the_scale_and_near_the_root(void **state)
+{
+	/* A bit for each semitone above the root. */
+	static const unsigned on_scale[] = { 0x295, 0x4a9, 0xab5, 0x5ad, 0x6ad, 0x555, 0xfff };
+
+	(void)state;
+	for (int scale = 0; tuning_scales[scale]; scale++) {
+		for (int root = 0; tuning_roots[root]; root++) {
+			for (char name = 'a'; name <= 'z'; name++) {
+				const int semitones =
+					tuning_semitones(root, scale, (struct text){ &name, 1 });
+
+				assert_in_range(semitones + 17, 0, 35);
+				assert_true(on_scale[scale] >> (semitones - root + 36) % 12 & 1);
+			}
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_name_keeps_its_note_for_good),
+		cmocka_unit_test(types_that_share_an_effect_differ_in_every_scale),
+		cmocka_unit_test(every_note_is_on_the_scale_and_near_the_root),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
