@@ -7,7 +7,6 @@
 #include "wire/quality.h"
 
 #include <earshot.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -172,9 +171,8 @@ static void begin(void)
 	message_cog = earshot_register("actor.message");
 	write_cog = earshot_register("fs.write");
 	file = scene_open_scratch_file();
-	if ((errno = pthread_create(&packer.thread, NULL, pack_parcels, &packer)) ||
-	    (errno = pthread_create(&clerk.thread, NULL, write_parcels, &clerk)))
-		scene_fail("start a thread");
+	packer.thread = scene_start_thread(pack_parcels, &packer);
+	clerk.thread = scene_start_thread(write_parcels, &clerk);
 }
 
 static void end(void)

@@ -7,6 +7,7 @@
 #include <earshot.h>
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,24 @@ double scene_now(void)
 void scene_sleep_until(double seconds)
 {
 	clock_sleep_until((int64_t)(seconds * NS_PER_S));
+}
+
+void scene_wait_for_input(int fd, double until_seconds)
+{
+	const int64_t left_ns = (int64_t)(until_seconds * NS_PER_S) - clock_now_ns();
+	const struct timespec left = clock_timespec_of(MAX(left_ns, 0));
+
+	ppoll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, &left, NULL);
+}
+
+pthread_t scene_start_thread(void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, run, argument);
+	if (errno)
+		scene_fail("start a thread");
+	return thread;
 }
 
 double scene_progress(void)
@@ -101,7 +120,8 @@ int main(int argc, char **argv)
 		fflush(stdout);
 		act->play();
 	}
-	scene.end();
+	if (scene.end)
+		scene.end();
 	earshot_close();
 	return report_flush_output(EXIT_DONE);
 }

@@ -2,6 +2,7 @@
  * passes through a few acts. It defines scene, and reports what it does through <earshot.h>. */
 #pragma once
 
+#include <pthread.h>
 #include <stddef.h>
 
 /* The lengths that a scene can be fitted into. */
@@ -18,7 +19,7 @@ struct scene {
 	void (*begin)(void); /* libearshot is open by now */
 	const struct act *acts;
 	size_t n_acts;
-	void (*end)(void);
+	void (*end)(void); /* or NULL */
 };
 
 extern const struct scene scene;
@@ -29,6 +30,12 @@ double scene_progress(void);
 /* [any] Monotonic seconds. */
 double scene_now(void);
 void scene_sleep_until(double seconds);
+
+/* [any] Sleeps likewise, but wakes early if fd can be read. */
+void scene_wait_for_input(int fd, double until_seconds);
+
+/* [any] Exits if it cannot. */
+pthread_t scene_start_thread(void *(*run)(void *), void *argument);
 
 /* [any] A file in $TMPDIR that has no name, and so goes when the program does. */
 int scene_open_scratch_file(void);

@@ -1,6 +1,7 @@
 /* The subcommands of earshot. Each takes its own name as argv[0], and returns the exit status. */
 #pragma once
 
+int audition_main(int argc, char **argv);
 int ctl_main(int argc, char **argv);
 int demo_main(int argc, char **argv);
 int render_main(int argc, char **argv);

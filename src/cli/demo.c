@@ -1,9 +1,7 @@
 /* earshot demo: plays a scene, which is a program under demo/. */
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/programs.h"
-#include "cli/session.h"
-#include "cli/target.h"
+#include "cli/scene_player.h"
 #include "demo/scene.h"
 
 #include <stdio.h>
@@ -14,6 +12,11 @@ static const struct {
 	const char *name, *summary;
 } scenes[] = {
 	{ "pipeline", "three threads pass messages and write files, from a trickle to a rush" },
+	{ "healthy", "a small service with nothing wrong" },
+	{ "stall", "the service stops while a backup holds its lock" },
+	{ "leak", "the service starts to keep memory that it should free" },
+	{ "retry-storm", "the service's disk fills, and its customers retry without end" },
+	{ "contention", "the service's workers fight over one lock" },
 };
 
 enum { LIST = N_SESSION_OPTIONS, SECONDS, N_OPTIONS };
@@ -52,30 +55,6 @@ static const char *choose_scene(const struct options *options)
 	options_refuse(options, "unknown scene \"%s\"; the scenes are: %s", options->operands[0], known.text);
 }
 
-static int play(struct session *session, const char *name, const char *seconds)
-{
-	char program[PATH_MAX];
-	const char *const argv[] = { program, seconds ? "--seconds" : NULL, seconds, NULL };
-	struct target target;
-	struct problem problem;
-
-	if (programs_find_scene(name, program, &problem))
-		return report_failure("%s", problem.text);
-	target_init(&target, (char *const *)argv);
-	if (session_open(session))
-		return EXIT_FAILED;
-	if (target_prepare(&target, session->events, &problem) || target_release(&target, &problem)) {
-		session_abandon(session);
-		return report_failure("%s", problem.text);
-	}
-	target_wait(&target);
-
-	const int closed = session_close(session);
-	const int played = target_pass_on_status(target_reap(&target));
-
-	return played ? played : closed;
-}
-
 int demo_main(int argc, char **argv)
 {
 	struct session session = { 0 };
@@ -93,5 +72,5 @@ int demo_main(int argc, char **argv)
 			session_take_option(&session, &options, index);
 		}
 	}
-	return play(&session, choose_scene(&options), seconds);
+	return scene_player_play(&session, choose_scene(&options), seconds);
 }

@@ -12,6 +12,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "demo", demo_main, "play a narrated half minute of a real workload" },
+	{ "audition", audition_main, "hear one effect at every rate and quality" },
 	{ "run", run_main, "run a command, and hear it" },
 	{ "render", render_main, "turn a file of events into a WAV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
