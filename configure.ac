@@ -41,8 +41,8 @@ AM_CONDITIONAL([SERVER], [test "$enable_server" = yes])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
 
-dnl So that earshot finds a preset before it is installed.
-AC_CONFIG_LINKS([presets/default.ini:presets/default.ini])
+dnl So that earshot finds its presets before it is installed.
+m4_foreach_w([name], [calm classic default gearbox web], [AC_CONFIG_LINKS(presets/name.ini:presets/name.ini)])
 AC_CONFIG_FILES([Makefile earshot.pc:src/lib/earshot.pc.in])
 AC_OUTPUT
 

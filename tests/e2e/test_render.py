@@ -15,7 +15,7 @@ from harness.processes import run
 HEADER = "time,type,quality\n"
 
 
-def ticks(times, type="fs.write"):
+def ticks(times, type="test.tick"):
     return "".join(f"{time:.9f},{type},0.5\n" for time in times)
 
 

@@ -48,7 +48,7 @@ def test_each_type_is_announced_once_with_its_effect(server):
     server.send(wire.plain((0, 1), (0, 1), (7, 1)))
     server.process.wait_for("type.7")
     lines = (server.process.stdout + server.process.stderr).splitlines()
-    for type, effect in {"cpu.busy": "bagpipes", "db.query": "geiger", "actor.message": "whistle"}.items():
+    for type, effect in {"cpu.busy": "bagpipes", "db.query": "gear", "actor.message": "whistle"}.items():
         assert [effect in line for line in lines if type in line] == [True]
 
 

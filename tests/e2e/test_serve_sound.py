@@ -8,7 +8,7 @@ from harness.pacing import ticking
 from harness.processes import run
 from harness.waiting import wait_until
 
-EFFECTS = ("geiger", "whistle", "bagpipes")
+EFFECTS = ("geiger", "whistle", "bagpipes", "gear", "rain", "wind", "wood", "bell")
 MASTER = ["earshot:out_L", "earshot:out_R"]
 STEMS = [f"earshot:{effect}_{side}" for effect in EFFECTS for side in "LR"]
 # Leaves room for a busy machine to hold up the sender. It adds the same to every event.
@@ -63,7 +63,7 @@ def test_silence_is_exact_before_and_after_events(jackd, serve):
     assert not jackd.record(MASTER + STEMS, 1).any()
 
     server.send(wire.Batch([wire.Run(effect, 50) for effect in EFFECTS], sender=2))
-    assert server.settle(received=150)["played"] == 150
+    assert server.settle(received=50 * len(EFFECTS))["played"] == 50 * len(EFFECTS)
     wait_until(lambda: not jackd.record(MASTER + STEMS, 1).any(), "the tails to end", timeout=5)
 
 
