@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from harness.audio import RATE, read_wav
-from harness.processes import run
+from harness.processes import hurry, run
 
 TAKES = 12
 
@@ -22,6 +22,7 @@ class Jackd:
         self.process = self._spawn(
             *("jackd", "--no-realtime", "--sync", "--name", self.name, "--port-max", 256),
             *("-d", "dummy", "--period", period, "--rate", rate),
+            preexec_fn=hurry,
         )
         self.process.wait_until(lambda: "system:playback_2" in self.ports(), "having ports")
 
@@ -49,7 +50,8 @@ class Jackd:
         """
         for _ in range(TAKES):
             faults = spoiled()
-            recorder = self._spawn("jack_rec", "-f", "take.wav", "-d", seconds, "-b", 32, "-B", 1 << 18, *ports)
+            flags = ("-f", "take.wav", "-d", seconds, "-b", 32, "-B", 1 << 18)
+            recorder = self._spawn("jack_rec", *flags, *ports, preexec_fn=hurry)
             recorder.wait_until(lambda: self._is_recording(len(ports)), "connecting")
             xruns = self.xruns()
             during()

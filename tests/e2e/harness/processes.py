@@ -9,6 +9,12 @@ import tempfile
 from harness.waiting import PATIENCE_S, wait_until
 
 
+def hurry():
+    """A preexec_fn for audio processes: where it is allowed, other work on the machine then spoils fewer takes."""
+    with contextlib.suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, 0, -15)
+
+
 class Process:
     """A command in a session of its own. Its output so far is in .stdout and .stderr."""
 

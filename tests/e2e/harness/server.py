@@ -3,7 +3,7 @@
 import json
 
 from harness import network
-from harness.processes import run
+from harness.processes import hurry, run
 
 
 class Server:
@@ -12,7 +12,8 @@ class Server:
         self.osc_port = network.free_port()
         self.address = f"127.0.0.1:{port}"
         self.osc = f"127.0.0.1:{self.osc_port}"
-        self.process = spawn("earshot", "serve", "--listen", self.address, "--osc", self.osc, *flags)
+        addresses = ("--listen", self.address, "--osc", self.osc)
+        self.process = spawn("earshot", "serve", *addresses, *flags, preexec_fn=hurry)
         self.process.wait_for(str(self.osc_port))
 
     def send(self, *datagrams):
