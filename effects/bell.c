@@ -3,7 +3,6 @@
  * clang, a faster peal moves to smaller bells a semitone at a time, and an outlier rings a small high one. */
 #include "dsp/modes.h"
 #include "dsp/note.h"
-#include "dsp/ramp.h"
 #include "dsp/wave.h"
 
 enum { PITCH, DECAY, BRIGHTNESS, WARBLE, TIERCE, N_PARAMS };
@@ -32,7 +31,7 @@ static const struct mode partials[N_PARTIALS] = {
 /* They share no beat, so the whole does not throb. */
 static const float warble_hz[N_PARTIALS] = { 0.7F, 1.9F, 1.13F, 2.71F, 3.7F, 4.9F, 6.1F };
 
-#define LEVEL 0.1F
+#define LEVEL 0.14F
 #define SEMITONES 1.3F
 /* The player moves once the rate is this many semitones from the bell in hand, so as not to dither. */
 #define SLACK_SEMITONES 0.75F
@@ -47,7 +46,12 @@ static const float warble_hz[N_PARTIALS] = { 0.7F, 1.9F, 1.13F, 2.71F, 3.7F, 4.9
 #define SMALL_BELL_S 0.12F
 
 struct partial {
-	lanes phase, swing, blow, warble_phase, level;
+	lanes phase, swing, struck_swing, warble_phase, level;
+};
+
+/* A partial for one block: a sine made by two integrators in a loop, far cheaper than lanes_sine(). */
+struct ring {
+	lanes sine, cosine, turn, level, change;
 };
 
 struct bell {
@@ -78,26 +82,47 @@ static lanes partial_warble(struct partial *partial, float hz, float depth, floa
 	return 1 - depth * half * half;
 }
 
-/* Adds one partial to out. The clapper can only top its swing up, so that a peal cannot pile up. */
-static void partial_ring(struct partial *partial, lanes hz, lanes decay_s, lanes blow, lanes level,
-                         const struct motion_block *now, float frame_s, lanes *restrict out)
+/* Ages a partial by one block. The clapper can only top its swing up, so that a peal cannot pile up. */
+static void partial_strike(struct partial *partial, lanes blow, lanes decay_s, float frame_s)
+{
+	const lanes kept = lanes_decay(decay_s, BLOCK_FRAMES * frame_s);
+	const lanes lives = lanes_min(LONGEST_RING_S / decay_s, lanes_of(12));
+	const lanes friction = (1 - kept) / (lanes_exp2(lives * (float)M_LOG2E) - 1);
+	const lanes left = partial->swing * kept - partial->struck_swing * friction;
+
+	partial->struck_swing = lanes_select(blow > left, blow, partial->struck_swing);
+	partial->swing = lanes_max(left, blow);
+}
+
+/* For phases above -1. */
+static lanes phase_wrap(lanes phase)
+{
+	return phase - 2 * lanes_truncate(0.5F * (phase + 1));
+}
+
+/* Each block starts anew from the phase, so that the loop's errors cannot grow. */
+static struct ring partial_ring(struct partial *partial, lanes hz, lanes level, float frame_s)
 {
 	const lanes step = wave_step(hz, frame_s);
-	const lanes loss = frame_s / decay_s;
-	const lanes lives = lanes_min(LONGEST_RING_S / decay_s, lanes_of(12));
-	const lanes friction = loss / (lanes_exp2(lives * (float)M_LOG2E) - 1);
-	const lanes kept = 1 - loss;
-	struct ramp blows = ramp_to(&partial->blow, blow, now->was_quiet);
-	struct ramp levels = ramp_to(&partial->level, level, partial->swing == 0);
-	lanes phase = partial->phase;
-	lanes swing = partial->swing;
+	const struct ring ring = {
+		.sine = lanes_sine(partial->phase),
+		.cosine = lanes_sine(phase_wrap(partial->phase + 0.5F * step + 0.5F)),
+		.turn = 2 * lanes_sine(0.5F * step),
+		.level = partial->level,
+		.change = level - partial->level,
+	};
 
-	for (int i = 0; i < BLOCK_FRAMES; i++) {
-		swing = lanes_max(swing * kept - friction, now->breath[i] * ramp_next(&blows));
-		out[i] += lanes_sine(wave_advance(&phase, step)) * swing * ramp_next(&levels);
-	}
-	partial->phase = phase;
-	partial->swing = swing;
+	partial->phase = phase_wrap(partial->phase + (float)BLOCK_FRAMES * step);
+	partial->level = level;
+	return ring;
+}
+
+/* progress is how much of the block's change in level has been made. */
+static lanes ring_next(struct ring *ring, lanes progress)
+{
+	ring->sine += ring->turn * ring->cosine;
+	ring->cosine -= ring->turn * ring->sine;
+	return ring->sine * (ring->level + ring->change * progress);
 }
 
 /* [process] */
@@ -108,6 +133,9 @@ static void bell_render(void *state, const struct effect_block *block, lanes_bit
 	const float *param = block->param;
 	const float frame_s = block->frame_s;
 	struct motion_block now;
+	struct ring rings[N_PARTIALS];
+	lanes force = { 0 };
+	lanes n_early = { 0 };
 
 	(void)noise;
 	motion_advance(&bell->motion, block, CONTACT_S, &now);
@@ -117,12 +145,14 @@ static void bell_render(void *state, const struct effect_block *block, lanes_bit
 	const lanes ring_s = mode_decay_s(motion, param[DECAY], RING_GAPS, SHORTEST_RING_S);
 	const lanes hardness = param[BRIGHTNESS] * (0.15F + 0.85F * motion->power);
 	/* A lone bell must cut through everything, and an endless peal must be bearable. */
-	const lanes loudness = LEVEL * (1 - 0.3F * motion->crowd);
+	const lanes loudness = LEVEL * (1 - 0.45F * motion->crowd);
 	const struct resonator_tuning small_bell = resonator_tune(
 		lanes_min(SMALL_BELL_RATIO * hz, lanes_of(6000)), lanes_of(SMALL_BELL_S), frame_s);
 
-	for (int i = 0; i < BLOCK_FRAMES; i++)
-		out[i] = SMALL_BELL_LEVEL * resonator_next(&bell->small_bell, &small_bell, now.accent[i]);
+	for (int i = 0; i < BLOCK_FRAMES; i++) {
+		force = lanes_max(force, now.breath[i]);
+		n_early += lanes_where(force == 0, lanes_of(1));
+	}
 	for (int n = 0; n < N_PARTIALS; n++) {
 		const struct mode *mode = &partials[n];
 		struct partial *partial = &bell->partial[n];
@@ -134,10 +164,25 @@ static void bell_render(void *state, const struct effect_block *block, lanes_bit
 		const lanes share = lanes_mix(aim_share(&bell->aim, n, 0.25F), lanes_of(0.9F), motion->crowd);
 		const lanes warble = partial_warble(partial, warble_hz[n], param[WARBLE], frame_s);
 
-		partial_ring(partial, partial_hz, mode->life * ring_s, struck * share, loudness * warble,
-		             &now, frame_s, out);
+		partial_strike(partial, force * struck * share, mode->life * ring_s, frame_s);
+		rings[n] = partial_ring(partial, partial_hz, loudness * warble * partial->swing, frame_s);
 	}
-	note_blend(&bell->note, motion, &now, frame_s, 1.3F * LEVEL, out);
+
+	/* Levels move from the frame of a first blow, so that nothing sounds before it. */
+	const lanes start = lanes_where(force > 0, n_early);
+	const lanes per_frame = 1 / ((float)BLOCK_FRAMES - start);
+
+	for (int i = 0; i < BLOCK_FRAMES; i++) {
+		const lanes progress = lanes_max(((float)(i + 1) - start) * per_frame, lanes_of(0));
+		lanes sound =
+			SMALL_BELL_LEVEL * resonator_next(&bell->small_bell, &small_bell, now.accent[i]);
+
+#pragma GCC unroll 8
+		for (int n = 0; n < N_PARTIALS; n++)
+			sound += ring_next(&rings[n], progress);
+		out[i] = sound;
+	}
+	note_blend(&bell->note, motion, &now, frame_s, LEVEL, out);
 }
 
 const struct effect_kind effect_bell = {

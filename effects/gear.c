@@ -26,17 +26,17 @@ static const struct mode modes[N_MODES] = {
 	{ 22.9F, 0.5F, 0.01F, 1 },
 };
 
-#define WHIRR_LEVEL 0.13F
+#define WHIRR_LEVEL 0.115F
 #define SEMITONES 1.7F
-#define TICK_LEVEL 0.13F
+#define TICK_LEVEL 0.2F
 #define TICK_S 0.004F
 /* The pinion's turns in one of the wheel's. No tooth meets the same one twice running. */
 #define PINION_TURNS (41.0F / 17)
 /* At full wear: as a share of the level, and of the frequency. */
 #define DEEPEST_SWELL 0.45F
 #define WIDEST_SWAY 0.012F
-#define SCRAPE_LEVEL 0.7F
-#define SCRAPE_Q 2.5F
+#define SCRAPE_LEVEL 0.5F
+#define SCRAPE_Q 4.0F
 /* The filters are retuned once a block, which zips if a fader is thrown. */
 #define TUNING_GLIDE_S 0.03F
 #define CLANK_RATIO 16.0F
@@ -67,7 +67,7 @@ static void gear_tick(struct gear *gear, lanes key_hz, lanes load, const struct 
                       float frame_s, lanes *restrict out)
 {
 	const struct motion *motion = &gear->motion;
-	const lanes tick = TICK_LEVEL * (1 - 0.4F * motion->crowd) * (1 - 0.6F * motion->fusion);
+	const lanes tick = TICK_LEVEL * (1 - 0.5F * motion->crowd) * (1 - 0.6F * motion->fusion);
 	const lanes rebound_kept = lanes_decay(lanes_of(0.5F * TICK_S), frame_s);
 	const struct filter_tuning housing = filter_tune(4 * key_hz, lanes_of(0.7F), frame_s);
 	const struct resonator_tuning clank =

@@ -16,7 +16,7 @@ static const struct effect_param params[N_PARAMS] = {
 	[SCATTER] = { "scatter", "", "how much the knocks differ", 0, 1, 0.35F, false },
 };
 
-enum { N_MODES = 4, N_BOWED = 3 };
+enum { N_MODES = 4, N_BOWED = 2 };
 
 /* A uniform bar with free ends. */
 static const struct mode modes[N_MODES] = {
@@ -29,7 +29,7 @@ static const struct mode modes[N_MODES] = {
 /* The same bar with an arch cut under it, as a marimba's is. */
 static const float arched_ratios[N_MODES] = { 1, 4, 10, 17 };
 
-#define KNOCK_LEVEL 0.2F
+#define KNOCK_LEVEL 0.18F
 #define BOWED_LEVEL 0.11F
 #define SEMITONES 1.5F
 #define RING_GAPS 1.2F
@@ -110,7 +110,7 @@ static void wood_render(void *state, const struct effect_block *block, lanes_bit
 		out[i] = filter_next(&wood->air, &air, knocks).high + song * now.breath[i] +
 		         CLAVE_LEVEL * resonator_next(&wood->clave, &clave, now.accent[i]);
 	}
-	note_blend(&wood->note, motion, &now, frame_s, 0.75F * KNOCK_LEVEL, out);
+	note_blend(&wood->note, motion, &now, frame_s, 0.8F * KNOCK_LEVEL, out);
 }
 
 const struct effect_kind effect_wood = {
