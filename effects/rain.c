@@ -13,12 +13,12 @@ static const struct effect_param params[N_PARAMS] = {
 	[DECAY] = { "decay", "s", "how long a bubble rings", 0.005F, 0.04F, 0.016F, true },
 	[BRIGHTNESS] = { "brightness", "Hz", "the splash at quality 0.5", 800, 3600, 2000, true },
 	[SPLASH] = { "splash", "", "how loud the impacts are", 0, 1, 0.5F, false },
-	[SCATTER] = { "scatter", "", "how much the bubbles differ", 0, 1, 0.4F, false },
+	[SCATTER] = { "scatter", "", "how much the bubbles differ", 0, 1, 0.55F, false },
 };
 
-enum { N_BUBBLES = 4 };
+enum { N_BUBBLES = 3 };
 
-#define LEVEL 0.17F
+#define LEVEL 0.19F
 #define SEMITONES 1.4F
 #define WIDEST_SCATTER_OCTAVES 0.8F
 /* A bubble's pitch rises by this share in each decay time, which turns a ping into a plink. */
@@ -85,12 +85,12 @@ static inline lanes bubble_next(struct bubble *bubble, struct chirp *chirp, lane
 	return resonator_next(&bubble->air, &tuning, blow);
 }
 
-/* Fills near with the strikes that trap a bubble: about one in each decay time at most, and unevenly, or a
+/* Fills near with the strikes that trap a bubble: fewer than one in each decay time, and unevenly, or a
  * downpour would buzz. Returns the lanes that have one. */
 static lanes_int rain_pick_near(struct rain *rain, const struct motion_block *now, lanes decay_s,
                                 float frame_s, lanes *restrict near)
 {
-	const lanes gap_s = SHORTEST_GAP_S + decay_s * (0.1F + 1.3F * rain->gap);
+	const lanes gap_s = SHORTEST_GAP_S + decay_s * (0.3F + 2 * rain->gap);
 	const lanes weight = 1 - rain->faintness * (0.2F + 0.45F * rain->motion.crowd);
 	lanes_int any = { 0 };
 
@@ -114,7 +114,8 @@ static void rain_roll_next(struct rain *rain, lanes_int fell, lanes_bits seed)
 	rain->gap = lanes_select(fell, lanes_random(&dice), rain->gap);
 	rain->faintness = lanes_select(fell, lanes_random(&dice), rain->faintness);
 	rain->dice ^= (rain->dice ^ dice) & (lanes_bits)fell;
-	rain->turn = (rain->turn + (fell & 1)) & (N_BUBBLES - 1);
+	rain->turn += fell & 1;
+	rain->turn &= rain->turn < N_BUBBLES;
 }
 
 /* Fills out with the bubbles, and near as rain_pick_near() does. */
@@ -125,25 +126,31 @@ static void rain_ring(struct rain *rain, const struct effect_block *block, const
 	const float frame_s = block->frame_s;
 	const lanes smallness = motion_hz(&rain->motion, lanes_of(1), SEMITONES);
 
-	const lanes decay_s = param[DECAY] / smallness;
+	/* Churned water damps them, which keeps a stall sharp. */
+	const lanes decay_s = param[DECAY] * (1 - 0.4F * rain->motion.fusion) / smallness;
 	const lanes_int fell = rain_pick_near(rain, now, decay_s, frame_s, near);
 	/* Slow drips stay close to the key. */
 	const lanes spread = WIDEST_SCATTER_OCTAVES * param[SCATTER] * (0.3F + 0.7F * rain->motion.crowd);
 	const lanes hz = param[PITCH] * block->pitch * smallness * lanes_exp2(rain->octaves * spread);
+	struct chirp chirps[N_BUBBLES];
+	lanes levels[N_BUBBLES];
 
-	for (int i = 0; i < BLOCK_FRAMES; i++)
-		out[i] = lanes_of(0);
 	for (int n = 0; n < N_BUBBLES; n++) {
 		struct bubble *bubble = &rain->bubbles[n];
 		const lanes_int is_new = fell & (rain->turn == n);
 
 		bubble->hz = lanes_select(is_new, hz, bubble->hz);
 		bubble->age = lanes_where(~is_new, bubble->age);
+		chirps[n] = bubble_rise(bubble, decay_s, frame_s);
+		levels[n] = lanes_where(is_new, lanes_of(LEVEL));
+	}
+	for (int i = 0; i < BLOCK_FRAMES; i++) {
+		lanes sum = { 0 };
 
-		struct chirp chirp = bubble_rise(bubble, decay_s, frame_s);
-
-		for (int i = 0; i < BLOCK_FRAMES; i++)
-			out[i] += bubble_next(bubble, &chirp, lanes_where(is_new, LEVEL * near[i]));
+#pragma GCC unroll 3
+		for (int n = 0; n < N_BUBBLES; n++)
+			sum += bubble_next(&rain->bubbles[n], &chirps[n], levels[n] * near[i]);
+		out[i] = sum;
 	}
 	rain_roll_next(rain, fell, seed);
 }

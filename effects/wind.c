@@ -12,7 +12,7 @@ static const struct effect_param params[N_PARAMS] = {
 	[DECAY] = { "decay", "s", "how long a puff lasts", 0.03F, 0.22F, 0.13F, true },
 	[BRIGHTNESS] = { "brightness", "Hz", "the top of the rush at quality 0.5", 300, 2000, 900, true },
 	[HOWL] = { "howl", "", "how loud the wires are against the rush", 0, 1, 0.5F, false },
-	[GUSTS] = { "gusts", "", "how unsteady the wind is", 0, 1, 0.4F, false },
+	[GUSTS] = { "gusts", "", "how unsteady the wind is", 0, 1, 0.55F, false },
 };
 
 enum { N_WIRES = 2 };
@@ -77,7 +77,7 @@ static lanes wind_stir(struct wind *wind, lanes_bits *noise, float frame_s, lane
 
 		wind->eddy = lanes_select(is_due, EDDY_LEVEL * wave_noise(&dice), wind->eddy);
 		wind->dice ^= (wind->dice ^ dice) & (lanes_bits)is_due;
-		wind->clock += lanes_where(is_due, lanes_of(1)) - step;
+		wind->clock = (wind->clock - step) + lanes_where(is_due, lanes_of(1));
 		eddies[i] = wind->eddy;
 		sum += wind->eddy;
 	}
