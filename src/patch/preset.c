@@ -54,7 +54,7 @@ const char *preset_effect_name(const struct preset *preset, int effect)
 	return effect == EFFECT_NONE ? "none" : preset->effect[effect].name;
 }
 
-static const struct effect_kind *find_kind(struct text name, struct problem *problem)
+const struct effect_kind *preset_find_kind(struct text name, struct problem *problem)
 {
 	for (size_t i = 0; effect_kinds[i]; i++)
 		if (word_is(name, effect_kinds[i]->name))
@@ -102,7 +102,7 @@ int preset_add_effect(struct preset *preset, struct text name, struct text kind,
 	if (error)
 		return error;
 
-	const struct effect_kind *found = find_kind(kind, problem);
+	const struct effect_kind *found = preset_find_kind(kind, problem);
 	const int taken = index_of(preset, name);
 
 	if (!found)

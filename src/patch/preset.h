@@ -36,6 +36,9 @@ void preset_free(struct preset *preset);
 /* Returns 0 if an effect may have that name, or -EINVAL. */
 int preset_check_effect_name(struct text name, struct problem *problem);
 
+/* NULL if there is none, and then the problem lists the kinds. */
+const struct effect_kind *preset_find_kind(struct text name, struct problem *problem);
+
 /* Adds an instance of a kind and returns its index, or -errno having changed nothing. */
 int preset_add_effect(struct preset *preset, struct text name, struct text kind, struct problem *problem);
 
