@@ -10,19 +10,23 @@
 
 #define FETCH_S 0.012
 #define LOCK_POLL_S 0.0005
+/* Healthy workers collide now and then, and that is not worth a sound. */
+#define HARMLESS_NAPS 4
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_cache_cold;
 static earshot_cog wait_cog;
 
-/* Polls, as a database's busy handler does. Each nap is a lock.wait, whose quality is the wait so far. */
+/* Polls, as a database's busy handler does. Each further nap is a lock.wait, whose quality is the wait so
+ * far. */
 static void lock_cache(void)
 {
 	const double start = scene_now();
 
-	while (pthread_mutex_trylock(&cache_lock)) {
+	for (long n_naps = 1; pthread_mutex_trylock(&cache_lock); n_naps++) {
 		scene_sleep_until(scene_now() + LOCK_POLL_S);
-		earshot_emit(wait_cog, quality_of_duration(scene_now() - start));
+		if (n_naps > HARMLESS_NAPS)
+			earshot_emit(wait_cog, quality_of_duration(scene_now() - start));
 	}
 }
 

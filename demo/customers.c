@@ -33,21 +33,19 @@ void customers_meet(service_handler *handler)
 	service = service_start(handler);
 }
 
-static void send_request(struct request request, earshot_cog cog)
+static bool send_request(struct request request)
 {
 	const struct {
 		struct request request;
 		char body[BODY_SIZE];
 	} message = { .request = request };
-	const ssize_t sent = send(service, &message, sizeof(message), MSG_DONTWAIT);
 
-	if (sent > 0)
-		earshot_emit(cog, quality_of_size((double)sent));
+	return send(service, &message, sizeof(message), MSG_DONTWAIT) > 0;
 }
 
 static struct request make_request(void)
 {
-	struct request request = { .first_row = random_below(&seed, STORE_ROWS) };
+	struct request request = { .made_at = scene_now(), .first_row = random_below(&seed, STORE_ROWS) };
 
 	request.n_rows = STORE_QUERY_ROWS_MAX - random_below(&seed, STORE_QUERY_ROWS_MAX / 2);
 	request.is_order = !random_below(&seed, ORDER_ODDS);
@@ -68,7 +66,8 @@ static double retry_failures(void)
 
 		if (retry->due > scene_now())
 			return retry->due;
-		send_request(retry->request, retry_cog);
+		if (send_request(retry->request))
+			earshot_emit(retry_cog, quality_of_duration(scene_now() - retry->request.made_at));
 	}
 	return INFINITY;
 }
@@ -77,7 +76,8 @@ void customers_call(void)
 {
 	for (double due = scene_now(); scene_progress() < 1;) {
 		if (scene_now() >= due) {
-			send_request(make_request(), send_cog);
+			if (send_request(make_request()))
+				earshot_emit(send_cog, quality_of_size(sizeof(struct request) + BODY_SIZE));
 			due = fmax(due, scene_now() - BACKLOG_S) - log(1 - random_unit(&seed)) / PER_SECOND;
 		}
 		scene_wait_for_input(service, fmin(due, retry_failures()));

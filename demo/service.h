@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 struct request {
+	double made_at; /* by scene_now() */
 	uint32_t first_row, n_rows;
 	bool is_order; /* about one in sixteen: it is written to the journal */
 };
