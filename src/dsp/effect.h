@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dsp/lanes.h"
+#include "dsp/sample.h"
 
 #include <stddef.h>
 
@@ -12,7 +13,7 @@ enum {
 	EFFECT_STATE_MAX = 4096,
 };
 
-/* The engine fades out whatever still sounds this long after a voice's last event. */
+/* The engine fades out whatever still sounds this long after a voice's last event, unless is_playing. */
 #define EFFECT_TAIL_MAX_S 2.8F
 
 /* A parameter that is moved gets within 1/e of its new value in this long. */
@@ -35,6 +36,7 @@ struct effect_block {
 	lanes pitch;                 /* multiplies every frequency; glides when it changes */
 	float frame_s;
 	float param[EFFECT_PARAMS_MAX]; /* in their units; they glide from block to block */
+	const struct sample *sample;    /* if the kind needs one; the same for as long as a state lasts */
 };
 
 struct effect_kind {
@@ -48,6 +50,10 @@ struct effect_kind {
 	/* [process] Fills out. noise is for lanes_random(). */
 	void (*render)(void *state, const struct effect_block *block, lanes_bits *noise,
 	               lanes out[BLOCK_FRAMES]);
+	/* Whether it plays a file that a preset names. Such a kind has no built-in effect. */
+	bool needs_sample;
+	/* [process] Optional: the lanes with more to come, however long they have been silent or sounding. */
+	lanes_int (*is_playing)(const void *state);
 };
 
 /* Every kind in effects/local.am, in that order, then NULL. */

@@ -31,11 +31,14 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->db[lane] = bank->semitones[lane] = 0;
 }
 
-void bank_init(struct bank *bank, const struct effect_kind *kind, unsigned effect)
+void bank_init(struct bank *bank, const struct channel *channel, unsigned effect)
 {
+	const struct effect_kind *kind = channel->now.kind;
+
 	memset(bank, 0, offsetof(struct bank, state) + kind->state_size);
 	bank->kind = kind;
 	bank->effect = effect;
+	bank->block.sample = channel->now.sample;
 	bank->noise = bank->scatter_noise = ~(lanes_bits){ 0 };
 }
 
@@ -149,7 +152,7 @@ static void prepare_block(struct bank *bank, const struct channel *channel, cons
 	memset(block->quality, 0, sizeof(block->quality));
 	block->frame_s = time->frame_s;
 	/* A bank that is fading out after a change of kind keeps the parameters that it had. */
-	if (bank->kind == channel->now.kind)
+	if (bank_is_current(bank, channel))
 		memcpy(block->param, channel->now.param, sizeof(block->param));
 	for (int lane = 0; lane < N_LANES; lane++)
 		if (bank->voice[lane] && bank->voice[lane]->struck_frames)
@@ -202,7 +205,11 @@ static void mix_output(struct bank *bank, const struct channel *channel, const l
 
 static void retire_lanes(struct bank *bank, lanes level, const struct engine_time *time)
 {
-	bank->quiet_s = lanes_select(level < QUIET_LEVEL, bank->quiet_s + time->block_s, lanes_of(0));
+	const lanes_int is_playing =
+		bank->kind->is_playing ? bank->kind->is_playing(bank->state) : (lanes_int){ 0 };
+
+	bank->quiet_s =
+		lanes_select((level < QUIET_LEVEL) & ~is_playing, bank->quiet_s + time->block_s, lanes_of(0));
 	for (int lane = 0; lane < N_LANES; lane++) {
 		struct voice *voice = bank->voice[lane];
 
@@ -213,7 +220,7 @@ static void retire_lanes(struct bank *bank, lanes level, const struct engine_tim
 				detach(voice);
 			clear_lane(bank, lane);
 			bank->busy_lanes &= ~(1U << lane);
-		} else if (voice &&
+		} else if (voice && !is_playing[lane] &&
 		           (float)(time->block - voice->last_event) * time->block_s > EFFECT_TAIL_MAX_S) {
 			bank_release(voice, time);
 		}

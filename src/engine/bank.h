@@ -32,7 +32,13 @@ struct bank {
 };
 
 /* [process] All of these. */
-void bank_init(struct bank *bank, const struct effect_kind *kind, unsigned effect);
+void bank_init(struct bank *bank, const struct channel *channel, unsigned effect);
+
+/* False once its effect has been given another kind or sample. */
+static inline bool bank_is_current(const struct bank *bank, const struct channel *channel)
+{
+	return bank->kind == channel->now.kind && bank->block.sample == channel->now.sample;
+}
 
 static inline bool bank_has_room(const struct bank *bank)
 {

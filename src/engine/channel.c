@@ -12,7 +12,8 @@ void channel_set(struct channel *channel, const struct channel_setting *setting)
 	channel->is_gliding = true;
 	if (!channel->n_banks) {
 		channel->now = *setting;
-	} else if (setting->kind != channel->now.kind) {
+	} else if (setting->kind != channel->now.kind || setting->sample != channel->now.sample) {
+		channel->now.sample = setting->sample;
 		channel->now.kind = setting->kind;
 		memcpy(channel->now.param, setting->param, sizeof(setting->param));
 	}

@@ -8,6 +8,7 @@ struct channel_setting {
 	float gain;                     /* linear, with mute, solo and the master fader in it */
 	float pan;                      /* 0 is left */
 	float param[EFFECT_PARAMS_MAX];
+	const struct sample *sample; /* borrowed until it is replaced and engine_sounds_sample() is false */
 };
 
 struct channel {

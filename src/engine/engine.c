@@ -45,7 +45,8 @@ struct engine *engine_init(void *memory, unsigned sample_rate)
 
 void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting)
 {
-	engine->has_unplaced_voices |= setting->kind != engine->channel[effect].now.kind;
+	engine->has_unplaced_voices |= setting->kind != engine->channel[effect].now.kind ||
+	                               setting->sample != engine->channel[effect].now.sample;
 	engine->moving_channels |= UINT64_C(1) << effect;
 	channel_set(&engine->channel[effect], setting);
 }
@@ -62,13 +63,13 @@ static struct bank *bank_with_room(struct engine *engine, unsigned effect)
 	for (size_t i = 0; i < engine->n_banks; i++) {
 		struct bank *bank = engine->bank[i];
 
-		if (bank->effect == effect && bank->kind == channel->now.kind && bank_has_room(bank))
+		if (bank->effect == effect && bank_is_current(bank, channel) && bank_has_room(bank))
 			return bank;
 	}
 	if (engine->n_banks == BANKS_MAX)
 		return NULL;
 	channel->n_banks++;
-	bank_init(engine->bank[engine->n_banks], channel->now.kind, effect);
+	bank_init(engine->bank[engine->n_banks], channel, effect);
 	return engine->bank[engine->n_banks++];
 }
 
@@ -79,7 +80,7 @@ static bool place_voice(struct engine *engine, struct voice *voice)
 	const struct channel *channel = &engine->channel[effect];
 
 	if (voice->bank) {
-		if (voice->bank->effect == effect && voice->bank->kind == channel->now.kind)
+		if (voice->bank->effect == effect && bank_is_current(voice->bank, channel))
 			return true;
 		if (engine->time.block < voice->may_move_from)
 			return false;
@@ -182,6 +183,14 @@ void engine_render(struct engine *engine, size_t n_frames, const struct mixer_ou
 		done += length;
 	}
 	denormals_set_mode(callers_mode);
+}
+
+bool engine_sounds_sample(const struct engine *engine, unsigned effect, const struct sample *sample)
+{
+	for (size_t i = 0; i < engine->n_banks; i++)
+		if (engine->bank[i]->effect == effect && engine->bank[i]->block.sample == sample)
+			return true;
+	return false;
 }
 
 size_t engine_room(const struct engine *engine)

@@ -22,6 +22,9 @@ int engine_add_cue(struct engine *engine, const struct cue *cue);
 /* Cues before the end of this call, rounded up to a whole block, must have been added. */
 void engine_render(struct engine *engine, size_t n_frames, const struct mixer_outputs *outputs);
 
+/* Whether a voice of that effect is still reading the sample. One that was replaced soon fades out. */
+bool engine_sounds_sample(const struct engine *engine, unsigned effect, const struct sample *sample);
+
 /* How many more cues would fit. */
 size_t engine_room(const struct engine *engine);
 

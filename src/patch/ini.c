@@ -48,12 +48,27 @@ struct text ini_trim(struct text text)
 	return text;
 }
 
+/* Where a quoted value that starts after the equals sign closes, as in: file = "kick #2.wav". */
+static size_t skip_quoted(struct text line, size_t equals)
+{
+	const struct text value = ini_trim(slice(line, equals + 1, line.length));
+	const bool is_quoted = starts_with(value, "\"") || starts_with(value, "'");
+	const char *end = is_quoted ? memchr(value.bytes + 1, value.bytes[0], value.length - 1) : NULL;
+
+	return end ? (size_t)(end - line.bytes) : equals;
+}
+
 static struct text without_comment(struct text line)
 {
-	for (size_t i = 0; i < line.length; i++)
-		if ((line.bytes[i] == ';' || line.bytes[i] == '#') &&
-		    (!i || line.bytes[i - 1] == ' ' || line.bytes[i - 1] == '\t'))
+	const size_t equals = find(line, "=");
+
+	for (size_t i = 0; i < line.length; i++) {
+		if (i == equals)
+			i = skip_quoted(line, equals);
+		else if ((line.bytes[i] == ';' || line.bytes[i] == '#') &&
+		         (!i || line.bytes[i - 1] == ' ' || line.bytes[i - 1] == '\t'))
 			return ini_trim(slice(line, 0, i));
+	}
 	return line;
 }
 

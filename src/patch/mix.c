@@ -19,6 +19,7 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 		.kind = slot->kind,
 		.gain = is_heard ? powf(10, (slot->db + preset->master.db) / 20) : 0,
 		.pan = slot->pan,
+		.sample = slot->sample,
 	};
 
 	memcpy(setting.param, slot->param, sizeof(setting.param));

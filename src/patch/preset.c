@@ -1,5 +1,6 @@
 #include "patch/preset.h"
 
+#include "patch/sample.h"
 #include "patch/target.h"
 #include "patch/words.h"
 
@@ -18,14 +19,37 @@ struct preset *preset_new(void)
 {
 	struct preset *preset = calloc(1, sizeof(*preset));
 
-	for (size_t i = 0; preset && effect_kinds[i]; i++)
-		effect_init(&preset->effect[i], text_of(effect_kinds[i]->name), effect_kinds[i]);
+	for (size_t i = 0, n = 0; preset && effect_kinds[i]; i++)
+		if (!effect_kinds[i]->needs_sample)
+			effect_init(&preset->effect[n++], text_of(effect_kinds[i]->name), effect_kinds[i]);
 	return preset;
 }
 
 void preset_free(struct preset *preset)
 {
+	for (size_t i = 0; preset && i < EFFECTS_MAX; i++)
+		sample_release(preset->effect[i].sample);
 	free(preset);
+}
+
+void preset_effect_assign(struct preset_effect *to, const struct preset_effect *from)
+{
+	const struct sample *replaced = to->sample;
+
+	*to = from ? *from : (struct preset_effect){ 0 };
+	sample_hold(to->sample);
+	sample_release(replaced);
+}
+
+static int refuse_without_file(struct text kind, struct problem *problem)
+{
+	for (size_t i = 0; effect_kinds[i]; i++)
+		if (effect_kinds[i]->needs_sample && word_is(kind, effect_kinds[i]->name))
+			return problem_set(problem, -ENODATA,
+			                   "%s has no sound of its own: give a preset an [effect NAME] with "
+			                   "\"kind = %s\" and \"file = PATH\", and use that name",
+			                   effect_kinds[i]->name, effect_kinds[i]->name);
+	return 0;
 }
 
 static int index_of(const struct preset *preset, struct text name)
@@ -42,6 +66,8 @@ int preset_find_effect(const struct preset *preset, struct text name, struct pro
 
 	if (index >= 0)
 		return index;
+	if (refuse_without_file(name, problem))
+		return -ENODATA;
 	word_unknown(problem, "effect", name);
 	for (int i = 0; i < EFFECTS_MAX; i++)
 		if (preset->effect[i].kind)
@@ -95,7 +121,7 @@ int preset_check_effect_name(struct text name, struct problem *problem)
 	return 0;
 }
 
-int preset_add_effect(struct preset *preset, struct text name, struct text kind, struct problem *problem)
+int preset_declare_effect(struct preset *preset, struct text name, struct text kind, struct problem *problem)
 {
 	const int error = preset_check_effect_name(name, problem);
 
@@ -118,6 +144,13 @@ int preset_add_effect(struct preset *preset, struct text name, struct text kind,
 	}
 	return problem_set(problem, -ENOSPC, "too many effects: the limit is %d, with the built-in ones",
 	                   EFFECTS_MAX);
+}
+
+int preset_add_effect(struct preset *preset, struct text name, struct text kind, struct problem *problem)
+{
+	const int error = refuse_without_file(kind, problem);
+
+	return error ? error : preset_declare_effect(preset, name, kind, problem);
 }
 
 int preset_map(struct preset *preset, struct text pattern, struct text target, struct problem *problem)

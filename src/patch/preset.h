@@ -1,4 +1,5 @@
-/* A preset is the whole state of a mix: the master, the effects and the rules. It is plain data. */
+/* A preset is the whole state of a mix: the master, the effects and the rules. It is plain data, but for the
+ * samples that it holds: copy or remove an effect with preset_effect_assign(). */
 #pragma once
 
 #include "dsp/effect.h"
@@ -21,6 +22,7 @@ struct preset_effect {
 	float pan; /* 0 is left, 0.5 centre */
 	bool mute, solo;
 	float param[EFFECT_PARAMS_MAX]; /* in their units */
+	const struct sample *sample;    /* held, if the kind needs one; sample_path() is its file */
 };
 
 struct preset {
@@ -29,7 +31,7 @@ struct preset {
 	struct rules rules;
 };
 
-/* One effect of each kind, named after it, and no rules. NULL without memory. */
+/* One effect of each kind that needs no file, named after it, and no rules. NULL without memory. */
 struct preset *preset_new(void);
 void preset_free(struct preset *preset);
 
@@ -39,10 +41,17 @@ int preset_check_effect_name(struct text name, struct problem *problem);
 /* NULL if there is none, and then the problem lists the kinds. */
 const struct effect_kind *preset_find_kind(struct text name, struct problem *problem);
 
-/* Adds an instance of a kind and returns its index, or -errno having changed nothing. */
+/* Adds an instance of a kind that needs no file, and returns its index, or -errno having changed nothing. */
 int preset_add_effect(struct preset *preset, struct text name, struct text kind, struct problem *problem);
 
-/* Letter case does not matter. Returns the effect's index, or -ENOENT with the known ones listed. */
+/* The same for any kind. One that needs a sample must be given it before the preset is played. */
+int preset_declare_effect(struct preset *preset, struct text name, struct text kind, struct problem *problem);
+
+/* Makes to a copy of from, in any preset, or a free slot if from is NULL. */
+void preset_effect_assign(struct preset_effect *to, const struct preset_effect *from);
+
+/* Letter case does not matter. Returns the effect's index, -ENOENT with the known ones listed,
+ * or -ENODATA for the name of a kind that needs a file. */
 int preset_find_effect(const struct preset *preset, struct text name, struct problem *problem);
 
 /* "none" for EFFECT_NONE. */

@@ -3,6 +3,7 @@
 #include "patch/ini.h"
 #include "patch/preset_keys.h"
 #include "patch/preset_path.h"
+#include "patch/sample_file.h"
 #include "patch/words.h"
 
 #include <errno.h>
@@ -15,6 +16,8 @@ struct reader {
 	struct ini ini;
 	enum { MASTER, EFFECT, MAP } section;
 	struct text effect_name;
+	const char *path;
+	unsigned file_line[EFFECTS_MAX]; /* of the last "file" key, as only that one is worth loading */
 	struct problem *problem;
 };
 
@@ -43,11 +46,15 @@ static int enter_section(struct reader *reader)
 /* The first pass, so that a rule may come before its effect and a parameter before its kind. */
 static int create_effects(struct reader *reader, enum ini_item item)
 {
-	if (item != INI_SETTING || reader->section != EFFECT || !word_is(reader->ini.key, "kind"))
+	/* As with the built-in effects, one that is named after its kind need not say so. */
+	const bool is_implied = item == INI_SECTION && word_is(reader->effect_name, "sample");
+
+	if (reader->section != EFFECT ||
+	    !(is_implied || (item == INI_SETTING && word_is(reader->ini.key, "kind"))))
 		return 0;
 
-	const int index =
-		preset_add_effect(reader->preset, reader->effect_name, reader->ini.value, reader->problem);
+	const int index = preset_declare_effect(reader->preset, reader->effect_name, reader->ini.value,
+	                                        reader->problem);
 
 	return index >= 0 || index == -EEXIST ? 0 : index;
 }
@@ -60,6 +67,10 @@ static int apply_to_effect(struct reader *reader, enum ini_item item)
 		return problem_prefix(reader->problem, index, "a new effect needs \"kind = KIND\": ");
 	if (item != INI_SETTING)
 		return 0;
+	if (reader->preset->effect[index].kind->needs_sample && word_is(reader->ini.key, "file")) {
+		reader->file_line[index] = reader->ini.line;
+		return 0;
+	}
 	return preset_set_effect(&reader->preset->effect[index], reader->ini.key, reader->ini.value,
 	                         reader->problem);
 }
@@ -75,6 +86,23 @@ static int apply_settings(struct reader *reader, enum ini_item item)
 	if (reader->section == MAP)
 		return preset_map(reader->preset, ini->key, ini->value, reader->problem);
 	return preset_set_master(&reader->preset->master, ini->key, ini->value, reader->problem);
+}
+
+/* The last pass, as it is the slow one. */
+static int load_samples(struct reader *reader, enum ini_item item)
+{
+	if (reader->section != EFFECT)
+		return 0;
+
+	const int index = preset_find_effect(reader->preset, reader->effect_name, reader->problem);
+	struct preset_effect *effect = &reader->preset->effect[index];
+
+	if (item == INI_SECTION && effect->kind->needs_sample && !reader->file_line[index])
+		return problem_set(reader->problem, -EINVAL, "the effect \"%s\" needs \"file = PATH\"",
+		                   effect->name);
+	if (reader->ini.line != reader->file_line[index])
+		return 0;
+	return sample_load(&effect->sample, reader->ini.value, reader->path, reader->problem);
 }
 
 static int walk(struct reader *reader, struct text text, int (*visit)(struct reader *, enum ini_item))
@@ -95,7 +123,7 @@ static int walk(struct reader *reader, struct text text, int (*visit)(struct rea
 
 static int parse_utf8(struct preset **out, struct text text, const char *label, struct problem *problem)
 {
-	struct reader reader = { .preset = preset_new(), .problem = problem };
+	struct reader reader = { .preset = preset_new(), .path = label, .problem = problem };
 
 	if (!reader.preset)
 		return problem_set(problem, -ENOMEM, "%s: out of memory", label);
@@ -104,6 +132,8 @@ static int parse_utf8(struct preset **out, struct text text, const char *label, 
 
 	if (!error)
 		error = walk(&reader, text, apply_settings);
+	if (!error)
+		error = walk(&reader, text, load_samples);
 	if (error) {
 		preset_free(reader.preset);
 		return problem_prefix(problem, error, "%s:%u: ", label, reader.ini.line);

@@ -10,5 +10,5 @@ enum { PRESET_SIZE_MAX = 1 << 20 };
 /* NULL means "default". Anything with a slash is a path, and so is a name that no preset has. */
 int preset_load(struct preset **out, const char *name_or_path, struct problem *problem);
 
-/* From a file's bytes, in UTF-8 or UTF-16. The label stands for the file in messages. */
+/* From a file's bytes, in UTF-8 or UTF-16. The label is its path, for messages and for finding samples. */
 int preset_parse(struct preset **out, struct text bytes, const char *label, struct problem *problem);

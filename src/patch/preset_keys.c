@@ -155,5 +155,10 @@ int preset_set_effect(struct preset_effect *effect, struct text key, struct text
 		keys[n_keys++] = (struct key){ param->name, parse_number, offset,
 			                       param->unit, param->min,   param->max };
 	}
-	return set(effect, keys, n_keys, key, value, problem);
+
+	const int error = set(effect, keys, n_keys, key, value, problem);
+
+	if (error == -ENOENT && effect->kind->needs_sample)
+		word_list(problem, "file");
+	return error;
 }

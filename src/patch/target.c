@@ -47,7 +47,8 @@ int target_parse(struct mapping *mapping, const struct preset *preset, struct te
 	if (!word_is(value, "none")) {
 		mapping->effect = preset_find_effect(preset, value, problem);
 		if (mapping->effect < 0) {
-			word_list(problem, "none");
+			if (mapping->effect == -ENOENT)
+				word_list(problem, "none");
 			return -ENOENT;
 		}
 	}

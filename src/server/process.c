@@ -27,8 +27,10 @@ static void take_controls(struct stage *stage)
 {
 	struct stage_control control;
 
-	for (size_t n = ring_length(&stage->controls); n && ring_read(&stage->controls, &control); n--)
+	for (size_t n = ring_length(&stage->controls); n && ring_read(&stage->controls, &control); n--) {
 		engine_set_effect(stage->engine, control.effect, &control.setting);
+		sample_loans_take(&stage->loans, control.effect, control.setting.sample);
+	}
 }
 
 static void take_cue(struct stage *stage, struct period *period, struct cue *cue)
@@ -70,6 +72,7 @@ void process_period(struct stage *stage, int64_t now_ns, size_t n_frames, const 
 	for (size_t n = MIN(n_cues, n_frames * CUES_PER_FRAME_MAX); n && ring_read(&stage->cues, &cue); n--)
 		take_cue(stage, &period, &cue);
 	engine_render(stage->engine, n_frames, outputs);
+	sample_loans_hand_back(&stage->loans, stage->engine);
 	stage->n_frames += (int64_t)n_frames;
 	stage->is_idle = engine_is_idle(stage->engine);
 }

@@ -14,7 +14,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#define PLAY_OUT_NS (8 * NS_PER_S)
+/* Long enough for the longest sample. */
+#define PLAY_OUT_NS (12 * NS_PER_S)
 #define FADE_OUT_NS (150 * NS_PER_MS)
 
 enum { CHORE_INTERVAL_MS = 50, OSC_DATAGRAMS_AT_ONCE = 64 };

@@ -17,7 +17,8 @@ struct stage *stage_new(void)
 		return NULL;
 	*stage = (struct stage){ .engine = malloc(engine_size()), .is_idle = true };
 	if (!stage->engine || ring_init(&stage->cues, sizeof(struct cue), CUE_RING_SIZE) ||
-	    ring_init(&stage->controls, sizeof(struct stage_control), CONTROL_RING_SIZE)) {
+	    ring_init(&stage->controls, sizeof(struct stage_control), CONTROL_RING_SIZE) ||
+	    sample_loans_init(&stage->loans)) {
 		stage_free(stage);
 		return NULL;
 	}
@@ -29,6 +30,8 @@ void stage_free(struct stage *stage)
 {
 	if (!stage)
 		return;
+	stage_close(stage);
+	sample_loans_destroy(&stage->loans);
 	ring_destroy(&stage->cues);
 	ring_destroy(&stage->controls);
 	free(stage->engine);
@@ -38,9 +41,13 @@ void stage_free(struct stage *stage)
 void stage_open(struct stage *stage, const struct preset *preset, unsigned sample_rate)
 {
 	stage_close(stage);
+	sample_loans_recall(&stage->loans);
 	mix_apply(preset, engine_init(memset(stage->engine, 0, engine_size()), sample_rate));
-	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++)
+	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++) {
 		stage->sent[effect] = mix_channel(preset, effect);
+		sample_loans_lend(&stage->loans, stage->sent[effect].sample);
+		sample_loans_take(&stage->loans, effect, stage->sent[effect].sample);
+	}
 	stage->sample_rate = sample_rate;
 	stage->n_frames = 0;
 	stage->clock = (struct audio_clock){ 0 };
@@ -55,8 +62,10 @@ void stage_close(struct stage *stage)
 	stage->is_live = false;
 	while (ring_read(&stage->cues, &cue))
 		stage->n_dropped = saturating_add(stage->n_dropped, cue.count);
-	while (ring_read(&stage->controls, &control))
-		continue;
+	while (ring_read(&stage->controls, &control)) {
+		sample_loans_end(&stage->loans, control.setting.sample);
+		stage->sent[control.effect].sample = NULL;
+	}
 	stage->is_idle = true;
 }
 
@@ -65,18 +74,23 @@ static bool is_same_setting(const struct channel_setting *a, const struct channe
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
 		if (a->param[i] != b->param[i])
 			return false;
-	return a->kind == b->kind && a->gain == b->gain && a->pan == b->pan;
+	return a->kind == b->kind && a->sample == b->sample && a->gain == b->gain && a->pan == b->pan;
 }
 
 bool stage_follow(struct stage *stage, const struct preset *preset)
 {
+	sample_loans_collect(&stage->loans);
 	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++) {
 		const struct stage_control control = { effect, mix_channel(preset, effect) };
 
 		if (is_same_setting(&control.setting, &stage->sent[effect]))
 			continue;
-		if (!ring_write(&stage->controls, &control))
+		if (!sample_loans_lend(&stage->loans, control.setting.sample))
 			return false;
+		if (!ring_write(&stage->controls, &control)) {
+			sample_loans_end(&stage->loans, control.setting.sample);
+			return false;
+		}
 		stage->sent[effect] = control.setting;
 	}
 	return true;

@@ -7,6 +7,7 @@
 #include "server/audio_clock.h"
 #include "server/counters.h"
 #include "server/ring.h"
+#include "server/sample_loans.h"
 
 /* What is later than this is dropped: nothing plays a backlog. */
 #define LATE_MAX_NS (250 * NS_PER_MS)
@@ -19,6 +20,7 @@ struct stage_control {
 struct stage {
 	struct ring cues;     /* written by the receiver */
 	struct ring controls; /* written by the control thread */
+	struct sample_loans loans;
 
 	/* Written by the control thread. */
 	atomic_bool is_live; /* whether the audio keeps pace with the clock, so that cues can be played */
@@ -44,7 +46,8 @@ void stage_free(struct stage *stage);
 void stage_open(struct stage *stage, const struct preset *preset, unsigned sample_rate);
 void stage_close(struct stage *stage);
 
-/* [control] Sends the faders that have changed. Returns false if some must wait for another call. */
+/* [control] Sends the effects that have changed, and frees the samples that have faded out. The stage holds
+ * what it plays, so the preset may be freed at any time. Returns false if some must wait for another call. */
 bool stage_follow(struct stage *stage, const struct preset *preset);
 
 /* [receiver] Returns false if the cue has to be dropped. */

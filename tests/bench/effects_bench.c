@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "engine/engine.h"
+#include "tests/unit/made_sample.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -50,7 +51,7 @@ static double share_of_a_core(const struct effect_kind *kind, feeder *feed)
 {
 	static float audio[2][PERIOD_FRAMES];
 	static const struct mixer_outputs outputs = { .master = { audio[0], audio[1] } };
-	struct channel_setting setting = { .kind = kind, .gain = 1, .pan = 0.5F };
+	struct channel_setting setting = { .kind = kind, .gain = 1, .pan = 0.5F, .sample = made_sample() };
 	void *memory = calloc(1, engine_size());
 	uint64_t seed = 1;
 	int error = 0;

@@ -9,6 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void check_effect(const struct preset_effect *effect)
 {
 	assert(effect->db >= PRESET_DB_MIN && effect->db <= PRESET_DB_MAX);
+	assert(effect->kind->needs_sample == (effect->sample != NULL));
 	assert(effect->pan >= 0 && effect->pan <= 1);
 	for (size_t i = 0; i < effect->kind->n_params; i++)
 		assert(effect->param[i] >= effect->kind->params[i].min &&

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "dsp/drive.h"
 #include "dsp/effect.h"
+#include "tests/unit/made_sample.h"
 
 #include <complex.h>
 #include <math.h>
@@ -103,7 +104,7 @@ static void play(const struct take *take)
 	assert_non_null(state);
 	assert_true(take->seconds * sound_rate <= MOST_FRAMES);
 	for (long frame = 0; (double)frame < take->seconds * sound_rate; frame += BLOCK_FRAMES) {
-		struct effect_block block = { .frame_s = 1 / (float)sound_rate };
+		struct effect_block block = { .frame_s = 1 / (float)sound_rate, .sample = made_sample() };
 		lanes out[BLOCK_FRAMES];
 
 		fill_params(&block, take, (double)frame / sound_rate);
@@ -201,7 +202,7 @@ static void assert_is_name(const char *name)
 
 static void descriptor_is_sound(void **unused)
 {
-	static const char *const taken[] = { "db", "gain", "kind", "mute", "pan", "solo" };
+	static const char *const taken[] = { "db", "file", "gain", "kind", "mute", "pan", "solo" };
 
 	(void)unused;
 	assert_is_name(kind->name);
@@ -290,6 +291,7 @@ static void every_parameter_changes_the_sound(void **unused)
 
 	(void)unused;
 	take.param = param;
+	take.stream[3].pitch = 1.5F;
 	for (size_t moved = 0; moved < kind->n_params; moved++) {
 		float change = 0;
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/random.h"
+#include "tests/unit/made_sample.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -27,7 +28,9 @@ static float master[2][N_FRAMES], stems[2][2][N_FRAMES];
 static struct engine *engine_with(const struct effect_kind *kind, float level)
 {
 	struct engine *engine = engine_init(calloc(1, engine_size()), RATE);
-	struct channel_setting setting = { .kind = kind, .gain = 1, .param = { level } };
+	struct channel_setting setting = {
+		.kind = kind, .gain = 1, .param = { level }, .sample = made_sample()
+	};
 
 	for (size_t i = 0; i < kind->n_params; i++)
 		setting.param[i] = kind->params[i].initial;
