@@ -41,9 +41,6 @@ static const char *plain_number(char text[NUMBER_SIZE], float value)
 static void print_kind(const struct effect_kind *kind, bool is_first)
 {
 	printf("%s%s: %s\n", is_first ? "" : "\n", kind->name, kind->summary);
-	if (kind->needs_sample)
-		printf("  %-10s = %-7s  %-18s  %s\n", "file", "PATH", "up to 10 s",
-		       "WAV, FLAC, AIFF or Ogg; required");
 	for (size_t i = 0; i < kind->n_params; i++) {
 		const struct effect_param *param = &kind->params[i];
 		char low[NUMBER_SIZE];

@@ -83,7 +83,7 @@ static void fade_end(struct span span, unsigned rate)
 }
 
 /* Fills to, which starts as zeros. Returns 0 or -ENOMEM, the only way in which a valid ratio fails. */
-static int convert(struct span from, struct span to, double ratio)
+static int convert(struct span from, struct span to, double ratio, int quality)
 {
 	SRC_DATA data = { .data_in = from.frames,
 		          .input_frames = (long)from.length,
@@ -91,7 +91,7 @@ static int convert(struct span from, struct span to, double ratio)
 		          .output_frames = (long)to.length,
 		          .src_ratio = ratio };
 
-	return src_simple(&data, SRC_SINC_MEDIUM_QUALITY, 1) ? -ENOMEM : 0;
+	return src_simple(&data, quality, 1) ? -ENOMEM : 0;
 }
 
 static size_t octave_room(size_t base_length, int octave)
@@ -100,7 +100,8 @@ static size_t octave_room(size_t base_length, int octave)
 }
 
 /* Takes room from *next. Uses base up, and leaves each octave's frame 0 at that frame of base. */
-static int make_octaves(const float *octaves[SAMPLE_OCTAVES], float **next, struct span base, size_t start)
+static int make_octaves(const float *octaves[SAMPLE_OCTAVES], float **next, struct span base, size_t start,
+                        int quality)
 {
 	struct span half = { calloc(base.length, sizeof(float)), base.length };
 	const size_t length = base.length;
@@ -113,9 +114,9 @@ static int make_octaves(const float *octaves[SAMPLE_OCTAVES], float **next, stru
 		octaves[octave] = doubled.frames + (2 * start >> octave);
 		half.length = base.length / 2;
 		memset(half.frames, 0, half.length * sizeof(float));
-		error = convert(base, doubled, 2);
+		error = convert(base, doubled, 2, quality);
 		if (!error)
-			error = convert(base, half, 0.5);
+			error = convert(base, half, 0.5, quality);
 		base.length = half.length;
 		memcpy(base.frames, half.frames, half.length * sizeof(float));
 	}
@@ -123,7 +124,7 @@ static int make_octaves(const float *octaves[SAMPLE_OCTAVES], float **next, stru
 	return error;
 }
 
-/* The loop is converted as the middle of three rounds, so that its ends meet in every octave. */
+/* The loop is converted as the middle of two rounds, so that its ends meet in every octave. */
 static int fill(struct shared_sample *shared, struct span base, struct span rounds)
 {
 	const struct loudest loudest = sample_find_loudest(base.frames, base.length);
@@ -136,16 +137,18 @@ static int fill(struct shared_sample *shared, struct span base, struct span roun
 	for (size_t i = 0; i < base.length; i++)
 		base.frames[i] *= gain;
 	shared->sample.n_frames = (int32_t)(2 * base.length);
-	shared->sample.strongest_hz = sample_strongest_hz(rounds.frames, BASE_LOOP_FRAMES, BASE_RATE);
+	shared->sample.strongest_hz = sample_strongest_hz(rounds.frames, BASE_LOOP_FRAMES / 2, BASE_RATE);
 
-	const int error = make_octaves(shared->sample.hit, &next, base, 0);
+	const int error = make_octaves(shared->sample.hit, &next, base, 0, SRC_SINC_MEDIUM_QUALITY);
 
-	return error ? error : make_octaves(shared->sample.loop, &next, rounds, BASE_LOOP_FRAMES);
+	return error ? error
+	             : make_octaves(shared->sample.loop, &next, rounds, BASE_LOOP_FRAMES / 2,
+	                            SRC_SINC_FASTEST);
 }
 
 static int make(const struct sample **out, struct span base, const char *path)
 {
-	struct span rounds = { .length = 3 * (size_t)BASE_LOOP_FRAMES };
+	struct span rounds = { .length = 2 * (size_t)BASE_LOOP_FRAMES };
 	size_t size = sizeof(struct shared_sample);
 
 	for (int octave = 0; octave < SAMPLE_OCTAVES; octave++)
@@ -189,7 +192,7 @@ int sample_new(const struct sample **out, float *frames, size_t n_frames, unsign
 
 	base.frames = calloc(base.length, sizeof(float));
 
-	int error = base.frames ? convert(sound, base, ratio) : -ENOMEM;
+	int error = base.frames ? convert(sound, base, ratio, SRC_SINC_MEDIUM_QUALITY) : -ENOMEM;
 
 	if (!error)
 		error = peak_of(base) > SILENT_END ? make(out, base, path) : -ENODATA;

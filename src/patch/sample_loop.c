@@ -29,9 +29,12 @@ struct loudest sample_find_loudest(const float *frames, size_t n_frames)
 	return loudest;
 }
 
-static float window(size_t at, size_t length)
+/* A smooth hump, close to a Hann window and far quicker. */
+static float window(int at)
 {
-	return 0.5F - 0.5F * cosf(2 * (float)M_PI * (float)at / (float)length);
+	const float x = (float)at * (2.0F / GRAIN_FRAMES) - 1;
+
+	return (1 - x * x) * (1 - x * x);
 }
 
 struct grain {
@@ -46,7 +49,7 @@ static struct grain cut_grain(const float *frames, size_t n_frames, size_t middl
 	for (size_t i = 0; i < GRAIN_FRAMES; i++) {
 		const size_t at = middle + i - GRAIN_FRAMES / 2; /* wraps round to far past the end */
 
-		grain.frames[i] = at < n_frames ? frames[at] * window(i, GRAIN_FRAMES) : 0;
+		grain.frames[i] = at < n_frames ? frames[at] * window((int)i) : 0;
 		grain.energy += grain.frames[i] * grain.frames[i];
 	}
 	return grain;

@@ -3,6 +3,7 @@
 import re
 
 from harness.processes import run
+from harness.soundfile import write_sound
 
 
 def listed(*names):
@@ -46,12 +47,14 @@ def test_unknown_kind_is_refused_by_name():
 def test_presets_accept_both_ends_of_every_range(tmp_path):
     events, preset = tmp_path / "events.csv", tmp_path / "ends.ini"
     events.write_text("time,type,quality\n0,test.tick,0.5\n")
+    write_sound(tmp_path / "click.wav", [0.5, -0.5], 48000)
     for end in (0, 2):
         preset.write_text(
             "".join(
                 f"[effect {kind}]\n" + "".join(f"{name} = {span.split()[end]}\n" for name, (span, _) in params.items())
                 for kind, params in listed().items()
             )
+            + "[effect sample]\nfile = click.wav\n"
         )
         run("earshot", "render", events, "-o", tmp_path / f"{end}.wav", "--preset", preset)
 
