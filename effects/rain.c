@@ -90,8 +90,11 @@ static inline lanes bubble_next(struct bubble *bubble, struct chirp *chirp, lane
 static lanes_int rain_pick_near(struct rain *rain, const struct motion_block *now, lanes decay_s,
                                 float frame_s, lanes *restrict near)
 {
-	const lanes gap_s = SHORTEST_GAP_S + decay_s * (0.3F + 2 * rain->gap);
-	const lanes weight = 1 - rain->faintness * (0.2F + 0.45F * rain->motion.crowd);
+	/* A downpour's are closer and more alike, so that one loud last drop cannot fill a stall. */
+	const lanes fusion = rain->motion.fusion;
+	const lanes gap_s = SHORTEST_GAP_S + decay_s * (0.3F + (2 - 1.2F * fusion) * rain->gap);
+	const lanes weight = (1 - 0.2F * fusion) *
+	                     (1 - rain->faintness * (0.2F + 0.45F * rain->motion.crowd - 0.2F * fusion));
 	lanes_int any = { 0 };
 
 	for (int i = 0; i < BLOCK_FRAMES; i++) {
