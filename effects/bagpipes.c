@@ -37,7 +37,7 @@ struct bagpipes {
 	struct motion motion;
 	struct note note;
 	struct pipe chanter, drone;
-	lanes tenor_phase, degree, interval, bag;
+	lanes chanter_step, tenor_phase, degree, interval, bag;
 	struct resonator grace;
 };
 
@@ -72,7 +72,6 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 
 	const lanes key_hz = param[PITCH] * block->pitch;
 	const lanes chanter_hz = key_hz * bagpipes_finger(pipes, param[GLIDE], frame_s, now.was_quiet);
-	const lanes chanter_step = wave_step(chanter_hz, frame_s);
 	const lanes tenor_step = wave_step(key_hz, frame_s);
 	const lanes bag_lag = lanes_decay(lanes_of(BAG_S), frame_s);
 	const struct resonator_tuning grace =
@@ -81,6 +80,8 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 	const lanes reed = wave_limit_richness(beat, chanter_hz);
 	const lanes hum = wave_limit_richness(beat, 2 * key_hz);
 	const lanes hum_level = param[DRONES] * (0.4F + 0.04F * motion->speed) * wave_level(hum);
+	struct ramp chanter_step =
+		ramp_to(&pipes->chanter_step, wave_step(chanter_hz, frame_s), now.was_quiet);
 	struct ramp chanter_richness = ramp_to(&pipes->chanter.richness, reed, now.was_quiet);
 	struct ramp chanter_level = ramp_to(&pipes->chanter.level, wave_level(reed), now.was_quiet);
 	struct ramp drone_richness = ramp_to(&pipes->drone.richness, hum, now.was_quiet);
@@ -94,7 +95,8 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 		const lanes drones =
 			wave_hollow(wave_advance(&pipes->drone.phase, 0.5F * drone_step), richness) +
 			wave_hollow(wave_advance(&pipes->tenor_phase, drone_step), richness);
-		const lanes phase = wave_advance(&pipes->chanter.phase, lanes_where(is_blown, chanter_step));
+		const lanes phase =
+			wave_advance(&pipes->chanter.phase, lanes_where(is_blown, ramp_next(&chanter_step)));
 		const lanes chanter =
 			wave_full(phase, ramp_next(&chanter_richness)) * ramp_next(&chanter_level);
 
