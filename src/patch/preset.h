@@ -5,8 +5,9 @@
 #include "dsp/effect.h"
 #include "engine/capacity.h"
 #include "patch/rules.h"
+#include "patch/strip.h"
 
-enum { EFFECT_NAME_MAX = 42 };
+enum { EFFECT_NAME_MAX = 42, ROUTE_MAX = 319 };
 
 struct preset_master {
 	float db;
@@ -22,6 +23,7 @@ struct preset_effect {
 	float pan; /* 0 is left, 0.5 centre */
 	bool mute, solo;
 	float param[EFFECT_PARAMS_MAX]; /* in their units */
+	char route[2][ROUTE_MAX + 1];   /* the JACK ports for its left and right; empty for none */
 	const struct sample *sample;    /* held, if the kind needs one; sample_path() is its file */
 };
 
@@ -29,6 +31,7 @@ struct preset {
 	struct preset_master master;
 	struct preset_effect effect[EFFECTS_MAX];
 	struct rules rules;
+	struct strip strip[STRIPS_MAX];
 };
 
 /* One effect of each kind that needs no file, named after it, and no rules. NULL without memory. */

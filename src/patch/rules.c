@@ -44,12 +44,12 @@ static const char *split(struct rule *rule, struct text pattern)
 	return fault_in_characters(pattern);
 }
 
-static struct text type_pattern(const struct rule *rule)
+struct text rule_type_pattern(const struct rule *rule)
 {
 	return (struct text){ rule->pattern, rule->type_length };
 }
 
-static struct text source_pattern(const struct rule *rule)
+struct text rule_source_pattern(const struct rule *rule)
 {
 	return (struct text){ rule->pattern + rule->type_length + 1, rule->source_length };
 }
@@ -67,10 +67,9 @@ static bool remove_rule(struct rules *rules, struct text pattern)
 	return false;
 }
 
-int rules_add(struct rules *rules, struct text pattern, const struct mapping *mapping,
-              struct problem *problem)
+int rule_init(struct rule *out, struct text pattern, struct problem *problem)
 {
-	struct rule rule = { .mapping = *mapping };
+	struct rule rule = { 0 };
 
 	pattern = text_trim(pattern);
 	if (pattern.length > RULE_PATTERN_MAX)
@@ -82,9 +81,22 @@ int rules_add(struct rules *rules, struct text pattern, const struct mapping *ma
 	if (fault)
 		return problem_set(problem, -EINVAL, "the pattern \"%.*s\" %s", WORD_QUOTED(pattern), fault);
 	memcpy(rule.pattern, pattern.bytes, pattern.length);
-	glob_sieve_add_pattern(&rule.sieve, type_pattern(&rule));
-	glob_sieve_add_pattern(&rule.sieve, source_pattern(&rule));
-	if (!remove_rule(rules, pattern) && rules->length == RULES_MAX)
+	glob_sieve_add_pattern(&rule.sieve, rule_type_pattern(&rule));
+	glob_sieve_add_pattern(&rule.sieve, rule_source_pattern(&rule));
+	*out = rule;
+	return 0;
+}
+
+int rules_add(struct rules *rules, struct text pattern, const struct mapping *mapping,
+              struct problem *problem)
+{
+	struct rule rule;
+	const int error = rule_init(&rule, pattern, problem);
+
+	if (error)
+		return error;
+	rule.mapping = *mapping;
+	if (!remove_rule(rules, text_of(rule.pattern)) && rules->length == RULES_MAX)
 		return problem_set(problem, -ENOSPC, "too many rules: the limit is %d", RULES_MAX);
 	rules->rule[rules->length++] = rule;
 	return 0;
@@ -97,10 +109,10 @@ int rules_remove(struct rules *rules, struct text pattern, struct problem *probl
 	return problem_set(problem, -ENOENT, "no rule has the pattern \"%.*s\"", WORD_QUOTED(pattern));
 }
 
-static bool rule_matches(const struct rule *rule, struct text type, struct text source)
+bool rule_matches(const struct rule *rule, struct text type, struct text source)
 {
-	return glob_match(type_pattern(rule), type) &&
-	       (!rule->source_length || glob_match(source_pattern(rule), source));
+	return glob_match(rule_type_pattern(rule), type) &&
+	       (!rule->source_length || glob_match(rule_source_pattern(rule), source));
 }
 
 const struct rule *rules_match(const struct rules *rules, struct text type, struct text source)

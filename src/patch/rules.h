@@ -26,6 +26,12 @@ struct rules {
 	struct rule rule[RULES_MAX];
 };
 
+/* Fills in all but the mapping. Returns 0, or -errno having changed nothing. */
+int rule_init(struct rule *rule, struct text pattern, struct problem *problem);
+struct text rule_type_pattern(const struct rule *rule);
+struct text rule_source_pattern(const struct rule *rule);
+bool rule_matches(const struct rule *rule, struct text type, struct text source);
+
 /* Adds a rule last. A repeated pattern replaces its rule. Returns 0, or -errno having changed nothing. */
 int rules_add(struct rules *rules, struct text pattern, const struct mapping *mapping,
               struct problem *problem);

@@ -36,14 +36,14 @@ static int obey(const struct osc_request *request)
 	return problem_set(request->problem, -ENOENT, "there is no such address");
 }
 
-void osc_dispatch(struct desk *desk, const uint8_t *bytes, size_t size, const struct osc_peer *peer)
+void osc_dispatch(struct console *console, const uint8_t *bytes, size_t size, const struct osc_peer *peer)
 {
 	struct osc_message message;
 	struct problem problem;
 	int error = osc_message_decode(&message, bytes, size, &problem);
 
 	if (!error) {
-		error = obey(&(struct osc_request){ desk, &message, peer, &problem });
+		error = obey(&(struct osc_request){ console, &message, peer, &problem });
 		if (error)
 			problem_prefix(&problem, error, "%.80s: ", message.address);
 		osc_message_release(&message);

@@ -1,8 +1,8 @@
 /* From a datagram of OSC to the command that obeys it. */
 #pragma once
 
-#include "server/desk.h"
+#include "server/console.h"
 #include "server/osc_peer.h"
 
 /* [control] Answers what it refuses with /error. */
-void osc_dispatch(struct desk *desk, const uint8_t *bytes, size_t size, const struct osc_peer *peer);
+void osc_dispatch(struct console *console, const uint8_t *bytes, size_t size, const struct osc_peer *peer);

@@ -1,12 +1,12 @@
 /* A message on its way to being obeyed, and the commands that obey. All are [control]. */
 #pragma once
 
-#include "server/desk.h"
+#include "server/console.h"
 #include "server/osc_message.h"
 #include "server/osc_peer.h"
 
 struct osc_request {
-	struct desk *desk;
+	struct console *console;
 	const struct osc_message *message;
 	const struct osc_peer *peer;
 	struct problem *problem;

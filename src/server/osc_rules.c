@@ -5,7 +5,7 @@
 
 int osc_map(const struct osc_request *request)
 {
-	struct desk *desk = request->desk;
+	struct desk *desk = request->console->desk;
 	struct text pattern;
 	struct text target;
 
@@ -24,7 +24,7 @@ int osc_map(const struct osc_request *request)
 
 int osc_unmap(const struct osc_request *request)
 {
-	struct desk *desk = request->desk;
+	struct desk *desk = request->console->desk;
 	struct text pattern;
 
 	if (request->message->n_arguments != 1 || !osc_message_string(request->message, 0, &pattern))

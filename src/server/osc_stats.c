@@ -18,7 +18,7 @@ int osc_stats(const struct osc_request *request)
 	if (press == 0)
 		return 0;
 
-	const struct counters counters = desk_counters(request->desk);
+	const struct counters counters = desk_counters(request->console->desk);
 	lo_message reply = lo_message_new();
 
 	for (int i = 0; reply && i < N_COUNTERS; i++)
@@ -63,9 +63,9 @@ int osc_stats_cogs(const struct osc_request *request)
 
 	if (!page)
 		return problem_set(request->problem, -ENOMEM, "out of memory");
-	desk_lock(request->desk);
-	add_rows(request->desk, (size_t)first, osc_peer_room(request->peer), page);
-	desk_unlock(request->desk);
+	desk_lock(request->console->desk);
+	add_rows(request->console->desk, (size_t)first, osc_peer_room(request->peer), page);
+	desk_unlock(request->console->desk);
 	osc_peer_send(request->peer, "/stats/cogs", page);
 	return 0;
 }

@@ -23,10 +23,9 @@ enum { POLL_SIGNALS, POLL_LIFELINE, POLL_OSC, N_POLLED = POLL_OSC + LISTENER_SOC
 
 struct server {
 	const struct server_settings *settings;
-	struct desk *desk;
+	struct console console;
 	struct listener events, osc;
 	struct receiver *receiver;
-	struct jack_output *jack;
 	struct wav_output *wav;
 	struct printer printer;
 	int signal_fd;
@@ -35,14 +34,14 @@ struct server {
 static int stop(struct server *server, struct problem *problem)
 {
 	receiver_stop(server->receiver);
-	jack_output_stop(server->jack);
+	jack_output_stop(server->console.jack);
 
 	const int error = wav_output_stop(server->wav, problem);
 
 	listener_close(&server->events);
 	listener_close(&server->osc);
 	printer_close(&server->printer);
-	desk_free(server->desk);
+	desk_free(server->console.desk);
 	close(server->signal_fd);
 	free(server);
 	return error;
@@ -68,7 +67,7 @@ static int take_signals(void)
 static int start_parts(struct server *server, struct problem *problem)
 {
 	const struct server_settings *settings = server->settings;
-	struct desk *desk = server->desk;
+	struct desk *desk = server->console.desk;
 	int error = listener_open(&server->events, &settings->events, "events", problem);
 
 	if (!error)
@@ -76,7 +75,7 @@ static int start_parts(struct server *server, struct problem *problem)
 	if (!error)
 		error = settings->wav ? wav_output_start(&server->wav, desk->stage, desk->preset,
 		                                         settings->wav, problem)
-		                      : jack_output_start(&server->jack, desk->stage, desk->preset,
+		                      : jack_output_start(&server->console.jack, desk->stage, desk->preset,
 		                                          &settings->jack, problem);
 	if (error)
 		return error;
@@ -92,7 +91,7 @@ static void say_where(const struct server *server)
 	report("events on %s, OSC on %s, playing %s \"%s\"",
 	       endpoint_format(&server->events.endpoint, events), endpoint_format(&server->osc.endpoint, osc),
 	       server->wav ? "into" : "as the JACK client",
-	       server->wav ? server->settings->wav : jack_output_name(server->jack));
+	       server->wav ? server->settings->wav : jack_output_name(server->console.jack));
 }
 
 int server_start(struct server **out, struct preset *preset, const struct server_settings *settings,
@@ -105,7 +104,7 @@ int server_start(struct server **out, struct preset *preset, const struct server
 		desk_free(desk);
 		return problem_set(problem, -ENOMEM, "out of memory");
 	}
-	*server = (struct server){ .settings = settings, .desk = desk, .signal_fd = take_signals() };
+	*server = (struct server){ .settings = settings, .console.desk = desk, .signal_fd = take_signals() };
 	printer_open(&server->printer);
 
 	const int error = start_parts(server, problem);
@@ -141,19 +140,20 @@ static void read_osc(struct server *server, int fd)
 
 		if (size < 0)
 			break;
-		osc_dispatch(server->desk, bytes, (size_t)size, &peer);
+		osc_dispatch(&server->console, bytes, (size_t)size, &peer);
 	}
 }
 
 static void print_newcomers(struct server *server)
 {
 	if (!server->settings->is_quiet)
-		printer_catch_up(&server->printer, server->desk);
+		printer_catch_up(&server->printer, server->console.desk);
 }
 
 static bool has_failed(const struct server *server)
 {
-	return server->jack ? jack_output_has_failed(server->jack) : wav_output_has_failed(server->wav);
+	return server->console.jack ? jack_output_has_failed(server->console.jack)
+	                            : wav_output_has_failed(server->wav);
 }
 
 /* Returns whether it was the lifeline that ended. */
@@ -171,7 +171,7 @@ static bool serve(struct server *server)
 		for (int i = 0; i < server->osc.n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(server, server->osc.fd[i]);
-		stage_follow(server->desk->stage, server->desk->preset);
+		stage_follow(server->console.desk->stage, server->console.desk->preset);
 		print_newcomers(server);
 	}
 	return polled[POLL_LIFELINE].revents != 0;
@@ -182,7 +182,8 @@ static void wait_for_silence(struct server *server, int64_t patience_ns, int int
 	const int64_t until_ns = clock_now_ns() + patience_ns;
 	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
 
-	while (!stage_is_idle(server->desk->stage) && !has_failed(server) && clock_now_ns() < until_ns)
+	while (!stage_is_idle(server->console.desk->stage) && !has_failed(server) &&
+	       clock_now_ns() < until_ns)
 		if (poll(&interrupt, 1, CHORE_INTERVAL_MS / 5) > 0)
 			break;
 }
@@ -192,20 +193,20 @@ static void end_quietly(struct server *server, bool plays_out)
 {
 	if (plays_out)
 		wait_for_silence(server, PLAY_OUT_NS, server->signal_fd);
-	server->desk->preset->master.mute = true;
-	stage_follow(server->desk->stage, server->desk->preset);
+	server->console.desk->preset->master.mute = true;
+	stage_follow(server->console.desk->stage, server->console.desk->preset);
 	wait_for_silence(server, FADE_OUT_NS, -1);
 }
 
 int server_run(struct server *server, struct problem *problem)
 {
 	const bool plays_out = serve(server);
-	const bool has_lost_jack = server->jack && has_failed(server);
+	const bool has_lost_jack = server->console.jack && has_failed(server);
 
 	receiver_stop(server->receiver);
 	server->receiver = NULL;
 	print_newcomers(server);
-	if (server->jack)
+	if (server->console.jack)
 		end_quietly(server, plays_out);
 
 	const int error = stop(server, problem);
