@@ -3,6 +3,7 @@
 #include "patch/words.h"
 
 #include <errno.h>
+#include <limits.h>
 
 static struct text slice(struct text text, size_t from, size_t to)
 {
@@ -147,4 +148,32 @@ int ini_next(struct ini *ini, struct problem *problem)
 	if (ini->has_title && !ini->is_in_section)
 		return problem_set(problem, -EINVAL, "the file ends without any section, such as [map]");
 	return INI_END;
+}
+
+static bool reads_as(const char *line, const char *key, const char *value)
+{
+	struct ini ini = { .rest = text_of(line), .is_in_section = true };
+	struct problem problem;
+
+	return ini_next(&ini, &problem) == INI_SETTING && !ini.rest.length &&
+	       text_equal(ini.key, text_of(key)) && text_equal(ini.value, text_of(value));
+}
+
+int ini_write(FILE *out, const char *key, const char *value, struct problem *problem)
+{
+	static const char *const quotes[] = { "", "\"", "'" };
+	char line[2 * PATH_MAX];
+
+	for (size_t i = 0; i < 2 * COUNT_OF(quotes); i++) {
+		const char *key_quote = quotes[i / COUNT_OF(quotes)], *quote = quotes[i % COUNT_OF(quotes)];
+
+		snprintf(line, sizeof(line), "%s%s%s = %s%s%s\n", key_quote, key, key_quote, quote, value,
+		         quote);
+		if (reads_as(line, key, value)) {
+			fputs(line, out);
+			return 0;
+		}
+	}
+	return problem_set(problem, -EINVAL, "no line of a preset can hold the %.80s \"%.*s\"", key,
+	                   WORD_QUOTED(text_of(value)));
 }

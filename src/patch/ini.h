@@ -21,3 +21,7 @@ int ini_next(struct ini *ini, struct problem *problem);
 
 /* Takes off white space, the no-break spaces that come with text from a web page, and byte order marks. */
 struct text ini_trim(struct text text);
+
+/* Writes a setting, with the quotes that it needs to be read back the same. Returns 0, or -EINVAL if none
+ * will do. */
+int ini_write(FILE *out, const char *key, const char *value, struct problem *problem);

@@ -1,5 +1,6 @@
 #include "patch/preset_file.h"
 
+#include "base/number.h"
 #include "patch/ini.h"
 #include "patch/preset_keys.h"
 #include "patch/preset_path.h"
@@ -11,61 +12,169 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum section { PRESET, MASTER, EFFECT, MAP, COG, N_SECTIONS };
+
 struct reader {
 	struct preset *preset;
 	struct ini ini;
-	enum { MASTER, EFFECT, MAP } section;
+	enum section section;
+	struct strip *strip;
 	struct text effect_name;
 	const char *path;
 	unsigned file_line[EFFECTS_MAX]; /* of the last "file" key, as only that one is worth loading */
 	struct problem *problem;
 };
 
+static int parse_whole(const char *what, struct text text, int min, int max, struct problem *problem)
+{
+	double number;
+
+	if (number_parse(text, &number) || number < min || number > max || number != (int)number)
+		return problem_set(problem, -EINVAL, "%s must be a whole number from %d to %d, not \"%.*s\"",
+		                   what, min, max, WORD_QUOTED(text));
+	return (int)number;
+}
+
 static int enter_section(struct reader *reader)
 {
+	static const char *const names[N_SECTIONS] = { "preset", "master", "effect", "map", "cog" };
 	const struct ini *ini = &reader->ini;
 
-	if (word_is(ini->key, "effect")) {
-		reader->section = EFFECT;
+	for (reader->section = 0; reader->section < N_SECTIONS; reader->section++)
+		if (word_is(ini->key, names[reader->section]))
+			break;
+	if (reader->section == N_SECTIONS) {
+		word_unknown(reader->problem, "section", ini->key);
+		word_list(reader->problem, "[master], [effect NAME], [map], [cog N], [preset]");
+		return -ENOENT;
+	}
+	if (reader->section == EFFECT) {
 		reader->effect_name = ini->value;
 		if (!ini->value.length)
 			return problem_set(reader->problem, -EINVAL, "an effect needs a name: [effect NAME]");
 		return preset_check_effect_name(ini->value, reader->problem);
 	}
-	if (!word_is(ini->key, "master") && !word_is(ini->key, "map")) {
-		word_unknown(reader->problem, "section", ini->key);
-		word_list(reader->problem, "[master], [effect NAME], [map]");
-		return -ENOENT;
-	}
-	reader->section = word_is(ini->key, "map") ? MAP : MASTER;
-	if (ini->value.length)
+	if (reader->section == COG) {
+		const int number = parse_whole("N in [cog N]", ini->value, 1, STRIPS_MAX, reader->problem);
+
+		if (number < 0)
+			return number;
+		reader->strip = &reader->preset->strip[number - 1];
+	} else if (ini->value.length) {
 		return problem_set(reader->problem, -EINVAL, "[%.*s] takes no name", WORD_QUOTED(ini->key));
+	}
 	return 0;
 }
 
-/* The first pass, so that a rule may come before its effect and a parameter before its kind. */
-static int create_effects(struct reader *reader, enum ini_item item)
+static int check_version(const struct ini *ini, struct problem *problem)
 {
-	/* As with the built-in effects, one that is named after its kind need not say so. */
-	const bool is_implied = item == INI_SECTION && word_is(reader->effect_name, "sample");
+	if (!word_is(ini->key, "version")) {
+		word_unknown(problem, "key", ini->key);
+		word_list(problem, "version");
+		return -ENOENT;
+	}
 
-	if (reader->section != EFFECT ||
-	    !(is_implied || (item == INI_SETTING && word_is(reader->ini.key, "kind"))))
-		return 0;
+	const int version = parse_whole("version", ini->value, 1, INT16_MAX, problem);
 
+	if (version > PRESET_VERSION)
+		return problem_set(problem, -ENOTSUP,
+		                   "this preset has version %d of the format, and needs a later Earshot: "
+		                   "this one reads up to version %d",
+		                   version, PRESET_VERSION);
+	return MIN(version, 0);
+}
+
+static bool is_built_in(struct text name)
+{
+	const struct effect_kind *kind = preset_find_kind(name, &(struct problem){ 0 });
+
+	return kind && !kind->needs_sample;
+}
+
+static bool is_effect_key(const struct reader *reader, enum ini_item item, const char *key)
+{
+	return reader->section == EFFECT && item == INI_SETTING && word_is(reader->ini.key, key);
+}
+
+static bool is_removal(const struct reader *reader, enum ini_item item)
+{
+	return is_effect_key(reader, item, "kind") && word_is(reader->ini.value, "none");
+}
+
+static int find_effect(const struct reader *reader)
+{
+	return preset_find_effect(reader->preset, reader->effect_name, reader->problem);
+}
+
+static int remove_effect(struct reader *reader)
+{
+	const int index = find_effect(reader);
+
+	if (!is_built_in(reader->effect_name))
+		return problem_set(reader->problem, -EINVAL,
+		                   "\"kind = none\" is for a built-in effect; to do without \"%.*s\", delete "
+		                   "its section",
+		                   WORD_QUOTED(reader->effect_name));
+	if (index >= 0)
+		preset_effect_assign(&reader->preset->effect[index], NULL);
+	return 0;
+}
+
+/* The first pass: nothing else is worth saying about a later version, and a removal makes room for others. */
+static int clear_the_way(struct reader *reader, enum ini_item item)
+{
+	if (reader->section == PRESET && item == INI_SETTING)
+		return check_version(&reader->ini, reader->problem);
+	return is_removal(reader, item) ? remove_effect(reader) : 0;
+}
+
+static int declare_effect(struct reader *reader)
+{
 	const int index = preset_declare_effect(reader->preset, reader->effect_name, reader->ini.value,
 	                                        reader->problem);
 
 	return index >= 0 || index == -EEXIST ? 0 : index;
 }
 
+/* A pass of its own, so that a rule may come before its effect and a parameter before its kind. */
+static int create_effects(struct reader *reader, enum ini_item item)
+{
+	if (is_removal(reader, item))
+		return remove_effect(reader);
+	return is_effect_key(reader, item, "kind") ? declare_effect(reader) : 0;
+}
+
+/* Before any rule knows an effect by its slot. */
+static int place_effects(struct reader *reader, enum ini_item item)
+{
+	/* As with the built-in effects, one that is named after its kind need not say so. */
+	if (reader->section == EFFECT && item == INI_SECTION && word_is(reader->effect_name, "sample"))
+		return declare_effect(reader);
+	if (!is_effect_key(reader, item, "slot"))
+		return 0;
+
+	struct preset_effect *effects = reader->preset->effect;
+	const int from = find_effect(reader);
+	const int to = parse_whole("slot", reader->ini.value, 0, EFFECTS_MAX - 1, reader->problem);
+
+	if (from >= 0 && to >= 0) {
+		const struct preset_effect displaced = effects[to];
+
+		effects[to] = effects[from];
+		effects[from] = displaced;
+	}
+	return MIN(to, 0);
+}
+
 static int apply_to_effect(struct reader *reader, enum ini_item item)
 {
-	const int index = preset_find_effect(reader->preset, reader->effect_name, reader->problem);
+	const int index = find_effect(reader);
 
+	if (index < 0 && is_built_in(reader->effect_name))
+		return 0;
 	if (index < 0)
 		return problem_prefix(reader->problem, index, "a new effect needs \"kind = KIND\": ");
-	if (item != INI_SETTING)
+	if (item != INI_SETTING || is_removal(reader, item) || is_effect_key(reader, item, "slot"))
 		return 0;
 	if (reader->preset->effect[index].kind->needs_sample && word_is(reader->ini.key, "file")) {
 		reader->file_line[index] = reader->ini.line;
@@ -81,20 +190,35 @@ static int apply_settings(struct reader *reader, enum ini_item item)
 
 	if (reader->section == EFFECT)
 		return apply_to_effect(reader, item);
-	if (item != INI_SETTING)
+	if (item != INI_SETTING || reader->section == PRESET)
 		return 0;
+	if (reader->section == COG)
+		return preset_set_strip(reader->strip, ini->key, ini->value, reader->problem);
 	if (reader->section == MAP)
 		return preset_map(reader->preset, ini->key, ini->value, reader->problem);
 	return preset_set_master(&reader->preset->master, ini->key, ini->value, reader->problem);
 }
 
+/* A solo on a strip that holds nothing would silence everything. */
+static int check_strips(struct reader *reader, enum ini_item item)
+{
+	const struct strip *strip = reader->strip;
+
+	if (reader->section == COG && item == INI_SECTION && strip_is_free(strip) &&
+	    (strip->mute || strip->solo))
+		return problem_set(reader->problem, -EINVAL,
+		                   "a strip needs \"pin = PATTERN\" to mute or solo");
+	return 0;
+}
+
 /* The last pass, as it is the slow one. */
 static int load_samples(struct reader *reader, enum ini_item item)
 {
-	if (reader->section != EFFECT)
+	const int index = reader->section == EFFECT ? find_effect(reader) : -ENOENT;
+
+	if (index < 0)
 		return 0;
 
-	const int index = preset_find_effect(reader->preset, reader->effect_name, reader->problem);
 	struct preset_effect *effect = &reader->preset->effect[index];
 
 	if (item == INI_SECTION && effect->kind->needs_sample && !reader->file_line[index])
@@ -128,12 +252,13 @@ static int parse_utf8(struct preset **out, struct text text, const char *label, 
 	if (!reader.preset)
 		return problem_set(problem, -ENOMEM, "%s: out of memory", label);
 
-	int error = walk(&reader, text, create_effects);
+	static int (*const passes[])(struct reader *, enum ini_item) = {
+		clear_the_way, create_effects, place_effects, apply_settings, check_strips, load_samples,
+	};
+	int error = 0;
 
-	if (!error)
-		error = walk(&reader, text, apply_settings);
-	if (!error)
-		error = walk(&reader, text, load_samples);
+	for (size_t i = 0; !error && i < COUNT_OF(passes); i++)
+		error = walk(&reader, text, passes[i]);
 	if (error) {
 		preset_free(reader.preset);
 		return problem_prefix(problem, error, "%s:%u: ", label, reader.ini.line);

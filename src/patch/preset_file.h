@@ -3,7 +3,7 @@
 
 #include "patch/preset.h"
 
-enum { PRESET_SIZE_MAX = 1 << 20 };
+enum { PRESET_SIZE_MAX = 1 << 20, PRESET_VERSION = 1 };
 
 /* These return 0 and a preset for the caller to free, or -errno and NULL. */
 

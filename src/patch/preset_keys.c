@@ -6,10 +6,22 @@
 #include "patch/words.h"
 
 #include <errno.h>
+#include <float.h>
+#include <stdlib.h>
+
+enum { NUMBER_SIZE = 32, EFFECT_KEYS_MAX = 16 };
+
+struct key;
+
+struct value_type {
+	int (*parse)(const struct key *key, struct text value, void *field, struct problem *problem);
+	/* What parse would take to give this field. It may be made in room. */
+	const char *(*format)(const struct key *key, const void *field, char room[NUMBER_SIZE]);
+};
 
 struct key {
 	const char *name;
-	int (*parse)(const struct key *key, struct text value, void *field, struct problem *problem);
+	const struct value_type *type;
 	size_t offset;
 	const char *unit; /* this and the range are for numbers */
 	float min, max;
@@ -95,27 +107,111 @@ static int confirm_kind(const struct key *key, struct text value, void *field, s
 	                   key->name, kind->name);
 }
 
+static int parse_port(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	if (value.length > ROUTE_MAX)
+		return problem_set(problem, -ENAMETOOLONG, "%s is longer than the limit of %d bytes",
+		                   key->name, ROUTE_MAX);
+	if (value.length && !memchr(value.bytes, ':', value.length))
+		return problem_set(problem, -EINVAL, "%s must be a JACK port, CLIENT:PORT, not \"%.*s\"",
+		                   key->name, WORD_QUOTED(value));
+	memcpy(memset(field, 0, ROUTE_MAX + 1), value.bytes, value.length);
+	return 0;
+}
+
+static int parse_pattern(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	(void)key;
+	return rule_init(field, value, problem);
+}
+
+/* With as few digits as give the same float again. */
+static const char *format_number(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	/* A fader's arithmetic can end a hair outside the range, and that must not spoil the file. */
+	const float number = MIN(MAX(*(const float *)field, key->min), key->max);
+
+	for (int n_digits = FLT_DIG; n_digits <= FLT_DECIMAL_DIG; n_digits++) {
+		snprintf(room, NUMBER_SIZE, "%.*g", n_digits, number);
+		if ((float)strtod(room, NULL) == number)
+			break;
+	}
+	return room;
+}
+
+static const char *format_switch(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	(void)key, (void)room;
+	return *(const bool *)field ? "yes" : "no";
+}
+
+static const char *format_root(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	(void)key, (void)room;
+	return tuning_roots[*(const int *)field];
+}
+
+static const char *format_scale(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	(void)key, (void)room;
+	return tuning_scales[*(const int *)field];
+}
+
+static const char *format_kind(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	(void)key, (void)room;
+	return (*(const struct effect_kind *const *)field)->name;
+}
+
+static const char *format_port(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	(void)key, (void)room;
+	return field;
+}
+
+static const char *format_pattern(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	(void)key, (void)room;
+	return ((const struct rule *)field)->pattern;
+}
+
+static const struct value_type as_number = { parse_number, format_number };
+static const struct value_type as_switch = { parse_switch, format_switch };
+static const struct value_type as_root = { parse_root, format_root };
+static const struct value_type as_scale = { parse_scale, format_scale };
+static const struct value_type as_kind = { confirm_kind, format_kind };
+static const struct value_type as_port = { parse_port, format_port };
+static const struct value_type as_pattern = { parse_pattern, format_pattern };
+
 static const struct key master_keys[] = {
-	{ "db", parse_number, offsetof(struct preset_master, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
-	{ "mute", parse_switch, .offset = offsetof(struct preset_master, mute) },
-	{ "root", parse_root, .offset = offsetof(struct preset_master, root) },
-	{ "scale", parse_scale, .offset = offsetof(struct preset_master, scale) },
-	{ "habituate", parse_number, offsetof(struct preset_master, habituate), "dB", 0, 60 },
+	{ "db", &as_number, offsetof(struct preset_master, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
+	{ "mute", &as_switch, .offset = offsetof(struct preset_master, mute) },
+	{ "root", &as_root, .offset = offsetof(struct preset_master, root) },
+	{ "scale", &as_scale, .offset = offsetof(struct preset_master, scale) },
+	{ "habituate", &as_number, offsetof(struct preset_master, habituate), "dB", 0, 60 },
 };
 
 static const struct key mapping_keys[] = {
-	{ "ratio", parse_number, offsetof(struct mapping, ratio), "", 1, PRESET_RATIO_MAX },
-	{ "db", parse_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
-	{ "pitch", parse_number, offsetof(struct mapping, pitch), "semitones", -PRESET_PITCH_MAX,
+	{ "ratio", &as_number, offsetof(struct mapping, ratio), "", 1, PRESET_RATIO_MAX },
+	{ "db", &as_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
+	{ "pitch", &as_number, offsetof(struct mapping, pitch), "semitones", -PRESET_PITCH_MAX,
 	  PRESET_PITCH_MAX },
 };
 
 static const struct key effect_keys[] = {
-	{ "kind", confirm_kind, .offset = offsetof(struct preset_effect, kind) },
-	{ "db", parse_number, offsetof(struct preset_effect, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
-	{ "pan", parse_number, offsetof(struct preset_effect, pan), "", 0, 1 },
-	{ "mute", parse_switch, .offset = offsetof(struct preset_effect, mute) },
-	{ "solo", parse_switch, .offset = offsetof(struct preset_effect, solo) },
+	{ "kind", &as_kind, .offset = offsetof(struct preset_effect, kind) },
+	{ "db", &as_number, offsetof(struct preset_effect, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
+	{ "pan", &as_number, offsetof(struct preset_effect, pan), "", 0, 1 },
+	{ "mute", &as_switch, .offset = offsetof(struct preset_effect, mute) },
+	{ "solo", &as_switch, .offset = offsetof(struct preset_effect, solo) },
+	{ "route-left", &as_port, .offset = offsetof(struct preset_effect, route[0]) },
+	{ "route-right", &as_port, .offset = offsetof(struct preset_effect, route[1]) },
+};
+
+static const struct key strip_keys[] = {
+	{ "pin", &as_pattern, .offset = offsetof(struct strip, pin) },
+	{ "mute", &as_switch, .offset = offsetof(struct strip, mute) },
+	{ "solo", &as_switch, .offset = offsetof(struct strip, solo) },
 };
 
 static int set(void *object, const struct key *keys, size_t n_keys, struct text name, struct text value,
@@ -123,7 +219,7 @@ static int set(void *object, const struct key *keys, size_t n_keys, struct text 
 {
 	for (size_t i = 0; i < n_keys; i++)
 		if (word_is(name, keys[i].name))
-			return keys[i].parse(&keys[i], value, (char *)object + keys[i].offset, problem);
+			return keys[i].type->parse(&keys[i], value, (char *)object + keys[i].offset, problem);
 	word_unknown(problem, "key", name);
 	for (size_t i = 0; i < n_keys; i++)
 		word_list(problem, keys[i].name);
@@ -141,10 +237,15 @@ int preset_set_master(struct preset_master *master, struct text key, struct text
 	return set(master, master_keys, COUNT_OF(master_keys), key, value, problem);
 }
 
-int preset_set_effect(struct preset_effect *effect, struct text key, struct text value,
-                      struct problem *problem)
+int preset_set_strip(struct strip *strip, struct text key, struct text value, struct problem *problem)
 {
-	struct key keys[COUNT_OF(effect_keys) + EFFECT_PARAMS_MAX];
+	return set(strip, strip_keys, COUNT_OF(strip_keys), key, value, problem);
+}
+
+/* Returns how many there are. */
+static size_t list_keys(const struct preset_effect *effect, struct key keys[EFFECT_KEYS_MAX])
+{
+	_Static_assert(COUNT_OF(effect_keys) + EFFECT_PARAMS_MAX <= EFFECT_KEYS_MAX, "all keys fit");
 	size_t n_keys = COUNT_OF(effect_keys);
 
 	memcpy(keys, effect_keys, sizeof(effect_keys));
@@ -152,13 +253,72 @@ int preset_set_effect(struct preset_effect *effect, struct text key, struct text
 		const struct effect_param *param = &effect->kind->params[i];
 		const size_t offset = offsetof(struct preset_effect, param) + i * sizeof(effect->param[0]);
 
-		keys[n_keys++] = (struct key){ param->name, parse_number, offset,
-			                       param->unit, param->min,   param->max };
+		keys[n_keys++] =
+			(struct key){ param->name, &as_number, offset, param->unit, param->min, param->max };
 	}
+	return n_keys;
+}
 
-	const int error = set(effect, keys, n_keys, key, value, problem);
+int preset_set_effect(struct preset_effect *effect, struct text key, struct text value,
+                      struct problem *problem)
+{
+	struct key keys[EFFECT_KEYS_MAX];
+	const int error = set(effect, keys, list_keys(effect, keys), key, value, problem);
 
+	if (error == -ENOENT)
+		word_list(problem, "slot");
 	if (error == -ENOENT && effect->kind->needs_sample)
 		word_list(problem, "file");
 	return error;
+}
+
+static const char *format(const void *object, const struct key *key, char room[NUMBER_SIZE])
+{
+	return key->type->format(key, (const char *)object + key->offset, room);
+}
+
+static int write_lines(const void *object, const struct key *keys, size_t n_keys, FILE *out,
+                       struct problem *problem)
+{
+	int error = 0;
+
+	for (size_t i = 0; !error && i < n_keys; i++) {
+		char room[NUMBER_SIZE];
+		const char *value = format(object, &keys[i], room);
+
+		if (*value)
+			error = ini_write(out, keys[i].name, value, problem);
+	}
+	return error;
+}
+
+int preset_write_master(const struct preset_master *master, FILE *out, struct problem *problem)
+{
+	return write_lines(master, master_keys, COUNT_OF(master_keys), out, problem);
+}
+
+int preset_write_effect(const struct preset_effect *effect, FILE *out, struct problem *problem)
+{
+	struct key keys[EFFECT_KEYS_MAX];
+
+	return write_lines(effect, keys, list_keys(effect, keys), out, problem);
+}
+
+int preset_write_strip(const struct strip *strip, FILE *out, struct problem *problem)
+{
+	return write_lines(strip, strip_keys, COUNT_OF(strip_keys), out, problem);
+}
+
+void preset_format_mapping(const struct mapping *mapping, char text[MAPPING_TEXT_SIZE])
+{
+	*text = '\0';
+	for (size_t i = 0; i < COUNT_OF(mapping_keys); i++) {
+		const struct key *key = &mapping_keys[i];
+		const size_t used = strlen(text);
+		char room[NUMBER_SIZE], plain_room[NUMBER_SIZE];
+		const char *value = format(mapping, key, room);
+
+		if (strcmp(value, format(&(struct mapping){ 0 }, key, plain_room)) != 0)
+			snprintf(text + used, MAPPING_TEXT_SIZE - used, " %s=%s", key->name, value);
+	}
 }
