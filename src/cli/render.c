@@ -19,6 +19,8 @@
 enum {
 	/* Played unheard before --from, so that the cut opens on the sound as it was by then. */
 	LEAD_S = 10,
+	/* A steady cog takes a minute to sink. */
+	HABITUATING_LEAD_S = 70,
 	/* More than this is likelier a stray time than a wish, unless --to says so. */
 	UNASKED_HOURS_MAX = 6,
 	HOURS_MAX = 1000,
@@ -121,7 +123,13 @@ static void read_request(struct request *request, int argc, char **argv)
 		options_refuse(&options, "--to must be later than --from");
 	if (request->has_end && output_seconds(request, request->range.to_ns) > HOURS_MAX * S_PER_HOUR)
 		options_refuse(&options, "--to asks for more than %d hours of sound", HOURS_MAX);
-	request->range.lead_ns = (int64_t)fmin(ceil(-output_seconds(request, 0)), LEAD_S) * NS_PER_S;
+}
+
+static int64_t lead_ns(const struct request *request, const struct preset *preset)
+{
+	const int longest_s = preset->master.habituate > 0 ? HABITUATING_LEAD_S : LEAD_S;
+
+	return (int64_t)fmin(ceil(-output_seconds(request, 0)), longest_s) * NS_PER_S;
 }
 
 static int check_length(const struct request *request, const struct score_outline *outline, const char *name,
@@ -290,8 +298,10 @@ int render_main(int argc, char **argv)
 
 	int error = preset_options_load(&request.preset, &preset, &problem);
 
-	if (!error)
+	if (!error) {
+		request.range.lead_ns = lead_ns(&request, preset);
 		error = read_score(&request, &score, &problem);
+	}
 	if (!error)
 		error = render(&request, preset, score, &problem);
 	score_close(score);

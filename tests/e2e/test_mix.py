@@ -59,6 +59,12 @@ def test_a_steady_cog_sinks_and_a_change_brings_it_back(rate, quality):
     assert depths == pytest.approx([0, 7.5, 15, 15, 0], abs=0.5)
 
 
+def test_an_excerpt_has_sunk_as_far_as_the_whole():
+    events = poisson(100, 0, 82)
+    plain, sunk = (render(events, f"[master]\nhabituate = {db}", "--from", 80) for db in (0, 15))
+    assert level_db(plain, 0, 1) - level_db(sunk, 0, 1) == pytest.approx(15, abs=0.5)
+
+
 def test_default_does_not_habituate_and_calm_does():
     events = poisson(300, 0, 65)
     sinking = {}
