@@ -5,9 +5,7 @@
 
 #include <math.h>
 
-/* A wake can be late but never early, so the earliest of a window shows where the audio is. The origin is
- * kept this far before that, because the engine works up to a block ahead. */
-#define LEAD_NS 1e6
+#define LEAD_NS ((double)AUDIO_CLOCK_LEAD_NS)
 #define DEADBAND_NS 0.4e6
 /* An error that slewing would take too long over. */
 #define STEP_NS 2e6

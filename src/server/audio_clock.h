@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A wake can be late but never early, so the earliest of a window shows where the audio is. The origin is
+ * kept this far before that, because the engine works up to a block ahead. */
+enum { AUDIO_CLOCK_LEAD_NS = 1000000 };
+
 /* Starts as zeros. */
 struct audio_clock {
 	bool is_set;

@@ -1,7 +1,7 @@
-/* Plays the stage through a JACK client, with ports for the master and for each effect. */
+/* Plays the desk through JACK, and outlives the JACK server: it comes back when that does. */
 #pragma once
 
-#include "server/stage.h"
+#include "server/desk.h"
 
 struct jack_settings {
 	const char *name; /* exactly this; NULL for "earshot", with a suffix if that is taken */
@@ -10,11 +10,25 @@ struct jack_settings {
 
 struct jack_output;
 
-/* Opens the stage. Returns 0, -ENODEV without a server, or another -errno. */
-int jack_output_start(struct jack_output **out, struct stage *stage, const struct preset *preset,
-                      const struct jack_settings *settings, struct problem *problem);
+/* [control] All of these. Opens the stage. Returns 0, -ENODEV without a server, or another -errno. */
+int jack_output_start(struct jack_output **out, struct desk *desk, const struct jack_settings *settings,
+                      struct problem *problem);
 
-/* [control] These three. output may be NULL for the last. */
 const char *jack_output_name(const struct jack_output *output);
-bool jack_output_has_failed(const struct jack_output *output);
+
+/* output may be NULL for the rest, which then do nothing. */
 void jack_output_stop(struct jack_output *output);
+bool jack_output_is_playing(const struct jack_output *output);
+
+/* Many times a second: keeps up with the server, the ports that come and go, and the effects that fade. */
+void jack_output_tend(struct jack_output *output);
+
+/* Gives new effects their ports and makes new routes, just before the stage follows the preset. Returns 0 or
+ * -ENOSPC. It asks nothing of JACK if neither has changed. */
+int jack_output_follow(struct jack_output *output, struct problem *problem);
+
+/* Returns -EINVAL if JACK has such a port and it takes no audio, or else 0. */
+int jack_output_check_route(const struct jack_output *output, const char *port, struct problem *problem);
+
+/* Makes an effect's route, and takes away the connections that were made for its earlier ones. */
+void jack_output_reroute(struct jack_output *output, int effect);

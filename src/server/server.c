@@ -73,10 +73,10 @@ static int start_parts(struct server *server, struct problem *problem)
 	if (!error)
 		error = listener_open(&server->osc, &settings->osc, "OSC", problem);
 	if (!error)
-		error = settings->wav ? wav_output_start(&server->wav, desk->stage, desk->preset,
-		                                         settings->wav, problem)
-		                      : jack_output_start(&server->console.jack, desk->stage, desk->preset,
-		                                          &settings->jack, problem);
+		error = settings->wav
+		                ? wav_output_start(&server->wav, desk->stage, desk->preset, settings->wav,
+		                                   problem)
+		                : jack_output_start(&server->console.jack, desk, &settings->jack, problem);
 	if (error)
 		return error;
 	error = receiver_start(&server->receiver, desk, &server->events);
@@ -152,8 +152,7 @@ static void print_newcomers(struct server *server)
 
 static bool has_failed(const struct server *server)
 {
-	return server->console.jack ? jack_output_has_failed(server->console.jack)
-	                            : wav_output_has_failed(server->wav);
+	return server->wav && wav_output_has_failed(server->wav);
 }
 
 /* Returns whether it was the lifeline that ended. */
@@ -171,6 +170,7 @@ static bool serve(struct server *server)
 		for (int i = 0; i < server->osc.n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(server, server->osc.fd[i]);
+		jack_output_tend(server->console.jack);
 		stage_follow(server->console.desk->stage, server->console.desk->preset);
 		print_newcomers(server);
 	}
@@ -182,7 +182,7 @@ static void wait_for_silence(struct server *server, int64_t patience_ns, int int
 	const int64_t until_ns = clock_now_ns() + patience_ns;
 	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
 
-	while (!stage_is_idle(server->console.desk->stage) && !has_failed(server) &&
+	while (!stage_is_idle(server->console.desk->stage) && jack_output_is_playing(server->console.jack) &&
 	       clock_now_ns() < until_ns)
 		if (poll(&interrupt, 1, CHORE_INTERVAL_MS / 5) > 0)
 			break;
@@ -201,15 +201,11 @@ static void end_quietly(struct server *server, bool plays_out)
 int server_run(struct server *server, struct problem *problem)
 {
 	const bool plays_out = serve(server);
-	const bool has_lost_jack = server->console.jack && has_failed(server);
 
 	receiver_stop(server->receiver);
 	server->receiver = NULL;
 	print_newcomers(server);
 	if (server->console.jack)
 		end_quietly(server, plays_out);
-
-	const int error = stop(server, problem);
-
-	return has_lost_jack ? problem_set(problem, -ENODEV, "the JACK server has stopped") : error;
+	return stop(server, problem);
 }
