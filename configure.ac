@@ -35,6 +35,7 @@ AS_IF([test "$enable_server" = yes], [
 	EARSHOT_SERVER_NEEDS([LIBLO], [liblo], [liblo-dev])
 	EARSHOT_SERVER_NEEDS([SNDFILE], [sndfile], [libsndfile1-dev])
 	EARSHOT_SERVER_NEEDS([SAMPLERATE], [samplerate], [libsamplerate0-dev])
+	EARSHOT_SERVER_NEEDS([ZLIB], [zlib], [zlib1g-dev])
 	AC_DEFINE([HAVE_SERVER], [1], [Whether the server is built.])
 ])
 AM_CONDITIONAL([SERVER], [test "$enable_server" = yes])

@@ -17,6 +17,7 @@ static const struct command {
 	{ "render", render_main, "turn a file of events into a WAV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },
+	{ "layout", layout_main, "write a TouchOSC layout" },
 	{ "effects", effects_main, "list the kinds of effect, and their parameters" },
 	{ NULL, NULL, NULL },
 };

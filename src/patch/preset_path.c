@@ -83,7 +83,7 @@ static int search(const struct directories *directories, const char *name, char 
 	return N_DIRECTORIES;
 }
 
-static void list_names(const struct directories *directories, int index, struct problem *problem)
+static void list_names(const struct directories *directories, int index, preset_visitor *visit, void *context)
 {
 	struct dirent **entries;
 	char path[PATH_MAX];
@@ -97,11 +97,25 @@ static void list_names(const struct directories *directories, int index, struct 
 		if (suffix && !strcmp(suffix, SUFFIX)) {
 			*suffix = '\0';
 			if (search(directories, name, path) == index)
-				word_list(problem, name);
+				visit(context, name);
 		}
 		free(entries[i]);
 	}
 	free((void *)entries);
+}
+
+void preset_path_list(preset_visitor *visit, void *context)
+{
+	struct directories directories;
+
+	find_directories(&directories);
+	for (int i = 0; i < N_DIRECTORIES; i++)
+		list_names(&directories, i, visit, context);
+}
+
+static void list_in_problem(void *problem, const char *name)
+{
+	word_list(problem, name);
 }
 
 int preset_path_find(char path[PATH_MAX], const char *name, struct problem *problem)
@@ -115,8 +129,7 @@ int preset_path_find(char path[PATH_MAX], const char *name, struct problem *prob
 
 	const size_t without_names = strlen(problem->text);
 
-	for (int i = 0; i < N_DIRECTORIES; i++)
-		list_names(&directories, i, problem);
+	preset_path_list(list_in_problem, problem);
 	if (strlen(problem->text) == without_names)
 		word_list(problem, "none, as nothing is installed in " PRESETDIR);
 	return -ENOENT;
