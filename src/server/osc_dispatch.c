@@ -22,10 +22,11 @@ static const struct {
 	const char *address;
 	int (*obey)(const struct osc_request *request);
 } commands[] = {
-	{ "/map", osc_map },      { "/unmap", osc_unmap },
-	{ "/stats", osc_stats },  { "/stats/cogs", osc_stats_cogs },
-	{ "/sync", answer_sync }, { "/synced", ignore },
-	{ "/error", ignore },
+	{ "/map", osc_map },         { "/unmap", osc_unmap },
+	{ "/stats", osc_stats },     { "/stats/cogs", osc_stats_cogs },
+	{ "/sync", answer_sync },    { "/synced", ignore },
+	{ "/error", ignore },        { "/route", osc_route },
+	{ "/unroute", osc_unroute },
 };
 
 static int obey(const struct osc_request *request)

@@ -15,5 +15,7 @@ struct osc_request {
 /* Each returns 0, or -errno having changed nothing. */
 int osc_map(const struct osc_request *request);
 int osc_unmap(const struct osc_request *request);
+int osc_route(const struct osc_request *request);
+int osc_unroute(const struct osc_request *request);
 int osc_stats(const struct osc_request *request);
 int osc_stats_cogs(const struct osc_request *request);
