@@ -1,14 +1,16 @@
 /* earshot ctl */
-#include "base/options.h"
+#include "base/number.h"
 #include "base/report.h"
 #include "cli/commands.h"
+#include "cli/ctl_order.h"
 #include "cli/stats_print.h"
 
 enum { OSC, JSON };
+enum { NEGATIVE_NUMBERS_MAX = 4, NUMBER_SIZE = 32 };
 
 static const struct option_spec specs[] = {
 	[OSC] = { "osc", 0, "ADDR", "the server's OSC address (default: loopback, port 7441)" },
-	[JSON] = { "json", 0, NULL, "print stats as one JSON object" },
+	[JSON] = { "json", 0, NULL, "print the answer as JSON" },
 };
 
 static const struct usage usage = {
@@ -18,9 +20,22 @@ static const struct usage usage = {
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 	.epilogue = "Verbs:\n"
-		    "  stats                 the counters, and every cog\n"
-		    "  map PATTERN EFFECT    add a rule\n"
-		    "  unmap PATTERN         remove one\n",
+		    "  stats                               the counters, and every cog\n"
+		    "  get [ADDRESS]                       the controls that match, or all\n"
+		    "  map PATTERN EFFECT [KEY=VALUE]...   add a rule\n"
+		    "  unmap PATTERN                       remove one\n"
+		    "  gain|db|pan EFFECT|master VALUE     move a fader\n"
+		    "  mute|solo EFFECT|master [on|off]    throw a switch\n"
+		    "  root NOTE, scale NAME               change the key\n"
+		    "  master CONTROL VALUE                set any control of the master,\n"
+		    "  effect EFFECT CONTROL VALUE         of an effect,\n"
+		    "  cog N CONTROL [VALUE]               or of a strip\n"
+		    "  set ADDRESS [VALUE]                 send to any address or pattern\n"
+		    "  add NAME KIND, remove EFFECT        an effect and its ports\n"
+		    "  route EFFECT PORT [RIGHT-PORT]      connect a stem\n"
+		    "  unroute EFFECT                      disconnect it\n"
+		    "  load NAME, save NAME                a preset\n"
+		    "  subscribe PORT                      send feedback to that port of this host\n",
 };
 
 static int print_stats(const struct address *osc, bool as_json)
@@ -40,40 +55,95 @@ static int print_stats(const struct address *osc, bool as_json)
 	return EXIT_DONE;
 }
 
-static int give_order(const struct address *osc, const char *address, char **strings)
+static void print_string(struct text string, bool as_json)
 {
+	char escaped[TEXT_ESCAPED_SIZE(1024)];
+
+	if (as_json)
+		text_write_json(string, stdout);
+	else
+		fputs(text_escape(string, escaped, sizeof(escaped)), stdout);
+}
+
+static void print_pairs(const struct osc_message *answer, bool as_json)
+{
+	struct text string;
+	double number = 0;
+
+	fputs(as_json ? "{" : "", stdout);
+	for (int i = 0; i + 1 < answer->n_arguments && osc_message_string(answer, i, &string); i += 2) {
+		fputs(as_json && i ? ", " : "", stdout);
+		print_string(string, as_json);
+		fputs(as_json ? ": " : " ", stdout);
+		if (osc_message_string(answer, i + 1, &string))
+			print_string(string, as_json);
+		else
+			printf("%.6g", osc_message_number(answer, i + 1, &number) ? number : 0);
+		fputs(as_json ? "" : "\n", stdout);
+	}
+	fputs(as_json ? "}\n" : "", stdout);
+}
+
+static int print_controls(struct osc_client *client, const char *pattern, bool as_json,
+                          struct problem *problem)
+{
+	lo_message question = lo_message_new();
+	struct osc_message answer;
+
+	if (question && pattern)
+		lo_message_add_string(question, pattern);
+
+	const int error = osc_client_ask(client, "/get", question, &answer, problem);
+
+	if (!error) {
+		print_pairs(&answer, as_json);
+		osc_message_release(&answer);
+	}
+	return error;
+}
+
+static int converse(const struct address *osc, const struct options *options, bool as_json)
+{
+	const bool is_get = !strcmp(options->operands[0], "get");
+	struct ctl_order order = { 0 };
 	struct osc_client client;
 	struct problem problem;
 
-	if (osc_client_open(&client, osc, &problem))
-		return report_failure("%s", problem.text);
+	if (is_get)
+		options_limit_operands(options, 2);
+	else
+		ctl_order_parse(&order, options);
 
-	lo_message order = lo_message_new();
+	int error = osc_client_open(&client, osc, &problem);
 
-	for (; order && *strings; strings++)
-		lo_message_add_string(order, *strings);
-
-	const int error = osc_client_order(&client, address, order, &problem);
-
+	if (!error)
+		error = is_get ? print_controls(&client, options->operands[1], as_json, &problem)
+		               : osc_client_order(&client, order.address, order.message, &problem);
+	else if (order.message)
+		lo_message_free(order.message);
 	osc_client_close(&client);
 	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }
 
-static bool is_verb(const struct options *options, const char *verb, int n_arguments, const char *arguments)
+/* Puts a space before each, or getopt would take -6 for an option. */
+static void shield_negative_numbers(char **argv, char shielded[NEGATIVE_NUMBERS_MAX][NUMBER_SIZE])
 {
-	if (strcmp(options->operands[0], verb) != 0)
-		return false;
-	if (options->n_operands != 1 + n_arguments)
-		options_refuse(options, "%s takes %s", verb, arguments);
-	return true;
+	double number;
+
+	for (int n = 0; *argv && n < NEGATIVE_NUMBERS_MAX; argv++)
+		if (**argv == '-' && !number_parse(text_of(*argv), &number) &&
+		    snprintf(shielded[n], NUMBER_SIZE, " %s", *argv) < NUMBER_SIZE)
+			*argv = shielded[n++];
 }
 
 int ctl_main(int argc, char **argv)
 {
+	static char shielded[NEGATIVE_NUMBERS_MAX][NUMBER_SIZE];
 	struct address osc = { .port = OSC_PORT };
 	struct options options;
 	bool as_json = false;
 
+	shield_negative_numbers(argv, shielded);
 	options_init(&options, &usage, argc, argv);
 	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
 		if (option == OSC)
@@ -82,11 +152,8 @@ int ctl_main(int argc, char **argv)
 	}
 	if (!options.n_operands)
 		options_refuse(&options, "a verb is needed, such as \"stats\"");
-	if (is_verb(&options, "stats", 0, "no argument"))
-		return print_stats(&osc, as_json);
-	if (is_verb(&options, "map", 2, "a pattern and an effect"))
-		return give_order(&osc, "/map", options.operands + 1);
-	if (is_verb(&options, "unmap", 1, "a pattern"))
-		return give_order(&osc, "/unmap", options.operands + 1);
-	options_refuse(&options, "unknown verb \"%s\"", options.operands[0]);
+	if (strcmp(options.operands[0], "stats") != 0)
+		return converse(&osc, &options, as_json);
+	options_limit_operands(&options, 1);
+	return print_stats(&osc, as_json);
 }

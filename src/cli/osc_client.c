@@ -8,7 +8,8 @@
 
 #define RETRY_NS (NS_PER_S / 2)
 
-enum { TRIES = 6 };
+/* An order can take a while: a preset may have long samples to convert. */
+enum { TRIES = 6, ORDER_WAITS = 20 };
 
 int osc_client_open(struct osc_client *client, const struct address *address, struct problem *problem)
 {
@@ -89,8 +90,8 @@ static int await(struct osc_client *client, const char *address, lo_message ques
 	return -ETIMEDOUT;
 }
 
-static int converse(struct osc_client *client, const char *address, const char *answer_address,
-                    lo_message question, struct osc_message *answer, struct problem *problem)
+int osc_client_ask(struct osc_client *client, const char *address, lo_message question,
+                   struct osc_message *answer, struct problem *problem)
 {
 	int error = -ETIMEDOUT;
 
@@ -99,28 +100,40 @@ static int converse(struct osc_client *client, const char *address, const char *
 	for (int i = 0; i < TRIES && error == -ETIMEDOUT; i++)
 		error = osc_peer_send(&client->server, address, lo_message_clone(question))
 		                ? no_answer(client, problem)
-		                : await(client, answer_address, question, answer, problem);
+		                : await(client, address, question, answer, problem);
 	lo_message_free(question);
 	return error == -ETIMEDOUT ? no_answer(client, problem) : error;
 }
 
-int osc_client_ask(struct osc_client *client, const char *address, lo_message question,
-                   struct osc_message *answer, struct problem *problem)
+static int send_bundle(struct osc_client *client, lo_bundle bundle, struct problem *problem)
 {
-	return converse(client, address, address, question, answer, problem);
+	size_t size = lo_bundle_length(bundle);
+
+	if (size > sizeof(client->bytes) || !lo_bundle_serialise(bundle, client->bytes, &size))
+		return problem_set(problem, -EMSGSIZE, "that is too long for one OSC message");
+	return send(client->server.fd, client->bytes, size, 0) < 0 ? no_answer(client, problem) : 0;
 }
 
+/* The order and /sync share a bundle, so the answer cannot come without the order having arrived. */
 int osc_client_order(struct osc_client *client, const char *address, lo_message order,
                      struct problem *problem)
 {
+	lo_bundle bundle = lo_bundle_new(LO_TT_IMMEDIATE);
+	lo_message sync = lo_message_new();
 	struct osc_message answer;
-	int error = osc_peer_send(&client->server, address, order);
 
-	if (error == -EMSGSIZE)
-		return problem_set(problem, error, "that is too long for one OSC message");
-	error = error ? no_answer(client, problem)
-	              : converse(client, "/sync", "/synced", lo_message_new(), &answer, problem);
+	if (!bundle || !sync || !order || lo_bundle_add_message(bundle, address, order) ||
+	    lo_bundle_add_message(bundle, "/sync", sync))
+		return problem_set(problem, -ENOMEM, "out of memory");
+
+	int error = send_bundle(client, bundle, problem);
+
+	if (!error)
+		error = -ETIMEDOUT;
+	for (int i = 0; i < ORDER_WAITS && error == -ETIMEDOUT; i++)
+		error = await(client, "/synced", sync, &answer, problem);
 	if (!error)
 		osc_message_release(&answer);
-	return error;
+	lo_bundle_free_recursive(bundle);
+	return error == -ETIMEDOUT ? no_answer(client, problem) : error;
 }

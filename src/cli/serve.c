@@ -3,18 +3,36 @@
 #include "cli/audio_system.h"
 #include "cli/commands.h"
 #include "cli/preset_options.h"
+#include "cli/tablet.h"
 #include "server/server.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 
-enum { LISTEN, OSC, NAME, NO_CONNECT, DELAY, PRESET, MAP, OUTPUT, QUIET, CONTROL_FD };
+enum {
+	LISTEN,
+	OSC,
+	OSC_REPLY,
+	TABLET,
+	ALLOW,
+	NAME,
+	NO_CONNECT,
+	DELAY,
+	PRESET,
+	MAP,
+	OUTPUT,
+	QUIET,
+	CONTROL_FD
+};
 enum { DELAY_DEFAULT_MS = 20, DELAY_MAX_MS = 5000 };
 
 static const struct option_spec specs[] = {
 	[LISTEN] = { "listen", 0, "ADDR", "where events arrive (default: loopback, port 7440)" },
 	[OSC] = { "osc", 0, "ADDR", "where OSC arrives (default: loopback, port 7441)" },
+	[OSC_REPLY] = { "osc-reply", 0, "PORT", "send the state to that port of every host that sends OSC" },
+	[TABLET] = { "tablet", 0, NULL, "open OSC to the local network, and say what to type into TouchOSC" },
+	[ALLOW] = { "allow", 0, "CIDR", "take events and OSC only from that network; may be repeated" },
 	[NAME] = { "name", 0, "CLIENT", "the JACK client's name (default: earshot)" },
 	[NO_CONNECT] = { "no-connect", 0, NULL, "do not connect to the speakers" },
 	[DELAY] = { "delay", 0, "MS", "time allowed for the network's jitter (default: 20)" },
@@ -36,12 +54,24 @@ static const struct usage usage = {
 static void read_option(struct options *options, int option, struct server_settings *settings,
                         struct preset_options *mix)
 {
+	struct problem problem;
+
 	switch (option) {
 	case LISTEN:
 		settings->events = options_address(options, EVENTS_PORT);
 		break;
 	case OSC:
 		settings->osc = options_address(options, OSC_PORT);
+		break;
+	case OSC_REPLY:
+		settings->reply_port = (uint16_t)options_integer(options, 1, UINT16_MAX);
+		break;
+	case TABLET:
+		break;
+	case ALLOW:
+		if (allow_add(&settings->allow_events, options->value, &problem))
+			options_refuse(options, "--allow: %s", problem.text);
+		settings->allow_osc = settings->allow_events;
 		break;
 	case NAME:
 		settings->jack.name = options->value;
@@ -105,11 +135,16 @@ int serve_main(int argc, char **argv)
 	struct problem problem;
 	struct preset *preset;
 	struct server *server = NULL;
+	bool is_for_tablet = false;
 
 	options_init(&options, &usage, argc, argv);
-	for (int option; (option = options_next(&options)) != OPTIONS_END;)
+	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
 		read_option(&options, option, &settings, &mix);
+		is_for_tablet |= option == TABLET;
+	}
 	options_limit_operands(&options, 0);
+	if (is_for_tablet && tablet_prepare(&settings, &problem))
+		return report_failure("%s", problem.text);
 
 	int error = preset_options_load(&mix, &preset, &problem);
 
@@ -121,6 +156,8 @@ int serve_main(int argc, char **argv)
 		error = server_start(&server, preset, &settings, &problem);
 	if (error)
 		return report_start_failure(settings.lifeline_fd, error, &problem);
+	if (is_for_tablet)
+		tablet_explain(server_osc_endpoint(server), settings.reply_port);
 	report_ready(settings.lifeline_fd, server);
 	return server_run(server, &problem) ? report_failure("%s", problem.text) : EXIT_DONE;
 }

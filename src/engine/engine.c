@@ -193,6 +193,12 @@ bool engine_sounds_sample(const struct engine *engine, unsigned effect, const st
 	return false;
 }
 
+void engine_take_peaks(struct engine *engine, float peak[EFFECTS_MAX + 1])
+{
+	memcpy(peak, engine->mixer.peak, sizeof(engine->mixer.peak));
+	memset(engine->mixer.peak, 0, sizeof(engine->mixer.peak));
+}
+
 size_t engine_room(const struct engine *engine)
 {
 	return SCHEDULE_ENTRIES - engine->schedule.n_waiting;

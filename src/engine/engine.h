@@ -25,6 +25,9 @@ void engine_render(struct engine *engine, size_t n_frames, const struct mixer_ou
 /* Whether a voice of that effect is still reading the sample. One that was replaced soon fades out. */
 bool engine_sounds_sample(const struct engine *engine, unsigned effect, const struct sample *sample);
 
+/* The highest level of each stem, then of the master, since the last call. */
+void engine_take_peaks(struct engine *engine, float peak[EFFECTS_MAX + 1]);
+
 /* How many more cues would fit. */
 size_t engine_room(const struct engine *engine);
 

@@ -21,7 +21,8 @@ struct mixer {
 	struct limiter limiter;
 	uint64_t gathered_effects;
 	struct bank_output gathered[EFFECTS_MAX];
-	unsigned due; /* the block to play; the others are on their way */
+	float peak[EFFECTS_MAX + 1]; /* of each stem, then of the master */
+	unsigned due;                /* the block to play; the others are on their way */
 	struct mixer_block block[LIMITER_BLOCKS + 1];
 };
 

@@ -20,6 +20,7 @@ struct cog {
 	uint64_t mapped_generation;
 	struct mapping mapping;
 	struct sound sound;
+	bool is_silenced; /* by a strip */
 	struct gearing gearing;
 	struct part part;
 

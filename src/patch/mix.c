@@ -1,5 +1,7 @@
 #include "patch/mix.h"
 
+#include "patch/preset_keys.h"
+
 #include <math.h>
 
 static bool has_solo(const struct preset *preset)
@@ -17,7 +19,9 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 		slot->kind && !slot->mute && !preset->master.mute && (slot->solo || !has_solo(preset));
 	struct channel_setting setting = {
 		.kind = slot->kind,
-		.gain = is_heard ? powf(10, (slot->db + preset->master.db) / 20) : 0,
+		.gain = is_heard && MIN(slot->db, preset->master.db) > PRESET_DB_MIN
+		                ? powf(10, (slot->db + preset->master.db) / 20)
+		                : 0,
 		.pan = slot->pan,
 		.sample = slot->sample,
 	};

@@ -75,6 +75,34 @@ int preset_find_effect(const struct preset *preset, struct text name, struct pro
 	return -ENOENT;
 }
 
+int preset_find_target(const struct preset *preset, struct text name, int *effect, struct problem *problem)
+{
+	if (word_is(name, "none")) {
+		*effect = EFFECT_NONE;
+		return 0;
+	}
+
+	const int found = preset_find_effect(preset, name, problem);
+
+	if (found == -ENOENT)
+		word_list(problem, "none");
+	if (found >= 0)
+		*effect = found;
+	return MIN(found, 0);
+}
+
+void preset_remove_effect(struct preset *preset, int effect)
+{
+	struct rules *rules = &preset->rules;
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < rules->length; i++)
+		if (rules->rule[i].mapping.effect != effect)
+			rules->rule[n_kept++] = rules->rule[i];
+	rules->length = n_kept;
+	preset_effect_assign(&preset->effect[effect], NULL);
+}
+
 const char *preset_effect_name(const struct preset *preset, int effect)
 {
 	return effect == EFFECT_NONE ? "none" : preset->effect[effect].name;

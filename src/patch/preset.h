@@ -57,6 +57,12 @@ void preset_effect_assign(struct preset_effect *to, const struct preset_effect *
  * or -ENODATA for the name of a kind that needs a file. */
 int preset_find_effect(const struct preset *preset, struct text name, struct problem *problem);
 
+/* The same for what a rule may name, which includes "none". Returns 0 or -errno. */
+int preset_find_target(const struct preset *preset, struct text name, int *effect, struct problem *problem);
+
+/* Frees its slot, and removes the rules that name it. */
+void preset_remove_effect(struct preset *preset, int effect);
+
 /* "none" for EFFECT_NONE. */
 const char *preset_effect_name(const struct preset *preset, int effect);
 

@@ -188,7 +188,7 @@ static const struct key master_keys[] = {
 	{ "mute", &as_switch, .offset = offsetof(struct preset_master, mute) },
 	{ "root", &as_root, .offset = offsetof(struct preset_master, root) },
 	{ "scale", &as_scale, .offset = offsetof(struct preset_master, scale) },
-	{ "habituate", &as_number, offsetof(struct preset_master, habituate), "dB", 0, 60 },
+	{ "habituate", &as_number, offsetof(struct preset_master, habituate), "dB", 0, PRESET_HABITUATE_MAX },
 };
 
 static const struct key mapping_keys[] = {

@@ -77,6 +77,8 @@ static void update_mapping(struct router *router, struct cog *cog)
 
 	cog->mapping = mapping;
 	cog->sound = sound;
+	cog->is_silenced = strips_silence(router->preset->strip,
+	                                  strips_holding(router->preset->strip, cog->type, cog->source));
 	cog->part.kin = random_hash(random_mix(sound_bits), cog->type.bytes, cog->type.length) | 1;
 	if (!cog->mapped_generation && router->output.newcomer)
 		router->output.newcomer(router->output.context, cog->type, mapping.effect);
@@ -115,7 +117,7 @@ static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked
                          int64_t now_ns)
 {
 	update_mapping(router, cog);
-	if (cog->mapping.effect == EFFECT_NONE)
+	if (cog->is_silenced || cog->mapping.effect == EFFECT_NONE)
 		return events->count;
 
 	const struct casting_call call = {

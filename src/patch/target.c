@@ -3,8 +3,6 @@
 #include "patch/preset_keys.h"
 #include "patch/words.h"
 
-#include <errno.h>
-
 static bool is_separator(char byte)
 {
 	return byte == ' ' || byte == '\t' || byte == ',';
@@ -43,24 +41,15 @@ int target_parse(struct mapping *mapping, const struct preset *preset, struct te
 	struct text next_key;
 	bool has_more = take_value(&target, &value, &next_key);
 
-	*mapping = (struct mapping){ .effect = EFFECT_NONE };
-	if (!word_is(value, "none")) {
-		mapping->effect = preset_find_effect(preset, value, problem);
-		if (mapping->effect < 0) {
-			if (mapping->effect == -ENOENT)
-				word_list(problem, "none");
-			return -ENOENT;
-		}
-	}
-	while (has_more) {
+	*mapping = (struct mapping){ 0 };
+
+	int error = preset_find_target(preset, value, &mapping->effect, problem);
+
+	while (!error && has_more) {
 		const struct text key = next_key;
 
 		has_more = take_value(&target, &value, &next_key);
-
-		const int error = preset_set_mapping(mapping, key, value, problem);
-
-		if (error)
-			return error;
+		error = preset_set_mapping(mapping, key, value, problem);
 	}
-	return 0;
+	return error;
 }

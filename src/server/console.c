@@ -13,3 +13,12 @@ int console_follow(struct console *console, struct problem *problem)
 	desk_unlock(desk);
 	return 0;
 }
+
+void console_survey(struct console *console, int64_t now_ns)
+{
+	meters_update(&console->meters, console->desk->stage, now_ns);
+	strip_watch_advance(&console->strips, console->desk, now_ns);
+	for (int slot = console->n_slots_used; slot < EFFECTS_MAX; slot++)
+		if (console->desk->preset->effect[slot].kind)
+			console->n_slots_used = slot + 1;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "patch/router.h"
+#include "server/allow.h"
 #include "server/herald.h"
 #include "server/senders.h"
 #include "server/stage.h"
@@ -11,6 +12,7 @@
 struct desk {
 	int64_t delay_ns;
 	struct stage *stage;
+	struct allow allow; /* for events; set before the receiver starts */
 
 	/* Guards the rest. The control thread alone changes the preset, so it may read that without. */
 	pthread_mutex_t lock;

@@ -130,9 +130,9 @@ static bool take_plain(struct desk *desk, const struct datagram *datagram, int64
 
 void intake_datagram(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
 {
-	const bool is_valid = wire_is_batch(datagram->bytes, datagram->size)
-	                              ? take_batch(desk, datagram, now_ns)
-	                              : take_plain(desk, datagram, now_ns);
+	const bool is_batch = wire_is_batch(datagram->bytes, datagram->size);
+	const bool is_valid = allow_admits(&desk->allow, datagram->from) &&
+	                      (is_batch ? take_batch : take_plain)(desk, datagram, now_ns);
 
 	if (!is_valid)
 		counters_add(&desk->counters, COUNT_INVALID, 1);

@@ -1,8 +1,10 @@
-/* From a datagram of OSC to the command that obeys it. */
+/* From a message to the command that obeys it. */
 #pragma once
 
-#include "server/console.h"
-#include "server/osc_peer.h"
+#include "server/osc_request.h"
 
-/* [control] Answers what it refuses with /error. */
-void osc_dispatch(struct console *console, const uint8_t *bytes, size_t size, const struct osc_peer *peer);
+/* [control] Returns 0, or -errno having changed nothing. */
+int osc_dispatch(const struct osc_request *request);
+
+/* An answer to an answer could set two servers talking for ever. */
+bool osc_is_answer(const struct osc_message *message);

@@ -1,18 +1,34 @@
 /* A message on its way to being obeyed, and the commands that obey. All are [control]. */
 #pragma once
 
-#include "server/console.h"
+#include "server/feedback.h"
 #include "server/osc_message.h"
 #include "server/osc_peer.h"
 
 struct osc_request {
 	struct console *console;
+	struct feedback *feedback;
+	uint16_t reply_port; /* or 0 */
+	bool is_from_tool;   /* and not from a controller that shows what it sets */
 	const struct osc_message *message;
 	const struct osc_peer *peer;
 	struct problem *problem;
 };
 
+/* Reads a trigger. Returns 1 for a press, 0 for a release, or -EINVAL. */
+int osc_press(const struct osc_request *request);
+
+/* Returns 0, or -E2BIG for an address that is too long or a pattern that is too costly. */
+int osc_check_pattern(struct text pattern, struct problem *problem);
+
 /* Each returns 0, or -errno having changed nothing. */
+int osc_set(const struct osc_request *request);
+int osc_get(const struct osc_request *request);
+int osc_subscribe(const struct osc_request *request);
+int osc_unsubscribe(const struct osc_request *request);
+int osc_add(const struct osc_request *request);
+int osc_remove(const struct osc_request *request);
+int osc_map_named(const struct osc_request *request, struct text rule);
 int osc_map(const struct osc_request *request);
 int osc_unmap(const struct osc_request *request);
 int osc_route(const struct osc_request *request);

@@ -1,11 +1,22 @@
-/* /map and /unmap. */
+/* /map, /map/TYPE/EFFECT and /unmap. */
 #include "server/osc_request.h"
 
 #include <errno.h>
 
-int osc_map(const struct osc_request *request)
+static int map(const struct osc_request *request, struct text pattern, struct text target)
 {
 	struct desk *desk = request->console->desk;
+
+	desk_lock(desk);
+
+	const int error = preset_map(desk->preset, pattern, target, request->problem);
+
+	desk_unlock(desk);
+	return error ? error : console_follow(request->console, request->problem);
+}
+
+int osc_map(const struct osc_request *request)
+{
 	struct text pattern;
 	struct text target;
 
@@ -13,13 +24,22 @@ int osc_map(const struct osc_request *request)
 	    !osc_message_string(request->message, 1, &target))
 		return problem_set(request->problem, -EINVAL,
 		                   "it takes two strings: a pattern and an effect");
-	desk_lock(desk);
+	return map(request, pattern, target);
+}
 
-	const int error = preset_map(desk->preset, pattern, target, request->problem);
+/* A source has a slash of its own, so the effect is what follows the last. */
+int osc_map_named(const struct osc_request *request, struct text rule)
+{
+	const char *slash = memrchr(rule.bytes, '/', rule.length);
 
-	router_remap(desk->router);
-	desk_unlock(desk);
-	return error;
+	if (!slash)
+		return problem_set(request->problem, -EINVAL,
+		                   "the address needs a type and an effect: /map/TYPE/EFFECT");
+
+	const size_t length = (size_t)(slash - rule.bytes);
+
+	return map(request, (struct text){ rule.bytes, length },
+	           (struct text){ slash + 1, rule.length - length - 1 });
 }
 
 int osc_unmap(const struct osc_request *request)
@@ -33,7 +53,6 @@ int osc_unmap(const struct osc_request *request)
 
 	const int error = rules_remove(&desk->preset->rules, pattern, request->problem);
 
-	router_remap(desk->router);
 	desk_unlock(desk);
-	return error;
+	return error ? error : console_follow(request->console, request->problem);
 }

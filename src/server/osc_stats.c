@@ -10,13 +10,10 @@ enum { PAGE_HEAD_SIZE = 32, ROW_FIXED_SIZE = 5 + 3 * 4 + 2 * 8 };
 
 int osc_stats(const struct osc_request *request)
 {
-	double press = 1;
+	const int press = osc_press(request);
 
-	if (request->message->n_arguments > 1 ||
-	    (request->message->n_arguments && !osc_message_number(request->message, 0, &press)))
-		return problem_set(request->problem, -EINVAL, "it takes a trigger, or nothing");
-	if (press == 0)
-		return 0;
+	if (press <= 0)
+		return press;
 
 	const struct counters counters = desk_counters(request->console->desk);
 	lo_message reply = lo_message_new();

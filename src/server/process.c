@@ -53,6 +53,16 @@ static void take_cue(struct stage *stage, struct period *period, struct cue *cue
 		count(&stage->n_late, cue->count);
 }
 
+static void publish_peaks(struct stage *stage)
+{
+	float peak[EFFECTS_MAX + 1];
+
+	engine_take_peaks(stage->engine, peak);
+	for (int i = 0; i <= EFFECTS_MAX; i++)
+		if (peak[i] > atomic_load_explicit(&stage->peak[i], memory_order_relaxed))
+			atomic_store_explicit(&stage->peak[i], peak[i], memory_order_relaxed);
+}
+
 void process_period(struct stage *stage, int64_t now_ns, size_t n_frames, const struct mixer_outputs *outputs)
 {
 	const int64_t start_ns = frames_to_ns(stage, stage->n_frames);
@@ -73,6 +83,7 @@ void process_period(struct stage *stage, int64_t now_ns, size_t n_frames, const 
 		take_cue(stage, &period, &cue);
 	engine_render(stage->engine, n_frames, outputs);
 	sample_loans_hand_back(&stage->loans, stage->engine);
+	publish_peaks(stage);
 	stage->n_frames += (int64_t)n_frames;
 	stage->is_idle = engine_is_idle(stage->engine);
 }

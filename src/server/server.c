@@ -1,7 +1,7 @@
 #include "server/server.h"
 
 #include "base/report.h"
-#include "server/osc_dispatch.h"
+#include "server/osc_service.h"
 #include "server/printer.h"
 #include "server/receiver.h"
 #include "server/wav_output.h"
@@ -27,6 +27,7 @@ struct server {
 	struct listener events, osc;
 	struct receiver *receiver;
 	struct wav_output *wav;
+	struct osc_service osc_service;
 	struct printer printer;
 	int signal_fd;
 };
@@ -40,6 +41,7 @@ static int stop(struct server *server, struct problem *problem)
 
 	listener_close(&server->events);
 	listener_close(&server->osc);
+	osc_service_destroy(&server->osc_service);
 	printer_close(&server->printer);
 	desk_free(server->console.desk);
 	close(server->signal_fd);
@@ -105,6 +107,9 @@ int server_start(struct server **out, struct preset *preset, const struct server
 		return problem_set(problem, -ENOMEM, "out of memory");
 	}
 	*server = (struct server){ .settings = settings, .console.desk = desk, .signal_fd = take_signals() };
+	server->osc_service.console = &server->console;
+	server->osc_service.reply_port = settings->reply_port;
+	desk->allow = settings->allow_events;
 	printer_open(&server->printer);
 
 	const int error = start_parts(server, problem);
@@ -115,6 +120,9 @@ int server_start(struct server **out, struct preset *preset, const struct server
 	}
 	if (!settings->is_quiet)
 		say_where(server);
+	if (!endpoint_is_loopback(&server->osc.endpoint))
+		report("OSC is open to the network: %s can change the mix and save presets",
+		       settings->allow_osc.length ? "any host that is allowed" : "without --allow, any host");
 	*out = server;
 	return 0;
 }
@@ -140,7 +148,9 @@ static void read_osc(struct server *server, int fd)
 
 		if (size < 0)
 			break;
-		osc_dispatch(&server->console, bytes, (size_t)size, &peer);
+		if (allow_admits(&server->settings->allow_osc, &peer.endpoint))
+			osc_service_receive(&server->osc_service, (struct osc_packet){ bytes, (size_t)size },
+			                    &peer, clock_read_ns(CLOCK_REALTIME));
 	}
 }
 
@@ -166,12 +176,15 @@ static bool serve(struct server *server)
 	for (int i = 0; i < server->osc.n_sockets; i++)
 		polled[POLL_OSC + i] = (struct pollfd){ server->osc.fd[i], POLLIN, 0 };
 	while (!polled[POLL_SIGNALS].revents && !polled[POLL_LIFELINE].revents && !has_failed(server)) {
-		poll(polled, POLL_OSC + (nfds_t)server->osc.n_sockets, CHORE_INTERVAL_MS);
+		const struct timespec wait = clock_timespec_of(osc_service_advance(
+			&server->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME)));
+
+		stage_follow(server->console.desk->stage, server->console.desk->preset);
+		ppoll(polled, POLL_OSC + (nfds_t)server->osc.n_sockets, &wait, NULL);
 		for (int i = 0; i < server->osc.n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(server, server->osc.fd[i]);
 		jack_output_tend(server->console.jack);
-		stage_follow(server->console.desk->stage, server->console.desk->preset);
 		print_newcomers(server);
 	}
 	return polled[POLL_LIFELINE].revents != 0;

@@ -1,11 +1,14 @@
 /* The live server: listens, plays, and takes orders. Its caller's thread is the control thread. */
 #pragma once
 
+#include "server/allow.h"
 #include "server/jack_output.h"
 #include "server/listener.h"
 
 struct server_settings {
 	struct address events, osc;
+	struct allow allow_events, allow_osc;
+	uint16_t reply_port; /* or 0 */
 	int64_t delay_ns;
 	const char *wav; /* play into this file, and not through JACK */
 	struct jack_settings jack;

@@ -33,6 +33,8 @@ struct stage {
 	struct audio_clock clock;
 	_Atomic uint64_t n_played, n_dropped, n_late;
 	atomic_bool is_idle;
+	_Atomic float
+		peak[EFFECTS_MAX + 1]; /* of each stem, then the master; the control thread zeroes them */
 
 	_Atomic uint64_t n_xruns; /* written by whoever hears of one */
 };

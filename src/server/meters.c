@@ -1,0 +1,25 @@
+#include "server/meters.h"
+
+#include <math.h>
+
+#define RANGE_DB 60.0F
+#define FALL_DB_PER_S 40.0F
+#define STEPS 60
+
+void meters_update(struct meters *meters, struct stage *stage, int64_t now_ns)
+{
+	const float fall = FALL_DB_PER_S / RANGE_DB * (float)(now_ns - meters->updated_ns) / NS_PER_S;
+
+	meters->updated_ns = now_ns;
+	for (int i = 0; i <= METER_MASTER; i++) {
+		const float peak = atomic_exchange(&stage->peak[i], 0);
+		const float share = peak > 0 ? 1 + 20 * log10f(peak) / RANGE_DB : 0;
+
+		meters->share[i] = CLAMP(MAX(share, meters->share[i] - fall), 0, 1);
+	}
+}
+
+float meters_read(const struct meters *meters, int meter)
+{
+	return roundf(meters->share[meter] * STEPS) / STEPS;
+}
