@@ -65,7 +65,8 @@ static bool is_any(lanes_int mask)
 
 static lanes pitch_of(const struct effect_block *block)
 {
-	return block->param[SPEED] * lanes_exp2(block->param[TRACKING] * lanes_log2(block->pitch));
+	return block->param[SPEED] * block->pitch *
+	       lanes_exp2((block->param[TRACKING] - 1) * block->note / 12);
 }
 
 /* The octave in which a step through octave 0 is slow enough, less 1, with a fraction. */

@@ -28,7 +28,7 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->quiet_s[lane] = 0;
 	bank->block.rate[lane] = 0;
 	bank->block.mean_quality[lane] = 0;
-	bank->db[lane] = bank->semitones[lane] = 0;
+	bank->db[lane] = bank->semitones[lane] = bank->block.note[lane] = 0;
 }
 
 void bank_init(struct bank *bank, const struct channel *channel, unsigned effect)
@@ -60,6 +60,7 @@ static void approach_sound(struct bank *bank, int lane, struct sound sound, floa
 {
 	bank->db[lane] += ((float)sound.millibels / 100 - bank->db[lane]) * share;
 	bank->semitones[lane] += ((float)sound.cents / 100 - bank->semitones[lane]) * share;
+	bank->block.note[lane] += ((float)sound.note - bank->block.note[lane]) * share;
 }
 
 void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel, uint64_t seed)

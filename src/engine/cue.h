@@ -9,6 +9,7 @@ enum { CUE_EXACT_COUNT_MAX = 32 };
 /* How a voice sounds. Every cue carries it, so that a dropped cue or a new engine leaves nothing stale. */
 struct sound {
 	uint8_t effect;
+	int8_t note;       /* the part of cents that comes from the type and the key, in semitones */
 	int16_t millibels; /* hundredths of a decibel */
 	int16_t cents;     /* hundredths of a semitone */
 };

@@ -65,12 +65,12 @@ static void update_mapping(struct router *router, struct cog *cog)
 
 	const struct preset_master *master = &router->preset->master;
 	const struct mapping mapping = router_mapping(router, cog);
-	const float semitones =
-		(float)tuning_semitones(master->root, master->scale, cog->type) + mapping.pitch;
+	const int note = tuning_semitones(master->root, master->scale, cog->type);
 	const struct sound sound = {
 		.effect = (uint8_t)mapping.effect,
 		.millibels = (int16_t)lroundf(100 * mapping.db),
-		.cents = (int16_t)lroundf(100 * semitones),
+		.note = (int8_t)note,
+		.cents = (int16_t)lroundf(100 * ((float)note + mapping.pitch)),
 	};
 	const uint64_t sound_bits = (uint64_t)(uint16_t)sound.cents << 32 |
 	                            (uint64_t)(uint16_t)sound.millibels << 16 | sound.effect;
@@ -107,8 +107,10 @@ static struct sound sound_of(struct router *router, const struct cog *cog, const
 	struct sound sound = cog->sound;
 
 	/* Leaping from one type's note to the next would only be noise. */
-	if (cog->part.voice >= COG_VOICES)
-		sound.cents = (int16_t)(100 * tuning_root_semitones(router->preset->master.root));
+	if (cog->part.voice >= COG_VOICES) {
+		sound.note = (int8_t)tuning_root_semitones(router->preset->master.root);
+		sound.cents = (int16_t)(100 * sound.note);
+	}
 	sound.millibels = (int16_t)(sound.millibels - habituation_millibels(router, &cog->part, events));
 	return sound;
 }

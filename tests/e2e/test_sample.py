@@ -78,13 +78,23 @@ def test_silence_and_offset_in_the_file_are_left_out():
     assert np.abs(audio[:48]).max() > 0.05 and abs(audio.mean()) < 1e-3
 
 
-def test_it_takes_the_pitch_of_its_rule_unless_tracking_is_off():
+@pytest.mark.parametrize(
+    "type, setting, pitch, semitones",
+    [
+        ("test.tick", "", 0, 0),
+        ("test.tick", "", 7, 7),
+        ("fs.write", "", 0, 4),
+        ("fs.write", "tracking = 0", 0, 0),
+        ("fs.write", "tracking = 0", 7, 7),
+        ("fs.write", "tracking = 0.5", -7, -5),
+    ],
+)
+def test_tracking_scales_the_note_of_the_type_but_not_the_pitch_of_the_rule(type, setting, pitch, semitones):
     write_sound("kit/a.wav", chord(RATE), RATE)
-    assert strongest_hz(sound("a.wav", [0], "--map", "*=mine pitch=7")) == pytest.approx(700, abs=2)
-    Path("kit/mine.ini").write_text(PRESET.format("a.wav").replace("tracking = 0", ""))
-    Path("in.csv").write_text("time,type,quality\n0,test.tick,1\n")
-    run("earshot", "render", "in.csv", "-o", "out.wav", "--preset", "kit/mine.ini", "--map", "*=mine pitch=7")
-    assert strongest_hz(read_wav("out.wav")[0][:, 0]) == pytest.approx(700 * 2 ** (7 / 12), abs=3)
+    Path("kit/mine.ini").write_text(PRESET.format("a.wav").replace("tracking = 0", setting))
+    Path("in.csv").write_text(f"time,type,quality\n0,{type},1\n")
+    run("earshot", "render", "in.csv", "-o", "out.wav", "--preset", "kit/mine.ini", "--map", f"*=mine pitch={pitch}")
+    assert strongest_hz(read_wav("out.wav")[0][:, 0]) == pytest.approx(700 * 2 ** (semitones / 12), abs=3)
 
 
 def test_low_quality_is_softer_and_darker():
