@@ -1,6 +1,7 @@
 #include "patch/preset_keys.h"
 
 #include "base/number.h"
+#include "engine/midi.h"
 #include "patch/ini.h"
 #include "patch/tuning.h"
 #include "patch/words.h"
@@ -48,6 +49,18 @@ static int parse_number(const struct key *key, struct text value, void *field, s
 		                   key->name, key->min, key->max, *key->unit ? " " : "", key->unit,
 		                   WORD_QUOTED(value));
 	*(float *)field = (float)number;
+	return 0;
+}
+
+static int parse_midi(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	double number;
+
+	if (number_parse(ini_trim(value), &number) || number < key->min || number > key->max ||
+	    number != (int)number)
+		return problem_set(problem, -EINVAL, "%s must be a whole number from %g to %g, not \"%.*s\"",
+		                   key->name, key->min, key->max, WORD_QUOTED(value));
+	*(struct midi_number *)field = (struct midi_number){ true, (uint8_t)number };
 	return 0;
 }
 
@@ -139,6 +152,15 @@ static const char *format_number(const struct key *key, const void *field, char 
 	return room;
 }
 
+static const char *format_midi(const struct key *key, const void *field, char room[NUMBER_SIZE])
+{
+	const struct midi_number *number = field;
+
+	(void)key;
+	snprintf(room, NUMBER_SIZE, "%d", number->value);
+	return number->is_set ? room : "";
+}
+
 static const char *format_switch(const struct key *key, const void *field, char room[NUMBER_SIZE])
 {
 	(void)key, (void)room;
@@ -176,6 +198,7 @@ static const char *format_pattern(const struct key *key, const void *field, char
 }
 
 static const struct value_type as_number = { parse_number, format_number };
+static const struct value_type as_midi = { parse_midi, format_midi };
 static const struct value_type as_switch = { parse_switch, format_switch };
 static const struct value_type as_root = { parse_root, format_root };
 static const struct value_type as_scale = { parse_scale, format_scale };
@@ -196,6 +219,9 @@ static const struct key mapping_keys[] = {
 	{ "db", &as_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
 	{ "pitch", &as_number, offsetof(struct mapping, pitch), "semitones", -PRESET_PITCH_MAX,
 	  PRESET_PITCH_MAX },
+	{ "note", &as_midi, offsetof(struct mapping, note), "", 0, MIDI_VALUE_MAX },
+	{ "channel", &as_midi, offsetof(struct mapping, channel), "", 1, MIDI_CHANNELS },
+	{ "cc", &as_midi, offsetof(struct mapping, cc), "", 0, MIDI_CC_MAX },
 };
 
 static const struct key effect_keys[] = {

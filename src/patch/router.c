@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "patch/habit.h"
+#include "patch/midi_rate.h"
 #include "patch/tuning.h"
 
 #include <math.h>
@@ -14,6 +15,8 @@ struct router {
 	struct cogs *cogs;
 	struct casting casting;
 	struct throttle throttle;
+	struct midi_notes notes;
+	struct midi_rate rate[MIDI_KEYS];
 	struct {
 		uint64_t tenure;
 		struct habit habit;
@@ -31,6 +34,8 @@ struct router *router_new(const struct preset *preset, const struct router_outpu
 	router->generation = 1;
 	router->throttle.sink = output->sink;
 	router->throttle.context = output->context;
+	router->notes.sink = output->note_sink;
+	router->notes.context = output->context;
 	router->cogs = cogs_new(seed);
 	if (!router->cogs) {
 		free(router);
@@ -115,11 +120,30 @@ static struct sound sound_of(struct router *router, const struct cog *cog, const
 	return sound;
 }
 
+static void play_midi(struct router *router, const struct mapping *mapping, const struct events *events,
+                      const struct events *geared, int64_t now_ns)
+{
+	const int channel = mapping->channel.is_set ? mapping->channel.value - 1 : 0;
+
+	if (mapping->cc.is_set)
+		midi_rate_add(&router->rate[midi_key(channel, mapping->cc.value)], events);
+	if (mapping->note.is_set && router->notes.sink)
+		midi_notes_add(&router->notes, midi_key(channel, mapping->note.value), geared, now_ns);
+}
+
 static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked, const struct events *events,
                          int64_t now_ns)
 {
 	update_mapping(router, cog);
-	if (cog->is_silenced || cog->mapping.effect == EFFECT_NONE)
+	if (cog->is_silenced)
+		return events->count;
+
+	struct events geared = *events;
+
+	if (cog->mapping.ratio > 1)
+		gearing_apply(&cog->gearing, cog->mapping.ratio, &geared);
+	play_midi(router, &cog->mapping, events, &geared, now_ns);
+	if (cog->mapping.effect == EFFECT_NONE)
 		return events->count;
 
 	const struct casting_call call = {
@@ -133,10 +157,7 @@ static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked
 	casting_choose(&router->casting, &cog->part, &call);
 
 	const struct sound sound = sound_of(router, cog, events);
-	struct events geared = *events;
 
-	if (cog->mapping.ratio > 1)
-		gearing_apply(&cog->gearing, cog->mapping.ratio, &geared);
 	if (geared.count)
 		throttle_add(&router->throttle, &geared, cog->part.voice, sound, !cog->part.is_own, now_ns);
 	return events->count - geared.count;
@@ -164,6 +185,12 @@ void router_count(struct router *router, const struct events *events, int64_t no
 {
 	if (events->count)
 		cogs_count(router->cogs, events->type, events->source, events->count, now_ns);
+}
+
+void router_controllers(const struct router *router, int64_t now_ns, uint8_t value[MIDI_KEYS])
+{
+	for (unsigned key = 0; key < MIDI_KEYS; key++)
+		value[key] = midi_rate_value(&router->rate[key], now_ns);
 }
 
 const struct cogs *router_cogs(const struct router *router)

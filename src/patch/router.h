@@ -2,6 +2,7 @@
 #pragma once
 
 #include "patch/cogs.h"
+#include "patch/midi_notes.h"
 #include "patch/preset.h"
 #include "patch/throttle.h"
 
@@ -12,6 +13,7 @@ struct router_output {
 	cue_sink *sink;
 	router_newcomer *newcomer; /* or NULL */
 	void *context;
+	midi_note_sink *note_sink; /* or NULL, for no MIDI */
 };
 
 struct router;
@@ -30,6 +32,9 @@ void router_flush(struct router *router);
 
 /* Counts events for their cog without playing them. */
 void router_count(struct router *router, const struct events *events, int64_t now_ns);
+
+/* The value that each MIDI controller should have now. */
+void router_controllers(const struct router *router, int64_t now_ns, uint8_t value[MIDI_KEYS]);
 
 const struct cogs *router_cogs(const struct router *router);
 

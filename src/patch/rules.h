@@ -7,11 +7,18 @@
 
 enum { RULES_MAX = 1024, RULE_PATTERN_MAX = 511, EFFECT_NONE = -1 };
 
+/* A whole number that a rule may leave out. */
+struct midi_number {
+	bool is_set;
+	uint8_t value;
+};
+
 /* What a rule gives the cogs that it matches. */
 struct mapping {
 	int effect;      /* an index into the preset's effects, or EFFECT_NONE */
 	float ratio;     /* events for each sound; 0 means 1 */
 	float db, pitch; /* pitch is in semitones */
+	struct midi_number note, channel, cc;
 };
 
 struct rule {

@@ -11,6 +11,11 @@ static void add_cue(void *context, const struct cue *cue)
 		counters_add(&desk->counters, COUNT_DROPPED, cue->count);
 }
 
+static void add_note(void *context, const struct midi_note *note)
+{
+	midi_out_add(((struct desk *)context)->stage->midi, note);
+}
+
 static void announce(void *context, struct text type, int effect)
 {
 	struct desk *desk = context;
@@ -34,7 +39,8 @@ struct desk *desk_new(struct preset *preset, int64_t delay_ns)
 		.stage = stage_new(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.preset = preset,
-		.router = router_new(preset, &(struct router_output){ add_cue, announce, desk }, seed),
+		.router = router_new(preset, &(struct router_output){ add_cue, announce, desk, add_note },
+		                     seed),
 		.senders = senders_new(seed),
 		.herald = herald_new(),
 	};
@@ -65,6 +71,16 @@ void desk_lock(struct desk *desk)
 void desk_unlock(struct desk *desk)
 {
 	pthread_mutex_unlock(&desk->lock);
+}
+
+void desk_follow_rates(struct desk *desk, int64_t now_ns)
+{
+	uint8_t value[MIDI_KEYS];
+
+	desk_lock(desk);
+	router_controllers(desk->router, now_ns, value);
+	desk_unlock(desk);
+	midi_out_control(desk->stage->midi, value);
 }
 
 struct counters desk_counters(struct desk *desk)

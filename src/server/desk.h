@@ -31,5 +31,8 @@ void desk_free(struct desk *desk);
 void desk_lock(struct desk *desk);
 void desk_unlock(struct desk *desk);
 
+/* [control] Brings the MIDI controllers up to date. Takes the lock. */
+void desk_follow_rates(struct desk *desk, int64_t now_ns);
+
 /* Takes the lock. */
 struct counters desk_counters(struct desk *desk);

@@ -1,5 +1,6 @@
 #include "server/jack_client.h"
 
+#include "server/jack_midi.h"
 #include "server/process.h"
 
 #include <errno.h>
@@ -22,8 +23,10 @@ static int process(jack_nframes_t n_frames, void *context)
 		silence(outputs.master, n_frames);
 		for (int effect = 0; effect < EFFECTS_MAX; effect++)
 			silence(outputs.stem[effect], n_frames);
+		jack_midi_process(&client->ports, NULL, n_frames);
 	} else {
 		process_period(client->desk->stage, clock_now_ns(), n_frames, &outputs);
+		jack_midi_process(&client->ports, client->desk->stage, n_frames);
 	}
 	jack_ports_end_period(&client->ports, n_frames);
 	return 0;
@@ -47,6 +50,15 @@ static int note_sample_rate(jack_nframes_t sample_rate, void *context)
 {
 	((struct jack_client *)context)->sample_rate = sample_rate;
 	return 0;
+}
+
+static void note_connection(jack_port_id_t from, jack_port_id_t to, int is_made, void *context)
+{
+	struct jack_client *client = context;
+
+	if (!is_made)
+		client->routes.has_lost_connection = true;
+	jack_midi_note_connection(&client->ports, client->desk->stage->midi, from, to, is_made);
 }
 
 static void note_shutdown(void *context)
@@ -79,6 +91,7 @@ static int open_stage(struct jack_client *client, struct problem *problem)
 		                   SAMPLE_RATE_MIN, SAMPLE_RATE_MAX);
 	client->is_paused = true;
 	jack_ports_await_callbacks(&client->ports);
+	midi_out_open(client->desk->stage->midi, rate);
 	stage_open(client->desk->stage, client->desk->preset, rate);
 	if (client->is_freewheeling)
 		client->desk->stage->is_live = false;
@@ -107,11 +120,14 @@ static int activate(struct jack_client *client, struct problem *problem)
 	jack_set_freewheel_callback(handle, note_freewheel, client);
 	jack_set_sample_rate_callback(handle, note_sample_rate, client);
 	jack_set_latency_callback(handle, jack_ports_report_latency, &client->ports);
+	jack_set_port_connect_callback(handle, note_connection, client);
 	jack_on_shutdown(handle, note_shutdown, client);
 	jack_routes_listen(&client->routes);
 
-	const int error = jack_ports_add(&client->ports, client->desk->preset, problem);
+	int error = jack_ports_add(&client->ports, client->desk->preset, problem);
 
+	if (!error)
+		error = jack_midi_add(&client->ports, problem);
 	if (error)
 		return error;
 	if (jack_activate(handle))
@@ -157,6 +173,7 @@ void jack_client_stop(struct jack_client *client)
 	if (!client)
 		return;
 	client->desk->stage->is_live = false;
+	jack_midi_stop(&client->ports, client->desk->stage->midi, &client->is_shut_down);
 	/* Closing cancels the callback's thread, which must not be halfway through the stage. */
 	client->is_paused = true;
 	if (!client->is_shut_down)

@@ -38,6 +38,9 @@ static void publish_latencies(const struct jack_ports *ports)
 {
 	for (int i = 0; i < N_PAIRS; i++)
 		publish_latency(ports, &ports->pair[i]);
+	if (ports->midi)
+		jack_port_set_latency_range(ports->midi, JackCaptureLatency,
+		                            &(jack_latency_range_t){ ports->latency, ports->latency });
 }
 
 void jack_ports_report_latency(jack_latency_callback_mode_t mode, void *context)

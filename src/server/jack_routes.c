@@ -24,18 +24,9 @@ static void note_port(jack_port_id_t id, int has_appeared, void *context)
 	}
 }
 
-static void note_connection(jack_port_id_t from, jack_port_id_t to, int is_made, void *context)
-{
-	(void)from;
-	(void)to;
-	if (!is_made)
-		((struct jack_routes *)context)->has_lost_connection = true;
-}
-
 void jack_routes_listen(struct jack_routes *routes)
 {
 	jack_set_port_registration_callback(routes->ports->client, note_port, routes);
-	jack_set_port_connect_callback(routes->ports->client, note_connection, routes);
 }
 
 static void forget(struct connection **link)

@@ -33,17 +33,25 @@ static void take_controls(struct stage *stage)
 	}
 }
 
-static void take_cue(struct stage *stage, struct period *period, struct cue *cue)
+/* Moves a time from the monotonic clock to the engine's. Returns how late it was. */
+static int64_t place(struct period *period, int64_t *start_ns)
 {
-	cue->start_ns += period->shift_ns;
+	*start_ns += period->shift_ns;
 
-	const int64_t late_ns = period->start_ns - cue->start_ns;
+	const int64_t late_ns = period->start_ns - *start_ns;
 
 	/* After an xrun, those whose time has passed move together, to keep their spacing. */
 	if (late_ns > 0 && late_ns <= LATE_MAX_NS) {
 		period->late_shift_ns = MAX(period->late_shift_ns, late_ns);
-		cue->start_ns += period->late_shift_ns;
+		*start_ns += period->late_shift_ns;
 	}
+	return late_ns;
+}
+
+static void take_cue(struct stage *stage, struct period *period, struct cue *cue)
+{
+	const int64_t late_ns = place(period, &cue->start_ns);
+
 	if (late_ns > LATE_MAX_NS || !period->is_live || engine_add_cue(stage->engine, cue)) {
 		count(&stage->n_dropped, cue->count);
 		return;
@@ -61,6 +69,24 @@ static void publish_peaks(struct stage *stage)
 	for (int i = 0; i <= EFFECTS_MAX; i++)
 		if (peak[i] > atomic_load_explicit(&stage->peak[i], memory_order_relaxed))
 			atomic_store_explicit(&stage->peak[i], peak[i], memory_order_relaxed);
+}
+
+/* A note gets the frame on which the engine would sound a cue of its time. */
+static void take_notes(struct stage *stage, struct period *period, size_t n_frames)
+{
+	struct midi_out *midi = stage->midi;
+	const double frames_per_ns = (double)stage->sample_rate / NS_PER_S;
+	const size_t n_notes = ring_length(&midi->notes);
+	struct midi_note note;
+
+	/* Before the ring is seen to be empty. */
+	if (n_notes)
+		midi->has_notes = true;
+	for (size_t n = MIN(n_notes, n_frames); n && ring_read(&midi->notes, &note); n--)
+		if (place(period, &note.start_ns) <= LATE_MAX_NS)
+			midi_schedule_add(&midi->schedule, &note,
+			                  (int64_t)((double)note.start_ns * frames_per_ns + 0.5) +
+			                          ENGINE_LATENCY_FRAMES);
 }
 
 void process_period(struct stage *stage, int64_t now_ns, size_t n_frames, const struct mixer_outputs *outputs)
@@ -81,6 +107,7 @@ void process_period(struct stage *stage, int64_t now_ns, size_t n_frames, const 
 	take_controls(stage);
 	for (size_t n = MIN(n_cues, n_frames * CUES_PER_FRAME_MAX); n && ring_read(&stage->cues, &cue); n--)
 		take_cue(stage, &period, &cue);
+	take_notes(stage, &period, n_frames);
 	engine_render(stage->engine, n_frames, outputs);
 	sample_loans_hand_back(&stage->loans, stage->engine);
 	publish_peaks(stage);

@@ -185,6 +185,7 @@ static bool serve(struct server *server)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(server, server->osc.fd[i]);
 		jack_output_tend(server->console.jack);
+		desk_follow_rates(server->console.desk, clock_now_ns());
 		print_newcomers(server);
 	}
 	return polled[POLL_LIFELINE].revents != 0;

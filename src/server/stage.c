@@ -15,8 +15,8 @@ struct stage *stage_new(void)
 
 	if (!stage)
 		return NULL;
-	*stage = (struct stage){ .engine = malloc(engine_size()), .is_idle = true };
-	if (!stage->engine || ring_init(&stage->cues, sizeof(struct cue), CUE_RING_SIZE) ||
+	*stage = (struct stage){ .engine = malloc(engine_size()), .midi = midi_out_new(), .is_idle = true };
+	if (!stage->engine || !stage->midi || ring_init(&stage->cues, sizeof(struct cue), CUE_RING_SIZE) ||
 	    ring_init(&stage->controls, sizeof(struct stage_control), CONTROL_RING_SIZE) ||
 	    sample_loans_init(&stage->loans)) {
 		stage_free(stage);
@@ -34,6 +34,7 @@ void stage_free(struct stage *stage)
 	sample_loans_destroy(&stage->loans);
 	ring_destroy(&stage->cues);
 	ring_destroy(&stage->controls);
+	midi_out_free(stage->midi);
 	free(stage->engine);
 	free(stage);
 }
@@ -103,7 +104,7 @@ bool stage_add_cue(struct stage *stage, const struct cue *cue)
 
 bool stage_is_idle(const struct stage *stage)
 {
-	return !ring_length(&stage->cues) && stage->is_idle;
+	return !ring_length(&stage->cues) && stage->is_idle && midi_out_is_idle(stage->midi);
 }
 
 void stage_add_counts(const struct stage *stage, struct counters *counters)

@@ -6,6 +6,7 @@
 #include "patch/preset.h"
 #include "server/audio_clock.h"
 #include "server/counters.h"
+#include "server/midi_out.h"
 #include "server/ring.h"
 #include "server/sample_loans.h"
 
@@ -21,6 +22,7 @@ struct stage {
 	struct ring cues;     /* written by the receiver */
 	struct ring controls; /* written by the control thread */
 	struct sample_loans loans;
+	struct midi_out *midi;
 
 	/* Written by the control thread. */
 	atomic_bool is_live; /* whether the audio keeps pace with the clock, so that cues can be played */

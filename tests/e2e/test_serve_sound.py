@@ -97,6 +97,7 @@ def test_it_has_ports_and_connects_to_the_speakers(jackd, serve):
     assert {port: peers for port, peers in ports.items() if port.startswith("earshot:")} == {
         "earshot:out_L": ["system:playback_1"],
         "earshot:out_R": ["system:playback_2"],
+        "earshot:midi_out": [],
         **{stem: [] for stem in STEMS},
     }
 
