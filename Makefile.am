@@ -41,6 +41,7 @@ include src/dsp/local.am
 include presets/local.am
 include src/cli/local.am
 include demo/local.am
+include desktop/local.am
 endif
 include tests/local.am
 

@@ -146,6 +146,11 @@ static int switch_to_pipewire(struct problem *problem)
 	                   strerror(errno));
 }
 
+bool audio_system_may_restart(void)
+{
+	return !strstr(jack_get_version_string(), "PipeWire") && pipewire_answers();
+}
+
 int audio_system_choose(struct problem *problem)
 {
 	if (jack_answers())

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct command {
@@ -46,6 +47,9 @@ int main(int argc, char **argv)
 
 	options_init(&options, &usage, argc, argv);
 	options_next(&options);
+	/* A session manager starts its clients without arguments. */
+	if (!options.n_operands && getenv("NSM_URL"))
+		return report_flush_output(serve_main(1, argv));
 	if (!options.n_operands)
 		options_refuse(&options, "a command is needed, such as \"earshot demo\"");
 	for (const struct command *command = commands; command->name; command++)

@@ -22,11 +22,8 @@ int preset_options_load(const struct preset_options *preset_options, struct pres
 	int error = preset_load(out, preset_options->name, problem);
 
 	for (size_t i = 0; !error && i < preset_options->n_maps; i++) {
-		const char *map = preset_options->map[i];
-		const struct text pattern = { map, strcspn(map, "=") };
-
-		if (preset_map(*out, pattern, text_of(map + pattern.length + 1), problem)) {
-			report("--map %.80s: %s", map, problem->text);
+		if (preset_map_option(*out, preset_options->map[i], problem)) {
+			report("%s", problem->text);
 			exit(EXIT_USAGE);
 		}
 	}

@@ -1,49 +1,37 @@
 /* earshot serve */
+#include "cli/serve.h"
+
 #include "base/report.h"
 #include "cli/audio_system.h"
 #include "cli/commands.h"
-#include "cli/preset_options.h"
+#include "cli/serve_session.h"
 #include "cli/tablet.h"
-#include "server/server.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 
-enum {
-	LISTEN,
-	OSC,
-	OSC_REPLY,
-	TABLET,
-	ALLOW,
-	NAME,
-	NO_CONNECT,
-	DELAY,
-	PRESET,
-	MAP,
-	OUTPUT,
-	QUIET,
-	CONTROL_FD
-};
 enum { DELAY_DEFAULT_MS = 20, DELAY_MAX_MS = 5000 };
 
 static const struct option_spec specs[] = {
-	[LISTEN] = { "listen", 0, "ADDR", "where events arrive (default: loopback, port 7440)" },
-	[OSC] = { "osc", 0, "ADDR", "where OSC arrives (default: loopback, port 7441)" },
-	[OSC_REPLY] = { "osc-reply", 0, "PORT", "send the state to that port of every host that sends OSC" },
-	[TABLET] = { "tablet", 0, NULL, "open OSC to the local network, and say what to type into TouchOSC" },
-	[ALLOW] = { "allow", 0, "CIDR", "take events and OSC only from that network; may be repeated" },
-	[NAME] = { "name", 0, "CLIENT", "the JACK client's name (default: earshot)" },
-	[NO_CONNECT] = { "no-connect", 0, NULL, "do not connect to the speakers" },
-	[DELAY] = { "delay", 0, "MS", "time allowed for the network's jitter (default: 20)" },
-	[PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules (default: default)" },
-	[MAP] = { "map", 0, "PATTERN=EFFECT", "a further rule; may be repeated" },
-	[OUTPUT] = { "output", 'o', "OUT.wav", "play into a file, and not through JACK" },
-	[QUIET] = { "quiet", 'q', NULL, "print nothing but errors" },
-	[CONTROL_FD] = { "control-fd", 0, "FD", "report readiness there, and stop when it closes" },
+	[SERVE_LISTEN] = { "listen", 0, "ADDR", "where events arrive (default: loopback, port 7440)" },
+	[SERVE_OSC] = { "osc", 0, "ADDR", "where OSC arrives (default: loopback, port 7441)" },
+	[SERVE_OSC_REPLY] = { "osc-reply", 0, "PORT",
+	                      "send the state to that port of every host that sends OSC" },
+	[SERVE_TABLET] = { "tablet", 0, NULL,
+	                   "open OSC to the local network, and say what to type into TouchOSC" },
+	[SERVE_ALLOW] = { "allow", 0, "CIDR", "take events and OSC only from that network; may be repeated" },
+	[SERVE_NAME] = { "name", 0, "CLIENT", "the JACK client's name (default: earshot)" },
+	[SERVE_NO_CONNECT] = { "no-connect", 0, NULL, "do not connect to the speakers" },
+	[SERVE_DELAY] = { "delay", 0, "MS", "time allowed for the network's jitter (default: 20)" },
+	[SERVE_PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules (default: default)" },
+	[SERVE_MAP] = { "map", 0, "PATTERN=EFFECT", "a further rule; may be repeated" },
+	[SERVE_OUTPUT] = { "output", 'o', "OUT.wav", "play into a file, and not through JACK" },
+	[SERVE_QUIET] = { "quiet", 'q', NULL, "print nothing but errors" },
+	[SERVE_CONTROL_FD] = { "control-fd", 0, "FD", "report readiness there, and stop when it closes" },
 };
 
-static const struct usage usage = {
+const struct usage serve_usage = {
 	.name = "earshot serve",
 	.synopsis = "[OPTION]...",
 	.summary = "Receive events from probes, and play them through JACK or PipeWire.",
@@ -57,41 +45,41 @@ static void read_option(struct options *options, int option, struct server_setti
 	struct problem problem;
 
 	switch (option) {
-	case LISTEN:
+	case SERVE_LISTEN:
 		settings->events = options_address(options, EVENTS_PORT);
 		break;
-	case OSC:
+	case SERVE_OSC:
 		settings->osc = options_address(options, OSC_PORT);
 		break;
-	case OSC_REPLY:
+	case SERVE_OSC_REPLY:
 		settings->reply_port = (uint16_t)options_integer(options, 1, UINT16_MAX);
 		break;
-	case TABLET:
+	case SERVE_TABLET:
 		break;
-	case ALLOW:
+	case SERVE_ALLOW:
 		if (allow_add(&settings->allow_events, options->value, &problem))
 			options_refuse(options, "--allow: %s", problem.text);
 		settings->allow_osc = settings->allow_events;
 		break;
-	case NAME:
+	case SERVE_NAME:
 		settings->jack.name = options->value;
 		break;
-	case NO_CONNECT:
+	case SERVE_NO_CONNECT:
 		settings->jack.connects = false;
 		break;
-	case DELAY:
+	case SERVE_DELAY:
 		settings->delay_ns = (int64_t)(options_number(options, 0, DELAY_MAX_MS) * NS_PER_MS);
 		break;
-	case PRESET:
+	case SERVE_PRESET:
 		mix->name = options->value;
 		break;
-	case MAP:
+	case SERVE_MAP:
 		preset_options_add_map(mix, options);
 		break;
-	case OUTPUT:
+	case SERVE_OUTPUT:
 		settings->wav = options->value;
 		break;
-	case QUIET:
+	case SERVE_QUIET:
 		settings->is_quiet = true;
 		break;
 	default:
@@ -121,43 +109,77 @@ static void report_ready(int control_fd, const struct server *server)
 		        endpoint_format(server_osc_endpoint(server), osc));
 }
 
-int serve_main(int argc, char **argv)
+void serve_request_init(struct serve_request *request)
 {
-	struct server_settings settings = {
+	*request = (struct serve_request){ 0 };
+	request->settings = (struct server_settings){
 		.events.port = EVENTS_PORT,
 		.osc.port = OSC_PORT,
 		.delay_ns = DELAY_DEFAULT_MS * NS_PER_MS,
 		.jack.connects = true,
 		.lifeline_fd = -1,
 	};
-	struct preset_options mix = { 0 };
+}
+
+void serve_request_read(struct serve_request *request, int argc, char **argv)
+{
 	struct options options;
+
+	options_init(&options, &serve_usage, argc, argv);
+	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
+		read_option(&options, option, &request->settings, &request->mix);
+		request->is_for_tablet |= option == SERVE_TABLET;
+	}
+	options_limit_operands(&options, 0);
+}
+
+int serve_start(struct server **out, struct preset *preset, struct serve_request *request,
+                struct problem *problem)
+{
+	struct server_settings *settings = &request->settings;
+	int error = request->is_for_tablet ? tablet_prepare(settings, problem) : 0;
+
+	if (!error && !settings->wav)
+		error = audio_system_choose(problem);
+	if (error) {
+		preset_free(preset);
+		return error;
+	}
+	settings->preset = request->mix.name;
+	settings->maps = request->mix.map;
+	settings->n_maps = request->mix.n_maps;
+	error = server_start(out, preset, settings, problem);
+	if (!error && request->is_for_tablet)
+		tablet_explain(server_osc_endpoint(*out), settings->reply_port);
+	return error;
+}
+
+int serve_run(struct server *server)
+{
+	struct problem problem;
+
+	return server_run(server, &problem) ? report_failure("%s", problem.text) : EXIT_DONE;
+}
+
+int serve_main(int argc, char **argv)
+{
+	struct serve_request request;
 	struct problem problem;
 	struct preset *preset;
 	struct server *server = NULL;
-	bool is_for_tablet = false;
+	struct nsm nsm;
 
-	options_init(&options, &usage, argc, argv);
-	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
-		read_option(&options, option, &settings, &mix);
-		is_for_tablet |= option == TABLET;
-	}
-	options_limit_operands(&options, 0);
-	if (is_for_tablet && tablet_prepare(&settings, &problem))
-		return report_failure("%s", problem.text);
+	serve_request_init(&request);
+	serve_request_read(&request, argc, argv);
+	if (serve_session_join(&nsm, &request.settings))
+		return serve_session_run(&nsm, argc, argv);
 
-	int error = preset_options_load(&mix, &preset, &problem);
+	int error = preset_options_load(&request.mix, &preset, &problem);
 
-	if (!error && !settings.wav)
-		error = audio_system_choose(&problem);
+	if (!error)
+		error = serve_start(&server, preset, &request, &problem);
 	if (error)
-		preset_free(preset);
-	else
-		error = server_start(&server, preset, &settings, &problem);
-	if (error)
-		return report_start_failure(settings.lifeline_fd, error, &problem);
-	if (is_for_tablet)
-		tablet_explain(server_osc_endpoint(server), settings.reply_port);
-	report_ready(settings.lifeline_fd, server);
-	return server_run(server, &problem) ? report_failure("%s", problem.text) : EXIT_DONE;
+		return report_start_failure(request.settings.lifeline_fd, error, &problem);
+	report_ready(request.settings.lifeline_fd, server);
+	return serve_run(server);
 }

@@ -189,6 +189,14 @@ int preset_map(struct preset *preset, struct text pattern, struct text target, s
 	return error ? error : rules_add(&preset->rules, pattern, &mapping, problem);
 }
 
+int preset_map_option(struct preset *preset, const char *map, struct problem *problem)
+{
+	const struct text pattern = { map, strcspn(map, "=") };
+	const int error = preset_map(preset, pattern, text_of(map + pattern.length + 1), problem);
+
+	return error ? problem_prefix(problem, error, "--map %.80s: ", map) : 0;
+}
+
 struct mapping preset_mapping(const struct preset *preset, struct text type, struct text source)
 {
 	const struct rule *rule = rules_match(&preset->rules, type, source);

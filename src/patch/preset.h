@@ -70,5 +70,8 @@ const char *preset_effect_name(const struct preset *preset, int effect);
  * KEY=VALUE. Returns 0, or -errno having changed nothing. */
 int preset_map(struct preset *preset, struct text pattern, struct text target, struct problem *problem);
 
+/* The same from the value of --map, which holds an equals sign. */
+int preset_map_option(struct preset *preset, const char *map, struct problem *problem);
+
 /* What a cog gets. One that no rule matches gets the first effect, so that nothing is silent by accident. */
 struct mapping preset_mapping(const struct preset *preset, struct text type, struct text source);

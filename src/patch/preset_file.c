@@ -312,10 +312,11 @@ int preset_parse(struct preset **out, struct text bytes, const char *label, stru
 	return (utf16_encoding(bytes) ? parse_utf16 : parse_utf8)(out, bytes, label, problem);
 }
 
-static int load_path(struct preset **out, const char *path, struct problem *problem)
+int preset_load_path(struct preset **out, const char *path, struct problem *problem)
 {
 	FILE *file = fopen(path, "re");
 
+	*out = NULL;
 	if (!file)
 		return problem_set(problem, -errno, "%s: %s", path, strerror(errno));
 
@@ -330,15 +331,26 @@ static int load_path(struct preset **out, const char *path, struct problem *prob
 	return error;
 }
 
+int preset_locate(char path[PATH_MAX], const char *name_or_path, struct problem *problem)
+{
+	const char *name = name_or_path ? name_or_path : PRESET_DEFAULT;
+
+	if (!strchr(name, '/')) {
+		const int error = preset_path_find(path, name, problem);
+
+		if (!error || !name_or_path || access(name, F_OK))
+			return error;
+	}
+	if (snprintf(path, PATH_MAX, "%s", name) >= PATH_MAX)
+		return problem_set(problem, -ENAMETOOLONG, "%.80s...: %s", name, strerror(ENAMETOOLONG));
+	return 0;
+}
+
 int preset_load(struct preset **out, const char *name_or_path, struct problem *problem)
 {
-	const char *name = name_or_path ? name_or_path : "default";
 	char path[PATH_MAX];
+	const int error = preset_locate(path, name_or_path, problem);
 
 	*out = NULL;
-	if (strchr(name, '/'))
-		return load_path(out, name, problem);
-	if (!preset_path_find(path, name, problem))
-		return load_path(out, path, problem);
-	return name_or_path && !access(name, F_OK) ? load_path(out, name, problem) : -ENOENT;
+	return error ? error : preset_load_path(out, path, problem);
 }

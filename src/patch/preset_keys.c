@@ -66,14 +66,8 @@ static int parse_midi(const struct key *key, struct text value, void *field, str
 
 static int parse_switch(const struct key *key, struct text value, void *field, struct problem *problem)
 {
-	static const char *const words[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
-
-	for (size_t i = 0; i < COUNT_OF(words); i++) {
-		if (word_is(value, words[i])) {
-			*(bool *)field = i % 2;
-			return 0;
-		}
-	}
+	if (!word_switch(value, field))
+		return 0;
 	return problem_set(problem, -EINVAL, "%s must be yes or no, not \"%.*s\"", key->name,
 	                   WORD_QUOTED(value));
 }

@@ -134,3 +134,45 @@ int preset_path_find(char path[PATH_MAX], const char *name, struct problem *prob
 		word_list(problem, "none, as nothing is installed in " PRESETDIR);
 	return -ENOENT;
 }
+
+int preset_path_of_users(char path[PATH_MAX], const char *name, struct problem *problem)
+{
+	char directory[PATH_MAX] = "";
+
+	find_users(directory);
+	if (!*directory)
+		return problem_set(problem, -ENOENT,
+		                   "there is no presets folder: neither HOME nor XDG_CONFIG_HOME is set");
+	if (snprintf(path, PATH_MAX, "%s/%s" SUFFIX, directory, name) >= PATH_MAX)
+		return problem_set(problem, -ENAMETOOLONG, "the path of the presets folder is too long");
+	return 0;
+}
+
+struct text preset_name_of(struct text file_name)
+{
+	const size_t length = strlen(SUFFIX);
+
+	if (file_name.length >= length &&
+	    !memcmp(file_name.bytes + file_name.length - length, SUFFIX, length))
+		file_name.length -= length;
+	return file_name;
+}
+
+int preset_name_check(char plain[PRESET_NAME_MAX + 1], struct text name, struct problem *problem)
+{
+	const struct text text = preset_name_of(name);
+	char shown[TEXT_ESCAPED_SIZE(PRESET_NAME_MAX)];
+
+	if (!text.length || text.length > PRESET_NAME_MAX)
+		return problem_set(problem, -EINVAL, "a preset's name must have from 1 to %d bytes",
+		                   PRESET_NAME_MAX);
+	text_escape(text, shown, sizeof(shown));
+	if (*shown == '.' || strpbrk(shown, "/\\") || !text_equal(text, text_of(shown)))
+		return problem_set(
+			problem, -EINVAL,
+			"\"%s\" is not a preset's name: it cannot be a path, start with a dot or hold a "
+			"control character",
+			shown);
+	snprintf(plain, PRESET_NAME_MAX + 1, "%.*s", (int)text.length, text.bytes);
+	return 0;
+}

@@ -1,15 +1,14 @@
 #include "patch/preset_save.h"
 
+#include "patch/file_replace.h"
 #include "patch/ini.h"
 #include "patch/preset_file.h"
 #include "patch/preset_keys.h"
 #include "patch/sample.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,14 +25,46 @@ static void write_removals(const struct preset *preset, FILE *out)
 	}
 }
 
-static int write_effect(const struct preset_effect *effect, int slot, FILE *out, struct problem *problem)
+static bool leads_to(const char *link, const char *file)
 {
+	char target[PATH_MAX];
+
+	return realpath(link, target) && !strcmp(target, file);
+}
+
+/* Returns the link's path from the preset's directory, made in link; or the file's own if there can be none.
+ */
+static const char *link_sample(const struct preset_effect *effect, const char *beside, char link[PATH_MAX])
+{
+	const char *file = sample_path(effect->sample);
+	const int start = (int)(basename(beside) - beside);
+	struct stat status;
+
+	if (snprintf(link, PATH_MAX, "%.*ssamples/%s/%s", start, beside, effect->name, basename(file)) >=
+	    PATH_MAX)
+		return file;
+	if (leads_to(link, file))
+		return link + start;
+	file_make_directories(link);
+	if (!lstat(link, &status) && S_ISLNK(status.st_mode))
+		unlink(link);
+	return symlink(file, link) ? file : link + start;
+}
+
+static int write_effect(const struct preset_effect *effect, int slot, const char *links_beside, FILE *out,
+                        struct problem *problem)
+{
+	char link[PATH_MAX];
+
 	fprintf(out, "\n[effect %s]\nslot = %d\n", effect->name, slot);
 
 	const int error = preset_write_effect(effect, out, problem);
 
-	return error || !effect->sample ? error
-	                                : ini_write(out, "file", sample_path(effect->sample), problem);
+	if (error || !effect->sample)
+		return error;
+	return ini_write(out, "file",
+	                 links_beside ? link_sample(effect, links_beside, link) : sample_path(effect->sample),
+	                 problem);
 }
 
 static int write_rule(const struct preset *preset, const struct rule *rule, FILE *out,
@@ -47,7 +78,8 @@ static int write_rule(const struct preset *preset, const struct rule *rule, FILE
 	return ini_write(out, rule->pattern, target, problem);
 }
 
-static int write_sections(const struct preset *preset, FILE *out, struct problem *problem)
+static int write_sections(const struct preset *preset, const char *links_beside, FILE *out,
+                          struct problem *problem)
 {
 	fprintf(out, "; Saved by Earshot. See earshot-preset(5).\n[preset]\nversion = %d\n\n[master]\n",
 	        PRESET_VERSION);
@@ -57,7 +89,7 @@ static int write_sections(const struct preset *preset, FILE *out, struct problem
 	write_removals(preset, out);
 	for (int i = 0; !error && i < EFFECTS_MAX; i++)
 		if (preset->effect[i].kind)
-			error = write_effect(&preset->effect[i], i, out, problem);
+			error = write_effect(&preset->effect[i], i, links_beside, out, problem);
 	fputs("\n[map]\n", out);
 	for (size_t i = 0; !error && i < preset->rules.length; i++)
 		error = write_rule(preset, &preset->rules.rule[i], out, problem);
@@ -70,7 +102,7 @@ static int write_sections(const struct preset *preset, FILE *out, struct problem
 	return error;
 }
 
-int preset_format(char **out, const struct preset *preset, struct problem *problem)
+static int format(char **out, const struct preset *preset, const char *links_beside, struct problem *problem)
 {
 	size_t size = 0;
 
@@ -81,7 +113,7 @@ int preset_format(char **out, const struct preset *preset, struct problem *probl
 	if (!stream)
 		return problem_set(problem, -ENOMEM, "out of memory");
 
-	int error = write_sections(preset, stream, problem);
+	int error = write_sections(preset, links_beside, stream, problem);
 	const bool is_short = ferror(stream);
 
 	if (fclose(stream) || is_short)
@@ -95,67 +127,20 @@ int preset_format(char **out, const struct preset *preset, struct problem *probl
 	return error;
 }
 
-/* A failure shows when the file is opened. */
-static void make_directories(char *path)
+int preset_format(char **out, const struct preset *preset, struct problem *problem)
 {
-	for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(path, 0777);
-		*slash = '/';
-	}
+	return format(out, preset, NULL, problem);
 }
 
-static int fill(int fd, struct text text, const char *replaced)
-{
-	struct stat status;
-
-	if (!lstat(replaced, &status) && S_ISREG(status.st_mode))
-		fchmod(fd, status.st_mode & 0777);
-	while (text.length) {
-		const ssize_t n_written = write(fd, text.bytes, text.length);
-
-		if (n_written < 0)
-			return -errno;
-		text = (struct text){ text.bytes + n_written, text.length - (size_t)n_written };
-	}
-	return fsync(fd) ? -errno : 0;
-}
-
-static int replace_file(const char *path, struct text text)
-{
-	char draft[PATH_MAX];
-	unsigned tag = (unsigned)getpid();
-
-	if (getrandom(&tag, sizeof(tag), GRND_NONBLOCK) < 0 && errno != EAGAIN && errno != ENOSYS)
-		return -errno;
-	if (snprintf(draft, sizeof(draft), "%s.%08x~", path, tag) >= PATH_MAX)
-		return -ENAMETOOLONG;
-	make_directories(draft);
-
-	const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-
-	if (fd < 0)
-		return -errno;
-
-	int error = fill(fd, text, path);
-
-	if (close(fd) && !error)
-		error = -errno;
-	if (!error && rename(draft, path))
-		error = -errno;
-	if (error)
-		unlink(draft);
-	return error;
-}
-
-int preset_save(const struct preset *preset, const char *path, struct problem *problem)
+int preset_save(const struct preset *preset, const char *path, enum preset_samples samples,
+                struct problem *problem)
 {
 	char *text;
-	int error = preset_format(&text, preset, problem);
+	int error = format(&text, preset, samples == PRESET_LINKS_SAMPLES ? path : NULL, problem);
 
 	if (!text)
 		return problem_prefix(problem, error, "cannot save %.600s: ", path);
-	error = replace_file(path, text_of(text));
+	error = file_replace(path, text_of(text));
 	free(text);
 	return error ? problem_set(problem, error, "cannot save %.600s: %s", path, strerror(-error)) : 0;
 }

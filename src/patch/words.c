@@ -12,6 +12,19 @@ bool word_is(struct text text, const char *word)
 	return true;
 }
 
+int word_switch(struct text text, bool *is_on)
+{
+	static const char *const words[] = { "no", "yes", "off", "on", "false", "true", "0", "1" };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (word_is(text, words[i])) {
+			*is_on = i % 2;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
 int word_unknown(struct problem *problem, const char *what, struct text text)
 {
 	return problem_set(problem, -ENOENT, "unknown %s \"%.*s\"; known:", what, WORD_QUOTED(text));

@@ -15,6 +15,9 @@ static inline uint32_t word_lower(uint32_t code)
 
 bool word_is(struct text text, const char *word);
 
+/* "yes", "off" and the like. Returns 0 or -EINVAL. */
+int word_switch(struct text text, bool *is_on);
+
 /* Starts the message 'unknown WHAT "TEXT"; known:', which each word_list() continues. Returns -ENOENT. */
 int word_unknown(struct problem *problem, const char *what, struct text text);
 void word_list(struct problem *problem, const char *word);

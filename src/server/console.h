@@ -10,8 +10,9 @@
 
 struct console {
 	struct desk *desk;
-	struct jack_output *jack; /* NULL while playing into a file */
-	char preset_name[NAME_MAX + 1];
+	struct jack_output *jack;       /* NULL while playing into a file */
+	char preset_name[NAME_MAX + 1]; /* of the one last loaded or saved */
+	char preset_origin[PATH_MAX];   /* its name or path, for reloading */
 	struct meters meters;
 	struct strip_watch strips;
 	int n_slots_used; /* the highest that has had an effect, plus one */

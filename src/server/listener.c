@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 /* The kernel grants as much of it as net.core.rmem_max allows. */
-enum { RECEIVE_BUFFER_SIZE = 8 << 20, ANY_PORT_TRIES = 8 };
+enum { RECEIVE_BUFFER_SIZE = 8 << 20, ANY_PORT_TRIES = 8, NEAR_PORT_TRIES = 64 };
 
 static int open_socket(struct endpoint *endpoint)
 {
@@ -72,6 +72,19 @@ int listener_open(struct listener *listener, const struct address *address, cons
 	                   endpoint_format(&endpoints[0], name),
 	                   error == -EADDRINUSE ? "the port is in use (by another earshot?)"
 	                                        : strerror(-error));
+}
+
+int listener_open_near(struct listener *listener, const struct address *address, const char *purpose,
+                       struct problem *problem)
+{
+	struct address near = *address;
+	int error = listener_open(listener, &near, purpose, problem);
+
+	for (int i = 1; error == -EADDRINUSE && i < NEAR_PORT_TRIES && near.port < UINT16_MAX - 1; i++) {
+		near.port += 2;
+		error = listener_open(listener, &near, purpose, problem);
+	}
+	return error;
 }
 
 void listener_close(struct listener *listener)

@@ -14,4 +14,8 @@ struct listener {
 /* purpose is for the message: "events". Returns 0, or -errno with nothing open. */
 int listener_open(struct listener *listener, const struct address *address, const char *purpose,
                   struct problem *problem);
+
+/* The same, but a port that is taken gives way to the next free one in steps of two: 7440, 7442 and so on. */
+int listener_open_near(struct listener *listener, const struct address *address, const char *purpose,
+                       struct problem *problem);
 void listener_close(struct listener *listener);

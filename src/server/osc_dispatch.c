@@ -25,6 +25,8 @@ static const struct command {
 	{ "/remove", osc_remove, NULL },
 	{ "/route", osc_route, NULL },
 	{ "/unroute", osc_unroute, NULL },
+	{ "/preset/load", osc_preset_load, osc_preset_load_named },
+	{ "/preset/save", osc_preset_save, osc_preset_save_named },
 	{ "/subscribe", osc_subscribe, NULL },
 	{ "/unsubscribe", osc_unsubscribe, NULL },
 	{ "/get", osc_get, NULL },

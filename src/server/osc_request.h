@@ -35,3 +35,7 @@ int osc_route(const struct osc_request *request);
 int osc_unroute(const struct osc_request *request);
 int osc_stats(const struct osc_request *request);
 int osc_stats_cogs(const struct osc_request *request);
+int osc_preset_load(const struct osc_request *request);
+int osc_preset_save(const struct osc_request *request);
+int osc_preset_load_named(const struct osc_request *request, struct text name);
+int osc_preset_save_named(const struct osc_request *request, struct text name);

@@ -1,6 +1,9 @@
 #include "server/server.h"
 
 #include "base/report.h"
+#include "patch/preset_file.h"
+#include "server/console_presets.h"
+#include "server/hangup.h"
 #include "server/osc_service.h"
 #include "server/printer.h"
 #include "server/receiver.h"
@@ -29,6 +32,7 @@ struct server {
 	struct wav_output *wav;
 	struct osc_service osc_service;
 	struct printer printer;
+	struct hangup hangup;
 	int signal_fd;
 };
 
@@ -44,6 +48,7 @@ static int stop(struct server *server, struct problem *problem)
 	osc_service_destroy(&server->osc_service);
 	printer_close(&server->printer);
 	desk_free(server->console.desk);
+	hangup_close(&server->hangup);
 	close(server->signal_fd);
 	free(server);
 	return error;
@@ -53,27 +58,27 @@ static int stop(struct server *server, struct problem *problem)
 static int take_signals(void)
 {
 	sigset_t signals;
-	struct sigaction hangup;
 
 	signal(SIGPIPE, SIG_IGN);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
-	/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
+	/* A blocked signal arrives even if it is ignored, so a server under nohup can be reloaded too. */
+	sigaddset(&signals, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static int start_parts(struct server *server, struct problem *problem)
 {
 	const struct server_settings *settings = server->settings;
 	struct desk *desk = server->console.desk;
-	int error = listener_open(&server->events, &settings->events, "events", problem);
+	int (*open_listener)(struct listener *, const struct address *, const char *, struct problem *) =
+		settings->nsm ? listener_open_near : listener_open;
+	int error = open_listener(&server->events, &settings->events, "events", problem);
 
 	if (!error)
-		error = listener_open(&server->osc, &settings->osc, "OSC", problem);
+		error = open_listener(&server->osc, &settings->osc, "OSC", problem);
 	if (!error)
 		error = settings->wav
 		                ? wav_output_start(&server->wav, desk->stage, desk->preset, settings->wav,
@@ -111,6 +116,8 @@ int server_start(struct server **out, struct preset *preset, const struct server
 	server->osc_service.reply_port = settings->reply_port;
 	desk->allow = settings->allow_events;
 	printer_open(&server->printer);
+	hangup_open(&server->hangup);
+	console_note_preset(&server->console, settings->preset ? settings->preset : PRESET_DEFAULT);
 
 	const int error = start_parts(server, problem);
 
@@ -165,6 +172,35 @@ static bool has_failed(const struct server *server)
 	return server->wav && wav_output_has_failed(server->wav);
 }
 
+static void reload(struct server *server)
+{
+	const struct server_settings *settings = server->settings;
+	struct problem problem;
+
+	if (console_reload(&server->console, settings->maps, settings->n_maps, &problem))
+		report("not reloaded: %s", problem.text);
+	else if (!settings->is_quiet)
+		report("reloaded the preset \"%s\"", server->console.preset_name);
+}
+
+/* Returns whether one says to stop. */
+static bool obey_signals(struct server *server, bool has_new)
+{
+	struct signalfd_siginfo signal;
+
+	while (has_new && read(server->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo != SIGHUP)
+			return true;
+		hangup_note_signal(&server->hangup, clock_now_ns());
+	}
+
+	const enum hangup_verdict verdict = hangup_judge(&server->hangup, clock_now_ns());
+
+	if (verdict == HANGUP_RELOAD)
+		reload(server);
+	return verdict == HANGUP_STOP;
+}
+
 /* Returns whether it was the lifeline that ended. */
 static bool serve(struct server *server)
 {
@@ -175,7 +211,8 @@ static bool serve(struct server *server)
 
 	for (int i = 0; i < server->osc.n_sockets; i++)
 		polled[POLL_OSC + i] = (struct pollfd){ server->osc.fd[i], POLLIN, 0 };
-	while (!polled[POLL_SIGNALS].revents && !polled[POLL_LIFELINE].revents && !has_failed(server)) {
+	while (!obey_signals(server, polled[POLL_SIGNALS].revents) && !polled[POLL_LIFELINE].revents &&
+	       !has_failed(server)) {
 		const struct timespec wait = clock_timespec_of(osc_service_advance(
 			&server->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME)));
 
@@ -187,6 +224,8 @@ static bool serve(struct server *server)
 		jack_output_tend(server->console.jack);
 		desk_follow_rates(server->console.desk, clock_now_ns());
 		print_newcomers(server);
+		if (server->settings->nsm)
+			nsm_attend(server->settings->nsm, server->console.desk->preset);
 	}
 	return polled[POLL_LIFELINE].revents != 0;
 }

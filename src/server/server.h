@@ -4,6 +4,7 @@
 #include "server/allow.h"
 #include "server/jack_output.h"
 #include "server/listener.h"
+#include "server/nsm.h"
 
 struct server_settings {
 	struct address events, osc;
@@ -13,7 +14,11 @@ struct server_settings {
 	const char *wav; /* play into this file, and not through JACK */
 	struct jack_settings jack;
 	bool is_quiet;
-	int lifeline_fd; /* when this reaches its end, play out and stop; or -1 */
+	int lifeline_fd;         /* when this reaches its end, play out and stop; or -1 */
+	const char *preset;      /* the name or path that it came from, or NULL for the default */
+	const char *const *maps; /* the rules to add when it is reloaded */
+	size_t n_maps;
+	const struct nsm *nsm; /* or NULL. In a session, a port that is taken gives way to another */
 };
 
 struct server;

@@ -4,7 +4,6 @@ import functools
 import math
 import os
 import select
-import signal
 import unicodedata
 
 import pytest
@@ -144,16 +143,6 @@ def test_output_that_nobody_reads_stops_nothing_and_loses_nothing(jackd, spawn, 
     assert printed.decode().splitlines() == [f"{name} -> geiger" for name in names]
     os.close(reader)
     os.close(writer)
-
-
-def test_a_hangup_stops_the_server_unless_under_nohup(jackd, spawn, serve, port):
-    assert serve().process.stop(signal.SIGHUP) == 0
-    server = Server(functools.partial(spawn, "nohup"), port, ())
-    server.process.popen.send_signal(signal.SIGHUP)
-    for n in (1, 2):
-        server.send(wire.plain((0, 0.5)))
-        server.settle(played=n)
-    assert server.process.running
 
 
 def refusal(*flags, status):
