@@ -1,0 +1,48 @@
+/* Any OSC, one datagram after another, leaves a preset that is safe to play. */
+#include "server/osc_service.h"
+#include "tests/unit/rehearsal.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_preset(const struct preset *preset)
+{
+	for (size_t i = 0; i < preset->rules.length; i++) {
+		const int effect = preset->rules.rule[i].mapping.effect;
+
+		assert(effect == EFFECT_NONE || preset->effect[effect].kind);
+	}
+	for (const struct preset_effect *at = preset->effect; at < preset->effect + EFFECTS_MAX; at++) {
+		assert(isfinite(at->db) && at->pan >= 0 && at->pan <= 1);
+		for (size_t i = 0; at->kind && i < at->kind->n_params; i++)
+			assert(at->param[i] >= at->kind->params[i].min && at->param[i] <= at->kind->params[i].max);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct console console;
+	static struct osc_service service = { .console = &console };
+	static int64_t now_ns = 1000 * NS_PER_S;
+	/* Without a socket, replies go nowhere. */
+	const struct osc_peer peer = { .fd = -1, .endpoint.v4.sin_family = AF_INET };
+	float audio[2][BLOCK_FRAMES];
+
+	if (!console.desk) {
+		/* Nothing can be saved below this. */
+		setenv("XDG_CONFIG_HOME", "/dev/null", 1);
+		console.desk = rehearsal_new();
+	}
+	now_ns += NS_PER_MS;
+	rehearsal_receive(console.desk, (const uint8_t[8]){ 0 }, 8, now_ns);
+	osc_service_receive(&service, (struct osc_packet){ data, size }, &peer, now_ns);
+	osc_service_advance(&service, now_ns, now_ns);
+	stage_follow(console.desk->stage, console.desk->preset);
+	process_period(console.desk->stage, now_ns, BLOCK_FRAMES, &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
+	assert(fabsf(audio[0][0]) < 0.9F);
+	check_preset(console.desk->preset);
+	return 0;
+}
