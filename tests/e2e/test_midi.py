@@ -1,5 +1,6 @@
 """The midi_out port, judged from what a JACK client receives."""
 
+import contextlib
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,10 @@ LINK = ("earshot:midi_out", "listener:midi")
 class Listener:
     def __init__(self, process):
         self.process = process
+
+    def close(self):
+        self.process.popen.stdin.close()
+        self.process.wait()
 
     def heard(self, status=None):
         """A list of (frame, status, number, value)."""
@@ -48,12 +53,20 @@ def program(tmp_path_factory):
 
 
 @pytest.fixture
-def listener(program, jackd, spawn):
-    process = spawn(program, stdin=subprocess.PIPE, preexec_fn=hurry)
-    process.wait_for("ready")
-    yield Listener(process)
-    process.popen.stdin.close()
-    process.wait()
+def listen(program, jackd, spawn):
+    with contextlib.ExitStack() as listeners:
+
+        def start():
+            process = spawn(program, stdin=subprocess.PIPE, preexec_fn=hurry)
+            process.wait_for("ready")
+            return listeners.enter_context(contextlib.closing(Listener(process)))
+
+        yield start
+
+
+@pytest.fixture
+def listener(listen):
+    return listen()
 
 
 def test_notes_land_on_the_frames_of_their_sounds(listener, serve):
@@ -105,3 +118,21 @@ def test_no_note_hangs_after_unplugging_remapping_or_freewheeling(listener, serv
     listener.wait_for_silence()
     run("jack_freewheel", "n")
     listener.wait(ON + 1, len(listener.heard(ON + 1)) + 5)
+
+
+def test_a_note_cut_off_by_a_restart_of_jack_is_ended(jackd, listen, serve, spawn):
+    server = serve("--map", "test.* = none note=60")
+    before = listen()
+    run("jack_connect", *LINK)
+    spawn("earshot-test", "--rate", 200, "--pattern", "steady", "--seconds", 60)
+    before.wait(ON, 5)
+    before.close()
+    server.ctl("map", "test.*", "none note=61")
+    jackd.stop()
+    jackd.start(rate=44100)
+    server.process.wait_for("JACK is back:")
+
+    after = listen()
+    run("jack_connect", *LINK)
+    after.process.wait_until(lambda: (OFF, 60) in [row[1:3] for row in after.heard()], "the old note ending")
+    assert {note[2] for note in after.wait(ON, 5)} == {61}
