@@ -274,10 +274,10 @@ def test_allow_limits_events_and_osc(serve, connect):
 
 
 def test_tablet_opens_osc_and_says_what_to_type(spawn):
-    if run("unshare", "--net", "ip", "link", "add", "a", "type", "veth", status=None).returncode:
+    if run("unshare", "--net", "ip", "link", "add", "type", "veth", status=None).returncode:
         pytest.skip("needs a network namespace")
-    script = "ip link set lo up; ip link add a type veth peer b; ip addr add 192.0.2.7/24 dev a; ip link set a up;"
-    script += "ip link set b up; until ip link show a | grep -q 'state UP'; do sleep 0.05; done;"
+    script = "ip link set lo up; ip link add type veth; ip addr add 192.0.2.7/24 dev veth0; ip link set veth0 up;"
+    script += "ip link set veth1 up; until ip link show veth0 | grep -q 'state UP'; do sleep 0.05; done;"
     server = spawn("unshare", "--net", "sh", "-c", script + "exec earshot serve --tablet -o out.wav")
     server.wait_for("host 192.0.2.7, send port 7441, receive port 9000")
     assert "open to the network" in server.stderr and "events on 127.0.0.1" in server.stderr

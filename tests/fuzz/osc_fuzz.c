@@ -18,7 +18,8 @@ static void check_preset(const struct preset *preset)
 	for (const struct preset_effect *at = preset->effect; at < preset->effect + EFFECTS_MAX; at++) {
 		assert(isfinite(at->db) && at->pan >= 0 && at->pan <= 1);
 		for (size_t i = 0; at->kind && i < at->kind->n_params; i++)
-			assert(at->param[i] >= at->kind->params[i].min && at->param[i] <= at->kind->params[i].max);
+			assert(at->param[i] >= at->kind->params[i].min &&
+			       at->param[i] <= at->kind->params[i].max);
 	}
 }
 
@@ -41,7 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	osc_service_receive(&service, (struct osc_packet){ data, size }, &peer, now_ns);
 	osc_service_advance(&service, now_ns, now_ns);
 	stage_follow(console.desk->stage, console.desk->preset);
-	process_period(console.desk->stage, now_ns, BLOCK_FRAMES, &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
+	process_period(console.desk->stage, now_ns, BLOCK_FRAMES,
+	               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 	assert(fabsf(audio[0][0]) < 0.9F);
 	check_preset(console.desk->preset);
 	return 0;

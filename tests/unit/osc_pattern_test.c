@@ -22,7 +22,9 @@ static void choose(const char *pattern, unsigned choices, char *out)
 
 static void agrees_with_fnmatch(void **state)
 {
-	static const char *const pieces[] = { "a", "b", "c", "*", "?", "/", "[ab]", "[!a]", "[b-c]", "{a,bc}" };
+	static const char *const pieces[] = {
+		"a", "b", "c", "*", "?", "/", "[ab]", "[!a]", "[b-c]", "{a,bc}"
+	};
 	uint64_t seed = 1;
 	int n_matched = 0;
 

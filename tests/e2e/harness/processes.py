@@ -13,6 +13,9 @@ def hurry():
     """A preexec_fn for audio processes: where it is allowed, other work on the machine then spoils fewer takes."""
     with contextlib.suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, -15)
+        # Where the kernel shares processors out by session, that alone does nothing.
+        with contextlib.suppress(OSError), open("/proc/self/autogroup", "w") as group:
+            group.write("-15")
 
 
 class Process:
