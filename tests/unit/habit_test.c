@@ -11,9 +11,9 @@ struct stream {
 	struct habit habit;
 	uint64_t seed;
 	double now_s, rate;
+	double batch_s; /* if set, events come as counts */
 	float quality, spread;
 	unsigned clump; /* events that come at once; 0 means 1 */
-	double batch_s; /* if set, events come as counts */
 	float sunk;
 };
 

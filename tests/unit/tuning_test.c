@@ -46,9 +46,8 @@ static void every_note_is_on_the_scale_and_near_the_root(void **state)
 	(void)state;
 	for (int scale = 0; tuning_scales[scale]; scale++) {
 		for (int root = 0; tuning_roots[root]; root++) {
-			for (char name = 'a'; name <= 'z'; name++) {
-				const int semitones =
-					tuning_semitones(root, scale, (struct text){ &name, 1 });
+			for (const char *name = "abcdefghijklmnopqrstuvwxyz"; *name; name++) {
+				const int semitones = tuning_semitones(root, scale, (struct text){ name, 1 });
 
 				assert_in_range(semitones + 17, 0, 35);
 				assert_true(on_scale[scale] >> (semitones - root + 36) % 12 & 1);
