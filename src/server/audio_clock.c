@@ -18,6 +18,7 @@ enum { WINDOW_WAKES_MIN = 16 };
 static void open_window(struct audio_clock *clock, int64_t audio_ns)
 {
 	clock->window.start_audio_ns = audio_ns;
+	clock->window.follows_xrun = false;
 	clock->window.n_wakes = 0;
 	clock->window.least_lead_ns = INFINITY;
 }
@@ -39,6 +40,16 @@ static void close_window(struct audio_clock *clock)
 		clock->slew = (error_ns - CLAMP(error_ns, -DEADBAND_NS, DEADBAND_NS)) / SLEW_TIME_NS;
 }
 
+void audio_clock_count_xruns(struct audio_clock *clock, uint64_t n_xruns)
+{
+	/* Starting afresh for each of a stream of xruns would never close a window. */
+	if (n_xruns == clock->n_xruns || clock->window.follows_xrun)
+		return;
+	clock->n_xruns = n_xruns;
+	open_window(clock, clock->last_audio_ns);
+	clock->window.follows_xrun = true;
+}
+
 int64_t audio_clock_update(struct audio_clock *clock, int64_t now_ns, int64_t audio_ns, int64_t period_ns)
 {
 	clock->origin_ns += clock->slew * (double)(audio_ns - clock->last_audio_ns);
@@ -53,7 +64,7 @@ int64_t audio_clock_update(struct audio_clock *clock, int64_t now_ns, int64_t au
 	}
 	clock->window.least_lead_ns = MIN(clock->window.least_lead_ns, lead_ns);
 	if (++clock->window.n_wakes >= WINDOW_WAKES_MIN &&
-	    audio_ns - clock->window.start_audio_ns >= WINDOW_NS) {
+	    (clock->window.follows_xrun || audio_ns - clock->window.start_audio_ns >= WINDOW_NS)) {
 		close_window(clock);
 		open_window(clock, audio_ns);
 	}

@@ -93,6 +93,9 @@ void process_period(struct stage *stage, int64_t now_ns, size_t n_frames, const 
 {
 	const int64_t start_ns = frames_to_ns(stage, stage->n_frames);
 	const int64_t length_ns = frames_to_ns(stage, (int64_t)n_frames);
+
+	audio_clock_count_xruns(&stage->clock, stage->n_xruns);
+
 	struct period period = {
 		.start_ns = start_ns,
 		.shift_ns = length_ns - audio_clock_update(&stage->clock, now_ns, start_ns, length_ns),

@@ -74,12 +74,29 @@ static void xruns_outages_and_freewheeling_leave_no_shift(void **state)
 	}
 }
 
+static void reported_xruns_are_made_good_within_16_periods(void **state)
+{
+	struct card card = { .origin_ns = 1000 * NS_PER_S };
+	int64_t estimate_ns = 0;
+
+	(void)state;
+	run(&card, 1);
+	card.origin_ns += 30 * NS_PER_MS;
+	for (uint64_t n_xruns = 1; n_xruns <= 16; n_xruns++, card.audio_ns += PERIOD_NS) {
+		audio_clock_count_xruns(&card.clock, n_xruns);
+		estimate_ns = audio_clock_update(&card.clock, card.origin_ns + card.audio_ns, card.audio_ns,
+		                                 PERIOD_NS);
+	}
+	assert_int_equal(card.origin_ns - estimate_ns, AUDIO_CLOCK_LEAD_NS);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(late_wakes_do_not_move_it),
 		cmocka_unit_test(drift_is_followed_without_a_step),
 		cmocka_unit_test(xruns_outages_and_freewheeling_leave_no_shift),
+		cmocka_unit_test(reported_xruns_are_made_good_within_16_periods),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
