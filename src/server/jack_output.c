@@ -15,14 +15,14 @@ struct jack_output {
 	struct jack_client_spec spec;
 	struct jack_client *client; /* NULL while JACK is away */
 	int64_t knock_ns;
-	int reported_error;
+	int knock_error, reported_error;
 };
 
 static int connect_client(struct jack_output *output, struct problem *problem)
 {
 	const int error = jack_client_start(&output->client, output->desk, &output->spec, problem);
 
-	if (error)
+	if (!output->client)
 		return error;
 	/* A suffix is kept, so that two instances do not swap names when JACK restarts. */
 	snprintf(output->spec.name, sizeof(output->spec.name), "%s",
@@ -89,11 +89,16 @@ static void knock(struct jack_output *output)
 		return;
 
 	const int error = connect_client(output, &problem);
+	const bool is_new_error = error && error != output->knock_error;
 
-	if (error) {
+	output->knock_error = error;
+	/* A server that is itself starting or stopping fails in misleading ways, but only once. */
+	if (is_new_error)
+		output->knock_ns = clock_now_ns() + KNOCK_INTERVAL_NS;
+	else if (error)
 		wait_after(output, error, &problem);
+	if (error)
 		return;
-	}
 	output->reported_error = 0;
 	report("JACK is back: playing as \"%s\" at %u Hz", output->spec.name,
 	       output->desk->stage->sample_rate);
