@@ -13,7 +13,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.jack import Jackd, start_pipewire
+from harness.jack import Jackd, PipeWire
 from harness.network import Sink, free_port
 from harness.processes import Process
 from harness.server import Server
@@ -76,18 +76,26 @@ def sink(port):
 
 
 @pytest.fixture
-def jackd(request, spawn, monkeypatch):
-    """A running jackd without a sound card. An indirect parameter sets its period."""
+def jackd(spawn, monkeypatch):
+    """A running jackd without a sound card."""
     monkeypatch.setenv("JACK_DEFAULT_SERVER", Jackd.name)
     server = Jackd(spawn)
-    server.start(period=getattr(request, "param", 1024))
+    server.start()
     return server
 
 
 @pytest.fixture
 def pipewire(spawn):
     """A running PipeWire without a sound card. Reach it with "pw-jack jack_lsp" and the like."""
-    return start_pipewire(spawn)
+    server = PipeWire(spawn)
+    server.start()
+    return server
+
+
+@pytest.fixture(params=["jackd", "pipewire"])
+def audio(request):
+    """Runs the test once on each of those."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

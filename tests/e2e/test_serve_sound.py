@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from harness import wire
-from harness.audio import RATE, onsets, read_wav, spectrum_db
+from harness.audio import RATE, onsets, spectrum_db
 from harness.pacing import ticking
 from harness.processes import run
 from harness.waiting import wait_until
@@ -15,23 +15,28 @@ STEMS = [f"earshot:{effect}_{side}" for effect in EFFECTS for side in "LR"]
 PATIENT = ("--delay", 100)
 
 
-def record(jackd, server, ports):
+def record(audio, server, ports):
     """One second in which every event was on time."""
 
     def missed():
         stats = server.stats()
         return stats["late"] + stats["dropped"] + stats["xruns"]
 
-    return jackd.record(ports, 1, spoiled=missed)
+    return audio.record(ports, 1, spoiled=missed)
 
 
-@pytest.mark.parametrize("jackd, span_ms", [(256, 100), (1024, 5), (4096, 20)], indirect=["jackd"])
-def test_ticks_keep_their_spacing(jackd, serve, span_ms):
+@pytest.mark.parametrize(
+    "audio, period, span_ms",
+    [("jackd", 256, 100), ("jackd", 1024, 5), ("jackd", 4096, 20), ("pipewire", 2048, 20)],
+    indirect=["audio"],
+)
+def test_ticks_keep_their_spacing(audio, serve, period, span_ms):
     gaps = np.array([2003, 2741, 2311, 3089, 2503])  # primes, so that no period or batch divides them
+    audio.set_period(period)
     server = serve(*PATIENT)
     with ticking(server.port, "test.tick", [int(gap) * 10**9 // RATE for gap in gaps], span_ms * 10**6):
         server.settle(played=5)
-        master, stem = record(jackd, server, ["earshot:out_L", "earshot:geiger_L"]).T
+        master, stem = record(audio, server, ["earshot:out_L", "earshot:geiger_L"]).T
 
     # The recording may begin in the middle of a click.
     heard = np.diff(onsets(master)[1:])
@@ -41,11 +46,11 @@ def test_ticks_keep_their_spacing(jackd, serve, span_ms):
     assert list(onsets(stem)) == list(onsets(master))
 
 
-def test_440_even_events_a_second_are_a_tone(jackd, serve, spawn):
+def test_440_even_events_a_second_are_a_tone(audio, serve, spawn):
     server = serve(*PATIENT)
     spawn("earshot-test", "--rate", 440, "--pattern", "steady", "--seconds", 60)
     server.settle(received=100)
-    hz, db = spectrum_db(record(jackd, server, MASTER)[:, 0])
+    hz, db = spectrum_db(record(audio, server, MASTER)[:, 0])
 
     def level(around):
         return db[np.abs(hz - around) <= 3].max()
@@ -57,17 +62,17 @@ def test_440_even_events_a_second_are_a_tone(jackd, serve, spawn):
             assert level(line) < level(440) - 35, f"a line at {line} Hz"
 
 
-def test_silence_is_exact_before_and_after_events(jackd, serve):
+def test_silence_is_exact_before_and_after_events(audio, serve):
     server = serve(*PATIENT, *(f"--map={effect}={effect}" for effect in EFFECTS))
     server.send(wire.Batch())
-    assert not jackd.record(MASTER + STEMS, 1).any()
+    assert not audio.record(MASTER + STEMS, 1).any()
 
     server.send(wire.Batch([wire.Run(effect, 50) for effect in EFFECTS], sender=2))
     assert server.settle(received=50 * len(EFFECTS))["played"] == 50 * len(EFFECTS)
-    wait_until(lambda: not jackd.record(MASTER + STEMS, 1).any(), "the tails to end", timeout=5)
+    wait_until(lambda: not audio.record(MASTER + STEMS, 1).any(), "the tails to end", timeout=5)
 
 
-def test_rules_change_which_stem_sounds(jackd, serve):
+def test_rules_change_which_stem_sounds(audio, serve):
     server = serve(*PATIENT, "--map", "db.*=bagpipes")
 
     def sounds_through(effect):
@@ -75,7 +80,7 @@ def test_rules_change_which_stem_sounds(jackd, serve):
 
         def alone():
             # An earlier effect's tail may still ring at the start.
-            end = jackd.record(STEMS, 1)[-RATE // 4 :]
+            end = audio.record(STEMS, 1)[-RATE // 4 :]
             sounding = {port for port, signal in zip(STEMS, end.T) if signal.any()}
             return sounding == {f"earshot:{effect}_L", f"earshot:{effect}_R"}
 
@@ -91,30 +96,20 @@ def test_rules_change_which_stem_sounds(jackd, serve):
         sounds_through("bagpipes")
 
 
-def test_it_has_ports_and_connects_to_the_speakers(jackd, serve):
+def test_it_has_ports_and_connects_to_the_speakers(audio, serve):
     serve()
-    ports = jackd.ports()
+    ports = audio.ports()
     assert {port: peers for port, peers in ports.items() if port.startswith("earshot:")} == {
-        "earshot:out_L": ["system:playback_1"],
-        "earshot:out_R": ["system:playback_2"],
+        "earshot:out_L": [audio.speakers[0]],
+        "earshot:out_R": [audio.speakers[1]],
         "earshot:midi_out": [],
         **{stem: [] for stem in STEMS},
     }
 
 
-def test_it_takes_a_name_and_stays_unconnected_if_told(jackd, serve):
+def test_it_takes_a_name_and_stays_unconnected_if_told(audio, serve):
     server = serve("--name", "desk", "--no-connect")
-    assert "desk:out_L" in jackd.ports()
-    assert not any(jackd.ports().values())
+    assert "desk:out_L" in audio.ports()
+    assert not any(audio.ports().values())
     assert server.process.stop() == 0
-    assert "desk:out_L" not in jackd.ports()
-
-
-def test_it_finds_pipewire_with_no_wrapper(pipewire, serve):
-    server = serve(*PATIENT)
-    assert set(MASTER + STEMS) <= set(run("pw-jack", "jack_lsp").stdout.splitlines())
-    with ticking(server.port, "test.tick", [10**7]):
-        server.settle(played=1)
-        run("pw-jack", "jack_rec", "-f", "take.wav", "-d", 1, "-b", 32, *MASTER)
-    assert np.abs(read_wav("take.wav")[0]).max() > 0.01
-    assert server.process.stop() == 0
+    assert "desk:out_L" not in audio.ports()

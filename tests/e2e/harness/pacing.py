@@ -34,14 +34,19 @@ def _batches(type, times_ns, span_ns):
 
 
 @contextlib.contextmanager
-def ticking(port, type, gaps_ns, span_ns=5_000_000):
-    """Meanwhile, sends batches of ticks that are these gaps apart, round and round."""
-    times_ns = itertools.accumulate(itertools.cycle(gaps_ns))
+def meanwhile(work):
+    """Runs work(stopping) in a thread. It must return once that event is set."""
     stopping = threading.Event()
-    thread = threading.Thread(target=send_paced, args=(port, _batches(type, times_ns, span_ns), stopping))
+    thread = threading.Thread(target=work, args=(stopping,))
     thread.start()
     try:
         yield
     finally:
         stopping.set()
         thread.join()
+
+
+def ticking(port, type, gaps_ns, span_ns=5_000_000):
+    """Meanwhile, sends batches of ticks that are these gaps apart, round and round."""
+    times_ns = itertools.accumulate(itertools.cycle(gaps_ns))
+    return meanwhile(lambda stopping: send_paced(port, _batches(type, times_ns, span_ns), stopping))
