@@ -1,8 +1,10 @@
 /* Any bytes give either a preset that is safe to play, or a message that names the file. */
 #include "patch/preset_file.h"
 #include "patch/preset_keys.h"
+#include "patch/preset_save.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -14,6 +16,22 @@ static void check_effect(const struct preset_effect *effect)
 	for (size_t i = 0; i < effect->kind->n_params; i++)
 		assert(effect->param[i] >= effect->kind->params[i].min &&
 		       effect->param[i] <= effect->kind->params[i].max);
+}
+
+static void check_saving(const struct preset *preset)
+{
+	struct problem problem;
+	struct preset *loaded;
+	char *first, *second = NULL;
+
+	if (preset_format(&first, preset, &problem))
+		return;
+	if (!preset_parse(&loaded, text_of(first), "fuzz.ini", &problem))
+		preset_format(&second, loaded, &problem);
+	assert(second && !strcmp(first, second));
+	preset_free(loaded);
+	free(first);
+	free(second);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -33,6 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const int effect = preset_mapping(preset, text_shorten(text, 40), text_of("eu-1/api")).effect;
 
 	assert(effect == EFFECT_NONE || preset->effect[effect].kind);
+	check_saving(preset);
 	preset_free(preset);
 	return 0;
 }
