@@ -10,14 +10,18 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum { NUMBER_SIZE = 32, EFFECT_KEYS_MAX = 16 };
+enum { EFFECT_KEYS_MAX = 16 };
+
+struct numeral {
+	char text[32];
+};
 
 struct key;
 
 struct value_type {
 	int (*parse)(const struct key *key, struct text value, void *field, struct problem *problem);
 	/* What parse would take to give this field. It may be made in room. */
-	const char *(*format)(const struct key *key, const void *field, char room[NUMBER_SIZE]);
+	const char *(*format)(const struct key *key, const void *field, struct numeral *room);
 };
 
 struct key {
@@ -133,59 +137,59 @@ static int parse_pattern(const struct key *key, struct text value, void *field, 
 }
 
 /* With as few digits as give the same float again. */
-static const char *format_number(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_number(const struct key *key, const void *field, struct numeral *room)
 {
 	/* A fader's arithmetic can end a hair outside the range, and that must not spoil the file. */
 	const float number = MIN(MAX(*(const float *)field, key->min), key->max);
 
 	for (int n_digits = FLT_DIG; n_digits <= FLT_DECIMAL_DIG; n_digits++) {
-		snprintf(room, NUMBER_SIZE, "%.*g", n_digits, number);
-		if ((float)strtod(room, NULL) == number)
+		snprintf(room->text, sizeof(room->text), "%.*g", n_digits, number);
+		if ((float)strtod(room->text, NULL) == number)
 			break;
 	}
-	return room;
+	return room->text;
 }
 
-static const char *format_midi(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_midi(const struct key *key, const void *field, struct numeral *room)
 {
 	const struct midi_number *number = field;
 
 	(void)key;
-	snprintf(room, NUMBER_SIZE, "%d", number->value);
-	return number->is_set ? room : "";
+	snprintf(room->text, sizeof(room->text), "%d", number->value);
+	return number->is_set ? room->text : "";
 }
 
-static const char *format_switch(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_switch(const struct key *key, const void *field, struct numeral *room)
 {
 	(void)key, (void)room;
 	return *(const bool *)field ? "yes" : "no";
 }
 
-static const char *format_root(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_root(const struct key *key, const void *field, struct numeral *room)
 {
 	(void)key, (void)room;
 	return tuning_roots[*(const int *)field];
 }
 
-static const char *format_scale(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_scale(const struct key *key, const void *field, struct numeral *room)
 {
 	(void)key, (void)room;
 	return tuning_scales[*(const int *)field];
 }
 
-static const char *format_kind(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_kind(const struct key *key, const void *field, struct numeral *room)
 {
 	(void)key, (void)room;
 	return (*(const struct effect_kind *const *)field)->name;
 }
 
-static const char *format_port(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_port(const struct key *key, const void *field, struct numeral *room)
 {
 	(void)key, (void)room;
 	return field;
 }
 
-static const char *format_pattern(const struct key *key, const void *field, char room[NUMBER_SIZE])
+static const char *format_pattern(const struct key *key, const void *field, struct numeral *room)
 {
 	(void)key, (void)room;
 	return ((const struct rule *)field)->pattern;
@@ -292,7 +296,7 @@ int preset_set_effect(struct preset_effect *effect, struct text key, struct text
 	return error;
 }
 
-static const char *format(const void *object, const struct key *key, char room[NUMBER_SIZE])
+static const char *format(const void *object, const struct key *key, struct numeral *room)
 {
 	return key->type->format(key, (const char *)object + key->offset, room);
 }
@@ -303,8 +307,8 @@ static int write_lines(const void *object, const struct key *keys, size_t n_keys
 	int error = 0;
 
 	for (size_t i = 0; !error && i < n_keys; i++) {
-		char room[NUMBER_SIZE];
-		const char *value = format(object, &keys[i], room);
+		struct numeral room;
+		const char *value = format(object, &keys[i], &room);
 
 		if (*value)
 			error = ini_write(out, keys[i].name, value, problem);
@@ -335,10 +339,10 @@ void preset_format_mapping(const struct mapping *mapping, char text[MAPPING_TEXT
 	for (size_t i = 0; i < COUNT_OF(mapping_keys); i++) {
 		const struct key *key = &mapping_keys[i];
 		const size_t used = strlen(text);
-		char room[NUMBER_SIZE], plain_room[NUMBER_SIZE];
-		const char *value = format(mapping, key, room);
+		struct numeral room, plain_room;
+		const char *value = format(mapping, key, &room);
 
-		if (strcmp(value, format(&(struct mapping){ 0 }, key, plain_room)) != 0)
+		if (strcmp(value, format(&(struct mapping){ 0 }, key, &plain_room)) != 0)
 			snprintf(text + used, MAPPING_TEXT_SIZE - used, " %s=%s", key->name, value);
 	}
 }
