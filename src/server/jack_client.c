@@ -176,8 +176,10 @@ void jack_client_stop(struct jack_client *client)
 	jack_midi_stop(&client->ports, client->desk->stage->midi, &client->is_shut_down);
 	/* Closing cancels the callback's thread, which must not be halfway through the stage. */
 	client->is_paused = true;
-	if (!client->is_shut_down)
+	if (!client->is_shut_down) {
 		jack_ports_await_callbacks(&client->ports);
+		jack_ports_remove_all(&client->ports);
+	}
 	if (client->handle)
 		jack_client_close(client->handle);
 	stage_close(client->desk->stage);

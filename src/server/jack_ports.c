@@ -74,6 +74,12 @@ static void remove_pair(struct jack_ports *ports, struct port_pair *pair)
 	pair->faded_at = 0;
 }
 
+void jack_ports_remove_all(struct jack_ports *ports)
+{
+	for (int i = 0; i < N_PAIRS; i++)
+		remove_pair(ports, &ports->pair[i]);
+}
+
 static void label_side(const struct jack_ports *ports, int index, int side)
 {
 	const struct port_pair *pair = &ports->pair[index];

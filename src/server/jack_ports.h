@@ -33,6 +33,10 @@ int jack_ports_add(struct jack_ports *ports, const struct preset *preset, struct
 /* [control] Notes which effects have gone, and takes away the ports of those that have since faded out. */
 void jack_ports_retire(struct jack_ports *ports, const struct preset *preset);
 
+/* [control] For before the client is closed. A closing client reads no notifications, and jackd would block
+ * on those about many ports and their labels. */
+void jack_ports_remove_all(struct jack_ports *ports);
+
 /* [control] Reports how many frames the sound on every port lags its events. */
 void jack_ports_set_latency(struct jack_ports *ports, jack_nframes_t latency);
 
