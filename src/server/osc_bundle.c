@@ -5,6 +5,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <strings.h>
 
 #define MARK "#bundle"
 #define SECONDS_FROM_1900_TO_1970 UINT64_C(2208988800)
@@ -54,23 +55,31 @@ bool osc_bundle_next(struct osc_packet bundle, struct osc_packet *element)
 	return true;
 }
 
-static int check_message(struct osc_packet packet, int *n_patterns, struct problem *problem)
+/* These go through the whole state, or to the disk. */
+static bool is_costly(const char *address)
+{
+	return osc_has_wildcard(text_of(address)) || !strcasecmp(address, "/get") ||
+	       !strncasecmp(address, "/preset/", strlen("/preset/"));
+}
+
+static int check_message(struct osc_packet packet, int *n_costly, struct problem *problem)
 {
 	struct osc_message message;
 	const int error = osc_message_decode(&message, packet.bytes, packet.size, problem);
 
 	if (error)
 		return error;
-	*n_patterns += osc_has_wildcard(text_of(message.address));
+	*n_costly += is_costly(message.address);
 	osc_message_release(&message);
-	if (*n_patterns > OSC_PATTERNS_MAX)
-		return problem_set(problem, -E2BIG, "a bundle may hold %d address patterns at most",
-		                   OSC_PATTERNS_MAX);
+	if (*n_costly > OSC_PATTERNS_MAX)
+		return problem_set(
+			problem, -E2BIG,
+			"a bundle may hold %d address patterns at most, counting /get and /preset/",
+			OSC_PATTERNS_MAX);
 	return 0;
 }
 
-static int check(struct osc_packet bundle, int64_t wall_ns, int depth, int *n_patterns,
-                 struct problem *problem)
+static int check(struct osc_packet bundle, int64_t wall_ns, int depth, int *n_costly, struct problem *problem)
 {
 	struct osc_packet element = { 0 };
 
@@ -82,8 +91,8 @@ static int check(struct osc_packet bundle, int64_t wall_ns, int depth, int *n_pa
 		                   (int)(OSC_AHEAD_MAX_NS / NS_PER_S));
 	while (osc_bundle_next(bundle, &element)) {
 		const int error = osc_is_bundle(element)
-		                          ? check(element, wall_ns, depth + 1, n_patterns, problem)
-		                          : check_message(element, n_patterns, problem);
+		                          ? check(element, wall_ns, depth + 1, n_costly, problem)
+		                          : check_message(element, n_costly, problem);
 
 		if (error)
 			return error;

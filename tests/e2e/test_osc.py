@@ -106,6 +106,8 @@ def test_a_refusal_names_its_cause_and_changes_nothing(desk):
         (bundle(mute, ahead_s=11), "10 s"),
         (bundle(mute, mute)[:-4], "malformed"),
         (bundle(mute, *[message("/*/*/pan", 0.5)] * 65), "64"),
+        (bundle(mute, *[message("/get")] * 65), "64"),
+        (bundle(mute, *[message("/preset/load/calm")] * 65), "64"),
     ]:
         (error,) = desk.order(packet)
         assert cause in error
