@@ -339,7 +339,7 @@ int layout_encode(const struct layout *layout, unsigned char **bytes, size_t *si
 
 	struct frame header = take_top(&room, ROW);
 
-	add_control(&builder, TOSC_TRIGGER, take_right(&header, 112), GREEN, "sync", "/sync");
+	add_control(&builder, TOSC_TRIGGER, take_right(&header, 112), GREEN, "sync", "/subscribe");
 	add_label(&builder, take_right(&header, 700), "", "/error");
 	add_label(&builder, header, layout->title, "/preset/name");
 	enter_pager(&builder, room);

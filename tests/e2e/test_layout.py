@@ -4,11 +4,14 @@ import itertools
 import os
 import uuid
 import zlib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from harness import touchosc
+from harness import touchosc, wire
+from harness.controller import Controller
 from harness.processes import run
+from harness.waiting import wait_until
 
 # Layouts that the TouchOSC editor saved. They are not ours to ship.
 SAMPLES = Path(os.environ.get("TOUCHOSC_SAMPLES", Path(__file__).resolve().parents[3] / "shared/facts/touchosc"))
@@ -108,3 +111,67 @@ def test_a_failure_names_its_cause_and_loses_nothing():
     assert "also an input" in run("earshot", "layout", "-o", "mix.ini", "--preset", preset_of(9), status=1).stderr
     assert Path("out.tosc").read_text() == "earlier" and "bell-8" in Path("mix.ini").read_text()
     assert sorted(os.listdir()) == ["mix.ini", "out.tosc"]
+
+
+@pytest.mark.parametrize("n_effects", [8, 64])
+def test_the_server_obeys_and_feeds_every_control(n_effects, jackd, serve):
+    nodes = layout("--preset", preset_of(n_effects))
+    if n_effects == 64:
+        # A full server has no room for the effects that another preset brings.
+        nodes = [node for node in nodes if "/preset/" not in node.address or "/tablet-" in node.address]
+    # Like the app, it sends from one port and listens on another.
+    with closing(Controller()) as screen:
+        server = serve("--preset", "./mix.ini", "--osc-reply", screen.port)
+        with closing(Controller(server.osc_port)) as finger:
+            fill_strips(server, finger)
+            assert_feeds(finger, screen, nodes)
+            assert_obeys(finger, nodes)
+            screen.drain()
+            finger.send("/effect/nonesuch/gain", 1.0)
+            assert "nonesuch" in screen.wait_for("/error")
+    assert server.process.stop() == 0
+
+
+def value_at(controller, address):
+    return controller.get(address)[address]
+
+
+def fill_strips(server, finger):
+    senders = itertools.count(1)
+
+    def are_full():
+        server.send(wire.Batch([wire.Run(f"cog.{i}", 10) for i in range(16)], sender=next(senders)))
+        return value_at(finger, "/cog/16/name")
+
+    wait_until(are_full, "the strips to fill")
+
+
+def assert_feeds(finger, screen, nodes):
+    receivers = [node for node in nodes if node.receives and node.address != "/error"]
+    addresses = {node.address for node in receivers}
+    (sync,) = [node for node in nodes if node.address == "/subscribe"]
+    wait_until(lambda: addresses <= set(screen.drain()), "every control to be fed")
+    screen.state.clear()
+    finger.send(sync.address, *sync.arguments())
+    wait_until(lambda: addresses <= set(screen.drain()), "the sync button to feed them again")
+    for node in receivers:
+        value = screen.state[node.address]
+        assert isinstance(value, str) == (node.type == "LABEL"), node.address
+        if node.address.startswith("/slot/"):
+            assert value == node.text
+        elif node.type != "LABEL":
+            assert 0 <= value <= int(node.properties.get("steps", 2)) - 1, node.address
+
+
+def assert_obeys(finger, nodes):
+    # A strip must hold its cog until its controls are tried, and a snapshot be saved before it is loaded.
+    def turn(node):
+        return [word in node.address for word in ("/load/", "/release")]
+
+    for node in sorted((node for node in nodes if node.sends), key=turn):
+        for value in node.arguments():
+            assert finger.order(node.address, value) == []
+            if node.receives or node.address.endswith("/effect"):
+                assert value_at(finger, node.address) == pytest.approx(value, abs=0.002), node.address
+            elif node.address.startswith("/preset/load/"):
+                assert value_at(finger, "/preset/name") == node.address.rpartition("/")[2]

@@ -1,6 +1,5 @@
-"""Reads a TouchOSC layout, and sends and receives as its controls would."""
+"""Reads a TouchOSC layout: where its controls lie, and what they send."""
 
-import struct
 import zlib
 from pathlib import Path
 from xml.etree import ElementTree
@@ -55,37 +54,3 @@ class Node:
 
 def nodes(path):
     return list(Node(read(path).find("node")).walk())
-
-
-def _padded(text):
-    data = text.encode()
-    return data + bytes(4 - len(data) % 4)
-
-
-def encode(address, *arguments):
-    tags = "".join({int: "i", float: "f", str: "s"}[type(argument)] for argument in arguments)
-    data = [_padded(value) if tag == "s" else struct.pack(">" + tag, value) for tag, value in zip(tags, arguments)]
-    return _padded(address) + _padded("," + tags) + b"".join(data)
-
-
-def _take_string(data):
-    end = data.index(0)
-    return data[:end].decode(), data[end // 4 * 4 + 4 :]
-
-
-def decode(data):
-    """Yields (address, arguments) for each message of a datagram."""
-    if data.startswith(b"#bundle\0"):
-        data = data[16:]
-        while data:
-            end = 4 + int.from_bytes(data[:4], "big")
-            yield from decode(data[4:end])
-            data = data[end:]
-        return
-    address, data = _take_string(data)
-    tags, data = _take_string(data)
-    arguments = []
-    for tag in tags[1:]:
-        value, data = _take_string(data) if tag == "s" else (*struct.unpack(">" + tag, data[:4]), data[4:])
-        arguments.append(value)
-    yield address, arguments
