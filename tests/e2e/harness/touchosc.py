@@ -39,7 +39,7 @@ class Node:
         return across and self.y < other.y + other.h and other.y < self.y + self.h
 
     def arguments(self):
-        """What a finger can make it send: both ends and between, or every step."""
+        """What a finger can make it send: each state or step, or a place along a fader."""
         partial = self.element.find("messages/osc/arguments/partial")
         if partial.findtext("type") == "CONSTANT":
             positions = [partial.findtext("value")]
@@ -48,7 +48,7 @@ class Node:
         elif self.type == "RADIO":
             positions = range(int(self.properties["steps"]))
         else:
-            positions = [1, 0] if self.type == "BUTTON" else [0, 1, 0.75]
+            positions = [1, 0] if self.type == "BUTTON" else [0.75]
         return [{"FLOAT": float, "INTEGER": int}[self.conversion](position) for position in positions]
 
 
