@@ -113,7 +113,6 @@ def test_a_failure_names_its_cause_and_loses_nothing():
     assert sorted(os.listdir()) == ["mix.ini", "out.tosc"]
 
 
-@pytest.mark.parametrize("jackd", [256], indirect=True)  # each change of ports waits for a period
 @pytest.mark.parametrize("n_effects", [8, 64])
 def test_the_server_obeys_and_feeds_every_control(n_effects, jackd, serve):
     nodes = layout("--preset", preset_of(n_effects))
