@@ -40,6 +40,20 @@ AS_IF([test "$enable_server" = yes], [
 ])
 AM_CONDITIONAL([SERVER], [test "$enable_server" = yes])
 
+dnl EARSHOT_OPTIONAL(VARIABLE, MODULES, DEBIAN-PACKAGES, WHAT-IS-DROPPED)
+AC_DEFUN([EARSHOT_OPTIONAL], [
+	PKG_CHECK_MODULES([$1], [$2], [have_$1=yes], [have_$1=no; left_out="$left_out$4 is not built: it needs $3;"])
+	AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])])
+
+left_out=
+EARSHOT_OPTIONAL([PCRE2], [libpcre2-8], [libpcre2-dev], [earshot-log])
+
+EARSHOT_OPTIONAL([LIBDW], [libdw], [libdw-dev], [earshot-cpu])
+
+EARSHOT_OPTIONAL([LIBBPF], [libbpf >= 1.0], [libbpf-dev], [earshot-trace])
+
+EARSHOT_OPTIONAL([PCAP], [libpcap], [libpcap-dev], [earshot-net])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
 
@@ -49,5 +63,6 @@ AC_CONFIG_FILES([Makefile earshot.pc:src/lib/earshot.pc.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([server: $enable_server])
+printf '%s' "$left_out" | tr ';' '\n' | while read -r reason; do AC_MSG_WARN([$reason]); done
 AS_IF([test "$have_cmocka" = no],
 	[AC_MSG_WARN([cmocka (Debian: libcmocka-dev) is missing, so "make check" leaves out the unit tests])])

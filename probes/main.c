@@ -3,24 +3,39 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
 
-enum { SERVER, SOURCE, N_SHARED };
+enum { SERVER, SOURCE, OMIT, READY_FD, N_SHARED };
 
 static const struct option_spec shared[N_SHARED] = {
 	[SERVER] = { "server", 0, "ADDR",
 	             "send there, or to standard output if - ($EARSHOT_SERVER, localhost)" },
 	[SOURCE] = { "source", 0, "NAME", "say who is sending (HOST/PROGRAM)" },
+	[OMIT] = { "omit", 0, "TYPE,...", "do not send those types" },
+	[READY_FD] = { "ready-fd", 0, "FD", "write a newline to that descriptor once watching" },
 };
 
+static int read_ready_fd(const struct options *options)
+{
+	const int fd = (int)options_integer(options, 0, INT_MAX);
+
+	if (fcntl(fd, F_GETFD) < 0)
+		options_refuse(options, "--ready-fd: descriptor %d is not open", fd);
+	return fd;
+}
+
 /* Fills values with those of the shared options, which follow the probe's own. */
-static void read_command_line(struct options *options, const char *values[N_SHARED])
+static void read_command_line(struct options *options, const char *values[N_SHARED], int *ready_fd)
 {
 	const int n_own = (int)probe_kind.usage.n_options;
 
 	for (int index; (index = options_next(options)) != OPTIONS_END;) {
 		if (index < n_own)
 			probe_kind.take_option(options, index);
+		else if (index - n_own == READY_FD)
+			*ready_fd = read_ready_fd(options);
 		else if (*options->value)
 			values[index - n_own] = options->value;
 		else
@@ -60,7 +75,7 @@ static int open_outlet(struct outlet *outlet, const struct options *options, con
 
 int main(int argc, char **argv)
 {
-	static struct probe probe;
+	static struct probe probe = { .ready_fd = -1 };
 	struct option_spec specs[OPTIONS_MAX];
 	struct usage usage = probe_kind.usage;
 	struct options options;
@@ -74,7 +89,8 @@ int main(int argc, char **argv)
 	usage.options = specs;
 	usage.n_options += N_SHARED;
 	options_init(&options, &usage, argc, argv);
-	read_command_line(&options, values);
+	read_command_line(&options, values, &probe.ready_fd);
+	probe.omitted = values[OMIT];
 	if (!values[SOURCE])
 		values[SOURCE] =
 			batcher_default_source(source, probe_kind.program ? probe_kind.program() : NULL);

@@ -2,6 +2,7 @@
 #include "probes/runner.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 volatile sig_atomic_t probe_is_stopping;
 
@@ -31,6 +32,23 @@ void probe_catch_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
+void probe_ready(struct probe *probe)
+{
+	if (probe->ready_fd >= 0 && write(probe->ready_fd, "\n", 1) < 0)
+		report("cannot write to descriptor %d: %s", probe->ready_fd, strerror(errno));
+	probe->ready_fd = -1;
+}
+
+bool probe_omits(const struct probe *probe, struct text type)
+{
+	for (const char *at = probe->omitted, *end; at; at = *end ? end + 1 : NULL) {
+		end = strchrnul(at, ',');
+		if (text_equal(text_trim((struct text){ at, (size_t)(end - at) }), type))
+			return true;
+	}
+	return false;
+}
+
 /* A span that is sent early ends there, since the server takes its end for the time of sending. */
 static void send_span(struct probe *probe)
 {
@@ -53,6 +71,8 @@ static void begin_span(struct probe *probe, int64_t start_ns, int64_t span_ns)
 
 void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float quality, struct text note)
 {
+	if (probe_omits(probe, type))
+		return;
 	/* A tick that is a little out of order stretches the span rather than costing a datagram. */
 	if (time_ns >= probe->end_ns || time_ns < MIN(probe->start_ns, probe->end_ns - 2 * BATCHER_SPAN_NS))
 		send_span(probe);
@@ -69,7 +89,7 @@ void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float qu
 
 void probe_count(struct probe *probe, const struct events *events)
 {
-	if (!events->count)
+	if (!events->count || probe_omits(probe, events->type))
 		return;
 	if (events->start_ns != probe->start_ns || events->start_ns + events->span_ns != probe->end_ns)
 		send_span(probe);

@@ -4,7 +4,6 @@
 #include "probes/proc/tree.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,17 +14,15 @@
 /* With much to watch, polls grow rarer so that they take one part in this many of a core. */
 enum { COST_SHARE = 50 };
 
-enum { PID, SINCE_START, READY_FD };
+enum { PID, SINCE_START };
 
 static const struct option_spec option_specs[] = {
 	[PID] = { "pid", 0, "N", "watch process N and its descendants, until N exits" },
 	[SINCE_START] = { "since-start", 0, NULL, "with --pid, also count what they have done so far" },
-	[READY_FD] = { "ready-fd", 0, "FD", "write a newline to that descriptor once watching" },
 };
 
 static pid_t pid;
 static bool since_start;
-static int ready_fd = -1;
 static struct task_stat root;
 static struct tally tally;
 static struct tree tree;
@@ -35,8 +32,6 @@ static void take_option(const struct options *options, int index)
 {
 	if (index == PID)
 		pid = (pid_t)options_integer(options, 1, INT_MAX);
-	else if (index == READY_FD)
-		ready_fd = (int)options_integer(options, 0, INT_MAX);
 	else
 		since_start = true;
 }
@@ -46,8 +41,6 @@ static void take_operands(const struct options *options)
 	options_limit_operands(options, 0);
 	if (since_start && !pid)
 		options_refuse(options, "--since-start needs --pid");
-	if (ready_fd >= 0 && fcntl(ready_fd, F_GETFD) < 0)
-		options_refuse(options, "--ready-fd: descriptor %d is not open", ready_fd);
 }
 
 static const char *program(void)
@@ -101,8 +94,7 @@ static void watch(struct probe *probe, struct pollfd *exit_watch)
 	/* At once, to open the files of a brief command while it lives. */
 	if (since_start)
 		poll_once(probe, last_ns - INTERVAL_MIN_NS, last_ns);
-	if (ready_fd >= 0 && write(ready_fd, "\n", 1) < 0)
-		report("cannot write to descriptor %d: %s", ready_fd, strerror(errno));
+	probe_ready(probe);
 	while (goes_on && !tree.has_ended) {
 		goes_on = probe_wait(probe,
 		                     last_ns + CLAMP(cost_ns * COST_SHARE, INTERVAL_MIN_NS, INTERVAL_MAX_NS),

@@ -9,6 +9,8 @@ struct probe {
 	struct batcher batcher;
 	int64_t start_ns, end_ns; /* of the span being gathered, or else of the last one */
 	int64_t last_event_ns;
+	const char *omitted; /* types, with commas between them; or NULL */
+	int ready_fd;        /* or -1 */
 	uint32_t taken_sequence;
 	bool is_gathering;
 	bool has_news; /* events since the last wait */

@@ -101,6 +101,7 @@ static int send_lines(struct probe *probe)
 
 static int run(struct probe *probe)
 {
+	probe_ready(probe);
 	if (!operand.type.length)
 		return send_lines(probe);
 	send_pair(probe, operand);

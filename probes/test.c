@@ -83,6 +83,7 @@ static long double time_s(uint64_t index, long double previous_s, uint64_t *rand
 
 static int run(struct probe *probe)
 {
+	probe_ready(probe);
 	if (rate == 0)
 		rate = pattern == SWEEP ? WIRE_TICKS_PER_S_MAX : DEFAULT_RATE;
 
