@@ -6,6 +6,8 @@
 #include "cli/commands.h"
 #include "cli/serve_session.h"
 #include "cli/tablet.h"
+#include "wire/composer.h"
+#include "wire/statsd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +17,9 @@ enum { DELAY_DEFAULT_MS = 20, DELAY_MAX_MS = 5000 };
 
 static const struct option_spec specs[] = {
 	[SERVE_LISTEN] = { "listen", 0, "ADDR", "where events arrive (default: loopback, port 7440)" },
+	[SERVE_COMPOSER] = { "composer", 0, "ADDR",
+	                     "also take acoustic_profiler's packets (their port is 8888)" },
+	[SERVE_STATSD] = { "statsd", 0, "ADDR", "also take StatsD and DogStatsD lines (their port is 8125)" },
 	[SERVE_OSC] = { "osc", 0, "ADDR", "where OSC arrives (default: loopback, port 7441)" },
 	[SERVE_OSC_REPLY] = { "osc-reply", 0, "PORT",
 	                      "send the state to that port of every host that sends OSC" },
@@ -47,6 +52,14 @@ static void read_option(struct options *options, int option, struct server_setti
 	switch (option) {
 	case SERVE_LISTEN:
 		settings->events = options_address(options, EVENTS_PORT);
+		break;
+	case SERVE_COMPOSER:
+		settings->composer = options_address(options, COMPOSER_PORT);
+		settings->has_composer = true;
+		break;
+	case SERVE_STATSD:
+		settings->statsd = options_address(options, STATSD_PORT);
+		settings->has_statsd = true;
 		break;
 	case SERVE_OSC:
 		settings->osc = options_address(options, OSC_PORT);

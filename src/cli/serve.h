@@ -7,6 +7,8 @@
 /* The indices of serve_usage's options. */
 enum serve_option {
 	SERVE_LISTEN,
+	SERVE_COMPOSER,
+	SERVE_STATSD,
 	SERVE_OSC,
 	SERVE_OSC_REPLY,
 	SERVE_TABLET,

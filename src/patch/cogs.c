@@ -88,19 +88,27 @@ static struct cog *add(struct cogs *cogs, struct text type, struct text source, 
 	return cog;
 }
 
-static struct cog *find_or_add(struct cogs *cogs, struct text type, struct text source, int64_t now_ns)
+static uint64_t hash_of(const struct cogs *cogs, struct text type, struct text source)
+{
+	return random_hash(random_hash(cogs->seed, type.bytes, type.length), source.bytes, source.length);
+}
+
+static struct cog *find(const struct cogs *cogs, struct text type, struct text source)
 {
 	if (cogs->latest && is_named(cogs->latest, type, source))
 		return cogs->latest;
 
-	const uint64_t hash =
-		random_hash(random_hash(cogs->seed, type.bytes, type.length), source.bytes, source.length);
+	const uint64_t hash = hash_of(cogs, type, source);
+	struct cog *cog = LIST_FIRST(&cogs->bucket[hash % COGS_MAX]);
 
-	for (struct cog *cog = LIST_FIRST(&cogs->bucket[hash % COGS_MAX]); cog;
-	     cog = LIST_NEXT(cog, in_bucket))
-		if (cog->hash == hash && is_named(cog, type, source))
-			return cog;
-	return add(cogs, type, source, hash, now_ns);
+	while (cog && (cog->hash != hash || !is_named(cog, type, source)))
+		cog = LIST_NEXT(cog, in_bucket);
+	return cog;
+}
+
+const struct cog *cogs_find(const struct cogs *cogs, struct text type, struct text source)
+{
+	return find(cogs, type, source);
 }
 
 static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
@@ -118,8 +126,10 @@ static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
 struct cog *cogs_count(struct cogs *cogs, struct text type, struct text source, uint64_t count,
                        int64_t now_ns)
 {
-	struct cog *cog = find_or_add(cogs, type, source, now_ns);
+	struct cog *cog = find(cogs, type, source);
 
+	if (!cog)
+		cog = add(cogs, type, source, hash_of(cogs, type, source), now_ns);
 	cogs->latest = cog;
 	if (!cog)
 		return NULL;

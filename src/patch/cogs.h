@@ -47,6 +47,9 @@ void cogs_free(struct cogs *cogs);
 struct cog *cogs_count(struct cogs *cogs, struct text type, struct text source, uint64_t count,
                        int64_t now_ns);
 
+/* NULL if it is not tracked. */
+const struct cog *cogs_find(const struct cogs *cogs, struct text type, struct text source);
+
 /* A cog keeps its index for as long as it is tracked. */
 size_t cogs_length(const struct cogs *cogs);
 const struct cog *cogs_at(const struct cogs *cogs, size_t index);

@@ -1,43 +1,8 @@
 #include "server/intake.h"
 
+#include "server/admission.h"
 #include "wire/batch.h"
 #include "wire/plain.h"
-
-/* Time for a late datagram's last cue to reach the ring before its first is due. */
-#define LATE_MARGIN_NS (2 * NS_PER_MS)
-
-/* The fate of one datagram's events. */
-struct admission {
-	struct desk *desk;
-	int64_t now_ns, start_ns;
-	bool is_dropped;
-};
-
-static struct admission admit(struct desk *desk, uint64_t n_events, int64_t due_ns, int64_t now_ns)
-{
-	struct admission admission = { .desk = desk, .now_ns = now_ns, .start_ns = due_ns };
-
-	counters_add(&desk->counters, COUNT_RECEIVED, n_events);
-	if (now_ns - due_ns > LATE_MAX_NS || !desk->stage->is_live) {
-		admission.is_dropped = true;
-		counters_add(&desk->counters, COUNT_DROPPED, n_events);
-	} else if (due_ns < now_ns) {
-		admission.start_ns = now_ns + LATE_MARGIN_NS;
-		counters_add(&desk->counters, COUNT_LATE, n_events);
-	}
-	return admission;
-}
-
-static void play(const struct admission *admission, const struct events *events)
-{
-	struct desk *desk = admission->desk;
-
-	if (admission->is_dropped)
-		router_count(desk->router, events, admission->now_ns);
-	else
-		counters_add(&desk->counters, COUNT_PLAYED,
-		             router_play(desk->router, events, admission->now_ns));
-}
 
 /* The index of the tick that carries the run's peak, or n_ticks. */
 static size_t find_peak(const struct wire_run *run)
@@ -66,7 +31,7 @@ static void play_run(const struct admission *admission, const struct wire_batch 
 		.peak = is_peak_scattered ? MAX(run->peak, run->mean) : run->mean,
 	};
 
-	play(admission, &events);
+	admission_play(admission, &events);
 	events.span_ns = 0;
 	events.count = 1;
 	for (size_t i = 0; i < run->n_ticks; i++) {
@@ -75,7 +40,7 @@ static void play_run(const struct admission *admission, const struct wire_batch 
 		events.note = i == peak_at ? run->note : (struct text){ 0 };
 		events.start_ns = admission->start_ns + tick.offset_ns;
 		events.mean = events.peak = tick.quality;
-		play(admission, &events);
+		admission_play(admission, &events);
 	}
 }
 
@@ -94,8 +59,8 @@ static bool take_batch(struct desk *desk, const struct datagram *datagram, int64
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };
-	const struct admission admission = admit(
-		desk, batch.n_events, sender_clock_place(&sender->clock, &timing, desk->delay_ns), now_ns);
+	const struct admission admission =
+		admission_decide(desk, sender_clock_place(&sender->clock, &timing, desk->delay_ns), now_ns);
 
 	while (wire_batch_next_run(&batch, &run))
 		play_run(&admission, &batch, &run);
@@ -111,7 +76,7 @@ static bool take_plain(struct desk *desk, const struct datagram *datagram, int64
 		return false;
 
 	const struct admission admission =
-		admit(desk, (uint64_t)n_events, datagram->arrival_ns + desk->delay_ns, now_ns);
+		admission_decide(desk, datagram->arrival_ns + desk->delay_ns, now_ns);
 	struct events events = {
 		.source = text_of(endpoint_format_host(datagram->from, host)),
 		.start_ns = admission.start_ns,
@@ -123,17 +88,23 @@ static bool take_plain(struct desk *desk, const struct datagram *datagram, int64
 
 		events.type = text_of(event.type);
 		events.mean = events.peak = event.quality;
-		play(&admission, &events);
+		admission_play(&admission, &events);
 	}
 	return true;
 }
 
+static bool take(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
+{
+	if (datagram->format == FORMAT_COMPOSER)
+		return intake_composer(desk, datagram, now_ns);
+	if (datagram->format == FORMAT_STATSD)
+		return intake_statsd(desk, datagram, now_ns);
+	return (wire_is_batch(datagram->bytes, datagram->size) ? take_batch : take_plain)(desk, datagram,
+	                                                                                  now_ns);
+}
+
 void intake_datagram(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
 {
-	const bool is_batch = wire_is_batch(datagram->bytes, datagram->size);
-	const bool is_valid = allow_admits(&desk->allow, datagram->from) &&
-	                      (is_batch ? take_batch : take_plain)(desk, datagram, now_ns);
-
-	if (!is_valid)
+	if (!allow_admits(&desk->allow, datagram->from) || !take(desk, datagram, now_ns))
 		counters_add(&desk->counters, COUNT_INVALID, 1);
 }

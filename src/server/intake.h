@@ -4,12 +4,20 @@
 #include "base/address.h"
 #include "server/desk.h"
 
+/* A listener takes one. */
+enum format { FORMAT_EARSHOT, FORMAT_COMPOSER, FORMAT_STATSD, N_FORMATS };
+
 struct datagram {
 	const uint8_t *bytes;
 	size_t size;
 	const struct endpoint *from;
 	int64_t arrival_ns;
+	enum format format;
 };
 
 /* [receiver] With the desk locked. router_flush() is the caller's to do. */
 void intake_datagram(struct desk *desk, const struct datagram *datagram, int64_t now_ns);
+
+/* Its parts for other tools' formats. They return whether the datagram was valid. */
+bool intake_composer(struct desk *desk, const struct datagram *datagram, int64_t now_ns);
+bool intake_statsd(struct desk *desk, const struct datagram *datagram, int64_t now_ns);

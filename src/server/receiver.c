@@ -1,6 +1,5 @@
 #include "server/receiver.h"
 
-#include "server/intake.h"
 #include "wire/batch.h"
 
 #include <errno.h>
@@ -13,7 +12,7 @@
 #define NAP_NS (2 * NS_PER_MS)
 #define LAST_DRAIN_NS (NS_PER_S / 2)
 
-enum { DATAGRAMS_AT_ONCE = 64 };
+enum { DATAGRAMS_AT_ONCE = 64, SOCKETS_MAX = N_FORMATS * LISTENER_SOCKETS_MAX };
 
 struct slot {
 	struct endpoint from;
@@ -23,7 +22,9 @@ struct slot {
 
 struct receiver {
 	struct desk *desk;
-	const struct listener *listener;
+	int n_sockets;
+	struct pollfd polled[SOCKETS_MAX + 1]; /* the sockets, then stop_fd */
+	enum format format[SOCKETS_MAX];
 	pthread_t thread;
 	int stop_fd;
 	struct mmsghdr message[DATAGRAMS_AT_ONCE];
@@ -60,9 +61,10 @@ static int64_t age_of(struct msghdr *header, int64_t wall_ns)
 	return MAX(wall_ns - clock_ns_of(stamp), 0);
 }
 
-static int read_socket(struct receiver *receiver, int fd)
+static int read_socket(struct receiver *receiver, int socket)
 {
-	const int n_datagrams = recvmmsg(fd, receiver->message, DATAGRAMS_AT_ONCE, 0, NULL);
+	const int n_datagrams =
+		recvmmsg(receiver->polled[socket].fd, receiver->message, DATAGRAMS_AT_ONCE, 0, NULL);
 	const int64_t read_ns = clock_now_ns();
 	const int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
 
@@ -73,6 +75,7 @@ static int read_socket(struct receiver *receiver, int fd)
 			.size = receiver->message[i].msg_len,
 			.from = &receiver->slot[i].from,
 			.arrival_ns = read_ns - age_of(header, wall_ns),
+			.format = receiver->format[socket],
 		};
 
 		receiver->slot[i].from.size = header->msg_namelen;
@@ -86,49 +89,52 @@ static int read_socket(struct receiver *receiver, int fd)
 	return n_datagrams;
 }
 
-static void drain_for_the_last_time(struct receiver *receiver, int fd)
+static void drain_for_the_last_time(struct receiver *receiver, int socket)
 {
 	const int64_t until_ns = clock_now_ns() + LAST_DRAIN_NS;
 
-	while (read_socket(receiver, fd) == DATAGRAMS_AT_ONCE && clock_now_ns() < until_ns)
+	while (read_socket(receiver, socket) == DATAGRAMS_AT_ONCE && clock_now_ns() < until_ns)
 		continue;
 }
 
 static void *receive(void *context)
 {
 	struct receiver *receiver = context;
-	const int n_sockets = receiver->listener->n_sockets;
-	struct pollfd polled[LISTENER_SOCKETS_MAX + 1] = { 0 };
+	const int n_sockets = receiver->n_sockets;
+	struct pollfd *polled = receiver->polled;
 
-	for (int i = 0; i <= n_sockets; i++)
-		polled[i] = (struct pollfd){ i < n_sockets ? receiver->listener->fd[i] : receiver->stop_fd,
-			                     POLLIN, 0 };
 	while (!polled[n_sockets].revents) {
 		bool has_more = false;
 
 		poll(polled, (nfds_t)n_sockets + 1, -1);
 		for (int i = 0; i < n_sockets; i++)
-			has_more |=
-				polled[i].revents && read_socket(receiver, polled[i].fd) == DATAGRAMS_AT_ONCE;
+			has_more |= polled[i].revents && read_socket(receiver, i) == DATAGRAMS_AT_ONCE;
 		if (!has_more)
 			clock_sleep_until(clock_now_ns() + MIN(NAP_NS, receiver->desk->delay_ns / 8));
 	}
 	for (int i = 0; i < n_sockets; i++)
-		drain_for_the_last_time(receiver, polled[i].fd);
+		drain_for_the_last_time(receiver, i);
 	return NULL;
 }
 
-int receiver_start(struct receiver **out, struct desk *desk, const struct listener *listener)
+int receiver_start(struct receiver **out, struct desk *desk, const struct listener listeners[N_FORMATS])
 {
 	struct receiver *receiver = calloc(1, sizeof(*receiver));
 
 	if (!receiver)
 		return -ENOMEM;
 	receiver->desk = desk;
-	receiver->listener = listener;
+	for (enum format format = 0; format < N_FORMATS; format++) {
+		for (int i = 0; i < listeners[format].n_sockets; i++) {
+			receiver->format[receiver->n_sockets] = format;
+			receiver->polled[receiver->n_sockets++] =
+				(struct pollfd){ listeners[format].fd[i], POLLIN, 0 };
+		}
+	}
 	for (int i = 0; i < DATAGRAMS_AT_ONCE; i++)
 		offer_slot(receiver, i);
 	receiver->stop_fd = eventfd(0, EFD_CLOEXEC);
+	receiver->polled[receiver->n_sockets] = (struct pollfd){ receiver->stop_fd, POLLIN, 0 };
 
 	const int error =
 		receiver->stop_fd < 0 ? errno : pthread_create(&receiver->thread, NULL, receive, receiver);

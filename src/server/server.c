@@ -27,7 +27,7 @@ enum { POLL_SIGNALS, POLL_LIFELINE, POLL_OSC, N_POLLED = POLL_OSC + LISTENER_SOC
 struct server {
 	const struct server_settings *settings;
 	struct console console;
-	struct listener events, osc;
+	struct listener events[N_FORMATS], osc;
 	struct receiver *receiver;
 	struct wav_output *wav;
 	struct osc_service osc_service;
@@ -43,7 +43,8 @@ static int stop(struct server *server, struct problem *problem)
 
 	const int error = wav_output_stop(server->wav, problem);
 
-	listener_close(&server->events);
+	for (int format = 0; format < N_FORMATS; format++)
+		listener_close(&server->events[format]);
 	listener_close(&server->osc);
 	osc_service_destroy(&server->osc_service);
 	printer_close(&server->printer);
@@ -76,8 +77,13 @@ static int start_parts(struct server *server, struct problem *problem)
 	struct desk *desk = server->console.desk;
 	int (*open_listener)(struct listener *, const struct address *, const char *, struct problem *) =
 		settings->nsm ? listener_open_near : listener_open;
-	int error = open_listener(&server->events, &settings->events, "events", problem);
+	int error = open_listener(&server->events[FORMAT_EARSHOT], &settings->events, "events", problem);
 
+	if (!error && settings->has_composer)
+		error = listener_open(&server->events[FORMAT_COMPOSER], &settings->composer,
+		                      "composer packets", problem);
+	if (!error && settings->has_statsd)
+		error = listener_open(&server->events[FORMAT_STATSD], &settings->statsd, "StatsD", problem);
 	if (!error)
 		error = open_listener(&server->osc, &settings->osc, "OSC", problem);
 	if (!error)
@@ -87,7 +93,7 @@ static int start_parts(struct server *server, struct problem *problem)
 		                : jack_output_start(&server->console.jack, desk, &settings->jack, problem);
 	if (error)
 		return error;
-	error = receiver_start(&server->receiver, desk, &server->events);
+	error = receiver_start(&server->receiver, desk, server->events);
 	return error ? problem_set(problem, error, "cannot start the receiver: %s", strerror(-error)) : 0;
 }
 
@@ -97,9 +103,14 @@ static void say_where(const struct server *server)
 	char osc[ENDPOINT_TEXT_SIZE];
 
 	report("events on %s, OSC on %s, playing %s \"%s\"",
-	       endpoint_format(&server->events.endpoint, events), endpoint_format(&server->osc.endpoint, osc),
-	       server->wav ? "into" : "as the JACK client",
+	       endpoint_format(server_events_endpoint(server), events),
+	       endpoint_format(&server->osc.endpoint, osc), server->wav ? "into" : "as the JACK client",
 	       server->wav ? server->settings->wav : jack_output_name(server->console.jack));
+	if (server->settings->has_composer)
+		report("composer packets on %s",
+		       endpoint_format(&server->events[FORMAT_COMPOSER].endpoint, events));
+	if (server->settings->has_statsd)
+		report("StatsD on %s", endpoint_format(&server->events[FORMAT_STATSD].endpoint, events));
 }
 
 int server_start(struct server **out, struct preset *preset, const struct server_settings *settings,
@@ -137,7 +148,7 @@ int server_start(struct server **out, struct preset *preset, const struct server
 
 const struct endpoint *server_events_endpoint(const struct server *server)
 {
-	return &server->events.endpoint;
+	return &server->events[FORMAT_EARSHOT].endpoint;
 }
 
 const struct endpoint *server_osc_endpoint(const struct server *server)

@@ -7,7 +7,8 @@
 #include "server/nsm.h"
 
 struct server_settings {
-	struct address events, osc;
+	struct address events, osc, composer, statsd;
+	bool has_composer, has_statsd;
 	struct allow allow_events, allow_osc;
 	uint16_t reply_port; /* or 0 */
 	int64_t delay_ns;

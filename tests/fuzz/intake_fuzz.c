@@ -1,4 +1,4 @@
-/* Any datagrams, one after another, leave the counts in balance and the audio under its ceiling. */
+/* Any datagrams, in any listener's format, leave the counts in balance and the audio under its ceiling. */
 #include "tests/unit/rehearsal.h"
 
 #include <assert.h>
@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		desk = rehearsal_new();
 	desk->counters = (struct counters){ 0 };
 	desk->stage->n_played = desk->stage->n_dropped = 0;
-	rehearsal_receive(desk, data, size, now_ns);
+	for (enum format format = 0; format < N_FORMATS; format++)
+		rehearsal_receive(desk, format, data, size, now_ns);
 	router_flush(desk->router);
 	do {
 		process_period(desk->stage, now_ns, PERIOD,

@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		console.desk = rehearsal_new();
 	}
 	now_ns += NS_PER_MS;
-	rehearsal_receive(console.desk, (const uint8_t[8]){ 0 }, 8, now_ns);
+	rehearsal_receive(console.desk, FORMAT_EARSHOT, (const uint8_t[8]){ 0 }, 8, now_ns);
 	osc_service_receive(&service, (struct osc_packet){ data, size }, &peer, now_ns);
 	osc_service_advance(&service, now_ns, now_ns);
 	stage_follow(console.desk->stage, console.desk->preset);

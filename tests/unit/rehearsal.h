@@ -17,12 +17,13 @@ static inline struct desk *rehearsal_new(void)
 	return desk;
 }
 
-static inline void rehearsal_receive(struct desk *desk, const uint8_t *bytes, size_t size, int64_t now_ns)
+static inline void rehearsal_receive(struct desk *desk, enum format format, const uint8_t *bytes, size_t size,
+                                     int64_t now_ns)
 {
 	const struct endpoint from = { .v4.sin_family = AF_INET, .size = sizeof(from.v4) };
 
 	desk_lock(desk);
-	intake_datagram(desk, &(struct datagram){ bytes, size, &from, now_ns }, now_ns);
+	intake_datagram(desk, &(struct datagram){ bytes, size, &from, now_ns, format }, now_ns);
 	desk_unlock(desk);
 }
 
@@ -34,5 +35,5 @@ static inline void rehearsal_send(struct desk *desk, const struct wire_batch *ba
 
 	wire_encoder_init(&encoder, bytes, sizeof(bytes), batch);
 	wire_encoder_add(&encoder, run, ticks);
-	rehearsal_receive(desk, bytes, wire_encoder_finish(&encoder), now_ns);
+	rehearsal_receive(desk, FORMAT_EARSHOT, bytes, wire_encoder_finish(&encoder), now_ns);
 }
