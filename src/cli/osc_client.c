@@ -68,7 +68,8 @@ static int await(struct osc_client *client, const char *address, lo_message ques
 	struct pollfd polled = { client->server.fd, POLLIN, 0 };
 	struct text reason;
 
-	while (poll(&polled, 1, (int)(MAX(until_ns - clock_now_ns(), 0) / NS_PER_MS)) > 0) {
+	for (int64_t left_ns = RETRY_NS; left_ns > 0 && poll(&polled, 1, (int)(left_ns / NS_PER_MS)) > 0;
+	     left_ns = until_ns - clock_now_ns()) {
 		const ssize_t size = recv(polled.fd, client->bytes, sizeof(client->bytes), MSG_DONTWAIT);
 
 		if (size < 0)

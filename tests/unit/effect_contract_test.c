@@ -80,6 +80,7 @@ static void fill_lane(struct effect_block *block, int lane, const struct stream 
 	block->rate[lane] = player->drive.rate;
 	block->mean_quality[lane] = player->drive.mean_quality;
 	block->pitch[lane] = stream->pitch > 0 ? stream->pitch : 1;
+	block->note[lane] = 12 * log2f(block->pitch[lane]);
 }
 
 static void fill_params(struct effect_block *block, const struct take *take, double now_s)
