@@ -49,6 +49,11 @@ left_out=
 EARSHOT_OPTIONAL([PCRE2], [libpcre2-8], [libpcre2-dev], [earshot-log])
 
 EARSHOT_OPTIONAL([LIBDW], [libdw], [libdw-dev], [earshot-cpu])
+AC_CHECK_HEADER([libiberty/demangle.h],
+	[AC_CHECK_LIB([iberty], [rust_demangle_callback], [LIBIBERTY_LIBS=-liberty])])
+AS_IF([test -n "$LIBIBERTY_LIBS"], [AC_DEFINE([HAVE_LIBIBERTY], [1], [Whether C++ and Rust names can be demangled.])],
+	[left_out="${left_out}earshot-cpu leaves C++ and Rust names mangled: it needs libiberty-dev;"])
+AC_SUBST([LIBIBERTY_LIBS])
 
 EARSHOT_OPTIONAL([LIBBPF], [libbpf >= 1.0], [libbpf-dev], [earshot-trace])
 

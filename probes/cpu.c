@@ -1,0 +1,233 @@
+/* earshot-cpu: which functions a process tree spends its CPU time in. */
+#include "probes/cpu/attach.h"
+#include "probes/cpu/hot.h"
+#include "probes/cpu/spaces.h"
+#include "probes/probe.h"
+#include "probes/proc/stat.h"
+
+#include <limits.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Samples are evenly spaced, which would sound as a note of ours. So each span sends only counts. */
+#define SPAN_NS (50 * NS_PER_MS)
+#define SPAN_MAX_NS (500 * NS_PER_MS)
+
+enum { READS_PER_SPAN = 128 };
+enum { PID, RATE };
+
+static const struct option_spec option_specs[] = {
+	[PID] = { "pid", 0, "N", "watch process N and its descendants, until N exits" },
+	[RATE] = { "rate", 0, "HZ", "samples for each second of CPU time (default: 199)" },
+};
+
+static pid_t pid;
+static int64_t rate_hz = 199; /* prime, so as not to keep step with a program's timers */
+static struct task_stat root;
+static struct sampler sampler;
+static struct spaces spaces;
+static struct binaries binaries;
+static struct hot hot;
+
+/* The CPU time that no sample falls on: in the kernel, and in threads that end before their first. */
+static struct {
+	int64_t accounted_ns, due_ns;
+	int64_t spans_left; /* until the total is read again */
+} unsampled;
+
+static void take_option(const struct options *options, int index)
+{
+	if (index == PID)
+		pid = (pid_t)options_integer(options, 1, INT_MAX);
+	else
+		rate_hz = options_integer(options, 20, 5000);
+}
+
+static void take_operands(const struct options *options)
+{
+	options_limit_operands(options, 0);
+	if (!pid)
+		options_refuse(options, "say which process to watch, with --pid N");
+}
+
+static const char *program(void)
+{
+	return stat_read(&root, NULL, pid) ? NULL : root.name;
+}
+
+static void take_sample(const struct record *sample, int64_t now_ns)
+{
+	struct space *space = spaces_get(&spaces, sample->pid, sample->tid);
+	struct mapping *mapping = space ? space_find(space, sample->address) : NULL;
+	char name[NAME_SIZE] = "", file[NAME_SIZE] = "compiled code";
+	const char *found = NULL;
+	const bool is_known =
+		space && (!mapping || binaries_find(&binaries, mapping, sample->tid, sample->address,
+	                                            sampler.period_ns, &found));
+
+	if (mapping)
+		name_of_file(mapping->path, file);
+	if (found)
+		name_of_symbol(found, name);
+	else if (is_known && (found = jit_find(&space->jit, sample->tid, sample->address, now_ns)))
+		name_of_jit_code(found, name);
+	else if (is_known && mapping)
+		memcpy(name, file, sizeof(name));
+	hot_add_sample(&hot, name, file);
+}
+
+/* With many threads the total is read less often, and what it adds is spread over the spans until the next.
+ */
+static int64_t take_unsampled_ns(bool is_last)
+{
+	if (!unsampled.spans_left || is_last) {
+		const int64_t total_ns = sampler_read_cpu_ns(&sampler);
+
+		unsampled.due_ns += MAX(total_ns - unsampled.accounted_ns, 0);
+		unsampled.accounted_ns = MAX(total_ns, unsampled.accounted_ns);
+		unsampled.spans_left = is_last ? 1 : 1 + (int64_t)sampler.n_fds / READS_PER_SPAN;
+	}
+
+	const int64_t part_ns = unsampled.due_ns / unsampled.spans_left--;
+
+	unsampled.due_ns -= part_ns;
+	return part_ns;
+}
+
+/* One event is a millisecond. What is left of one is carried over in *odd_ns. */
+static void send_time(struct probe *probe, struct events events, int64_t cpu_ns, int64_t *odd_ns,
+                      double share)
+{
+	events.mean = events.peak = (float)MAX(share, 0);
+	events.count = (uint64_t)((*odd_ns + cpu_ns) / NS_PER_MS);
+	*odd_ns = (*odd_ns + cpu_ns) % NS_PER_MS;
+	probe_count(probe, &events);
+}
+
+static void send_spot(struct probe *probe, struct events events, struct spot *spot)
+{
+	const double share = hot_share(&hot, spot);
+	const bool is_file = !strcmp(spot->name, spot->file);
+	char type[NAME_SIZE + 8], note[2 * NAME_SIZE + 32];
+
+	snprintf(type, sizeof(type), "cpu.%.*s", NAME_SIZE, spot->name);
+	snprintf(note, sizeof(note), "%.*s in %.*s, %.0f%%", NAME_SIZE,
+	         is_file ? "code with no symbols" : spot->name, NAME_SIZE, spot->file, 100 * share);
+	events.type = text_of(type);
+	events.note = text_of(note);
+	send_time(probe, events, spot->span_ns, &spot->odd_ns, share);
+}
+
+static void send_span(struct probe *probe, struct events events, int64_t unsampled_ns)
+{
+	const struct spot *warmest = NULL;
+	char note[NAME_SIZE + 32] = "the kernel, or code without a name";
+	int64_t named_ns = 0;
+	double share = 1;
+
+	hot_add_nameless(&hot, unsampled_ns);
+	hot_choose(&hot);
+	for (struct spot *spot = hot.spots; spot < hot.spots + HOT_CANDIDATES; spot++) {
+		if (spot->is_hot) {
+			send_spot(probe, events, spot);
+			named_ns += spot->span_ns;
+			share -= hot_share(&hot, spot);
+		} else if (spot->span_ns > (warmest ? warmest->span_ns : unsampled_ns)) {
+			warmest = spot;
+		}
+	}
+	if (warmest)
+		snprintf(note, sizeof(note), "%.*s, %.0f%%", NAME_SIZE, warmest->name,
+		         100 * hot_share(&hot, warmest));
+	events.type = text_of("cpu.sample");
+	events.note = text_of(note);
+	send_time(probe, events, hot.all.span_ns - named_ns, &hot.all.odd_ns, share);
+	hot_next_span(&hot, events.span_ns);
+}
+
+static bool has_exited(const struct pollfd *exit_watch)
+{
+	struct task_stat stat;
+
+	if (exit_watch->fd >= 0)
+		return exit_watch->revents;
+	return stat_read(&stat, NULL, pid) || stat.birth_ticks != root.birth_ticks ||
+	       (stat.state == 'Z' && stat.n_threads == 1);
+}
+
+static void watch(struct probe *probe, struct pollfd *exit_watch)
+{
+	int64_t last_ns = clock_now_ns();
+
+	for (bool is_last = false; !is_last;) {
+		is_last = !probe_wait(probe, last_ns + SPAN_NS, exit_watch, 1) || has_exited(exit_watch);
+
+		/* After we were stopped or starved, a longer span would arrive too late to be played. */
+		const int64_t now_ns = clock_now_ns(), span_ns = CLAMP(now_ns - last_ns, 1, SPAN_MAX_NS);
+
+		sampler_collect(&sampler);
+		for (size_t i = 0; i < sampler.n_records; i++)
+			unsampled.accounted_ns +=
+				sampler.records[i].kind == RECORD_SAMPLE ? sampler.period_ns : 0;
+
+		/* Before the naming, which may take a while. */
+		const int64_t unsampled_ns = take_unsampled_ns(is_last);
+
+		for (size_t i = 0; i < sampler.n_records; i++) {
+			if (sampler.records[i].kind == RECORD_SAMPLE)
+				take_sample(&sampler.records[i], now_ns);
+			else
+				spaces_update(&spaces, &sampler.records[i]);
+		}
+		send_span(probe,
+		          (struct events){ .start_ns = now_ns - span_ns, .span_ns = (uint32_t)span_ns },
+		          unsampled_ns);
+		last_ns = now_ns;
+	}
+}
+
+static int run(struct probe *probe)
+{
+	struct rlimit files;
+	struct problem problem;
+	int status = EXIT_DONE;
+
+	if (stat_read(&root, NULL, pid))
+		return report_failure("there is no process %d", pid);
+	if (root.is_thread)
+		return report_failure("%d is a thread, not a process", pid);
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+
+	/* Without it, before Linux 5.3, we look in /proc. */
+	struct pollfd exit_watch = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
+
+	sampler.period_ns = hot.period_ns = NS_PER_S / rate_hz;
+	binaries.root = pid;
+	spaces_init(&spaces);
+	if (attach_tree(&sampler, pid, &problem)) {
+		status = report_failure("cannot sample process %d: %s", pid, problem.text);
+	} else {
+		probe_ready(probe);
+		watch(probe, &exit_watch);
+	}
+	spaces_clear(&spaces);
+	binaries_clear(&binaries);
+	sampler_close(&sampler);
+	return status;
+}
+
+const struct probe_kind probe_kind = {
+	.usage = {
+		.name = "earshot-cpu",
+		.synopsis = "--pid N [OPTION]...",
+		.summary = "Send the CPU time of a process tree, by function.",
+		.options = option_specs,
+		.n_options = COUNT_OF(option_specs),
+	},
+	.take_option = take_option,
+	.take_operands = take_operands,
+	.program = program,
+	.run = run,
+};

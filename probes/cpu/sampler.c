@@ -1,0 +1,301 @@
+#include "probes/cpu/sampler.h"
+
+#include "probes/proc/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Half of what a user may lock for each CPU by default, and room for some 200 new programs. */
+enum { RING_SIZE = 256 * 1024 };
+
+struct ring {
+	struct perf_event_mmap_page *page;
+	size_t mapped_size;
+	int fd;
+	uint64_t end; /* of what is being collected */
+};
+
+/* The kernel's records, as sample_type shapes them. All end with the time. */
+union raw {
+	struct perf_event_header header;
+	struct {
+		struct perf_event_header header;
+		uint64_t address;
+		pid_t pid, tid;
+	} sample;
+	struct {
+		struct perf_event_header header;
+		pid_t pid, parent, tid, parent_tid;
+	} task;
+	struct {
+		struct perf_event_header header;
+		pid_t pid, tid;
+		uint64_t address, length, offset, device, inode, generation;
+		uint32_t protection, flags;
+		char path[PATH_MAX + 32];
+	} map;
+};
+
+static int open_event(const struct sampler *sampler, pid_t tid, int cpu)
+{
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = (uint64_t)sampler->period_ns,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.inherit = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.mmap = 1,
+		.mmap2 = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.task = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+	const int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static int explain_refusal(const struct sampler *sampler, pid_t tid, int error, struct problem *problem)
+{
+	char text[16];
+
+	if (error == -EMFILE)
+		return problem_set(problem, error, "each thread takes %d open files: raise \"ulimit -Hn\"",
+		                   sampler->n_cpus);
+	if (error == -ENOSYS || error == -ENOENT)
+		return problem_set(
+			problem, error,
+			"this kernel has no perf events: use one with CONFIG_PERF_EVENTS, or earshot-proc");
+	if (error != -EACCES && error != -EPERM)
+		return problem_set(problem, error, "%s", strerror(-error));
+
+	const int own_fd = open_event(sampler, 0, -1);
+
+	if (own_fd >= 0) {
+		close(own_fd);
+		return problem_set(problem, error, "%d is another user's, or protected: run this with sudo",
+		                   tid);
+	}
+	file_read(NULL, text, sizeof(text), "/proc/sys/kernel/perf_event_paranoid");
+	if (strtol(text, NULL, 10) > 2)
+		return problem_set(
+			problem, error,
+			"perf events are restricted: run \"sudo sysctl kernel.perf_event_paranoid=2\"");
+	return problem_set(problem, error,
+	                   "a security policy forbids perf events: in a container, add --cap-add PERFMON");
+}
+
+/* Settles for a smaller ring when other profilers have used up the user's locked memory. */
+static int map_ring(struct ring *ring, int fd, struct problem *problem)
+{
+	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+
+	for (size_t size = MAX(RING_SIZE, page_size); size >= page_size; size /= 2) {
+		void *memory = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+		if (memory != MAP_FAILED) {
+			*ring = (struct ring){ memory, page_size + size, fd, 0 };
+			return 0;
+		}
+		if (errno == ENODEV)
+			return -ESRCH; /* the thread has just exited */
+	}
+	return problem_set(problem, -ENOMEM, "no locked memory is left for samples: raise \"ulimit -l\"");
+}
+
+int sampler_add(struct sampler *sampler, pid_t tid, struct problem *problem)
+{
+	if (!sampler->rings) {
+		sampler->n_cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+		sampler->rings = calloc((size_t)sampler->n_cpus, sizeof(*sampler->rings));
+	}
+
+	int *fds = reallocarray(sampler->fds, sampler->n_fds + (size_t)sampler->n_cpus, sizeof(*fds));
+
+	sampler->fds = fds ? fds : sampler->fds;
+	if (!fds || !sampler->rings)
+		return problem_set(problem, -ENOMEM, "out of memory");
+
+	/* The kernel lets an event be inherited and mapped only if it is bound to one CPU. */
+	for (int cpu = 0; cpu < sampler->n_cpus; cpu++) {
+		struct ring *ring = &sampler->rings[cpu];
+		const int fd = open_event(sampler, tid, cpu);
+		int error = 0;
+
+		if (fd == -ENODEV)
+			continue; /* offline */
+		if (fd < 0)
+			return explain_refusal(sampler, tid, fd, problem);
+		fds[sampler->n_fds++] = fd;
+		if (!ring->page)
+			error = map_ring(ring, fd, problem);
+		else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+			error = errno == ENODEV ? -ESRCH : explain_refusal(sampler, tid, -errno, problem);
+		if (error)
+			return error;
+	}
+	return 0;
+}
+
+static uint64_t head_of(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+static void copy_out(const struct ring *ring, uint64_t at, void *out, size_t size)
+{
+	const char *data = (const char *)ring->page + ring->page->data_offset;
+	const size_t start = at % ring->page->data_size, first = MIN(size, ring->page->data_size - start);
+
+	memcpy(out, data + start, first);
+	memcpy((char *)out + first, data, size - first);
+}
+
+/* Reads the record at *at, if there is one yet, and moves past it. */
+static bool read_raw(const struct ring *ring, uint64_t *at, union raw *raw, uint64_t *time_ns)
+{
+	if (*at >= head_of(ring))
+		return false;
+	copy_out(ring, *at, raw, sizeof(raw->header));
+	copy_out(ring, *at, raw, MIN(raw->header.size, sizeof(*raw)));
+	*at += raw->header.size;
+	copy_out(ring, *at - sizeof(*time_ns), time_ns, sizeof(*time_ns));
+	return true;
+}
+
+/* Returns whether the record is of interest. */
+static bool decode(const union raw *raw, struct record *record)
+{
+	switch (raw->header.type) {
+	case PERF_RECORD_SAMPLE:
+		*record = (struct record){ RECORD_SAMPLE, .pid = raw->sample.pid, .tid = raw->sample.tid,
+			                   .address = raw->sample.address };
+		return true;
+	case PERF_RECORD_MMAP2:
+		*record = (struct record){ RECORD_MAP,
+			                   .pid = raw->map.pid,
+			                   .address = raw->map.address,
+			                   .length = raw->map.length,
+			                   .offset = raw->map.offset,
+			                   .inode = raw->map.inode,
+			                   .path = strndup(raw->map.path, PATH_MAX) };
+		return record->path;
+	case PERF_RECORD_COMM:
+		*record = (struct record){ RECORD_EXEC, .pid = raw->task.pid };
+		return raw->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		*record = (struct record){ raw->header.type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT,
+			                   .pid = raw->task.pid, .parent = raw->task.parent };
+		return raw->task.pid == raw->task.tid;
+	default:
+		*record = (struct record){ .kind = RECORD_LOSS };
+		return raw->header.type == PERF_RECORD_LOST;
+	}
+}
+
+static bool make_room(struct sampler *sampler)
+{
+	if (sampler->n_records < sampler->records_room)
+		return true;
+
+	const size_t room = MAX(2 * sampler->records_room, 256);
+	struct record *records = reallocarray(sampler->records, room, sizeof(*records));
+
+	if (records) {
+		sampler->records = records;
+		sampler->records_room = room;
+	}
+	return records;
+}
+
+static void drop_records(struct sampler *sampler)
+{
+	while (sampler->n_records)
+		free(sampler->records[--sampler->n_records].path);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	const struct record *first = a, *second = b;
+
+	return (first->time_ns > second->time_ns) - (first->time_ns < second->time_ns);
+}
+
+void sampler_collect(struct sampler *sampler)
+{
+	/* One moment for all the rings, or a sample could overtake the mapping that it lies in. */
+	for (int cpu = 0; cpu < sampler->n_cpus; cpu++)
+		if (sampler->rings[cpu].page)
+			sampler->rings[cpu].end = head_of(&sampler->rings[cpu]);
+	drop_records(sampler);
+	for (int cpu = 0; cpu < sampler->n_cpus; cpu++) {
+		const struct ring *ring = &sampler->rings[cpu];
+		uint64_t time_ns;
+		union raw raw;
+
+		if (!ring->page)
+			continue;
+		for (uint64_t at = ring->page->data_tail;
+		     at < ring->end && make_room(sampler) && read_raw(ring, &at, &raw, &time_ns);) {
+			if (decode(&raw, &sampler->records[sampler->n_records]))
+				sampler->records[sampler->n_records++].time_ns = time_ns;
+			__atomic_store_n(&ring->page->data_tail, at, __ATOMIC_RELEASE);
+		}
+	}
+	if (sampler->n_records)
+		qsort(sampler->records, sampler->n_records, sizeof(*sampler->records), compare_times);
+}
+
+bool sampler_saw_birth(const struct sampler *sampler, pid_t tid)
+{
+	for (int cpu = 0; cpu < sampler->n_cpus; cpu++) {
+		const struct ring *ring = &sampler->rings[cpu];
+		uint64_t time_ns;
+		union raw raw;
+
+		if (!ring->page)
+			continue;
+		for (uint64_t at = ring->page->data_tail; read_raw(ring, &at, &raw, &time_ns);)
+			if (raw.header.type == PERF_RECORD_FORK && raw.task.tid == tid)
+				return true;
+	}
+	return false;
+}
+
+int64_t sampler_read_cpu_ns(const struct sampler *sampler)
+{
+	int64_t total_ns = 0, ns;
+
+	for (size_t i = 0; i < sampler->n_fds; i++)
+		if (read(sampler->fds[i], &ns, sizeof(ns)) == sizeof(ns))
+			total_ns += ns;
+	return total_ns;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	for (int cpu = 0; sampler->rings && cpu < sampler->n_cpus; cpu++)
+		if (sampler->rings[cpu].page)
+			munmap(sampler->rings[cpu].page, sampler->rings[cpu].mapped_size);
+	for (size_t i = 0; i < sampler->n_fds; i++)
+		close(sampler->fds[i]);
+	drop_records(sampler);
+	free(sampler->records);
+	free(sampler->rings);
+	free(sampler->fds);
+}

@@ -1,0 +1,185 @@
+#include "probes/cpu/spaces.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+enum { MAPPINGS_MAX = 4096, JIT_NAMES_MAX = 1 << 18 };
+
+static int compare_spaces(const void *a, const void *b)
+{
+	return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+static void free_space(void *node)
+{
+	struct space *space = node;
+
+	for (size_t i = 0; i < space->n_mappings; i++)
+		free(space->mappings[i].path);
+	free(space->mappings);
+	perf_map_clear(&space->jit.map);
+	free(space);
+}
+
+void spaces_init(struct spaces *spaces)
+{
+	spaces->tree = NULL;
+	perf_map_pool_init(&spaces->jit_names, JIT_NAMES_MAX);
+}
+
+void spaces_clear(struct spaces *spaces)
+{
+	tdestroy(spaces->tree, free_space);
+	spaces->tree = NULL;
+}
+
+static struct space *look_up(const struct spaces *spaces, pid_t pid)
+{
+	struct space **found = tfind(&pid, &spaces->tree, compare_spaces);
+
+	return found ? *found : NULL;
+}
+
+static void forget(struct spaces *spaces, pid_t pid)
+{
+	struct space *space = look_up(spaces, pid);
+
+	if (space) {
+		tdelete(space, &spaces->tree, compare_spaces);
+		free_space(space);
+	}
+}
+
+static struct space *start_empty(struct spaces *spaces, pid_t pid)
+{
+	struct space *space = calloc(1, sizeof(*space));
+
+	forget(spaces, pid);
+	if (!space)
+		return NULL;
+	space->pid = pid;
+	space->jit.map.pool = &spaces->jit_names;
+	if (tsearch(space, &spaces->tree, compare_spaces))
+		return space;
+	free(space);
+	return NULL;
+}
+
+/* Copies the path. Memory without a file, or the vDSO's name, is not kept. */
+static void append(struct space *space, struct mapping mapping)
+{
+	if (space->n_mappings == MAPPINGS_MAX || (!mapping.inode && strcmp(mapping.path, "[vdso]") != 0))
+		return;
+
+	struct mapping *mappings = reallocarray(space->mappings, space->n_mappings + 1, sizeof(mapping));
+
+	if (!mappings)
+		return;
+	space->mappings = mappings;
+	mapping.path = strdup(mapping.path);
+	if (mapping.path)
+		mappings[space->n_mappings++] = mapping;
+}
+
+/* The kernel does not tell of unmapping, so a mapping lasts until another takes its place. */
+static void cover(struct space *space, uint64_t start, uint64_t end)
+{
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < space->n_mappings; i++) {
+		struct mapping old = space->mappings[i];
+
+		if (start <= old.start && end > old.start) {
+			old.offset += end - old.start;
+			old.start = end;
+		} else if (start < old.end && end >= old.end) {
+			old.end = start;
+		}
+		if (old.start < old.end)
+			space->mappings[n_kept++] = old;
+		else
+			free(old.path);
+	}
+	space->n_mappings = n_kept;
+}
+
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE PATH" */
+static void take_maps_line(struct space *space, char *line)
+{
+	struct mapping mapping = { .start = strtoull(line, &line, 16) };
+
+	if (*line != '-')
+		return;
+	mapping.end = strtoull(line + 1, &line, 16);
+	if (strlen(line) < strlen(" r-xp") || line[3] != 'x')
+		return;
+	mapping.offset = strtoull(line + strlen(" r-xp"), &line, 16);
+	line += strspn(line, " ");
+	mapping.inode = strtoull(line + strcspn(line, " "), &line, 10);
+	mapping.path = line + strspn(line, " ");
+	*strchrnul(mapping.path, '\n') = '\0';
+	append(space, mapping);
+}
+
+struct space *spaces_get(struct spaces *spaces, pid_t pid, pid_t tid)
+{
+	struct space *space = look_up(spaces, pid);
+	char path[32], *line = NULL;
+	size_t size = 0;
+
+	if (space)
+		return space;
+	/* The thread's, since the process's is empty once its first thread has ended. */
+	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
+
+	FILE *maps = fopen(path, "re");
+
+	if (!maps)
+		return NULL;
+	while (getline(&line, &size, maps) > 0 && (space || (space = start_empty(spaces, pid))))
+		take_maps_line(space, line);
+	free(line);
+	fclose(maps);
+	return space;
+}
+
+static void take_fork(struct spaces *spaces, pid_t pid, pid_t parent_pid)
+{
+	const struct space *parent = pid == parent_pid ? NULL : spaces_get(spaces, parent_pid, parent_pid);
+	struct space *child = parent ? start_empty(spaces, pid) : NULL;
+
+	for (size_t i = 0; child && i < parent->n_mappings; i++)
+		append(child, parent->mappings[i]);
+}
+
+void spaces_update(struct spaces *spaces, const struct record *record)
+{
+	struct space *space = look_up(spaces, record->pid);
+
+	if (record->kind == RECORD_MAP && space) {
+		const struct mapping mapping = { .start = record->address,
+			                         .end = record->address + record->length,
+			                         .offset = record->offset,
+			                         .inode = record->inode,
+			                         .path = record->path };
+
+		cover(space, mapping.start, mapping.end);
+		append(space, mapping);
+	} else if (record->kind == RECORD_FORK) {
+		take_fork(spaces, record->pid, record->parent);
+	} else if (record->kind == RECORD_EXEC) {
+		start_empty(spaces, record->pid);
+	} else if (record->kind == RECORD_EXIT) {
+		forget(spaces, record->pid);
+	} else if (record->kind == RECORD_LOSS) {
+		spaces_clear(spaces);
+	}
+}
+
+struct mapping *space_find(const struct space *space, uint64_t address)
+{
+	for (size_t i = space->n_mappings; i--;)
+		if (address >= space->mappings[i].start && address < space->mappings[i].end)
+			return &space->mappings[i];
+	return NULL;
+}

@@ -1,0 +1,15 @@
+/* The functions of one executable or library, read with libdw. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct symbols;
+
+/* Takes over fd. Also reads a separate debug file, if that process or we have one on disk. Returns NULL if
+ * the file names no function. */
+struct symbols *symbols_new(int fd, const char *path, pid_t pid);
+void symbols_free(struct symbols *symbols);
+
+/* The function at that offset in the file, or NULL. */
+const char *symbols_find(const struct symbols *symbols, uint64_t offset);
