@@ -32,6 +32,7 @@ include src/lib/local.am
 include probes/local.am
 include probes/proc/local.am
 include probes/cpu/local.am
+include probes/trace/local.am
 if SERVER
 include src/server/local.am
 include src/score/local.am

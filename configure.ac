@@ -56,6 +56,17 @@ AS_IF([test -n "$LIBIBERTY_LIBS"], [AC_DEFINE([HAVE_LIBIBERTY], [1], [Whether C+
 AC_SUBST([LIBIBERTY_LIBS])
 
 EARSHOT_OPTIONAL([LIBBPF], [libbpf >= 1.0], [libbpf-dev], [earshot-trace])
+AC_ARG_VAR([BPF_CC], [the clang that compiles the kernel's half of earshot-trace])
+AC_CHECK_PROGS([BPF_CC], [clang], [false])
+dnl With this target clang does not look where Debian keeps asm/types.h.
+AC_SUBST([BPF_CFLAGS], ["-target bpf -std=gnu11 -O2 -g -idirafter /usr/include/$($CC -dumpmachine | sed 's/-pc-/-/; s/-unknown-/-/')"])
+AC_CANONICAL_HOST
+have_trace=no
+AS_CASE([$host_cpu], [x86_64 | aarch64],
+	[AS_IF([$BPF_CC $BPF_CFLAGS -include linux/bpf.h -c -o conftest.bpf -x c /dev/null 2>&AS_MESSAGE_LOG_FD],
+		[have_trace=$have_LIBBPF], [left_out="${left_out}earshot-trace is not built: it needs clang;"])],
+	[left_out="${left_out}earshot-trace is not built: it needs x86-64 or aarch64;"])
+AM_CONDITIONAL([HAVE_TRACE], [test "$have_trace" = yes])
 
 EARSHOT_OPTIONAL([PCAP], [libpcap], [libpcap-dev], [earshot-net])
 

@@ -1,5 +1,6 @@
 # Read after the build's Makefile, so that clang-tidy sees every definition that the compiler does.
 tidy_flags = $(DEFS) -I. $(AM_CFLAGS) $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name)))
+tidy/%.bpf.c: tidy_flags = $(bpf_flags)
 
 tidy: $(tidy_files:%=tidy/%)
 	@echo "clang-tidy: $(words $^) files clean"

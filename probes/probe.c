@@ -87,14 +87,19 @@ void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float qu
 	batcher_tick(&probe->batcher, type, time_ns, quality, note);
 }
 
+void probe_begin_span(struct probe *probe, int64_t start_ns, uint32_t span_ns)
+{
+	if (start_ns != probe->start_ns || start_ns + span_ns != probe->end_ns)
+		send_span(probe);
+	if (!probe->is_gathering)
+		begin_span(probe, start_ns, span_ns);
+}
+
 void probe_count(struct probe *probe, const struct events *events)
 {
 	if (!events->count || probe_omits(probe, events->type))
 		return;
-	if (events->start_ns != probe->start_ns || events->start_ns + events->span_ns != probe->end_ns)
-		send_span(probe);
-	if (!probe->is_gathering)
-		begin_span(probe, events->start_ns, events->span_ns);
+	probe_begin_span(probe, events->start_ns, events->span_ns);
 	batcher_count(&probe->batcher, events);
 }
 

@@ -43,6 +43,10 @@ void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float qu
  * span_ns, as soon as it ends, and they travel together. Ignores events->source, and a count of 0. */
 void probe_count(struct probe *probe, const struct events *events);
 
+/* For a probe that learns of a whole interval's ticks at once: those that follow travel in this span,
+ * together with any runs that have the same. */
+void probe_begin_span(struct probe *probe, int64_t start_ns, uint32_t span_ns);
+
 /* Sends what falls due while it sleeps until until_ns, or until one of fds (which may be NULL) is ready, as
  * poll() would. Returns false when it is time to stop: on SIGINT, SIGTERM or SIGHUP, or when the reader of
  * "--server -" has gone. */

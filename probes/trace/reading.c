@@ -1,0 +1,55 @@
+#include "probes/trace/reading.h"
+
+#include "base/macros.h"
+#include "wire/quality.h"
+
+void reading_init(struct reading *reading)
+{
+	reading->count = reading->level_sum = reading->peak.number = reading->peak_level = 0;
+	reading->is_timed = true;
+}
+
+static uint64_t load(const __u64 *counter)
+{
+	return __atomic_load_n(counter, __ATOMIC_ACQUIRE);
+}
+
+static void add_peak(struct reading *reading, const struct trace_tally *tally, uint64_t taken)
+{
+	const uint64_t number = load(&tally->peak.number);
+	const struct trace_peak peak = tally->peak;
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (number <= taken || number != load(&tally->peak.number))
+		return;
+	if (!reading->peak.number || peak.duration_ns > reading->peak.duration_ns)
+		reading->peak = peak;
+	reading->peak_level = MAX(reading->peak_level, trace_level(peak.duration_ns));
+}
+
+void reading_add(struct reading *reading, struct trace_tally *tally, uint64_t *taken_sum)
+{
+	const uint64_t taken = tally->taken;
+
+	if (load(&tally->count) == taken)
+		return;
+	add_peak(reading, tally, taken);
+
+	const uint64_t count = load(&tally->count), sum = load(&tally->level_sum);
+
+	__atomic_store_n(&tally->taken, count, __ATOMIC_RELEASE);
+	reading->is_timed &= reading->count + (count - taken) <= TRACE_TICKS;
+	for (uint64_t i = taken; reading->is_timed && i < count; i++)
+		reading->ticks[reading->count + i - taken] = tally->ticks[i % TRACE_TICKS];
+	/* A burst may have overwritten them as we copied. */
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	reading->is_timed &= load(&tally->count) - taken < TRACE_TICKS;
+	reading->count += count - taken;
+	reading->level_sum += sum - *taken_sum;
+	*taken_sum = sum;
+}
+
+float reading_quality(double level)
+{
+	return quality_clamp((float)((level - TRACE_LEVEL_MIN) / (TRACE_LEVEL_MAX - TRACE_LEVEL_MIN)));
+}
