@@ -103,6 +103,11 @@ void probe_count(struct probe *probe, const struct events *events)
 	batcher_count(&probe->batcher, events);
 }
 
+const struct endpoint *probe_server(const struct probe *probe)
+{
+	return probe->outlet.is_stream ? NULL : &probe->outlet.server;
+}
+
 uint32_t probe_take_remote_datagrams(struct probe *probe)
 {
 	const uint32_t n = probe->batcher.sequence - probe->taken_sequence;

@@ -52,6 +52,9 @@ void probe_begin_span(struct probe *probe, int64_t start_ns, uint32_t span_ns);
  * "--server -" has gone. */
 bool probe_wait(struct probe *probe, int64_t until_ns, struct pollfd *fds, size_t n_fds);
 
+/* Where the batches go, or NULL if to standard output. */
+const struct endpoint *probe_server(const struct probe *probe);
+
 /* How many datagrams have left this host since the last call, for a probe that must not hear itself. */
 uint32_t probe_take_remote_datagrams(struct probe *probe);
 

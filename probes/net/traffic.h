@@ -1,0 +1,24 @@
+/* Turns packets into events. No I/O. */
+#pragma once
+
+#include "base/text.h"
+#include "probes/net/flows.h"
+
+enum { TRAFFIC_LOCALS_MAX = 64 };
+
+/* Starts zeroed, but for hear. */
+struct traffic {
+	void (*hear)(void *context, const char *type, float quality, struct text note);
+	void *context;
+
+	/* What tells sent from received on a link that does not say. Failing these, the opener sends. */
+	struct host locals[TRAFFIC_LOCALS_MAX];
+	size_t n_locals;
+	uint8_t mac[MAC_SIZE];
+	bool has_mac;
+
+	struct flows flows;
+};
+
+/* Calls hear() with net.rx or net.tx, and then with whatever else the packet is. */
+void traffic_take(struct traffic *traffic, const struct packet *packet);
