@@ -42,10 +42,10 @@ include src/engine/local.am
 include effects/local.am
 include src/dsp/local.am
 include presets/local.am
-include src/cli/local.am
 include demo/local.am
 include desktop/local.am
 endif
+include src/cli/local.am
 include tests/local.am
 
 # For scripts: "make print-bindir".

@@ -15,7 +15,7 @@ PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
 AC_ARG_ENABLE([server],
-	[AS_HELP_STRING([--disable-server], [build only the library and the probes, which need neither JACK nor liblo])],
+	[AS_HELP_STRING([--disable-server], [build only the library, the probes, "earshot run" and "earshot doctor", which need neither JACK nor liblo])],
 	[], [enable_server=yes])
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],

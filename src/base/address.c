@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <netdb.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static bool is_digits(const char *string)
 {
@@ -112,6 +113,19 @@ bool endpoint_is_loopback(const struct endpoint *endpoint)
 	const uint8_t *ipv4 = ipv4_bytes(endpoint);
 
 	return ipv4 ? ipv4[0] == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(&endpoint->v6.sin6_addr);
+}
+
+bool endpoint_is_vacant(const struct endpoint *local)
+{
+	const int fd = socket(local->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return false;
+
+	const bool vacant = !bind(fd, &local->any, local->size);
+
+	close(fd);
+	return vacant;
 }
 
 bool endpoint_same_host(const struct endpoint *a, const struct endpoint *b)

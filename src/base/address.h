@@ -34,6 +34,9 @@ int address_resolve(const struct address *address, struct endpoint *endpoints, i
                     struct problem *problem);
 
 bool endpoint_is_loopback(const struct endpoint *endpoint);
+/* Whether nothing has this local UDP address. Asks the kernel: a datagram would show in a server's counters.
+ */
+bool endpoint_is_vacant(const struct endpoint *local);
 bool endpoint_same_host(const struct endpoint *a, const struct endpoint *b);
 uint16_t endpoint_port(const struct endpoint *endpoint);
 void endpoint_set_port(struct endpoint *endpoint, uint16_t port);

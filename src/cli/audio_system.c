@@ -55,7 +55,7 @@ static const char *variable_or(const char *name, const char *fallback)
 }
 
 /* Looks where PipeWire's own clients do. */
-static bool pipewire_answers(void)
+bool audio_system_has_pipewire(void)
 {
 	const char *name = variable_or("PIPEWIRE_REMOTE", "pipewire-0");
 	const char *directory = variable_or("PIPEWIRE_RUNTIME_DIR", getenv("XDG_RUNTIME_DIR"));
@@ -148,14 +148,14 @@ static int switch_to_pipewire(struct problem *problem)
 
 bool audio_system_may_restart(void)
 {
-	return !strstr(jack_get_version_string(), "PipeWire") && pipewire_answers();
+	return !strstr(jack_get_version_string(), "PipeWire") && audio_system_has_pipewire();
 }
 
 int audio_system_choose(struct problem *problem)
 {
 	if (jack_answers())
 		return 0;
-	if (pipewire_answers())
+	if (audio_system_has_pipewire())
 		return switch_to_pipewire(problem);
 	return problem_set(problem, -ENODEV,
 	                   "neither the JACK server \"%s\" nor PipeWire is running: start one "

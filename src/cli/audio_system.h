@@ -12,3 +12,6 @@ int audio_system_choose(struct problem *problem);
 
 /* Whether choosing could start the program again. Opens no JACK client. */
 bool audio_system_may_restart(void);
+
+/* Whether PipeWire is running, with or without its JACK library. */
+bool audio_system_has_pipewire(void);

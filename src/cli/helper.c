@@ -48,7 +48,9 @@ static _Noreturn void become_helper(const struct helper_spec *spec, int channel,
 	if (getppid() != parent)
 		_exit(EXIT_FAILED);
 	hand_over(null, STDIN_FILENO);
-	hand_over(null, STDOUT_FILENO);
+	hand_over(spec->output ? spec->output : null, STDOUT_FILENO);
+	if (spec->messages)
+		hand_over(spec->messages, STDERR_FILENO);
 	hand_over(spec->is_mute ? null : STDERR_FILENO, STDERR_FILENO);
 	hand_over(channel, CHANNEL_FD);
 	closefrom(CHANNEL_FD + 1);
@@ -112,9 +114,26 @@ bool child_has_ended(pid_t pid)
 	return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
 }
 
+bool child_ends_within(pid_t pid, int patience_ms)
+{
+	const int64_t until_ns = clock_now_ns() + patience_ms * NS_PER_MS;
+
+	while (!child_has_ended(pid) && clock_now_ns() < until_ns)
+		clock_sleep_until(clock_now_ns() + NS_PER_MS / 2);
+	return child_has_ended(pid);
+}
+
+const char **helper_add_option(const char **end, const char *name, const char *value)
+{
+	if (value) {
+		*end++ = name;
+		*end++ = value;
+	}
+	return end;
+}
+
 int helper_stop(struct helper *helper)
 {
-	const int64_t until_ns = clock_now_ns() + PATIENCE_S * NS_PER_S;
 	int status = 0;
 
 	if (!helper->pid)
@@ -123,9 +142,7 @@ int helper_stop(struct helper *helper)
 		shutdown(helper->channel, SHUT_WR);
 	else
 		kill(helper->pid, SIGTERM);
-	while (!child_has_ended(helper->pid) && clock_now_ns() < until_ns)
-		clock_sleep_until(clock_now_ns() + 2 * NS_PER_MS);
-	if (!child_has_ended(helper->pid))
+	if (!child_ends_within(helper->pid, PATIENCE_S * 1000))
 		kill(helper->pid, SIGKILL);
 	waitpid(helper->pid, &status, 0);
 	close(helper->channel);

@@ -16,6 +16,7 @@ struct helper_spec {
 	const char *variable;   /* NAME=VALUE for its environment, or NULL */
 	bool ends_with_channel; /* it finishes at end of input there; any other is sent SIGTERM */
 	bool is_mute;           /* it does not get our standard error either */
+	int output, messages;   /* its standard output and error; 0 for /dev/null and for ours */
 };
 
 /* All zero while none is running. */
@@ -37,6 +38,12 @@ int helper_read_line(const struct helper *helper, char *line, size_t size, int64
 
 /* Whether any child of ours has ended. Does not reap it. */
 bool child_has_ended(pid_t pid);
+
+/* The same, but waits that long for it. */
+bool child_ends_within(pid_t pid, int patience_ms);
+
+/* Adds an option to a command line, unless value is NULL. Returns the new end. */
+const char **helper_add_option(const char **end, const char *name, const char *value);
 
 /* Tells it to end and waits, killing it if it will not. Returns its wait status, or 0 if none was running. */
 int helper_stop(struct helper *helper);

@@ -2,24 +2,36 @@
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
+#include "config.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef HAVE_SERVER
+#define FIRST_TRY "demo"
+#define BUILD_NOTE ""
+#else
+#define FIRST_TRY "doctor"
+#define BUILD_NOTE "; this earshot was built without the server"
+#endif
 
 static const struct command {
 	const char *name;
 	int (*main)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "run", run_main, "hear a command or a live process, here or on another host" },
+#ifdef HAVE_SERVER
 	{ "demo", demo_main, "play a narrated half minute of a real workload" },
 	{ "audition", audition_main, "hear one effect at every rate and quality" },
-	{ "run", run_main, "run a command, and hear it" },
 	{ "render", render_main, "turn a file of events into a WAV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },
 	{ "layout", layout_main, "write a TouchOSC layout" },
 	{ "effects", effects_main, "list the kinds of effect, and their parameters" },
+#endif
+	{ "doctor", doctor_main, "check audio, ports and privileges" },
 	{ NULL, NULL, NULL },
 };
 
@@ -47,13 +59,15 @@ int main(int argc, char **argv)
 
 	options_init(&options, &usage, argc, argv);
 	options_next(&options);
+#ifdef HAVE_SERVER
 	/* A session manager starts its clients without arguments. */
 	if (!options.n_operands && getenv("NSM_URL"))
 		return report_flush_output(serve_main(1, argv));
+#endif
 	if (!options.n_operands)
-		options_refuse(&options, "a command is needed, such as \"earshot demo\"");
+		options_refuse(&options, "a command is needed, such as \"earshot %s\"", FIRST_TRY);
 	for (const struct command *command = commands; command->name; command++)
 		if (!strcmp(command->name, options.operands[0]))
 			return report_flush_output(command->main(options.n_operands, options.operands));
-	options_refuse(&options, "unknown command \"%s\"", options.operands[0]);
+	options_refuse(&options, "unknown command \"%s\"" BUILD_NOTE, options.operands[0]);
 }

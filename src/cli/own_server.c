@@ -20,32 +20,23 @@ struct attempt {
 	const char *variable;
 };
 
-static const char **add_option(const char **end, const char *name, const char *value)
-{
-	if (value) {
-		*end++ = name;
-		*end++ = value;
-	}
-	return end;
-}
-
 static int spawn(struct own_server *server, const struct attempt *attempt, struct problem *problem)
 {
 	const struct preset_options *mix = &attempt->spec->mix;
 	char self[PATH_MAX];
 	const char *argv[2 * (OPTIONS_MAX + COUNT_OF(mix->map))] = { self, "serve", "--quiet" };
-	const char **end = add_option(argv + 3, "--control-fd", HELPER_CHANNEL);
+	const char **end = helper_add_option(argv + 3, "--control-fd", HELPER_CHANNEL);
 	const struct helper_spec spec = { .argv = argv,
 		                          .variable = attempt->variable,
 		                          .ends_with_channel = true };
 	const int error = programs_find_self(self, problem);
 
-	end = add_option(end, "--listen", attempt->events);
-	end = add_option(end, "--osc", attempt->osc);
-	end = add_option(end, "-o", *server->wav ? server->wav : NULL);
-	end = add_option(end, "--preset", mix->name);
+	end = helper_add_option(end, "--listen", attempt->events);
+	end = helper_add_option(end, "--osc", attempt->osc);
+	end = helper_add_option(end, "-o", *server->wav ? server->wav : NULL);
+	end = helper_add_option(end, "--preset", mix->name);
 	for (size_t i = 0; i < mix->n_maps; i++)
-		end = add_option(end, "--map", mix->map[i]);
+		end = helper_add_option(end, "--map", mix->map[i]);
 	return error ? error : helper_start(&server->serve, &spec, problem);
 }
 

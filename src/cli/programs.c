@@ -18,7 +18,8 @@ int programs_find_self(char path[PATH_MAX], struct problem *problem)
 
 static bool is_program(const char *directory, const char *step, const char *name, char path[PATH_MAX])
 {
-	return snprintf(path, PATH_MAX, "%s/%s/%s", directory, step, name) < PATH_MAX && !access(path, X_OK);
+	return snprintf(path, PATH_MAX, "%s/%s/%s", directory, step, name) < PATH_MAX &&
+	       !access(path, strstr(name, ".so") ? R_OK : X_OK);
 }
 
 /* The way from BINDIR to another configured directory, such as "../libexec/earshot". */
@@ -51,8 +52,8 @@ static int find(const char *name, const char *built_in, const char *installed_in
 	if (is_program(here, built_in, name, path) || is_program(here, step, name, path) ||
 	    is_program(installed_in, ".", name, path))
 		return 0;
-	return problem_set(problem, -ENOENT, "the program \"%s\" is missing from %s: install Earshot again",
-	                   name, installed_in);
+	return problem_set(problem, -ENOENT, "\"%s\" is missing from %s: install Earshot again", name,
+	                   installed_in);
 }
 
 int programs_find_probe(const char *name, char path[PATH_MAX], struct problem *problem)
@@ -63,4 +64,25 @@ int programs_find_probe(const char *name, char path[PATH_MAX], struct problem *p
 int programs_find_scene(const char *name, char path[PATH_MAX], struct problem *problem)
 {
 	return find(name, "demo", PKGLIBEXECDIR, path, problem);
+}
+
+int programs_find_library(const char *name, char path[PATH_MAX], struct problem *problem)
+{
+	return find(name, ".libs", PKGLIBDIR, path, problem);
+}
+
+bool programs_search_path(const char *name, int mode, char path[PATH_MAX])
+{
+	const char *directories = strchr(name, '/') ? "" : getenv("PATH");
+
+	for (const char *start = directories ? directories : "/bin:/usr/bin";; start++) {
+		const int length = (int)strcspn(start, ":");
+
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, start, length ? "/" : "", name);
+		if (!access(path, mode))
+			return true;
+		start += length;
+		if (!*start)
+			return false;
+	}
 }

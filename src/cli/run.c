@@ -1,115 +1,133 @@
-/* earshot run: runs a command with a probe on it. */
-#include "base/clock.h"
+/* earshot run: hears a command or a live process, here or through a pipe. */
 #include "base/report.h"
+#include "base/text.h"
 #include "cli/commands.h"
-#include "cli/programs.h"
-#include "cli/session.h"
-#include "cli/target.h"
+#include "cli/far.h"
+#include "cli/hearing.h"
+#include "cli/via.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <limits.h>
 
-enum { PROBE_PATIENCE_S = 10 };
+enum { PROBES = N_SESSION_OPTIONS, PID, VIA, FAR_END, N_OPTIONS };
 
-static const struct option_spec specs[] = { SESSION_OPTION_SPECS };
+static const struct option_spec specs[N_OPTIONS] = {
+	SESSION_OPTION_SPECS,
+	[PROBES] = { "probes", 0, "LIST",
+	             "among proc, cpu, trace, net, preload, default and none (proc,cpu)" },
+	[PID] = { "pid", 0, "N", "hear a live process, until it ends or Ctrl-C" },
+	[VIA] = { "via", 0, "COMMAND", "run the probes through this, such as 'ssh HOST'" },
+	[FAR_END] = { FAR_OPTION, 0, NULL, "be the other end of --via, which gives this itself" },
+};
 
 static const struct usage usage = {
 	.name = "earshot run",
-	.synopsis = "[OPTION]... [--] COMMAND [ARGUMENT]...",
-	.summary = "Run a command, and hear what it does. Needs no audio set-up.",
+	.synopsis = "[OPTION]... (--pid N | [--] COMMAND [ARGUMENT]...)",
+	.summary = "Hear what a command or a live process does. Needs no audio set-up.",
 	.options = specs,
-	.n_options = COUNT_OF(specs),
+	.n_options = N_OPTIONS,
 	.epilogue = "The command's input, output, signals and exit status pass through.\n",
 	.stops_at_operand = true,
 };
 
-/* The command has not been executed yet, so the probe would name it after us. */
-static void name_source(const struct target *target, char *source, size_t size)
+struct request {
+	struct session session;
+	struct hearing hearing;
+	const char *probes, *pid, *via; /* as they were typed */
+	bool is_far_end;
+};
+
+static void take_option(struct request *request, const struct options *options, int index)
 {
-	char host[HOST_NAME_MAX + 1] = "";
-
-	gethostname(host, sizeof(host) - 1);
-	snprintf(source, size, "%s/%s", host, basename(target->argv[0]));
-}
-
-static int attach_probe(struct helper *probe, const struct target *target, const char *server,
-                        struct problem *problem)
-{
-	char program[PATH_MAX], pid[16], source[PATH_MAX], line[16];
-	const char *const argv[] = { program, "--server",      server,       "--source",     source, "--pid",
-		                     pid,     "--since-start", "--ready-fd", HELPER_CHANNEL, NULL };
-	int error = programs_find_probe("earshot-proc", program, problem);
-
-	snprintf(pid, sizeof(pid), "%d", target->pid);
-	name_source(target, source, sizeof(source));
-	if (!error)
-		error = helper_start(probe, &(struct helper_spec){ .argv = argv }, problem);
-	if (!error &&
-	    helper_read_line(probe, line, sizeof(line), clock_now_ns() + PROBE_PATIENCE_S * NS_PER_S))
-		error = problem_set(problem, -EIO, "earshot-proc did not attach");
-	return error;
-}
-
-static void report_end(const struct target *target, int status)
-{
-	const char *name = basename(target->argv[0]);
-	const double seconds = (double)(target->end_ns - target->start_ns) / NS_PER_S;
-
-	if (WIFSIGNALED(status))
-		report("%s was ended by signal %d (%s) after %.2f s", name, WTERMSIG(status),
-		       strsignal(WTERMSIG(status)), seconds);
-	else
-		report("%s exited with status %d after %.2f s", name, WEXITSTATUS(status), seconds);
-}
-
-static int hear(struct session *session, struct target *target)
-{
-	struct helper probe = { 0 };
 	struct problem problem;
 
-	if (target_prepare(target, session->events, &problem)) {
-		session_abandon(session);
-		return report_failure("%s", problem.text);
+	switch (index) {
+	case PROBES:
+		if (probe_choice_parse(&request->hearing.probes, options->value, &problem))
+			options_refuse(options, "--probes: %s", problem.text);
+		request->probes = options->value;
+		break;
+	case PID:
+		request->hearing.pid = (pid_t)options_integer(options, 1, INT_MAX);
+		request->pid = options->value;
+		break;
+	case VIA:
+		if (!text_trim(text_of(options->value)).length)
+			options_refuse(options, "--via needs a command, such as 'ssh HOST'");
+		request->via = options->value;
+		break;
+	case FAR_END:
+		if (options->argc > 2)
+			options_refuse(options, "--" FAR_OPTION " goes alone");
+		request->is_far_end = true;
+		break;
+	default:
+		session_take_option(&request->session, options, index);
 	}
-	if (attach_probe(&probe, target, session->events, &problem))
-		report("%s; only events that the command sends will be heard", problem.text);
+}
 
-	const int error = target_release(target, &problem);
+static void read_request(struct request *request, int argc, char **argv)
+{
+	struct options options;
 
-	target_wait(target);
-	helper_stop(&probe);
+	*request = (struct request){ .probes = "default", .hearing.probes = PROBES_DEFAULT };
+	options_init(&options, &usage, argc, argv);
+	for (int index; (index = options_next(&options)) != OPTIONS_END;)
+		take_option(request, &options, index);
+	if (request->pid && options.n_operands)
+		options_refuse(&options, "give --pid or a command, not both");
+	if (!request->pid && !options.n_operands && !request->is_far_end)
+		options_refuse(&options, "a command is needed, as in \"earshot run -- make\", or --pid");
+	if (request->pid && request->hearing.probes & PROBE_BIT(PROBE_PRELOAD))
+		options_refuse(&options, "preload cannot enter a live process: give a command, or use trace");
+	if (request->pid && !request->hearing.probes)
+		options_refuse(&options, "--pid needs a probe");
+	request->hearing.command = options.n_operands ? options.operands : NULL;
+}
 
-	const int status = target_reap(target);
+static int run_for_near_end(int argc, char **argv, const struct hearing_outlet *outlet)
+{
+	struct request request;
 
-	if (error) {
-		report("%s", problem.text);
-		session_abandon(session);
-	} else {
-		report_end(target, status);
+	read_request(&request, argc, argv);
+
+	const int failure = hearing_prepare(&request.hearing);
+
+	return failure ? failure : target_pass_on_status(hearing_run(&request.hearing, outlet));
+}
+
+static int run_there(struct request *request)
+{
+	const char *options[] = { "--probes", request->probes, NULL, NULL, NULL };
+	const struct via_request via = { request->via, options, request->hearing.command };
+
+	helper_add_option(options + 2, "--pid", request->pid);
+	return target_pass_on_status(via_run(&request->session, &via));
+}
+
+static int run_here(struct session *session, struct hearing *hearing)
+{
+	const int failure = hearing_prepare(hearing);
+
+	if (failure)
+		return failure;
+	if (session_open(session))
+		return EXIT_FAILED;
+
+	const int status = hearing_run(hearing, &(struct hearing_outlet){ .server = session->events });
+
+	if (hearing->has_run)
 		session_close(session);
-	}
+	else
+		session_abandon(session);
 	return target_pass_on_status(status);
 }
 
 int run_main(int argc, char **argv)
 {
-	struct session session = { 0 };
-	struct options options;
-	struct target target;
-	struct problem problem;
+	struct request request;
 
-	options_init(&options, &usage, argc, argv);
-	for (int index; (index = options_next(&options)) != OPTIONS_END;)
-		session_take_option(&session, &options, index);
-	if (!options.n_operands)
-		options_refuse(&options, "a command is needed, as in \"earshot run -- make\"");
-	target_init(&target, options.operands);
-	if (target_look_up(&target, &problem)) {
-		report("%s", problem.text);
-		return EXIT_NOT_FOUND;
-	}
-	return session_open(&session) ? EXIT_FAILED : hear(&session, &target);
+	read_request(&request, argc, argv);
+	if (request.is_far_end)
+		return far_serve(run_for_near_end);
+	return request.via ? run_there(&request) : run_here(&request.session, &request.hearing);
 }

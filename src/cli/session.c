@@ -61,20 +61,6 @@ void session_take_option(struct session *session, const struct options *options,
 		               "-o, --preset and --map start a new server, so they cannot go with --server");
 }
 
-/* Asks the kernel, because a datagram would show in the server's counters. */
-static bool is_vacant(const struct endpoint *local)
-{
-	const int fd = socket(local->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	if (fd < 0)
-		return false;
-
-	const bool vacant = !bind(fd, &local->any, local->size);
-
-	close(fd);
-	return vacant;
-}
-
 /* A server with its events on the usual port is taken to have OSC on the usual port too. */
 static int locate(struct session *session, const char *events, bool *is_absent, struct problem *problem)
 {
@@ -88,7 +74,7 @@ static int locate(struct session *session, const char *events, bool *is_absent, 
 	error = address_resolve(&address, &endpoint, 1, problem);
 	if (error < 0)
 		return error;
-	*is_absent = endpoint_is_loopback(&endpoint) && is_vacant(&endpoint);
+	*is_absent = endpoint_is_loopback(&endpoint) && endpoint_is_vacant(&endpoint);
 	session->events = events;
 	if (!session->osc && address.port == EVENTS_PORT) {
 		endpoint_set_port(&endpoint, OSC_PORT);

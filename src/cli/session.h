@@ -3,8 +3,12 @@
 #pragma once
 
 #include "base/options.h"
+#include "config.h"
+
+#ifdef HAVE_SERVER
 #include "cli/own_server.h"
 #include "cli/summary.h"
+#endif
 
 /* A subcommand's table of options starts with these. */
 enum { SESSION_OUTPUT, SESSION_SERVER, SESSION_OSC, SESSION_PRESET, SESSION_MAP, N_SESSION_OPTIONS };
@@ -20,11 +24,13 @@ enum { SESSION_OUTPUT, SESSION_SERVER, SESSION_OSC, SESSION_PRESET, SESSION_MAP,
 /* Starts zeroed. Borrows the command line. */
 struct session {
 	const char *events; /* the server's addresses; osc stays NULL if it is not known */
+#ifdef HAVE_SERVER
 	const char *osc;
 	struct own_server_spec wanted;
 	struct own_server own;
 	char implied_osc[ADDRESS_TEXT_SIZE];
 	struct summary summary;
+#endif
 };
 
 /* Takes the latest option, which is one of those above. Exits on wrong usage. */

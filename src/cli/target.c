@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "cli/helper.h"
+#include "cli/programs.h"
+#include "cli/signals.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,17 +24,34 @@ void target_init(struct target *target, char *const *argv)
 	*target = (struct target){ .argv = argv, .ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
 }
 
+/* Each message is NAME=VALUE for the environment, until a lone NUL says to go. */
+static bool pass_gate(int gate)
+{
+	for (ssize_t size; (size = recv(gate, NULL, 0, MSG_PEEK | MSG_TRUNC)) > 0;) {
+		char *message = malloc((size_t)size);
+		const bool has_come = message && recv(gate, message, (size_t)size, 0) == size;
+		char *value = has_come ? strchr(message, '=') : NULL;
+
+		if (value) {
+			*value++ = '\0';
+			setenv(message, value, 1);
+		}
+		free(message);
+		if (!value)
+			return has_come;
+	}
+	return false;
+}
+
 static _Noreturn void become_command(const struct target *target, int gate, const sigset_t *mask,
                                      const char *server)
 {
-	char go;
-
 	/* The one signal that cannot be passed on. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (target->ignores_children)
 		signal(SIGCHLD, SIG_IGN);
 	sigprocmask(SIG_SETMASK, mask, NULL);
-	if (!setenv("EARSHOT_SERVER", server, 1) && read(gate, &go, 1) == 1)
+	if (!setenv("EARSHOT_SERVER", server, 1) && pass_gate(gate))
 		execvp(target->argv[0], target->argv);
 
 	const int error = errno;
@@ -75,27 +95,13 @@ static bool may_exist(const char *path)
 	return !access(path, F_OK) || errno != ENOENT;
 }
 
-static bool may_be_in(const char *directories, const char *name)
-{
-	for (const char *start = directories;; start++) {
-		const int length = (int)strcspn(start, ":");
-		char path[PATH_MAX];
-
-		snprintf(path, sizeof(path), "%.*s%s%s", length, start, length ? "/" : "", name);
-		if (may_exist(path))
-			return true;
-		start += length;
-		if (!*start)
-			return false;
-	}
-}
-
 int target_look_up(const struct target *target, struct problem *problem)
 {
 	const char *name = target->argv[0];
-	const char *directories = getenv("PATH");
+	char path[PATH_MAX];
 
-	if (!*name || strchr(name, '/') ? may_exist(name) : !directories || may_be_in(directories, name))
+	if (!*name || strchr(name, '/') ? may_exist(name)
+	                                : !getenv("PATH") || programs_search_path(name, F_OK, path))
 		return 0;
 	return cannot_run(target, ENOENT, problem);
 }
@@ -128,6 +134,19 @@ int target_prepare(struct target *target, const char *server, struct problem *pr
 	return 0;
 }
 
+void target_set_variable(const struct target *target, const char *format, ...)
+{
+	va_list arguments;
+	char *assignment;
+
+	va_start(arguments, format);
+	if (vasprintf(&assignment, format, arguments) >= 0) {
+		send(target->gate, assignment, strlen(assignment) + 1, MSG_NOSIGNAL);
+		free(assignment);
+	}
+	va_end(arguments);
+}
+
 int target_release(struct target *target, struct problem *problem)
 {
 	int error = 0;
@@ -137,19 +156,6 @@ int target_release(struct target *target, struct problem *problem)
 	recv(target->gate, &error, sizeof(error), 0);
 	close(target->gate);
 	return error ? cannot_run(target, error, problem) : 0;
-}
-
-/* Lets a signal do to us what it does by default. Returns if that is to stop, once we are continued. */
-static void suffer(int number)
-{
-	sigset_t only;
-
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	signal(number, SIG_DFL);
-	raise(number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
 static bool has_the_terminal(void)
@@ -173,7 +179,7 @@ static void stop_if_it_has(const struct target *target)
 
 	waitid(P_PID, (id_t)target->pid, &info, WSTOPPED | WNOHANG);
 	if (info.si_pid && (info.si_status != SIGSTOP || has_the_terminal()))
-		suffer(info.si_status);
+		signals_suffer(info.si_status);
 }
 
 static void pass_on(const struct target *target, const siginfo_t *info)
@@ -228,6 +234,6 @@ int target_pass_on_status(int status)
 		return WEXITSTATUS(status);
 	/* A core of ours would replace the command's. */
 	prctl(PR_SET_DUMPABLE, 0);
-	suffer(WTERMSIG(status));
+	signals_suffer(WTERMSIG(status));
 	return EXIT_SIGNALLED + WTERMSIG(status);
 }

@@ -30,6 +30,9 @@ int target_look_up(const struct target *target, struct problem *problem);
  * ours is blocked. server becomes its $EARSHOT_SERVER. Returns 0 or -errno. */
 int target_prepare(struct target *target, const char *server, struct problem *problem);
 
+/* Adds NAME=VALUE to the environment of a command that is being held. */
+void target_set_variable(const struct target *target, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Lets it go. If it cannot be executed this returns -errno, and it exits with 126 or 127, as in a shell. */
 int target_release(struct target *target, struct problem *problem);
 

@@ -37,8 +37,9 @@ def state(pid):
 def test_input_output_and_status_pass_through(sink):
     done = run(*RUN, "sh", "-c", "cat; echo oops >&2; exit 42", input=b"a\0\xff\n", status=42)
     assert os.fsencode(done.stdout) == b"a\0\xff\n"
-    own, *summary = done.stderr.splitlines()
-    assert own == "oops"
+    before, _, after = done.stderr.partition("\noops\n")
+    assert before.splitlines()[-1].startswith("earshot: listening to sh with proc")
+    summary = after.splitlines()
     assert re.match(r"earshot: sh exited with status 42 after \d", summary[0])
 
 
@@ -57,7 +58,7 @@ def test_death_by_signal_passes_through(sink, number):
 )
 def test_command_that_cannot_run(sink, command, status, cause):
     Path("plain").touch()
-    assert run(*RUN, command, status=status).stderr == f'earshot: cannot run "{command}": {cause}\n'
+    assert run(*RUN, command, status=status).stderr.splitlines()[-1] == f'earshot: cannot run "{command}": {cause}'
 
 
 @pytest.mark.parametrize("command", ["no-such-command", "./no-such-command", ""])
@@ -211,6 +212,9 @@ def test_says_when_nothing_listens(port):
         (["--osc", "0", "-o", "absent/x.wav"], 1, "absent/x.wav"),
         (["--map", "kazoo"], 2, "PATTERN=EFFECT"),
         (["--server", "1:2:x/"], 2, "--server"),
+        (["--probes", "proc,kazoo"], 2, '"kazoo"'),
+        (["--pid", "1"], 2, "not both"),
+        (["--via", " "], 2, "--via needs a command"),
         (["--server", "9", "-o", "x.wav"], 2, "--server"),
     ],
 )
