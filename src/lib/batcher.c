@@ -78,6 +78,18 @@ static struct gathering *add_type(struct batcher *batcher, struct text type)
 	return gathering;
 }
 
+static void list(struct batcher *batcher, struct gathering *gathering)
+{
+	*(batcher->last ? &batcher->last->next : &batcher->first) = gathering;
+	batcher->last = gathering;
+}
+
+void batcher_include(struct batcher *batcher, struct gathering *gathering)
+{
+	if (gathering->count)
+		list(batcher, gathering);
+}
+
 /* Lists the type among those that have events, so the caller must add one. */
 static struct gathering *gathering_for(struct batcher *batcher, struct text type)
 {
@@ -88,10 +100,8 @@ static struct gathering *gathering_for(struct batcher *batcher, struct text type
 	struct gathering **known = tfind(&type, &batcher->types, text_compare);
 	struct gathering *gathering = known ? *known : add_type(batcher, type);
 
-	if (gathering && !gathering->count) {
-		*(batcher->last ? &batcher->last->next : &batcher->first) = gathering;
-		batcher->last = gathering;
-	}
+	if (gathering && !gathering->count)
+		list(batcher, gathering);
 	return gathering;
 }
 

@@ -39,6 +39,10 @@ void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, fl
                   struct text note);
 void batcher_count(struct batcher *batcher, const struct events *events); /* ignores its source and times */
 
+/* For a caller that may not allocate, and so fills gatherings of its own: adds one to the next span, unless
+ * it is empty. Once for each span. */
+void batcher_include(struct batcher *batcher, struct gathering *gathering);
+
 /* Sends what was added, if anything, as a span of under 2^32 ns. A tick outside it moves to its edge. */
 void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns);
 

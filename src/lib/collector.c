@@ -1,14 +1,9 @@
 #include "lib/collector.h"
 
 #include "lib/harvest.h"
+#include "lib/thread.h"
 
-#include <errno.h>
-#include <linux/futex.h>
-#include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* From 50 events a second up, no emit has to wake it. */
 enum { EMPTY_SPANS_BEFORE_SLEEP = 5 };
@@ -26,26 +21,13 @@ static bool change_state(uint32_t from, uint32_t to)
 	return atomic_compare_exchange_strong(&collector_state, &from, to);
 }
 
-static void announce_state(void)
-{
-	syscall(SYS_futex, &collector_state, FUTEX_WAKE_PRIVATE, 1);
-}
-
-/* May return early. */
-static void wait_while(uint32_t state, int64_t until_ns)
-{
-	const struct timespec until = clock_timespec_of(until_ns);
-
-	syscall(SYS_futex, &collector_state, FUTEX_WAIT_BITSET_PRIVATE, state, &until, NULL,
-	        FUTEX_BITSET_MATCH_ANY);
-}
-
 /* Returns false if it was closed first. */
 static bool wait_for_span_end(void)
 {
 	const int64_t end_ns = sent_until_ns + BATCHER_SPAN_NS;
 
-	for (uint32_t state; (state = collector_state) != COLLECTOR_CLOSED; wait_while(state, end_ns))
+	for (uint32_t state; (state = collector_state) != COLLECTOR_CLOSED;
+	     thread_wait_while(&collector_state, state, end_ns))
 		if (clock_now_ns() >= end_ns)
 			return true;
 	return false;
@@ -54,7 +36,7 @@ static bool wait_for_span_end(void)
 /* The next span begins with the event that ends the silence. */
 static void sleep_through_silence(void)
 {
-	wait_while(COLLECTOR_ASLEEP, batcher.heartbeat_ns);
+	thread_wait_while(&collector_state, COLLECTOR_ASLEEP, batcher.heartbeat_ns);
 
 	const int64_t now_ns = clock_now_ns();
 	const int64_t first_ns = harvest_first_tick_ns();
@@ -79,19 +61,6 @@ static bool send_whole_spans(void)
 	return has_sent || harvest_first_tick_ns() != HARVEST_NO_TICK;
 }
 
-/* A program whose main() ends with pthread_exit() lasts as long as its last thread, which must not be this
- * one. Its exe link goes with the main thread, which stays listed as a task. Asking this way takes no
- * descriptor. */
-static bool is_last_thread(void)
-{
-	enum { DOT_LINKS = 2, MAIN_AND_THIS = 2 };
-	struct stat tasks;
-	char byte;
-
-	return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
-	       !stat("/proc/self/task", &tasks) && tasks.st_nlink == DOT_LINKS + MAIN_AND_THIS;
-}
-
 /* It says that it is asleep a whole span before it is. That span finds any event that missed the news, which
  * spares every emit a memory barrier. */
 static void *collect(void *unused)
@@ -99,33 +68,21 @@ static void *collect(void *unused)
 	unsigned n_empty = 0;
 
 	prctl(PR_SET_NAME, "earshot");
+	if (earshot_preload_ignore)
+		earshot_preload_ignore(true);
 	while (wait_for_span_end()) {
 		if (send_whole_spans()) {
 			n_empty = 0;
 			change_state(COLLECTOR_ASLEEP, COLLECTOR_AWAKE);
 		} else if (++n_empty >= EMPTY_SPANS_BEFORE_SLEEP &&
 		           !change_state(COLLECTOR_AWAKE, COLLECTOR_ASLEEP)) {
-			if (is_last_thread())
+			/* A program lasts as long as its last thread, which must not be this one. */
+			if (thread_is_last())
 				break;
 			sleep_through_silence();
 		}
 	}
 	return unused;
-}
-
-/* The program's signals are none of this thread's business. */
-static int start_thread(void)
-{
-	sigset_t all;
-	sigset_t before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	const int error = -pthread_create(&thread, NULL, collect, NULL);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return error;
 }
 
 int collector_open(const struct endpoint *server, const char *source)
@@ -137,7 +94,7 @@ int collector_open(const struct endpoint *server, const char *source)
 		batcher_init(&batcher, &outlet, source);
 		harvested_ns = sent_until_ns = clock_now_ns();
 		collector_state = COLLECTOR_AWAKE;
-		error = start_thread();
+		error = thread_start(&thread, collect);
 	}
 	if (error) {
 		collector_state = COLLECTOR_CLOSED;
@@ -152,7 +109,7 @@ void collector_close(void)
 
 	if (state == COLLECTOR_CLOSED || state == COLLECTOR_FORKED)
 		return;
-	announce_state();
+	thread_wake_all(&collector_state);
 	if (!pthread_equal(thread, pthread_self()))
 		pthread_join(thread, NULL);
 
@@ -167,7 +124,7 @@ void collector_close(void)
 void collector_wake(void)
 {
 	if (change_state(COLLECTOR_ASLEEP, COLLECTOR_AWAKE))
-		announce_state();
+		thread_wake_all(&collector_state);
 }
 
 void collector_resume(void)

@@ -4,6 +4,7 @@
 #include "lib/batcher.h"
 #include "lib/collector.h"
 #include "lib/journal.h"
+#include "lib/thread.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -14,6 +15,7 @@
  * signal handler, or an emit from within malloc(), avoids waiting for itself. */
 static pthread_mutex_t turn = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static int cancel_state; /* of the thread whose turn it is */
+static bool was_ignored; /* likewise */
 static int set_up_error;
 
 static bool take_turn(void)
@@ -21,13 +23,21 @@ static bool take_turn(void)
 	if (pthread_mutex_lock(&turn))
 		return false;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	was_ignored = earshot_preload_ignore && earshot_preload_ignore(true);
 	return true;
+}
+
+static void restore_preload(void)
+{
+	if (earshot_preload_ignore)
+		earshot_preload_ignore(was_ignored);
 }
 
 static void end_turn(void)
 {
 	const int state = cancel_state;
 
+	restore_preload();
 	pthread_mutex_unlock(&turn);
 	pthread_setcancelstate(state, NULL);
 }
@@ -51,6 +61,7 @@ static void after_fork_in_child(void)
 	journal_forget_all();
 	collector_after_fork(true);
 	registry_unlock();
+	restore_preload();
 	/* The thread has a new id, so the mutex would not know it as its holder. */
 	turn = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 	pthread_setcancelstate(cancel_state, NULL);

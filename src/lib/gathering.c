@@ -26,6 +26,15 @@ struct gathering *gathering_new(struct text type)
 	return gathering;
 }
 
+void gathering_init(struct gathering *gathering, struct text type,
+                    struct timed_tick ticks[GATHERING_TICKS_MAX])
+{
+	*gathering = (struct gathering){ .type = type,
+		                         .paid_until_ns = INT64_MIN,
+		                         .ticks = ticks,
+		                         .ticks_capacity = GATHERING_TICKS_MAX };
+}
+
 void gathering_free(void *pointer)
 {
 	struct gathering *gathering = pointer;
@@ -88,12 +97,17 @@ void gathering_count(struct gathering *gathering, uint64_t count, float mean, fl
 	gathering->sum += (double)count * mean;
 }
 
-static int compare_times(const void *a, const void *b)
+/* By insertion, since they come nearly in order and qsort() allocates. */
+static void sort_by_time(struct timed_tick *ticks, size_t n_ticks)
 {
-	const int64_t a_ns = ((const struct timed_tick *)a)->time_ns;
-	const int64_t b_ns = ((const struct timed_tick *)b)->time_ns;
+	for (size_t i = 1; i < n_ticks; i++) {
+		const struct timed_tick tick = ticks[i];
+		size_t at = i;
 
-	return (a_ns > b_ns) - (a_ns < b_ns);
+		for (; at && ticks[at - 1].time_ns > tick.time_ns; at--)
+			ticks[at] = ticks[at - 1];
+		ticks[at] = tick;
+	}
 }
 
 void gathering_keep_only_peak(struct gathering *gathering)
@@ -109,7 +123,7 @@ void gathering_settle(struct gathering *gathering, int64_t end_ns, int64_t span_
 	if (gathering->count <= GATHERING_TICKS_MAX &&
 	    from_ns + (int64_t)gathering->count * BATCHER_TICK_COST_NS <= end_ns) {
 		gathering->paid_until_ns = from_ns + (int64_t)gathering->count * BATCHER_TICK_COST_NS;
-		qsort(gathering->ticks, gathering->n_ticks, sizeof(*gathering->ticks), compare_times);
+		sort_by_time(gathering->ticks, gathering->n_ticks);
 	} else {
 		/* This takes the savings too, or a fast stream would flutter between ticks and none. */
 		gathering->paid_until_ns = end_ns;

@@ -30,6 +30,10 @@ enum { GATHERING_TICKS_MAX = 1024 };
 struct gathering *gathering_new(struct text type);
 void gathering_free(void *pointer);
 
+/* Borrows the type and the ticks. Such a gathering never allocates. */
+void gathering_init(struct gathering *gathering, struct text type,
+                    struct timed_tick ticks[GATHERING_TICKS_MAX]);
+
 void gathering_tick(struct gathering *gathering, struct timed_tick tick, struct text note, uint64_t *random);
 void gathering_count(struct gathering *gathering, uint64_t count, float mean, float peak, struct text note);
 

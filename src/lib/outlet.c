@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -48,16 +49,38 @@ static int open_socket(int family)
 	return moved < 0 ? -EMFILE : moved;
 }
 
+static int take_socket(struct outlet *outlet)
+{
+	const int fd = open_socket(outlet->server.any.sa_family);
+	struct stat status;
+
+	outlet->fd = -1;
+	if (fd < 0)
+		return fd;
+	if (fstat(fd, &status))
+		return -errno; /* closed already */
+	outlet->fd = fd;
+	outlet->device = status.st_dev;
+	outlet->inode = status.st_ino;
+	return 0;
+}
+
+/* A daemon closes every descriptor, and its next file or connection gets the same number. */
+static bool has_socket(const struct outlet *outlet)
+{
+	struct stat status;
+
+	return outlet->fd >= 0 && !fstat(outlet->fd, &status) && status.st_dev == outlet->device &&
+	       status.st_ino == outlet->inode;
+}
+
 int outlet_open_udp(struct outlet *outlet, const struct endpoint *server)
 {
-	const int fd = open_socket(server->any.sa_family);
-
-	outlet->fd = MAX(fd, -1);
 	outlet->capacity = endpoint_is_loopback(server) ? WIRE_DATAGRAM_MAX : WIRE_DATAGRAM_REMOTE_MAX;
 	outlet->error = 0;
 	outlet->is_stream = false;
 	outlet->server = *server;
-	return MIN(fd, 0);
+	return take_socket(outlet);
 }
 
 void outlet_open_stream(struct outlet *outlet, int fd, const volatile sig_atomic_t *is_stopping)
@@ -112,10 +135,13 @@ static int write_frame(struct outlet *outlet, size_t size)
 }
 
 /* The socket is not connected, or each refusal by an absent server would fail the next send. */
-static int send_datagram(const struct outlet *outlet, size_t size)
+static int send_datagram(struct outlet *outlet, size_t size)
 {
 	const struct endpoint *to = &outlet->server;
+	const int error = has_socket(outlet) ? 0 : take_socket(outlet);
 
+	if (error)
+		return error;
 	return sendto(outlet->fd, outlet->datagram, size, MSG_NOSIGNAL, &to->any, to->size) < 0 ? -errno : 0;
 }
 
@@ -129,7 +155,7 @@ void outlet_send(struct outlet *outlet, size_t size)
 
 void outlet_close(struct outlet *outlet)
 {
-	if (!outlet->is_stream && outlet->fd >= 0)
+	if (!outlet->is_stream && has_socket(outlet))
 		close(outlet->fd);
 	outlet->fd = -1;
 }

@@ -5,6 +5,7 @@
 #include "wire/batch.h"
 
 #include <signal.h>
+#include <sys/types.h>
 
 struct outlet {
 	int fd;          /* -1 while closed */
@@ -12,6 +13,8 @@ struct outlet {
 	int error;       /* of the latest send: 0 or -errno. A stream stays failed. */
 	bool is_stream;
 	struct endpoint server;
+	dev_t device; /* with inode, tells the socket from whatever else may get its number */
+	ino_t inode;
 	const volatile sig_atomic_t *is_stopping;
 	uint8_t length[sizeof(uint32_t)];    /* what a stream puts before the datagram */
 	uint8_t datagram[WIRE_DATAGRAM_MAX]; /* the caller fills this */
@@ -23,7 +26,8 @@ const char *outlet_choose_server(const char *server);
 /* Returns 0, -EINVAL or -EHOSTUNREACH. May block on DNS. */
 int outlet_find_server(struct endpoint *endpoint, const char *server, struct problem *problem);
 
-/* Sending never blocks, and is the same whether or not the server is there. Returns 0 or -errno. */
+/* Sending never blocks, and is the same whether or not the server is there. If the program closes or
+ * replaces the socket, the next send opens another. Returns 0 or -errno. */
 int outlet_open_udp(struct outlet *outlet, const struct endpoint *server);
 
 /* Borrows fd. Sending waits for the reader, but not for long once *is_stopping is set. */
