@@ -34,6 +34,7 @@ include probes/net/local.am
 include probes/proc/local.am
 include probes/cpu/local.am
 include probes/trace/local.am
+include probes/preload/local.am
 if SERVER
 include src/server/local.am
 include src/score/local.am

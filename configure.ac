@@ -70,6 +70,10 @@ AM_CONDITIONAL([HAVE_TRACE], [test "$have_trace" = yes])
 
 EARSHOT_OPTIONAL([PCAP], [libpcap], [libpcap-dev], [earshot-net])
 
+dnl This came with glibc 2.35. Before 2.34, malloc could not call dlsym either.
+AC_CHECK_FUNC([_dl_find_object], [have_preload=yes], [have_preload=no])
+AM_CONDITIONAL([HAVE_PRELOAD], [test "$have_preload" = yes])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
 
@@ -80,5 +84,7 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([server: $enable_server])
 printf '%s' "$left_out" | tr ';' '\n' | while read -r reason; do AC_MSG_WARN([$reason]); done
+AS_IF([test "$have_preload" = no],
+	[AC_MSG_WARN([glibc 2.35 or later (Debian: libc6-dev) is missing, so the preload library is left out])])
 AS_IF([test "$have_cmocka" = no],
 	[AC_MSG_WARN([cmocka (Debian: libcmocka-dev) is missing, so "make check" leaves out the unit tests])])

@@ -1,0 +1,45 @@
+/* The thread that sends a span every 5 ms while there are events, and sleeps otherwise.
+ *
+ * It has a table of descriptors to itself, so the program can neither see its socket nor take its number.
+ * These all keep errno, and none is a cancellation point. In the child of a vfork() or a bare clone(), which
+ * has no such thread, those that start, stop or wait for it do nothing. */
+#pragma once
+
+#include "base/address.h"
+
+#include <stdatomic.h>
+
+enum sender_state {
+	SENDER_ABSENT,
+	SENDER_AWAKE,
+	SENDER_ASLEEP,
+	SENDER_FINISHING, /* a thread waits for what is left to be sent */
+	SENDER_STOPPING,
+};
+
+extern _Atomic uint32_t sender_state;
+
+/* Once. The sender begins paused. */
+void sender_init(const struct endpoint *server, const char *source);
+
+/* In the child of a fork(): becomes a new sender, paused. */
+void sender_forget_parent(void);
+
+/* Between these the process has no thread of ours, and events wait. Pauses may overlap. */
+void sender_pause(void);
+void sender_resume(void);
+
+/* From now on the thread may be the last, and then runs exit(): it will need the program's descriptors. */
+void sender_outlive_main(void);
+
+/* Sends what is left, and a goodbye. Later events come from a new sender. Async-signal-safe. */
+void sender_finish(void);
+
+void sender_wake(void);
+
+/* After leaving an event. Async-signal-safe. */
+static inline void sender_notice(void)
+{
+	if (sender_state == SENDER_ASLEEP)
+		sender_wake();
+}

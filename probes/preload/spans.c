@@ -1,0 +1,165 @@
+#include "probes/preload/spans.h"
+
+#include "probes/preload/tray.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdalign.h>
+#include <strings.h>
+
+/* However long the sender was kept waiting, it makes up no more spans than this. */
+enum { SPANS_MAX = 40 };
+
+static const char *const types[N_KINDS] = {
+	[MEM_ALLOC] = "mem.alloc",     [MEM_FREE] = "mem.free", [LOCK_WAIT] = "lock.wait",
+	[FS_READ] = "fs.read",         [FS_WRITE] = "fs.write", [FS_OPEN] = "fs.open",
+	[FS_SYNC] = "fs.sync",         [NET_RX] = "net.rx",     [NET_TX] = "net.tx",
+	[NET_CONNECT] = "net.connect",
+};
+
+/* A peak on its way to the event that it belongs to, which may be in the next taking. */
+struct peak {
+	float quality; /* negative if there is none */
+	bool is_old, is_timed;
+	char note[WIRE_TEXT_MAX + 1];
+};
+
+static struct tray_contents taken[N_KINDS];
+static struct peak peaks[N_KINDS];
+static struct gathering *gatherings[N_KINDS];
+
+unsigned spans_kinds_in(const char *list)
+{
+	unsigned kinds = 0;
+
+	while (list && *list) {
+		const size_t length = strcspn(list, ", ");
+
+		for (unsigned kind = 0; kind < N_KINDS; kind++)
+			if (length == strlen(types[kind]) && !strncasecmp(list, types[kind], length))
+				kinds |= 1U << kind;
+		list += MAX(length, 1);
+	}
+	return kinds;
+}
+
+void spans_init(void)
+{
+	static alignas(struct gathering) char memory[N_KINDS][sizeof(struct gathering)];
+	static struct timed_tick ticks[N_KINDS][GATHERING_TICKS_MAX];
+
+	for (size_t kind = 0; kind < N_KINDS; kind++) {
+		gatherings[kind] = (struct gathering *)memory[kind];
+		gathering_init(gatherings[kind], text_of(types[kind]), ticks[kind]);
+		peaks[kind].quality = -1;
+	}
+}
+
+/* In whole numbers, which the program's locale does not change. */
+static void write_note(char note[WIRE_TEXT_MAX + 1], enum kind kind, const struct tray_peak *peak)
+{
+	static const char *const units[] = { "ns", "µs", "ms", "s" };
+	uint64_t figure = peak->figure;
+	size_t unit = 0;
+
+	if (tray_holds_sizes(kind)) {
+		snprintf(note, WIRE_TEXT_MAX + 1, "%" PRIu64 " byte%s", figure, figure == 1 ? "" : "s");
+		return;
+	}
+	for (; figure >= 10000 && unit < COUNT_OF(units) - 1; unit++)
+		figure = (figure + 500) / 1000;
+	snprintf(note, WIRE_TEXT_MAX + 1, "%s%s%" PRIu64 " %s", peak->subject, *peak->subject ? ", " : "",
+	         figure, units[unit]);
+}
+
+static void renew_peak(enum kind kind)
+{
+	const struct tray_peak *latest = &taken[kind].peak;
+	const float quality = tray_quality(kind, latest->figure);
+	struct peak *peak = &peaks[kind];
+
+	if (peak->is_old || peak->is_timed)
+		peak->quality = -1;
+	peak->is_old = true;
+	if (latest->figure && quality >= peak->quality) {
+		peak->quality = quality;
+		peak->is_old = false;
+		write_note(peak->note, kind, latest);
+	}
+}
+
+static void gather_ticks(enum kind kind, int64_t end_ns, uint64_t *random)
+{
+	struct tray_contents *contents = &taken[kind];
+	struct peak *peak = &peaks[kind];
+	size_t n_left = 0;
+
+	for (size_t i = 0; i < contents->n_ticks; i++) {
+		const struct timed_tick tick = contents->ticks[i];
+
+		if (tick.time_ns >= end_ns)
+			contents->ticks[n_left++] = tick;
+		else
+			gathering_tick(gatherings[kind], tick,
+			               text_of(tick.quality == peak->quality ? peak->note : ""), random);
+	}
+	contents->n_ticks = n_left;
+}
+
+static bool is_peak_a_tick(enum kind kind)
+{
+	for (size_t i = 0; i < taken[kind].n_ticks; i++)
+		if (taken[kind].ticks[i].quality == peaks[kind].quality)
+			return true;
+	return false;
+}
+
+/* One span's share of what was counted. The first takes the peak, unless a tick has it. */
+static void gather_counted(enum kind kind, uint64_t n_spans)
+{
+	struct tray_contents *contents = &taken[kind];
+
+	if (!contents->n_counted)
+		return;
+
+	const uint64_t share = (contents->n_counted + n_spans - 1) / n_spans;
+	const double mean = contents->counted_sum / (double)contents->n_counted;
+	struct peak *peak = &peaks[kind];
+	const bool is_all_at_peak = fabs(peak->quality - mean) < 0.5 / TRAY_STEPS;
+	const bool has_peak = is_all_at_peak || (!peak->is_timed && peak->quality > mean);
+
+	gathering_count(gatherings[kind], share, (float)mean, has_peak ? peak->quality : 0,
+	                text_of(has_peak ? peak->note : ""));
+	if (has_peak && !peak->is_timed)
+		peak->quality = -1;
+	contents->n_counted -= share;
+	contents->counted_sum -= mean * (double)share;
+}
+
+bool spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns)
+{
+	const uint32_t sequence = batcher->sequence;
+	const int64_t n_due = (until_ns - from_ns + BATCHER_SPAN_NS - 1) / BATCHER_SPAN_NS;
+	int64_t n_spans = MIN(n_due, SPANS_MAX);
+
+	for (enum kind kind = 0; kind < N_KINDS; kind++) {
+		tray_take(kind, until_ns, until_ns - from_ns, &taken[kind]);
+		renew_peak(kind);
+		peaks[kind].is_timed = is_peak_a_tick(kind);
+	}
+	for (from_ns += (n_due - n_spans) * BATCHER_SPAN_NS; n_spans > 0;
+	     n_spans--, from_ns += BATCHER_SPAN_NS) {
+		const int64_t end_ns = MIN(from_ns + BATCHER_SPAN_NS, until_ns);
+
+		for (enum kind kind = 0; kind < N_KINDS; kind++) {
+			/* Other libraries are at work before the environment can be read. */
+			if (tray_omitted >> kind & 1)
+				continue;
+			gather_ticks(kind, end_ns, &batcher->random);
+			gather_counted(kind, (uint64_t)n_spans);
+			batcher_include(batcher, gatherings[kind]);
+		}
+		batcher_send(batcher, from_ns, end_ns);
+	}
+	return batcher->sequence != sequence;
+}

@@ -1,0 +1,104 @@
+/* Starts the sender in a new program, and in the child of a fork(). */
+#include "lib/thread.h"
+#include "probes/preload/sender.h"
+#include "probes/preload/spans.h"
+#include "probes/preload/tray.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static pthread_key_t main_thread_key;
+
+bool earshot_preload_ignore(bool is_ignored)
+{
+	const bool was_ignored = tray_is_own_work;
+
+	tray_is_own_work = is_ignored;
+	return was_ignored;
+}
+
+static void end_main_thread(void *unused)
+{
+	(void)unused;
+	sender_outlive_main();
+}
+
+static void mark_main_thread(void)
+{
+	pthread_setspecific(main_thread_key, &main_thread_key);
+}
+
+static void after_fork_in_child(void)
+{
+	sender_forget_parent();
+	mark_main_thread();
+}
+
+static void at_exit(int status, void *unused)
+{
+	(void)status;
+	(void)unused;
+	sender_finish();
+}
+
+static int set_up(struct problem *problem)
+{
+	const char *source = secure_getenv("EARSHOT_SOURCE");
+	char default_source[WIRE_TEXT_MAX + 1];
+	struct endpoint server;
+	const int error = outlet_find_server(&server, outlet_choose_server(NULL), problem);
+
+	if (error)
+		return problem_prefix(problem, error, "EARSHOT_SERVER: ");
+	/* Unlike a destructor or atexit(), on_exit() runs after the destructors of every other library. */
+	if (pthread_key_create(&main_thread_key, end_main_thread) ||
+	    pthread_atfork(NULL, NULL, after_fork_in_child) || on_exit(at_exit, NULL) ||
+	    at_quick_exit(sender_finish))
+		return problem_set(problem, -ENOMEM, "out of memory");
+	mark_main_thread();
+	tray_omitted = spans_kinds_in(secure_getenv("EARSHOT_OMIT"));
+	sender_init(&server, source && *source ? source : batcher_default_source(default_source, NULL));
+	sender_resume();
+	return 0;
+}
+
+__attribute__((constructor)) static void start(void)
+{
+	const int saved_errno = errno;
+	struct problem problem;
+
+	tray_is_own_work = true;
+	hook_find_all();
+	if (set_up(&problem)) {
+		tray_omitted = ~0U;
+		dprintf(STDERR_FILENO, "earshot-preload: %s\n", problem.text);
+	}
+	tray_is_own_work = false;
+	errno = saved_errno;
+}
+
+/* The thread starts here and not in the fork handler, where the program's allocator may still be locked. */
+static int resume_if_child(int result)
+{
+	if (!result)
+		sender_resume();
+	return result;
+}
+
+HOOK(pid_t, fork, void)
+{
+	return resume_if_child(NEXT(fork)());
+}
+
+HOOK(pid_t, forkpty, int *master, char *name, const void *settings, const void *size)
+{
+	return resume_if_child(NEXT(forkpty)(master, name, settings, size));
+}
+
+/* The parent leaves by an _exit() that no hook sees. */
+HOOK(int, daemon, int keeps_directory, int keeps_streams)
+{
+	sender_finish();
+	return resume_if_child(NEXT(daemon)(keeps_directory, keeps_streams));
+}
