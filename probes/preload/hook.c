@@ -13,6 +13,6 @@ void hook_find_all(void)
 
 	for (struct hook *hook = first_hook; hook != end_of_hooks; hook++)
 		if (!hook->next)
-			hook->next = dlsym(RTLD_NEXT, hook->name);
+			hook->next = dlsym(RTLD_NEXT, hook->symbol);
 	errno = saved_errno;
 }

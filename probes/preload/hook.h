@@ -9,7 +9,7 @@
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 struct hook {
-	const char *name;
+	const char *symbol;
 	void *_Atomic next;
 };
 
@@ -25,7 +25,8 @@ static inline void *hook_next(struct hook *hook)
 
 /* Begins the definition of a hook. Its name in C is its own, so that no header can redirect or fortify it. */
 #define HOOK(type, name, ...)                                                                                \
-	static struct hook hook_of_##name __attribute__((used, section("earshot_hooks"))) = { #name, 0 };    \
+	static struct hook hook_of_##name                                                                    \
+		__attribute__((used, section("earshot_hooks"))) = { .symbol = #name };                       \
 	EXPORTED type hooked_##name(__VA_ARGS__) __asm__(#name);                                             \
 	type hooked_##name(__VA_ARGS__)
 

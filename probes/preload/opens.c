@@ -11,8 +11,8 @@
 /* After some errors the kernel has not read the path, so it may not be readable. */
 static void put_open(int64_t began_ns, const char *path, bool has_failed)
 {
-	const bool is_readable =
-		!has_failed || errno == ENOENT || errno == EACCES || errno == EEXIST || errno == ENOTDIR;
+	const bool is_readable = !has_failed || (errno != EFAULT && errno != EINVAL &&
+	                                         errno != ENAMETOOLONG && errno != ENOMEM);
 
 	if (tray_wants(FS_OPEN))
 		tray_put_call(FS_OPEN, began_ns, subject_of_path, is_readable ? path : "");

@@ -303,7 +303,8 @@ void sender_forget_parent(void)
 		outlet_close(&outlet);
 	sender_state = SENDER_ABSENT;
 	turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	has_thread = has_main_ended = false;
+	has_thread = false;
+	has_main_ended = false;
 	tray_forget_all();
 	begin_process();
 	end_interlude(&interlude);

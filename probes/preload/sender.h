@@ -20,7 +20,7 @@ enum sender_state {
 extern _Atomic uint32_t sender_state;
 
 /* Once. The sender begins paused. */
-void sender_init(const struct endpoint *server, const char *source);
+void sender_init(const struct endpoint *to, const char *from);
 
 /* In the child of a fork(): becomes a new sender, paused. */
 void sender_forget_parent(void);

@@ -152,9 +152,6 @@ bool spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns)
 		const int64_t end_ns = MIN(from_ns + BATCHER_SPAN_NS, until_ns);
 
 		for (enum kind kind = 0; kind < N_KINDS; kind++) {
-			/* Other libraries are at work before the environment can be read. */
-			if (tray_omitted >> kind & 1)
-				continue;
 			gather_ticks(kind, end_ns, &batcher->random);
 			gather_counted(kind, (uint64_t)n_spans);
 			batcher_include(batcher, gatherings[kind]);

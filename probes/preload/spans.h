@@ -5,7 +5,7 @@
 #include "lib/batcher.h"
 
 /* The kinds that a comma-separated list of types names, a bit for each. Other types are passed over. */
-unsigned spans_kinds_in(const char *types);
+unsigned spans_kinds_in(const char *list);
 
 void spans_init(void);
 

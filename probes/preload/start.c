@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+__attribute__((weak, visibility("default"))) void thread_sanitizer(void) __asm__("__tsan_init");
+
 static pthread_key_t main_thread_key;
 
 bool earshot_preload_ignore(bool is_ignored)
@@ -51,6 +53,10 @@ static int set_up(struct problem *problem)
 
 	if (error)
 		return problem_prefix(problem, error, "EARSHOT_SERVER: ");
+	/* It cannot see our atomics, so it would report races, and it forbids a thread after fork(). */
+	if (thread_sanitizer)
+		return problem_set(problem, -ENOTSUP,
+		                   "not listening to a program that runs under ThreadSanitizer");
 	/* Unlike a destructor or atexit(), on_exit() runs after the destructors of every other library. */
 	if (pthread_key_create(&main_thread_key, end_main_thread) ||
 	    pthread_atfork(NULL, NULL, after_fork_in_child) || on_exit(at_exit, NULL) ||
@@ -71,7 +77,6 @@ __attribute__((constructor)) static void start(void)
 	tray_is_own_work = true;
 	hook_find_all();
 	if (set_up(&problem)) {
-		tray_omitted = ~0U;
 		dprintf(STDERR_FILENO, "earshot-preload: %s\n", problem.text);
 	}
 	tray_is_own_work = false;

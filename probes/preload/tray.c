@@ -25,7 +25,7 @@ struct lane {
 	alignas(CACHE_LINE) _Atomic uint64_t tallies[N_KINDS];
 };
 
-_Atomic unsigned tray_omitted;
+_Atomic unsigned tray_omitted = ~0U;
 THREAD_LOCAL bool tray_is_own_work;
 
 static struct tray trays[N_KINDS];
@@ -60,12 +60,12 @@ float tray_quality(enum kind kind, uint64_t figure)
 	return (float)steps_of(kind, figure) / TRAY_STEPS;
 }
 
-static bool raise_peak(struct tray *tray, uint64_t figure)
+static void raise_peak(struct tray *tray, uint64_t figure)
 {
-	for (uint64_t peak = tray->peak_figure; figure > peak;)
-		if (atomic_compare_exchange_weak(&tray->peak_figure, &peak, figure))
-			return true;
-	return false;
+	uint64_t peak = tray->peak_figure;
+
+	while (figure > peak && !atomic_compare_exchange_weak(&tray->peak_figure, &peak, figure))
+		continue;
 }
 
 __attribute__((noinline)) static bool put_tick(struct tray *tray, unsigned steps, int64_t time_ns)
@@ -108,7 +108,8 @@ void tray_put_call(enum kind kind, int64_t began_ns, tray_describer *describe, c
 	const int64_t now_ns = clock_now_ns();
 	const uint64_t duration_ns = (uint64_t)MAX(now_ns - began_ns, 1);
 
-	if (raise_peak(tray, duration_ns) && !atomic_exchange(&tray->is_being_described, true)) {
+	/* Described first, or the sender could take the peak without its subject. */
+	if (duration_ns > tray->peak_figure && !atomic_exchange(&tray->is_being_described, true)) {
 		const int saved_errno = errno;
 
 		tray->described.figure = duration_ns;
@@ -116,6 +117,7 @@ void tray_put_call(enum kind kind, int64_t began_ns, tray_describer *describe, c
 		tray->is_being_described = false;
 		errno = saved_errno;
 	}
+	raise_peak(tray, duration_ns);
 	put(kind, duration_ns > NS_PER_US ? steps_of(kind, duration_ns) : 0, now_ns);
 }
 

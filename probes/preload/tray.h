@@ -42,7 +42,8 @@ struct tray_contents {
 /* Writes what an event was about. Called only for a new peak. */
 typedef void tray_describer(char subject[TRAY_SUBJECT_SIZE], const void *what, uint64_t duration_ns);
 
-extern _Atomic unsigned tray_omitted; /* a bit for each kind */
+/* A bit for each kind. All are set at first: while a sanitizer starts up, even reading the clock crashes. */
+extern _Atomic unsigned tray_omitted;
 extern THREAD_LOCAL bool tray_is_own_work;
 
 static inline bool tray_wants(enum kind kind)

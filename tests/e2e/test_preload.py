@@ -158,6 +158,15 @@ def test_a_program_may_bring_its_own_malloc(preload, sink):
     assert peak(sink, "mem.free").peak == 0
 
 
+def test_a_program_may_use_address_sanitizer(preload, sink):
+    app = compile_c("./app", "-fsanitize=address", PROGRAMS / "preloaded.c")
+    # It crashes now and then under the wide address randomisation of newer kernels.
+    if run("setarch", "-R", app, "known", status=None).returncode:
+        pytest.skip("AddressSanitizer does not work here")
+    assert run("setarch", "-R", *preload, app, "known").stderr == ""
+    assert sink.counts()["net.rx"] == KNOWN["net.rx"] and sink.counts()["mem.alloc"] >= KNOWN["mem.alloc"]
+
+
 @pytest.mark.parametrize("is_preloaded", [False, True])
 def test_descriptors_that_the_program_takes_over_are_left_alone(prefix, preload, sink, is_preloaded):
     python = [*preload * is_preloaded, sys.executable]

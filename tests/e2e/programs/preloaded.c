@@ -21,7 +21,7 @@ enum { N_THREADS = 4, N_BLOCKS = 200000 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int n_signals;
-static atomic_int waiter;
+static atomic_int has_got_far;
 static int null_fd;
 
 static void check(int is_true, const char *what)
@@ -104,7 +104,6 @@ static void threads(void)
 
 static void *wait_for_mutex(void *unused)
 {
-	waiter = 1;
 	CHECK(!pthread_mutex_lock(&mutex));
 	return unused;
 }
@@ -165,7 +164,7 @@ static void *be_cancelled(void *pipe_fds)
 	pthread_cancel(pthread_self());
 	allocate(1000, 64);
 	CHECK(!setuid(getuid()));
-	waiter = 1;
+	has_got_far = 1;
 	CHECK(read(*(int *)pipe_fds, &byte, 1) < 0);
 	return NULL;
 }
@@ -186,7 +185,7 @@ static void manners(void)
 	CHECK(open(unreadable, O_RDONLY) < 0 && errno == EFAULT);
 	CHECK(!pipe(fds) && !pthread_create(&thread, NULL, be_cancelled, fds) &&
 	      !pthread_join(thread, &result));
-	CHECK(result == PTHREAD_CANCELED && waiter);
+	CHECK(result == PTHREAD_CANCELED && has_got_far);
 }
 
 /* The kernel grants this to anyone, but only to a process of one thread. */
