@@ -9,7 +9,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define WORTH_READING_NS (60 * NS_PER_MS)
+/* The CPU time that a file must have had. Reading one takes about a fiftieth of that. */
+static int64_t worth_reading_ns(const struct mapping *mapping)
+{
+	const uint64_t ns_per_byte_of_code = 50;
+
+	return (int64_t)CLAMP((mapping->end - mapping->start) * ns_per_byte_of_code, 60 * NS_PER_MS,
+	                      NS_PER_S);
+}
 
 /* Only the inode is compared: on overlayfs and btrfs, a mapping's device is not the one that stat() gives. */
 static int open_if_mapped(const struct mapping *mapping, pid_t pid, const char *path, struct stat *status)
@@ -100,7 +107,7 @@ bool binaries_find(struct binaries *binaries, struct mapping *mapping, pid_t tid
 
 	binary->last_use = ++binaries->n_uses;
 	binary->cpu_ns += cpu_ns;
-	if (!binary->was_read && binary->cpu_ns >= WORTH_READING_NS &&
+	if (!binary->was_read && binary->cpu_ns >= worth_reading_ns(mapping) &&
 	    (fd = identify(binaries, mapping, tid)) >= 0) {
 		binary->was_read = mapping->identity == binary->identity;
 		if (binary->was_read)
