@@ -31,6 +31,7 @@ include src/wire/local.am
 include src/lib/local.am
 include probes/local.am
 include probes/net/local.am
+include probes/log/local.am
 include probes/proc/local.am
 include probes/cpu/local.am
 include probes/trace/local.am

@@ -1,0 +1,133 @@
+#include "probes/log/figure.h"
+
+#include "base/macros.h"
+#include "probes/log/scan.h"
+#include "wire/quality.h"
+
+enum scale { DURATION, SIZE, QUALITY };
+
+struct unit {
+	struct text name;
+	enum scale scale;
+	double factor;
+};
+
+/* The first is the default. */
+static const struct unit units[] = {
+	{ TEXT("ms"), DURATION, 1e-3 },
+	{ TEXT("bytes"), SIZE, 1 },
+	{ TEXT("s"), DURATION, 1 },
+	{ TEXT("sec"), DURATION, 1 },
+	{ TEXT("secs"), DURATION, 1 },
+	{ TEXT("second"), DURATION, 1 },
+	{ TEXT("seconds"), DURATION, 1 },
+	{ TEXT("msec"), DURATION, 1e-3 },
+	{ TEXT("millis"), DURATION, 1e-3 },
+	{ TEXT("milliseconds"), DURATION, 1e-3 },
+	{ TEXT("us"), DURATION, 1e-6 },
+	{ TEXT("µs"), DURATION, 1e-6 },
+	{ TEXT("μs"), DURATION, 1e-6 },
+	{ TEXT("usec"), DURATION, 1e-6 },
+	{ TEXT("micros"), DURATION, 1e-6 },
+	{ TEXT("microseconds"), DURATION, 1e-6 },
+	{ TEXT("ns"), DURATION, 1e-9 },
+	{ TEXT("nanos"), DURATION, 1e-9 },
+	{ TEXT("nanoseconds"), DURATION, 1e-9 },
+	{ TEXT("min"), DURATION, 60 },
+	{ TEXT("minutes"), DURATION, 60 },
+	{ TEXT("b"), SIZE, 1 },
+	{ TEXT("byte"), SIZE, 1 },
+	{ TEXT("size"), SIZE, 1 },
+	{ TEXT("length"), SIZE, 1 },
+	{ TEXT("kb"), SIZE, 1e3 },
+	{ TEXT("mb"), SIZE, 1e6 },
+	{ TEXT("gb"), SIZE, 1e9 },
+	{ TEXT("kib"), SIZE, 0x1p10 },
+	{ TEXT("mib"), SIZE, 0x1p20 },
+	{ TEXT("gib"), SIZE, 0x1p30 },
+	{ TEXT("quality"), QUALITY, 1 },
+	{ TEXT("%"), QUALITY, 0.01 },
+	{ TEXT("percent"), QUALITY, 0.01 },
+};
+
+static const struct unit *unit_named(struct text name)
+{
+	for (size_t i = 0; name.length && i < COUNT_OF(units); i++)
+		if (scan_is(name, units[i].name))
+			return &units[i];
+	return NULL;
+}
+
+const struct unit *figure_find_unit(struct text name)
+{
+	const struct unit *unit = unit_named(name);
+
+	for (size_t at = name.length; !unit && at-- > 1;) /* took_ms and tookMs */
+		if (is_upper(name.bytes[at]) || is_one_of(name.bytes[at - 1], "_-."))
+			return unit_named(scan_from(name, at));
+	return unit;
+}
+
+static bool is_of_unit(char c)
+{
+	return is_letter(c) || c == '%' || (unsigned char)c >= 0x80;
+}
+
+static double take_number(struct text *text)
+{
+	double value = 0;
+	double place = 1;
+	size_t at = 0;
+
+	for (; is_digit(scan_at(*text, at)); at++) {
+		value = 10 * value + (text->bytes[at] - '0');
+		if (scan_fits(scan_from(*text, at + 1), ",999") && !is_digit(scan_at(*text, at + 5)))
+			at++; /* thousands */
+	}
+	if (scan_fits(scan_from(*text, at), ".9"))
+		while (is_digit(scan_at(*text, ++at)))
+			value += (place /= 10) * (text->bytes[at] - '0');
+	*text = scan_from(*text, at);
+	if (scan_fits(*text, "e-9") || scan_fits(*text, "e+9")) {
+		const int sign = text->bytes[1] == '-' ? -1 : 1;
+
+		*text = scan_from(*text, 2);
+		value *= pow(10, sign * scan_integer(scan_take(text, is_digit), 2));
+	}
+	return value;
+}
+
+bool figure_read(struct figure *figure, struct text text)
+{
+	const struct text whole = text;
+
+	if (!scan_fits(text, "9") && !scan_fits(text, ".9"))
+		return false;
+	figure->value = take_number(&text);
+	if (scan_fits(text, "m9")) {
+		text = scan_from(text, 1);
+		figure->value = 60 * figure->value + take_number(&text);
+	}
+	figure->digits = (struct text){ whole.bytes, whole.length - text.length };
+	scan_take(&text, is_blank);
+
+	const struct text name = scan_take(&text, is_of_unit);
+
+	figure->unit = is_one_of(scan_at(text, 0), "=_") ? NULL : unit_named(name); /* not the next key */
+	return true;
+}
+
+float figure_quality(const struct figure *figure)
+{
+	const struct unit *unit = figure->unit ? figure->unit : units;
+	const double value = figure->value * unit->factor;
+
+	if (unit->scale == QUALITY)
+		return quality_clamp((float)fmin(value, 1));
+	return unit->scale == SIZE ? quality_of_size(value) : quality_of_duration(value);
+}
+
+struct text figure_unit_name(const struct figure *figure)
+{
+	return (figure->unit ? figure->unit : units)->name;
+}

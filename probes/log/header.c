@@ -1,0 +1,214 @@
+#include "probes/log/header.h"
+
+#include "probes/log/scan.h"
+#include "probes/log/stamp.h"
+
+enum { TOKENS_MAX = 16 };
+
+struct walk {
+	struct text rest;
+	int depth;          /* of brackets */
+	bool has_time;      /* somewhere before */
+	bool follows_time;  /* at once */
+	bool has_slashes;   /* in its date, as from Go's log package, whose message follows at once */
+	bool has_bare_name; /* one word that could have been prose was taken for a logger's name */
+};
+
+static bool is_of_host(char c)
+{
+	return is_letter(c) || is_digit(c) || c == '-' || c == '.' || c == '_';
+}
+
+static bool is_opening(char c)
+{
+	return c == '[' || c == '<' || c == '(' || c == '|';
+}
+
+static enum level level_at_start(struct text token)
+{
+	const struct text word = scan_take(&token, is_letter);
+
+	return is_of_host(scan_at(token, 0)) ? LEVEL_NONE : level_of_word(word);
+}
+
+/* After the time: HOST TAG[PID]: or Kubernetes' stdout F. */
+static struct text unwrap_origin(struct text line, struct text rest)
+{
+	scan_take(&rest, is_blank);
+
+	const struct text host = scan_take(&rest, is_of_host);
+
+	if (!host.length || scan_at(rest, 0) != ' ' || level_of_word(host))
+		return line;
+
+	const struct text tag = scan_token(&rest);
+
+	if ((scan_last(tag) == ':' && is_of_host(tag.bytes[0]) && !level_at_start(tag)) ||
+	    (scan_starts(host, "std") && tag.length == 1))
+		return scan_from(rest, 1);
+	return line;
+}
+
+struct text header_unwrap(struct text line, enum level *level)
+{
+	if (scan_fits(line, "<9>") || scan_fits(line, "<99>") || scan_fits(line, "<999>")) {
+		line = scan_from(line, 1);
+		*level = level_of_priority((unsigned)scan_integer(scan_take(&line, is_digit), 3));
+		line = scan_from(line, 1);
+	}
+
+	struct text rest = line;
+	const struct text first = scan_take(&rest, is_of_host);
+
+	if (scan_fits(first, "9999-99-99T")) {
+		scan_take(&rest, is_filled);
+		return unwrap_origin(line, rest);
+	}
+	if (stamp_month_of(first) && scan_fits(scan_token(&rest), "9") &&
+	    scan_fits(scan_token(&rest), "99:99:99"))
+		return unwrap_origin(line, rest);
+	if (is_letter(scan_at(first, 0)) && is_digit(scan_last(first)) && scan_take(&rest, is_blank).length &&
+	    scan_starts(rest, "| "))
+		return scan_from(rest, 2);
+	return line;
+}
+
+/* E0501 12:00:00.123456, from glog and klog. */
+static enum level level_of_initial(struct text line)
+{
+	static const enum level levels[] = { LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR, LEVEL_FATAL };
+	static const char initials[] = "IWEF";
+	const struct text rest = scan_from(line, 1);
+
+	if (!is_one_of(scan_at(line, 0), initials) ||
+	    !(scan_fits(rest, "9999 99:") || scan_fits(rest, "99999999 99:")))
+		return LEVEL_NONE;
+	return levels[strchr(initials, line.bytes[0]) - initials];
+}
+
+static bool is_capitals(struct text word)
+{
+	return scan_take(&word, is_upper).length && !word.length;
+}
+
+/* Whether a column ends here, as a word in a sentence would not. */
+static bool is_column_end(struct text rest)
+{
+	return scan_starts(rest, "\t") || scan_starts(rest, "  ") || scan_starts(rest, " - ") ||
+	       scan_starts(rest, " |") || scan_starts(rest, " : ");
+}
+
+/* [core:error], production.ERROR:, [main/WARN] and daemon.err */
+static enum level level_at_end(const struct walk *walk, struct text token)
+{
+	const bool has_facility = scan_starts(token, "daemon.") || scan_starts(token, "user.") ||
+	                          scan_starts(token, "kern.") || scan_starts(token, "auth");
+	const size_t whole = token.length;
+
+	while (is_one_of(scan_last(token), "]:"))
+		token.length--;
+	if (token.length == whole && !has_facility)
+		return LEVEL_NONE;
+
+	size_t at = token.length;
+
+	while (is_letter(scan_at(token, at - 1)))
+		at--;
+
+	const struct text word = scan_from(token, at);
+	const char before = scan_at(token, at - 1);
+
+	if (is_one_of(before, ".:/[") &&
+	    (is_capitals(word) || has_facility || (before != '.' && walk->has_time)))
+		return level_of_word(word);
+	return LEVEL_NONE;
+}
+
+static enum level level_of_token(const struct walk *walk, struct text token)
+{
+	struct text after = token;
+	const bool is_opened = scan_take(&after, is_opening).length;
+	const struct text word = scan_take(&after, is_letter);
+	const char next = scan_at(after, 0);
+	const enum level level = level_of_word(word);
+
+	if (next == ':' && text_equal(word, text_of("LOG"))) /* PostgreSQL */
+		return LEVEL_INFO;
+	if (next == ':' && text_equal(word, text_of("fail"))) /* .NET */
+		return LEVEL_ERROR;
+	if (!level)
+		return level_at_end(walk, token);
+	if (is_capitals(word))
+		return !next || is_one_of(next, ":]>)|[/,+") ? level : LEVEL_NONE;
+	if (walk->has_bare_name)
+		return LEVEL_NONE;
+	if (next)
+		return is_one_of(next, ":[") || (is_opened && is_one_of(next, "]>|")) ? level : LEVEL_NONE;
+	if (is_column_end(walk->rest) || scan_starts(walk->rest, " ]") ||
+	    (walk->follows_time && !walk->has_slashes && !is_upper(word.bytes[0])))
+		return level;
+	return LEVEL_NONE;
+}
+
+/* Whether the token may be part of a header: a time, a number, a name with punctuation, a column. */
+static bool pass(struct walk *walk, struct text token)
+{
+	struct text after = token;
+	const struct text word = scan_take(&after, is_letter);
+	const bool is_inside = walk->depth > 0;
+
+	walk->follows_time = false;
+	for (size_t i = 0; i < after.length; i++) {
+		const char c = after.bytes[i];
+
+		if (c == '"' && !is_inside)
+			return false;
+		walk->depth += (c == '[') - (c == ']');
+		walk->follows_time |=
+			c == ':' && is_digit(scan_at(after, i - 1)) && is_digit(scan_at(after, i + 1));
+	}
+	walk->has_time |= walk->follows_time;
+	walk->has_slashes |= scan_fits(token, "9999/");
+	if (after.length || is_inside || is_column_end(walk->rest) || stamp_is_calendar_word(word))
+		return true;
+	if (is_capitals(word) && word.length <= 4 && (walk->has_time || word.length == 1))
+		return true; /* a time zone */
+	if (!walk->has_time || walk->has_slashes || walk->has_bare_name)
+		return false;
+	walk->has_bare_name = true;
+	return true;
+}
+
+/* 2024-05-01 12:00:00.1234|ERROR|name|message has columns without blanks. */
+static bool is_of_token(char c)
+{
+	return !is_blank(c) && c != '|';
+}
+
+enum level header_find_level(struct text line, struct text *pairs)
+{
+	struct walk walk = { .rest = line };
+	enum level level = level_of_initial(line);
+
+	for (int i = 0; !level && i < TOKENS_MAX; i++) {
+		scan_take(&walk.rest, is_blank);
+		if (scan_at(walk.rest, 0) == '|') {
+			walk.rest = scan_from(walk.rest, 1);
+			continue;
+		}
+
+		const struct text here = walk.rest;
+		const struct text token = scan_take(&walk.rest, is_of_token);
+		struct text after_key = token;
+
+		if (!token.length)
+			break;
+		if (!pairs->length && scan_take(&after_key, is_of_host).length &&
+		    scan_at(after_key, 0) == '=')
+			*pairs = here;
+		level = level_of_token(&walk, token);
+		if (!level && !pass(&walk, token))
+			break;
+	}
+	return level;
+}

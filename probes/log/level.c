@@ -1,0 +1,61 @@
+#include "probes/log/level.h"
+
+#include "base/macros.h"
+#include "probes/log/scan.h"
+
+/* The commonest first. */
+static const struct {
+	struct text word;
+	enum level level;
+} words[] = {
+	{ TEXT("info"), LEVEL_INFO },        { TEXT("debug"), LEVEL_DEBUG },
+	{ TEXT("error"), LEVEL_ERROR },      { TEXT("warn"), LEVEL_WARN },
+	{ TEXT("warning"), LEVEL_WARN },     { TEXT("wrn"), LEVEL_WARN },
+	{ TEXT("trace"), LEVEL_TRACE },      { TEXT("trc"), LEVEL_TRACE },
+	{ TEXT("trac"), LEVEL_TRACE },       { TEXT("trce"), LEVEL_TRACE },
+	{ TEXT("finer"), LEVEL_TRACE },      { TEXT("finest"), LEVEL_TRACE },
+	{ TEXT("silly"), LEVEL_TRACE },      { TEXT("dbg"), LEVEL_DEBUG },
+	{ TEXT("debu"), LEVEL_DEBUG },       { TEXT("dbug"), LEVEL_DEBUG },
+	{ TEXT("fine"), LEVEL_DEBUG },       { TEXT("verbose"), LEVEL_DEBUG },
+	{ TEXT("vrb"), LEVEL_DEBUG },        { TEXT("inf"), LEVEL_INFO },
+	{ TEXT("information"), LEVEL_INFO }, { TEXT("informational"), LEVEL_INFO },
+	{ TEXT("notice"), LEVEL_INFO },      { TEXT("err"), LEVEL_ERROR },
+	{ TEXT("erro"), LEVEL_ERROR },       { TEXT("eror"), LEVEL_ERROR },
+	{ TEXT("severe"), LEVEL_ERROR },     { TEXT("dpanic"), LEVEL_ERROR },
+	{ TEXT("fatal"), LEVEL_FATAL },      { TEXT("fata"), LEVEL_FATAL },
+	{ TEXT("ftl"), LEVEL_FATAL },        { TEXT("panic"), LEVEL_FATAL },
+	{ TEXT("pani"), LEVEL_FATAL },       { TEXT("crit"), LEVEL_FATAL },
+	{ TEXT("critical"), LEVEL_FATAL },   { TEXT("alert"), LEVEL_FATAL },
+	{ TEXT("emerg"), LEVEL_FATAL },      { TEXT("emergency"), LEVEL_FATAL },
+};
+
+enum level level_of_word(struct text word)
+{
+	if (word.length < 3)
+		return LEVEL_NONE;
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (scan_is(word, words[i].word))
+			return words[i].level;
+	return LEVEL_NONE;
+}
+
+enum level level_of_priority(unsigned priority)
+{
+	static const enum level levels[] = { LEVEL_FATAL, LEVEL_FATAL, LEVEL_FATAL, LEVEL_ERROR,
+		                             LEVEL_WARN,  LEVEL_INFO,  LEVEL_INFO,  LEVEL_DEBUG };
+
+	return levels[priority % COUNT_OF(levels)];
+}
+
+enum level level_of_value(struct text value)
+{
+	static const enum level by_tens[] = { LEVEL_NONE, LEVEL_TRACE, LEVEL_DEBUG, LEVEL_INFO,
+		                              LEVEL_WARN, LEVEL_ERROR, LEVEL_FATAL };
+	const unsigned number = (unsigned)scan_integer(value, 2);
+
+	if (value.length == 1 && scan_fits(value, "9"))
+		return number < 8 ? level_of_priority(number) : LEVEL_NONE;
+	if (value.length == 2 && scan_fits(value, "99"))
+		return by_tens[MIN(number / 10, COUNT_OF(by_tens) - 1)];
+	return level_of_word(scan_take(&value, is_letter)); /* Go's slog writes INFO+2 */
+}

@@ -1,0 +1,31 @@
+/* What one line of a log says, whatever its format, and the events that it makes. */
+#pragma once
+
+#include "probes/log/access.h"
+#include "probes/log/lines.h"
+#include "probes/log/stack.h"
+
+/* What is kept from one line of a log to the next. Starts zeroed. */
+struct reader {
+	struct stack stack;
+	struct lines unwrapped; /* the latest line that came inside JSON */
+};
+
+struct record {
+	struct text line;
+	struct text time; /* where to look for its stamp */
+	bool is_event;    /* neither blank nor the continuation of one */
+	enum level level;
+	struct access access;
+};
+
+/* Where events go. The type lasts for ever, and the note only for the call. */
+struct hearer {
+	void (*hear)(void *context, struct text type, float quality, struct text note);
+	void *context;
+};
+
+/* The record borrows from the reader and the line, which has at most LINES_SIZE_MAX bytes. */
+void record_read(struct record *record, struct text line, struct reader *reader);
+
+void record_tell(const struct record *record, const struct hearer *hearer);

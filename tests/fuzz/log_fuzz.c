@@ -1,0 +1,53 @@
+/* Any bytes give events with a type and a true quality, and timestamps with a step. */
+#include "probes/log/matches.h"
+#include "probes/log/stamp.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void hear(void *context, struct text type, float quality, struct text note)
+{
+	(void)context;
+	assert(type.length && quality >= 0 && quality <= 1);
+	assert(!memchr(note.bytes, '\n', note.length));
+}
+
+static void take_line(struct reader *reader, struct text line)
+{
+	static const struct calendar calendar = { 2024, 0 };
+	static const struct hearer hearer = { hear, NULL };
+	static struct matches matches;
+	struct problem problem;
+	struct record record;
+	struct stamp stamp;
+
+	if (!matches.count && matches_add(&matches, "a=(\\d\\S*)", &problem))
+		abort();
+	matches_tell(&matches, line, &hearer);
+
+	/* In a block of its own size, so that a read past either end shows. */
+	char *copy = malloc(MAX(line.length, 1));
+
+	assert(copy);
+	record_read(&record, (struct text){ memcpy(copy, line.bytes, line.length), line.length }, reader);
+	record_tell(&record, &hearer);
+	assert(!stamp_find(&stamp, record.time, &calendar) || stamp.step_us > 0);
+	free(copy);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct lines lines;
+	static struct reader reader;
+	struct text bytes = { (const char *)data, size };
+	struct text line;
+
+	reader.stack = (struct stack){ 0 };
+	while (lines_next(&lines, &bytes, &line))
+		take_line(&reader, line);
+	if (lines_finish(&lines, &line))
+		take_line(&reader, line);
+	return 0;
+}
