@@ -185,6 +185,11 @@ static bool is_of_token(char c)
 	return !is_blank(c) && c != '|';
 }
 
+bool header_is_pair(struct text text)
+{
+	return scan_take(&text, is_of_host).length && scan_at(text, 0) == '=';
+}
+
 enum level header_find_level(struct text line, struct text *pairs)
 {
 	struct walk walk = { .rest = line };
@@ -199,12 +204,10 @@ enum level header_find_level(struct text line, struct text *pairs)
 
 		const struct text here = walk.rest;
 		const struct text token = scan_take(&walk.rest, is_of_token);
-		struct text after_key = token;
 
 		if (!token.length)
 			break;
-		if (!pairs->length && scan_take(&after_key, is_of_host).length &&
-		    scan_at(after_key, 0) == '=')
+		if (!pairs->length && header_is_pair(token))
 			*pairs = here;
 		level = level_of_token(&walk, token);
 		if (!level && !pass(&walk, token))

@@ -7,6 +7,9 @@
  * one. */
 struct text header_unwrap(struct text line, enum level *level);
 
+/* Whether text starts with KEY=. */
+bool header_is_pair(struct text text);
+
 /* Looks no further than the start of the message, whose words say nothing about the level. Sets *pairs to the
  * rest of the line if the header turns out to be logfmt. */
 enum level header_find_level(struct text line, struct text *pairs);

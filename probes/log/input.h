@@ -3,6 +3,7 @@
 
 #include "probes/log/record.h"
 
+#include <stdint.h>
 #include <sys/stat.h>
 
 enum { INPUT_READ_SIZE = 64 * 1024, INPUT_TAIL_SIZE = 256 };

@@ -58,13 +58,18 @@ static void read_text(struct record *record, struct text body)
 	access_read_text(&record->access, body);
 	if (record->level || record->access.is_common)
 		return;
-	record->level = header_find_level(body, &pairs);
+	if (header_is_pair(body))
+		pairs = body;
+	else
+		record->level = header_find_level(body, &pairs);
 	if (pairs.length) {
 		struct fields fields = { 0 };
 
 		fields_read_logfmt(&fields, pairs);
 		take_fields(record, &fields);
 	}
+	if (!record->level && pairs.bytes == body.bytes) /* pid=7 ERROR ... */
+		record->level = header_find_level(body, &pairs);
 }
 
 /* java.util.logging gives the time and the method a line of their own, above the level. */

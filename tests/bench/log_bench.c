@@ -74,7 +74,7 @@ static bool meets_targets(const struct format *format)
 	static const char *const grep[] = { "env", "LC_ALL=C", "grep", "-ciE", "error|warn|info", NULL };
 	const int small = write_log(format, N_LINES / 10);
 	const int large = write_log(format, N_LINES);
-	const long small_kib = run(probe, small).memory_kib;
+	long small_kib = 0;
 	struct cost ours = { 1e9, 0 };
 	double grep_s = 1e9;
 
@@ -82,7 +82,9 @@ static bool meets_targets(const struct format *format)
 		const struct cost cost = run(probe, large);
 		const double seconds = run(grep, large).seconds;
 
-		ours = cost.seconds < ours.seconds ? cost : ours;
+		small_kib += run(probe, small).memory_kib / N_ROUNDS;
+		ours.memory_kib += cost.memory_kib / N_ROUNDS;
+		ours.seconds = MIN(ours.seconds, cost.seconds);
 		grep_s = MIN(grep_s, seconds);
 	}
 	close(small);

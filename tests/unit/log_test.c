@@ -71,7 +71,7 @@ static void knows_the_levels_of_syslog_and_the_journal(void **state)
 	EXPECT("{\"PRIORITY\":\"6\",\"MESSAGE\":\"error: none\"}", "log.info 0.40");
 	EXPECT("web-1  | 2024-05-01 12:00:00 WARN slow", "log.warn 0.60");
 	EXPECT("2024-05-01T12:00:00.1Z stderr F {\"level\":\"error\"}", "log.error 0.80");
-	EXPECT("{\"log\":\"\\033[31mERROR\\033[0m boom\\n\",\"stream\":\"stderr\"}", "log.error 0.80");
+	EXPECT("{\"log\":\"\\u001b[31mERROR\\u001b[0m boom\\n\",\"stream\":\"stderr\"}", "log.error 0.80");
 	EXPECT("{\"log\":\"{\\\"level\\\":\\\"warn\\\"}\\n\",\"stream\":\"stdout\"}", "log.warn 0.60");
 }
 
@@ -149,6 +149,7 @@ static void knows_the_levels_of_servers_and_others(void **state)
 	EXPECT("main.c:1:2: error: boom", "log.error 0.80");
 	EXPECT("Finished without error", "log.line");
 	EXPECT("There was no ERROR here", "log.line");
+	EXPECT("pid=7 WARN slow", "log.warn 0.60");
 	EXPECT("errors: 0", "log.line");
 }
 
