@@ -170,7 +170,7 @@ void fields_read_json(struct fields *fields, struct text line)
 
 static bool is_of_key(char c)
 {
-	return !is_blank(c) && c != '=' && c != '"';
+	return is_filled(c) && c != '=' && c != '"';
 }
 
 void fields_read_logfmt(struct fields *fields, struct text line)

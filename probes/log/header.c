@@ -153,6 +153,7 @@ static enum level level_of_token(const struct walk *walk, struct text token)
 /* Whether the token may be part of a header: a time, a number, a name with punctuation, a column. */
 static bool pass(struct walk *walk, struct text token)
 {
+	static const bool marks[256] = { ['"'] = true, ['['] = true, [']'] = true, [':'] = true };
 	struct text after = token;
 	const struct text word = scan_take(&after, is_letter);
 	const bool is_inside = walk->depth > 0;
@@ -161,6 +162,8 @@ static bool pass(struct walk *walk, struct text token)
 	for (size_t i = 0; i < after.length; i++) {
 		const char c = after.bytes[i];
 
+		if (!marks[(unsigned char)c])
+			continue;
 		if (c == '"' && !is_inside)
 			return false;
 		walk->depth += (c == '[') - (c == ']');
@@ -182,7 +185,7 @@ static bool pass(struct walk *walk, struct text token)
 /* 2024-05-01 12:00:00.1234|ERROR|name|message has columns without blanks. */
 static bool is_of_token(char c)
 {
-	return !is_blank(c) && c != '|';
+	return is_filled(c) && c != '|';
 }
 
 bool header_is_pair(struct text text)
@@ -192,6 +195,7 @@ bool header_is_pair(struct text text)
 
 enum level header_find_level(struct text line, struct text *pairs)
 {
+	const bool has_equals = memchr(line.bytes, '=', line.length);
 	struct walk walk = { .rest = line };
 	enum level level = level_of_initial(line);
 
@@ -207,8 +211,12 @@ enum level header_find_level(struct text line, struct text *pairs)
 
 		if (!token.length)
 			break;
-		if (!pairs->length && header_is_pair(token))
+		if (has_equals && !pairs->length && header_is_pair(token))
 			*pairs = here;
+		if (token.length == 1 && token.bytes[0] == '-') { /* Python's usual separator */
+			walk.follows_time = false;
+			continue;
+		}
 		level = level_of_token(&walk, token);
 		if (!level && !pass(&walk, token))
 			break;

@@ -33,8 +33,11 @@ enum level level_of_word(struct text word)
 {
 	if (word.length < 3)
 		return LEVEL_NONE;
+
+	const int initial = word.bytes[0] | 0x20;
+
 	for (size_t i = 0; i < COUNT_OF(words); i++)
-		if (scan_is(word, words[i].word))
+		if (words[i].word.bytes[0] == initial && scan_is(word, words[i].word))
 			return words[i].level;
 	return LEVEL_NONE;
 }

@@ -20,7 +20,7 @@ static inline bool is_upper(char c)
 
 static inline bool is_letter(char c)
 {
-	return is_upper(c) || (c >= 'a' && c <= 'z');
+	return is_upper((char)(c & ~0x20));
 }
 
 static inline bool is_blank(char c)
@@ -102,7 +102,7 @@ static inline struct text scan_take(struct text *text, bool (*passes)(char))
 
 static inline bool is_filled(char c)
 {
-	return !is_blank(c);
+	return (unsigned char)c > ' ' || !is_blank(c); /* one test for most bytes */
 }
 
 /* Removes blanks, and then removes and returns what comes before the next. */
