@@ -19,7 +19,7 @@ struct probe_facts {
 	const char *name;
 	const char *hears;
 	const char *packages; /* that its build needs, or NULL */
-	const char *shared_types[10];
+	const char *shared_types[12];
 };
 
 extern const struct probe_facts probe_facts[N_PROBES];

@@ -44,6 +44,35 @@ def test_refused_probes_leave_their_types_to_the_rest(copy, sink):
     assert sink.counts()["fs.write"] in range(1000, 1003) and sink.counts()["cpu.busy"]
 
 
+def test_samples_stand_for_busy_time(sink):
+    done = run("earshot", "run", *BUSY)
+    if listening(done.stderr) == {"proc"}:
+        pytest.skip(done.stderr.splitlines()[0])
+    assert listening(done.stderr) == {"proc", "cpu"}
+    assert any(type.startswith("cpu.") for type in sink.counts()) and "cpu.busy" not in sink.counts()
+
+
+@pytest.mark.parametrize("probes", ["proc,preload", "proc,trace,preload"])
+def test_call_that_several_probes_see_counts_once(sink, probes):
+    # net.connect is one that proc cannot see.
+    script = f"exec 3<>/dev/udp/127.0.0.1/{sink.port}; exec {' '.join(DD)}"
+    # Without $SHELL, bash would connect to the name service too.
+    done = run("earshot", "run", "--probes", probes, "bash", "-c", script, env={**os.environ, "SHELL": "/bin/sh"})
+    if "trace" in probes and "trace" not in listening(done.stderr):
+        pytest.skip(done.stderr.splitlines()[0])
+    assert listening(done.stderr) == set(probes.split(","))
+    assert sink.counts()["fs.write"] in range(1000, 1010) and sink.counts()["mem.alloc"]
+    assert sink.counts()["net.connect"] == 1
+
+
+def test_static_program_is_left_to_proc(sink):
+    Path("static.c").write_text('#include <unistd.h>\nint main(void) { return write(1, "x", 1) != 1; }\n')
+    run("cc", "-static", "-o", "static", "static.c")
+    done = run("earshot", "run", "--probes", "proc,preload", "./static")
+    assert "statically linked" in done.stderr and listening(done.stderr) == {"proc"}
+    assert sink.counts()["fs.write"]
+
+
 def test_no_probe_leaves_what_the_command_sends(sink):
     run("earshot", "run", "--probes", "none", "earshot-send", "job.done")
     assert sink.counts() == {"job.done": 1}
@@ -60,7 +89,8 @@ def test_live_process_is_heard_until_it_ends(sink, spawn):
 
 
 def test_process_in_other_namespaces_is_heard_and_left_running(sink, spawn, unshare):
-    script = "mount -t tmpfs none /mnt; cp /bin/sh /mnt/boxed; echo $$; exec /mnt/boxed -c 'echo ready; while :; do :>/mnt/x; echo >/mnt/x; done'"
+    loop = "echo ready; while :; do echo >/mnt/x; done"
+    script = f"mount -t tmpfs none /mnt && cp /bin/sh /mnt/boxed && echo $$ && exec /mnt/boxed -c '{loop}'"
     box = spawn(unshare, "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script)
     box.wait_for("1\nready")
     (pid,) = (pid for pid, argv in started_by_this_test().items() if argv[:1] == ["/mnt/boxed"])
@@ -83,7 +113,8 @@ def test_refuses_before_starting_a_server(flags, status, cause):
 
 def findings(*command):
     done = run(*command, status=None)
-    found = {subject: (verdict, text) for verdict, subject, text in (line.split(None, 2) for line in done.stdout.splitlines())}
+    rows = (line.split(None, 2) for line in done.stdout.splitlines())
+    found = {subject: (verdict, text) for verdict, subject, text in rows}
     assert done.returncode == any(verdict == "FAULT" for verdict, _ in found.values()) and not done.stderr
     return found
 
