@@ -38,6 +38,7 @@ include probes/trace/local.am
 include probes/preload/local.am
 if SERVER
 include src/server/local.am
+include src/insight/local.am
 include src/score/local.am
 include src/patch/local.am
 include src/engine/local.am

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/ctl_order.h"
 #include "cli/stats_print.h"
+#include "cli/what_print.h"
 
 enum { OSC, JSON };
 enum { NEGATIVE_NUMBERS_MAX = 4, NUMBER_SIZE = 32 };
@@ -21,6 +22,7 @@ static const struct usage usage = {
 	.n_options = COUNT_OF(specs),
 	.epilogue = "Verbs:\n"
 		    "  stats                               the counters, and every cog\n"
+		    "  what                                what stood out in the last 30 seconds\n"
 		    "  get [ADDRESS]                       the controls that match, or all\n"
 		    "  map PATTERN EFFECT [KEY=VALUE]...   add a rule\n"
 		    "  unmap PATTERN                       remove one\n"
@@ -152,8 +154,11 @@ int ctl_main(int argc, char **argv)
 	}
 	if (!options.n_operands)
 		options_refuse(&options, "a verb is needed, such as \"stats\"");
-	if (strcmp(options.operands[0], "stats") != 0)
+
+	const bool is_what = !strcmp(options.operands[0], "what");
+
+	if (!is_what && strcmp(options.operands[0], "stats") != 0)
 		return converse(&osc, &options, as_json);
 	options_limit_operands(&options, 1);
-	return print_stats(&osc, as_json);
+	return (is_what ? what_print : print_stats)(&osc, as_json);
 }

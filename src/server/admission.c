@@ -18,6 +18,7 @@ void admission_play(const struct admission *admission, const struct events *even
 	struct desk *desk = admission->desk;
 
 	counters_add(&desk->counters, COUNT_RECEIVED, events->count);
+	insight_add(desk->insight, events);
 	if (admission->is_dropped) {
 		counters_add(&desk->counters, COUNT_DROPPED, events->count);
 		router_count(desk->router, events, admission->now_ns);

@@ -43,8 +43,9 @@ struct desk *desk_new(struct preset *preset, int64_t delay_ns)
 		                     seed),
 		.senders = senders_new(seed),
 		.herald = herald_new(),
+		.insight = insight_new(clock_now_ns(), seed),
 	};
-	if (!desk->stage || !desk->router || !desk->senders || !desk->herald) {
+	if (!desk->stage || !desk->router || !desk->senders || !desk->herald || !desk->insight) {
 		desk_free(desk);
 		return NULL;
 	}
@@ -55,6 +56,7 @@ void desk_free(struct desk *desk)
 {
 	if (!desk)
 		return;
+	insight_free(desk->insight);
 	herald_free(desk->herald);
 	senders_free(desk->senders);
 	router_free(desk->router);

@@ -1,6 +1,7 @@
 /* What the receiver and the control thread share: the preset, the cogs and the counts. */
 #pragma once
 
+#include "insight/insight.h"
 #include "patch/router.h"
 #include "server/allow.h"
 #include "server/herald.h"
@@ -20,6 +21,7 @@ struct desk {
 	struct router *router;
 	struct senders *senders;
 	struct herald *herald;
+	struct insight *insight;  /* by the times at which events sound */
 	struct counters counters; /* without the stage's */
 };
 

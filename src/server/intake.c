@@ -64,6 +64,8 @@ static bool take_batch(struct desk *desk, const struct datagram *datagram, int64
 
 	while (wire_batch_next_run(&batch, &run))
 		play_run(&admission, &batch, &run);
+	if (batch.goodbye)
+		insight_goodbye(desk->insight, batch.source, admission.start_ns + batch.span_ns);
 	return true;
 }
 

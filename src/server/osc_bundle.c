@@ -59,6 +59,7 @@ bool osc_bundle_next(struct osc_packet bundle, struct osc_packet *element)
 static bool is_costly(const char *address)
 {
 	return osc_has_wildcard(text_of(address)) || !strcasecmp(address, "/get") ||
+	       !strncasecmp(address, "/what", strlen("/what")) ||
 	       !strncasecmp(address, "/preset/", strlen("/preset/"));
 }
 
@@ -74,7 +75,7 @@ static int check_message(struct osc_packet packet, int *n_costly, struct problem
 	if (*n_costly > OSC_PATTERNS_MAX)
 		return problem_set(
 			problem, -E2BIG,
-			"a bundle may hold %d address patterns at most, counting /get and /preset/",
+			"a bundle may hold %d address patterns at most, counting /get, /what and /preset/",
 			OSC_PATTERNS_MAX);
 	return 0;
 }

@@ -32,6 +32,8 @@ static const struct command {
 	{ "/get", osc_get, NULL },
 	{ "/stats", osc_stats, NULL },
 	{ "/stats/cogs", osc_stats_cogs, NULL },
+	{ "/what", osc_what, NULL },
+	{ "/what/heaviest", osc_what_heaviest, NULL },
 	{ "/sync", answer_sync, NULL },
 };
 

@@ -33,6 +33,8 @@ int osc_map(const struct osc_request *request);
 int osc_unmap(const struct osc_request *request);
 int osc_route(const struct osc_request *request);
 int osc_unroute(const struct osc_request *request);
+int osc_what(const struct osc_request *request);
+int osc_what_heaviest(const struct osc_request *request);
 int osc_stats(const struct osc_request *request);
 int osc_stats_cogs(const struct osc_request *request);
 int osc_preset_load(const struct osc_request *request);

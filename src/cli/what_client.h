@@ -1,0 +1,27 @@
+/* A server's surprises, fetched over OSC, and their figures in words. */
+#pragma once
+
+#include "cli/osc_client.h"
+#include "insight/surprises.h"
+
+struct what_row {
+	double ago_s, before, after;
+	enum change change;
+	struct kept_text type, source, effect, note;
+};
+
+struct what {
+	size_t length;
+	struct what_row row[SURPRISES_MAX];
+};
+
+/* These return 0, or what osc_client_ask() does. */
+int what_fetch(struct what *what, struct osc_client *client, struct problem *problem);
+
+/* Each row has a cog's rate in before, and its quality in after. */
+int what_fetch_heaviest(struct what *what, struct osc_client *client, struct problem *problem);
+
+enum { WHAT_FIGURES_SIZE = 48 };
+
+/* "200/s -> 0/s", or "quality 0.31 -> 0.62". Returns out. */
+char *what_figures(const struct what_row *row, char out[WHAT_FIGURES_SIZE]);

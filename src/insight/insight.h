@@ -1,0 +1,38 @@
+/* The recent past of the cogs in a stream of events, in bounded memory. No I/O; one thread at a time. */
+#pragma once
+
+#include "insight/history.h"
+
+enum { INSIGHT_COGS_MAX = 4096 };
+
+/* Its times count from the insight's start. */
+struct watched {
+	struct text type, source;
+	int64_t first_ns, last_ns;
+	int64_t source_since_ns; /* when its source was first heard */
+	int64_t goodbye_ns;      /* when its source last said goodbye, or 0 */
+	struct history history;
+
+	/* The table's. */
+	uint64_t hash;
+	struct watched *next_in_bucket;
+	char names[2 * WIRE_TEXT_MAX];
+};
+
+struct insight;
+
+/* Listens from start_ns on. The seed keeps a sender from choosing names that collide. NULL without memory. */
+struct insight *insight_new(int64_t start_ns, uint64_t seed);
+void insight_free(struct insight *insight);
+
+/* Events come roughly in order. With no room, a new cog waits for the place of one that has fallen silent. */
+void insight_add(struct insight *insight, const struct events *events);
+void insight_goodbye(struct insight *insight, struct text source, int64_t ns);
+
+int64_t insight_start_ns(const struct insight *insight);
+size_t insight_length(const struct insight *insight);
+const struct watched *insight_at(const struct insight *insight, size_t index);
+
+/* A cog's whole bins in the seconds before now_ns, added together. */
+struct bin insight_recent(const struct insight *insight, const struct watched *cog, int64_t now_ns,
+                          int seconds);

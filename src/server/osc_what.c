@@ -1,0 +1,104 @@
+/* /what and /what/heaviest. */
+#include "insight/surprises.h"
+#include "server/osc_request.h"
+
+#include <errno.h>
+#include <sched.h>
+
+enum { COGS_AT_ONCE = 8, HEAVIEST_MAX = 5, HEAVIEST_SECONDS = 5 };
+
+static void add_cog(lo_message reply, const struct preset *preset, struct text type, struct text source)
+{
+	osc_add_name(reply, type);
+	osc_add_name(reply, source);
+	lo_message_add_string(reply, preset_effect_name(preset, preset_mapping(preset, type, source).effect));
+}
+
+/* A few at a time, so that the receiver is never kept waiting. */
+static void find_surprises(struct desk *desk, struct surprises *surprises, int64_t now_ns)
+{
+	for (size_t next = 0, length = 1; next < length; sched_yield()) {
+		desk_lock(desk);
+		length = insight_length(desk->insight);
+		for (const size_t end = MIN(next + COGS_AT_ONCE, length); next < end; next++)
+			surprises_examine(surprises, desk->insight, insight_at(desk->insight, next), now_ns);
+		desk_unlock(desk);
+	}
+}
+
+static void add_surprises(struct desk *desk, lo_message reply)
+{
+	const int64_t now_ns = clock_now_ns();
+	struct surprises surprises = { 0 };
+
+	find_surprises(desk, &surprises, now_ns);
+	for (const struct surprise *at = surprises.surprise; at < surprises.surprise + surprises.length;
+	     at++) {
+		lo_message_add_double(reply, (double)(now_ns - at->ns) / NS_PER_S);
+		add_cog(reply, desk->preset, kept_text(&at->type), kept_text(&at->source));
+		lo_message_add_string(reply, change_name(at->change));
+		lo_message_add_double(reply, at->before);
+		lo_message_add_double(reply, at->after);
+		osc_add_name(reply, kept_text(&at->note));
+	}
+}
+
+static void add_heaviest(struct desk *desk, lo_message reply)
+{
+	const int64_t now_ns = clock_now_ns();
+	const int64_t end_ns = now_ns - insight_start_ns(desk->insight);
+	const double seconds = CLAMP((double)end_ns / NS_PER_S, BIN_S, HEAVIEST_SECONDS);
+	struct {
+		const struct watched *cog;
+		struct bin total;
+	} heaviest[HEAVIEST_MAX + 1] = { 0 };
+
+	desk_lock(desk);
+	for (size_t i = 0; i < insight_length(desk->insight); i++) {
+		const struct watched *cog = insight_at(desk->insight, i);
+		const struct bin total = insight_recent(desk->insight, cog, now_ns, HEAVIEST_SECONDS);
+		size_t at = HEAVIEST_MAX;
+
+		for (; total.count > 0 && at &&
+		       (!heaviest[at - 1].cog || heaviest[at - 1].total.quality_sum < total.quality_sum);
+		     at--)
+			heaviest[at] = heaviest[at - 1];
+		heaviest[at].cog = cog;
+		heaviest[at].total = total;
+	}
+	for (size_t i = 0; i < HEAVIEST_MAX && heaviest[i].cog; i++) {
+		add_cog(reply, desk->preset, heaviest[i].cog->type, heaviest[i].cog->source);
+		lo_message_add_double(reply, heaviest[i].total.count / seconds);
+		lo_message_add_double(reply, heaviest[i].total.quality_sum / heaviest[i].total.count);
+		osc_add_name(reply, history_note(&heaviest[i].cog->history,
+		                                 end_ns - HEAVIEST_SECONDS * NS_PER_S, end_ns));
+	}
+	desk_unlock(desk);
+}
+
+static int answer(const struct osc_request *request, const char *address,
+                  void (*fill)(struct desk *, lo_message))
+{
+	const int press = osc_press(request);
+
+	if (press <= 0)
+		return press;
+
+	lo_message reply = lo_message_new();
+
+	if (!reply)
+		return problem_set(request->problem, -ENOMEM, "out of memory");
+	fill(request->console->desk, reply);
+	osc_peer_send(request->peer, address, reply);
+	return 0;
+}
+
+int osc_what(const struct osc_request *request)
+{
+	return answer(request, "/what", add_surprises);
+}
+
+int osc_what_heaviest(const struct osc_request *request)
+{
+	return answer(request, "/what/heaviest", add_heaviest);
+}

@@ -1,0 +1,41 @@
+"""earshot ctl what, on the demo's real faults."""
+
+import json
+
+from harness import network, wire
+from harness.server import Server
+from harness.waiting import wait_until
+
+FAULTS = {
+    "stall": ("db.query", "stopped"),
+    "leak": ("mem.grow", "started"),
+    "retry-storm": ("net.retry", "started"),
+    "contention": ("lock.wait", "started"),
+}
+
+
+def what(server):
+    return json.loads(server.ctl("what", "--json").stdout)
+
+
+def test_each_fault_is_among_the_first_three_and_health_raises_at_most_one(spawn):
+    servers, scenes = {}, []
+    for name in [*FAULTS, "healthy"]:
+        server = servers[name] = Server(spawn, network.free_port(), ("-o", f"{name}.wav"))
+        scenes.append(spawn("earshot", "demo", name, "--seconds", 8, "--server", server.address, "--osc", server.osc))
+    assert [scene.wait() for scene in scenes] == [0] * 5
+
+    assert len(what(servers["healthy"])) <= 1
+    for name, fault in FAULTS.items():
+        (row,) = [row for row in what(servers[name])[:3] if (row["type"], row["change"]) == fault]
+        assert list(row) == "ago type source effect change before after note".split()
+        assert row["source"].endswith(f"/{name}") and min(row["before"], row["after"]) == 0 and 3 < row["ago"] < 30
+    assert "db.query stopped: " in servers["stall"].ctl("what").stdout
+
+
+def test_without_a_surprise_it_lists_the_heaviest_and_notes_stay_text(serve):
+    server = serve("-o", "out.wav")
+    assert what(server) == [] and "nothing is playing" in server.ctl("what").stdout
+    server.send(wire.Batch([wire.Run("light", 5, 0.1, 0.1), wire.Run("fs.sync", 5, 0.9, 0.9, note="/x\x1b[2J\n, 9 s")]))
+    lines = wait_until(lambda: "light" in (text := server.ctl("what").stdout) and text.splitlines(), "the cogs")
+    assert "fs.sync" in lines[1] and "wood" in lines[1] and lines[2].strip() == "/x\\x1b[2J\\x0a, 9 s"
