@@ -1,5 +1,6 @@
 #include "base/report.h"
 
+#include "base/progress.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@ PRINTF_LIKE(1, 0) static void print_line(const char *format, va_list arguments)
 	char line[2048];
 	char escaped[TEXT_ESCAPED_SIZE(sizeof(line))];
 
+	progress_clear();
 	vsnprintf(line, sizeof(line), format, arguments);
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name,
 	        text_escape(text_of(line), escaped, sizeof(escaped)));

@@ -7,6 +7,8 @@ int demo_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int effects_main(int argc, char **argv);
 int layout_main(int argc, char **argv);
+int export_main(int argc, char **argv);
 int render_main(int argc, char **argv);
+int replay_main(int argc, char **argv);
 int run_main(int argc, char **argv);
 int serve_main(int argc, char **argv);

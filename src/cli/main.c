@@ -26,6 +26,8 @@ static const struct command {
 	{ "demo", demo_main, "play a narrated half minute of a real workload" },
 	{ "audition", audition_main, "hear one effect at every rate and quality" },
 	{ "render", render_main, "turn a file of events into a WAV" },
+	{ "replay", replay_main, "send a file of events to a running server" },
+	{ "export", export_main, "print a recording as CSV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },
 	{ "layout", layout_main, "write a TouchOSC layout" },

@@ -34,6 +34,9 @@ static int spawn(struct own_server *server, const struct attempt *attempt, struc
 	end = helper_add_option(end, "--listen", attempt->events);
 	end = helper_add_option(end, "--osc", attempt->osc);
 	end = helper_add_option(end, "-o", *server->wav ? server->wav : NULL);
+	end = helper_add_option(end, "--record", attempt->spec->recording);
+	if (attempt->spec->replaces_recording)
+		*end++ = "--force";
 	end = helper_add_option(end, "--preset", mix->name);
 	for (size_t i = 0; i < mix->n_maps; i++)
 		end = helper_add_option(end, "--map", mix->map[i]);

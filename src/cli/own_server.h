@@ -10,8 +10,10 @@
 enum { ADDRESS_TEXT_SIZE = sizeof(((struct address *)0)->host) + sizeof("[]:65535") };
 
 struct own_server_spec {
-	const char *output; /* a WAV file, or NULL for the speakers */
-	const char *osc;    /* or NULL */
+	const char *output;    /* a WAV file, or NULL for the speakers */
+	const char *osc;       /* or NULL */
+	const char *recording; /* or NULL */
+	bool replaces_recording;
 	struct preset_options mix;
 };
 

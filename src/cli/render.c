@@ -3,18 +3,15 @@
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
+#include "cli/input.h"
 #include "cli/outputs.h"
-#include "cli/preset_options.h"
-#include "patch/player.h"
-#include "score/excerpt.h"
+#include "cli/performance.h"
 #include "score/wav.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <signal.h>
-#include <unistd.h>
 
 enum {
 	/* Played unheard before --from, so that the cut opens on the sound as it was by then. */
@@ -27,13 +24,11 @@ enum {
 	S_PER_HOUR = 3600,
 };
 
-enum { OUTPUT, FROM, TO, SPEED, RATE, STEMS, PRESET, MAP, N_OPTIONS };
+enum { OUTPUT = N_INPUT_OPTIONS, RATE, STEMS, PRESET, MAP, N_OPTIONS };
 
 static const struct option_spec specs[N_OPTIONS] = {
+	INPUT_OPTION_SPECS,
 	[OUTPUT] = { "output", 'o', "OUT.wav", "the file to write" },
-	[FROM] = { "from", 0, "S", "start at this second of the input" },
-	[TO] = { "to", 0, "S", "end at this second (default: when the sound has died away)" },
-	[SPEED] = { "speed", 0, "X", "run the events X times as fast, with the same tuning" },
 	[RATE] = { "rate", 0, "HZ", "sample rate (default: 48000)" },
 	[STEMS] = { "stems", 0, "DIR", "also write DIR/EFFECT.wav for each effect" },
 	[PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules to use" },
@@ -46,14 +41,12 @@ static const struct usage usage = {
 	.summary = "Turn a file of events into sound.",
 	.options = specs,
 	.n_options = N_OPTIONS,
-	.epilogue = "IN is a CSV file with the columns time,type,quality[,source], or - for standard input.\n"
-		    "Time is in seconds, or is a date or an epoch time. See earshot-csv(5).\n",
+	.epilogue = INPUT_EPILOGUE,
 };
 
 struct request {
 	const char *input, *output, *stems;
 	struct excerpt_range range;
-	bool has_end;
 	unsigned sample_rate;
 	struct preset_options preset;
 };
@@ -65,26 +58,11 @@ struct takes {
 	struct problem *problem;
 };
 
-static int64_t read_time_ns(const struct options *options)
-{
-	return llround(options_number(options, 0, 1e9) * NS_PER_S);
-}
-
 static void read_option(struct request *request, const struct options *options, int option)
 {
 	switch (option) {
 	case OUTPUT:
 		request->output = options->value;
-		break;
-	case FROM:
-		request->range.from_ns = read_time_ns(options);
-		break;
-	case TO:
-		request->range.to_ns = read_time_ns(options);
-		request->has_end = true;
-		break;
-	case SPEED:
-		request->range.speed = options_number(options, 1e-4, 1e7);
 		break;
 	case RATE:
 		request->sample_rate = (unsigned)options_integer(options, SAMPLE_RATE_MIN, SAMPLE_RATE_MAX);
@@ -95,15 +73,12 @@ static void read_option(struct request *request, const struct options *options, 
 	case PRESET:
 		request->preset.name = options->value;
 		break;
-	default:
+	case MAP:
 		preset_options_add_map(&request->preset, options);
+		break;
+	default:
+		input_take_option(&request->range, options, option);
 	}
-}
-
-/* How far into the output a time of the input comes. */
-static double output_seconds(const struct request *request, int64_t ns)
-{
-	return (double)(ns - request->range.from_ns) / NS_PER_S / request->range.speed;
 }
 
 static void read_request(struct request *request, int argc, char **argv)
@@ -115,13 +90,11 @@ static void read_request(struct request *request, int argc, char **argv)
 		read_option(request, &options, option);
 	options_limit_operands(&options, 1);
 	request->input = options.operands[0];
-	if (!request->input)
-		options_refuse(&options, "a file of events is needed, or - for standard input");
+	input_check(&request->range, &options);
 	if (!request->output || !*request->output || !strcmp(request->output, "-"))
 		options_refuse(&options, "a file to write is needed, such as -o out.wav");
-	if (request->range.to_ns <= request->range.from_ns)
-		options_refuse(&options, "--to must be later than --from");
-	if (request->has_end && output_seconds(request, request->range.to_ns) > HOURS_MAX * S_PER_HOUR)
+	if (input_has_end(&request->range) &&
+	    input_output_seconds(&request->range, request->range.to_ns) > HOURS_MAX * S_PER_HOUR)
 		options_refuse(&options, "--to asks for more than %d hours of sound", HOURS_MAX);
 }
 
@@ -129,48 +102,33 @@ static int64_t lead_ns(const struct request *request, const struct preset *prese
 {
 	const int longest_s = preset->master.habituate > 0 ? HABITUATING_LEAD_S : LEAD_S;
 
-	return (int64_t)fmin(ceil(-output_seconds(request, 0)), longest_s) * NS_PER_S;
+	return (int64_t)fmin(ceil(-input_output_seconds(&request->range, 0)), longest_s) * NS_PER_S;
 }
 
-static int check_length(const struct request *request, const struct score_outline *outline, const char *name,
-                        struct problem *problem)
+static int check_length(const struct request *request, const struct score *score, struct problem *problem)
 {
-	const double hours = output_seconds(request, outline->last_ns) / S_PER_HOUR;
+	const struct score_outline *outline = score_outline(score);
+	const double hours = input_output_seconds(&request->range, outline->last_ns) / S_PER_HOUR;
 
-	if (request->has_end)
-		return 0;
-	if (!outline->has_events)
-		return problem_set(problem, -EINVAL, "%s has no events", name);
-	if (hours < 0)
-		return problem_set(problem, -EINVAL, "--from is past the last event of %s, at %.9g s", name,
-		                   (double)outline->last_ns / NS_PER_S);
-	if (hours > UNASKED_HOURS_MAX)
+	if (!input_has_end(&request->range) && hours > UNASKED_HOURS_MAX)
 		return problem_set(problem, -EFBIG,
 		                   "%s would make %.1f hours of sound (%s); over %d hours is too long "
 		                   "without --to, so mend a stray time, or use --from, --to or --speed",
-		                   name, hours, outline->bounds, UNASKED_HOURS_MAX);
-	return 0;
+		                   input_name(request->input), hours, outline->bounds, UNASKED_HOURS_MAX);
+	return input_check_range(score, &request->range, request->input, problem);
 }
 
 static int read_score(const struct request *request, struct score **score, struct problem *problem)
 {
-	const bool is_standard = !strcmp(request->input, "-");
-	const char *name = is_standard ? "standard input" : request->input;
-	const int fd = is_standard ? dup(STDIN_FILENO) : open(name, O_RDONLY | O_CLOEXEC);
 	struct stat status;
 
-	if (fd < 0)
-		return problem_set(problem, -errno, "cannot read %s: %s", name, strerror(errno));
-	if (!fstat(fd, &status))
-		outputs_protect(&status);
 	if (request->preset.name && strpbrk(request->preset.name, "/.") &&
 	    !stat(request->preset.name, &status))
 		outputs_protect(&status);
 
-	const int error = score_open(score, fd, name, problem);
+	const int error = input_open(score, request->input, problem);
 
-	close(fd);
-	return error ? error : check_length(request, score_outline(*score), name, problem);
+	return error ? error : check_length(request, *score, problem);
 }
 
 static int open_take(struct wav **wav, const char *path, unsigned sample_rate, struct problem *problem)
@@ -198,12 +156,14 @@ static int open_stems(struct takes *takes, const struct request *request, const 
 static int open_takes(struct takes *takes, const struct request *request, const struct preset *preset,
                       const struct score *score)
 {
-	const int64_t end_ns = request->has_end ? request->range.to_ns : score_outline(score)->last_ns;
-	const int64_t n_frames = llround(output_seconds(request, end_ns) * request->sample_rate);
+	const int64_t end_ns =
+		input_has_end(&request->range) ? request->range.to_ns : score_outline(score)->last_ns;
+	const int64_t n_frames =
+		llround(input_output_seconds(&request->range, end_ns) * request->sample_rate);
 	int error = request->stems ? outputs_make_directory(request->stems, takes->problem) : 0;
 
 	takes->first_frame = request->range.lead_ns / NS_PER_S * request->sample_rate;
-	takes->end_frame = request->has_end ? takes->first_frame + n_frames : INT64_MAX;
+	takes->end_frame = input_has_end(&request->range) ? takes->first_frame + n_frames : INT64_MAX;
 	if (!error)
 		error = open_take(&takes->master, request->output, request->sample_rate, takes->problem);
 	if (!error && request->stems)
@@ -245,39 +205,25 @@ static int write_chunk(void *context, const struct player_chunk *chunk)
 	return error;
 }
 
-static int add_to_player(void *player, const struct events *events)
-{
-	return player_add(player, events);
-}
-
-static int play(struct takes *takes, const struct request *request, const struct preset *preset,
-                struct score *score)
-{
-	struct player *player =
-		player_new(preset, request->sample_rate, request->stems != NULL, write_chunk, takes);
-
-	if (!player)
-		return problem_set(takes->problem, -ENOMEM, "no memory for the effects");
-
-	int error = excerpt_play(score, &request->range, add_to_player, player, takes->problem);
-
-	if (!error)
-		error = request->has_end ? player_finish_at(player, takes->end_frame) : player_finish(player);
-	player_free(player);
-	return error == -ENOBUFS ? problem_set(takes->problem, error, "too many events at once") : error;
-}
-
-static int render(const struct request *request, const struct preset *preset, struct score *score,
+static int render(struct request *request, struct performance *performance, struct score *score,
                   struct problem *problem)
 {
-	const char *warning = score_outline(score)->warning.text;
 	struct takes takes = { .problem = problem };
-	int error = open_takes(&takes, request, preset, score);
 
-	if (!error && *warning)
-		report("%s", warning);
+	performance_begin(performance, score, request->range.from_ns);
+	request->range.lead_ns = lead_ns(request, performance->preset);
+
+	int error = open_takes(&takes, request, performance->preset, score);
+	const struct performance_output output = {
+		.sample_rate = request->sample_rate,
+		.with_stems = request->stems != NULL,
+		.end_frame = takes.end_frame,
+		.take_audio = write_chunk,
+		.context = &takes,
+	};
+
 	if (!error)
-		error = play(&takes, request, preset, score);
+		error = performance_play(performance, &request->range, &output, problem);
 	error = close_takes(&takes, error);
 	if (!error)
 		error = outputs_commit(problem);
@@ -287,8 +233,8 @@ static int render(const struct request *request, const struct preset *preset, st
 
 int render_main(int argc, char **argv)
 {
-	struct request request = { .range = { .to_ns = INT64_MAX, .speed = 1 }, .sample_rate = 48000 };
-	struct preset *preset = NULL;
+	struct request request = { .range = INPUT_WHOLE, .sample_rate = 48000 };
+	struct performance performance = { 0 };
 	struct score *score = NULL;
 	struct problem problem;
 
@@ -296,15 +242,13 @@ int render_main(int argc, char **argv)
 	/* A limit on file size then shows as a failed write. */
 	signal(SIGXFSZ, SIG_IGN);
 
-	int error = preset_options_load(&request.preset, &preset, &problem);
+	int error = performance_load(&performance, &request.preset, &problem);
 
-	if (!error) {
-		request.range.lead_ns = lead_ns(&request, preset);
-		error = read_score(&request, &score, &problem);
-	}
 	if (!error)
-		error = render(&request, preset, score, &problem);
+		error = read_score(&request, &score, &problem);
+	if (!error)
+		error = render(&request, &performance, score, &problem);
 	score_close(score);
-	preset_free(preset);
+	performance_end(&performance);
 	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }

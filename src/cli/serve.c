@@ -31,6 +31,8 @@ static const struct option_spec specs[] = {
 	[SERVE_DELAY] = { "delay", 0, "MS", "time allowed for the network's jitter (default: 20)" },
 	[SERVE_PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules (default: default)" },
 	[SERVE_MAP] = { "map", 0, "PATTERN=EFFECT", "a further rule; may be repeated" },
+	[SERVE_RECORD] = { "record", 0, "FILE", "keep the events, notes and control changes there" },
+	[SERVE_FORCE] = { "force", 0, NULL, "let --record replace a file" },
 	[SERVE_OUTPUT] = { "output", 'o', "OUT.wav", "play into a file, and not through JACK" },
 	[SERVE_QUIET] = { "quiet", 'q', NULL, "print nothing but errors" },
 	[SERVE_CONTROL_FD] = { "control-fd", 0, "FD", "report readiness there, and stop when it closes" },
@@ -88,6 +90,12 @@ static void read_option(struct options *options, int option, struct server_setti
 		break;
 	case SERVE_MAP:
 		preset_options_add_map(mix, options);
+		break;
+	case SERVE_RECORD:
+		settings->recording = options->value;
+		break;
+	case SERVE_FORCE:
+		settings->replaces_recording = true;
 		break;
 	case SERVE_OUTPUT:
 		settings->wav = options->value;

@@ -11,7 +11,8 @@
 
 static bool needs_own_server(const struct session *session)
 {
-	return session->wanted.output || session->wanted.mix.name || session->wanted.mix.n_maps;
+	return session->wanted.output || session->wanted.recording || session->wanted.mix.name ||
+	       session->wanted.mix.n_maps;
 }
 
 /* The server opens it, perhaps more than once, and has none of our descriptors. */
@@ -50,6 +51,12 @@ void session_take_option(struct session *session, const struct options *options,
 		options_address(options, OSC_PORT);
 		session->osc = session->wanted.osc = options->value;
 		break;
+	case SESSION_RECORD:
+		session->wanted.recording = take_file(options, "--record");
+		break;
+	case SESSION_FORCE:
+		session->wanted.replaces_recording = true;
+		break;
 	case SESSION_PRESET:
 		session->wanted.mix.name = take_file(options, "--preset");
 		break;
@@ -57,8 +64,8 @@ void session_take_option(struct session *session, const struct options *options,
 		preset_options_add_map(&session->wanted.mix, options);
 	}
 	if (session->events && needs_own_server(session))
-		options_refuse(options,
-		               "-o, --preset and --map start a new server, so they cannot go with --server");
+		options_refuse(options, "-o, --record, --preset and --map start a new server, so they cannot "
+		                        "go with --server");
 }
 
 /* A server with its events on the usual port is taken to have OSC on the usual port too. */
@@ -153,7 +160,11 @@ int session_close(struct session *session)
 	}
 	if (own_server_stop(&session->own, &problem))
 		return report_failure("%s%s", problem.text,
-		                      *session->own.wav ? ", so the WAV file is incomplete" : "");
+		                      *session->own.wav && !session->wanted.recording
+		                              ? ", so the WAV file is incomplete"
+		                              : "");
+	if (session->wanted.recording)
+		report("recorded %s", session->wanted.recording);
 	if (*session->own.wav)
 		report("wrote %s", session->own.wav);
 	return EXIT_DONE;

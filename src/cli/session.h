@@ -11,7 +11,16 @@
 #endif
 
 /* A subcommand's table of options starts with these. */
-enum { SESSION_OUTPUT, SESSION_SERVER, SESSION_OSC, SESSION_PRESET, SESSION_MAP, N_SESSION_OPTIONS };
+enum {
+	SESSION_OUTPUT,
+	SESSION_SERVER,
+	SESSION_OSC,
+	SESSION_PRESET,
+	SESSION_MAP,
+	SESSION_RECORD,
+	SESSION_FORCE,
+	N_SESSION_OPTIONS
+};
 
 #define SESSION_OPTION_SPECS                                                                                 \
 	[SESSION_OUTPUT] = { "output", 'o', "OUT.wav", "write the sound to a file instead of playing it" },  \
@@ -19,7 +28,9 @@ enum { SESSION_OUTPUT, SESSION_SERVER, SESSION_OSC, SESSION_PRESET, SESSION_MAP,
 		             "use this server (default: $EARSHOT_SERVER, then any here)" },                  \
 	[SESSION_OSC] = { "osc", 0, "ADDR", "the server's OSC address, if it is not the usual one" },        \
 	[SESSION_PRESET] = { "preset", 0, "NAME|FILE", "start a server with this preset" },                  \
-	[SESSION_MAP] = { "map", 0, "PATTERN=EFFECT", "start a server with this rule; may be repeated" }
+	[SESSION_MAP] = { "map", 0, "PATTERN=EFFECT", "start a server with this rule; may be repeated" },    \
+	[SESSION_RECORD] = { "record", 0, "FILE", "start a server that keeps the events there" },            \
+	[SESSION_FORCE] = { "force", 0, NULL, "let --record replace a file" }
 
 /* Starts zeroed. Borrows the command line. */
 struct session {

@@ -6,5 +6,5 @@
 
 struct channel_setting mix_channel(const struct preset *preset, unsigned effect);
 
-/* Sets up an engine that is not running yet. */
+/* Sets every effect of an engine that no other thread is running. */
 void mix_apply(const struct preset *preset, struct engine *engine);

@@ -85,14 +85,26 @@ static void render_chunk(struct player *player, int64_t most_frames)
 		put_out(player, n_frames);
 }
 
-int player_add(struct player *player, const struct events *events)
+int player_advance(struct player *player, int64_t ns)
 {
-	const int64_t frame = (int64_t)((double)events->start_ns * player->frames_per_ns);
+	const int64_t frame = (int64_t)((double)ns * player->frames_per_ns);
 
 	while (!player->error && player->n_rendered + PLAYER_CHUNK_FRAMES <= frame)
 		render_chunk(player, PLAYER_CHUNK_FRAMES);
+	return player->error;
+}
+
+int player_add(struct player *player, const struct events *events)
+{
+	player_advance(player, events->start_ns);
 	router_play(player->router, events, events->start_ns);
 	return player->error;
+}
+
+void player_follow(struct player *player, const struct preset *preset)
+{
+	mix_apply(preset, player->engine);
+	router_follow(player->router, preset);
 }
 
 int player_finish_at(struct player *player, int64_t frame)

@@ -27,6 +27,12 @@ void player_free(struct player *player);
  * These return 0, what output returned, or -ENOBUFS if more runs overlap than the engine holds. */
 int player_add(struct player *player, const struct events *events);
 
+/* The same with no events: none will come before that time. */
+int player_advance(struct player *player, int64_t ns);
+
+/* Glides to another preset, which it borrows. The samples of the last one have to outlive their fade. */
+void player_follow(struct player *player, const struct preset *preset);
+
 /* Puts out audio up to that frame exactly. A little more may have been put out by player_add(), but
  * nothing from the last event's frame on. */
 int player_finish_at(struct player *player, int64_t frame);

@@ -56,6 +56,12 @@ void router_remap(struct router *router)
 	router->generation++;
 }
 
+void router_follow(struct router *router, const struct preset *preset)
+{
+	router->preset = preset;
+	router_remap(router);
+}
+
 struct mapping router_mapping(const struct router *router, const struct cog *cog)
 {
 	if (cog->mapped_generation == router->generation)

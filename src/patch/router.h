@@ -25,6 +25,9 @@ void router_free(struct router *router);
 /* Call it when the preset has changed. */
 void router_remap(struct router *router);
 
+/* Borrows another preset instead. */
+void router_follow(struct router *router, const struct preset *preset);
+
 /* now_ns is on the clock of events->start_ns. Returns how many of the events are meant to make no sound;
  * the rest reach the sink, by the next flush. */
 uint64_t router_play(struct router *router, const struct events *events, int64_t now_ns);

@@ -1,7 +1,7 @@
 #include "score/row.h"
 
 #include "base/clock.h"
-#include "wire/batch.h"
+#include "score/cell_escape.h"
 
 #include <errno.h>
 #include <math.h>
@@ -97,7 +97,7 @@ static int read_run(struct row *row, const struct cells *cells, const size_t *in
 	events->count = 1;
 	row->span_ns = 0;
 	events->peak = events->mean;
-	events->note = cells_at(cells, index[COLUMN_NOTE]);
+	events->note = cell_unescape(cells_at(cells, index[COLUMN_NOTE]), row->unescaped[2]);
 	if (events->note.length > WIRE_TEXT_MAX)
 		events->note = text_shorten(events->note, WIRE_TEXT_MAX);
 	if ((count.length && read_count(count, &events->count, problem)) ||
@@ -124,8 +124,8 @@ int row_read(struct row *row, const struct cells *cells, const struct columns *c
 
 	row->marks = row->unclear_mark = 0;
 	row->is_clamped = false;
-	row->events.type = cells_at(cells, index[COLUMN_TYPE]);
-	row->events.source = cells_at(cells, index[COLUMN_SOURCE]);
+	row->events.type = cell_unescape(cells_at(cells, index[COLUMN_TYPE]), row->unescaped[0]);
+	row->events.source = cell_unescape(cells_at(cells, index[COLUMN_SOURCE]), row->unescaped[1]);
 	if (cells->length > columns->width)
 		return problem_set(
 			problem, -EINVAL,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "score/columns.h"
+#include "wire/batch.h"
 #include "wire/events.h"
 
 /* A set of decimal marks. */
@@ -14,6 +15,7 @@ struct row {
 	unsigned marks;        /* those that can only be decimal */
 	unsigned unclear_mark; /* the time's, if it might separate thousands */
 	bool is_clamped;
+	char unescaped[3][WIRE_TEXT_MAX + 1];
 };
 
 /* Returns 0 or -EINVAL. */

@@ -1,16 +1,34 @@
 #include "score/score.h"
 
+#include "base/clock.h"
+#include "base/progress.h"
 #include "score/csv.h"
 #include "score/sorter.h"
+#include "score/take_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { EVENTS_BETWEEN_PROGRESS = 65536 };
 
 struct score {
 	struct sorter *sorter;
 	int64_t zero_ns;
 	struct score_outline outline;
+	struct mix_spool mixes;
+	size_t n_added;
 };
+
+static int add(struct score *score, int fd, const struct events *events, struct problem *problem)
+{
+	struct stat status;
+
+	if (++score->n_added % EVENTS_BETWEEN_PROGRESS == 0 && !fstat(fd, &status) && status.st_size)
+		progress_show("reading", (double)lseek(fd, 0, SEEK_CUR) / (double)status.st_size);
+	return sorter_add(score->sorter, events, problem);
+}
 
 static void outline_csv(struct score *score, const struct csv_summary *summary, const char *name)
 {
@@ -38,13 +56,46 @@ static int read_csv(struct score *score, int fd, const char *name, struct proble
 	if (result)
 		return result;
 	while ((result = csv_next(csv, &events, problem)) > 0) {
-		result = sorter_add(score->sorter, &events, problem);
+		result = add(score, fd, &events, problem);
 		if (result)
 			break;
 	}
 	outline_csv(score, csv_summary(csv), name);
 	csv_close(csv);
-	return result ? result : sorter_finish(score->sorter, problem);
+	return result;
+}
+
+static int read_recording(struct score *score, int fd, const char *name, struct problem *problem)
+{
+	struct score_outline *outline = &score->outline;
+	struct take_reader *reader;
+	struct events events;
+	int result = take_open(&reader, fd, name, problem);
+
+	if (result)
+		return result;
+	while (!result && (result = take_next(reader, &events, problem)) > 0) {
+		if (result == TAKE_MIX) {
+			result = mix_spool_add(&score->mixes, events.start_ns, events.note, problem);
+			continue;
+		}
+		outline->has_events = true;
+		outline->last_ns = MAX(outline->last_ns, events.start_ns + events.span_ns);
+		result = add(score, fd, &events, problem);
+	}
+	snprintf(outline->bounds, sizeof(outline->bounds), "it ends at %.0f s",
+	         (double)outline->last_ns / NS_PER_S);
+	take_warn(reader, &outline->warning);
+	take_close(reader);
+	return result ? result : mix_spool_rewind(&score->mixes, problem);
+}
+
+static int read_all(struct score *score, int fd, const char *name, struct problem *problem)
+{
+	const int error = (take_is_next(fd) ? read_recording : read_csv)(score, fd, name, problem);
+
+	progress_clear();
+	return error ? error : sorter_finish(score->sorter, problem);
 }
 
 int score_open(struct score **out, int fd, const char *name, struct problem *problem)
@@ -55,7 +106,7 @@ int score_open(struct score **out, int fd, const char *name, struct problem *pro
 		score->sorter = sorter_new(SORTER_SIZE);
 
 	const int error = score && score->sorter
-	                          ? read_csv(score, fd, name, problem)
+	                          ? read_all(score, fd, name, problem)
 	                          : problem_set(problem, -ENOMEM, "no memory to read %s", name);
 
 	if (error)
@@ -67,8 +118,10 @@ int score_open(struct score **out, int fd, const char *name, struct problem *pro
 
 void score_close(struct score *score)
 {
-	if (score)
-		sorter_free(score->sorter);
+	if (!score)
+		return;
+	sorter_free(score->sorter);
+	mix_spool_close(&score->mixes);
 	free(score);
 }
 
@@ -84,4 +137,14 @@ int score_next(struct score *score, struct events *events, struct problem *probl
 	if (result > 0)
 		events->start_ns -= score->zero_ns;
 	return result;
+}
+
+int score_rewind(struct score *score, struct problem *problem)
+{
+	return sorter_rewind(score->sorter, problem);
+}
+
+struct mix_spool *score_mixes(struct score *score)
+{
+	return &score->mixes;
 }

@@ -1,7 +1,9 @@
-/* A file of events, given out in order of time from 0, in memory that does not grow with the file. */
+/* A recording or a CSV file, given out in order of time from 0, in memory that does not grow with the file.
+ */
 #pragma once
 
 #include "base/problem.h"
+#include "score/mix_spool.h"
 #include "wire/events.h"
 
 struct score;
@@ -21,3 +23,9 @@ const struct score_outline *score_outline(const struct score *score);
 
 /* Returns 1, 0 at the end, or -errno. The names are good until the next call. */
 int score_next(struct score *score, struct events *events, struct problem *problem);
+
+/* Starts again from the first event. Returns 0 or -errno. */
+int score_rewind(struct score *score, struct problem *problem);
+
+/* The mixes that a recording was played with; a CSV has none. */
+struct mix_spool *score_mixes(struct score *score);

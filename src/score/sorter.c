@@ -16,7 +16,7 @@ enum { RADIX_BITS = 10, RADIX = 1 << RADIX_BITS };
 
 /* A stretch of the file that is in order. Input that is in order makes only one. */
 struct strand {
-	off_t start, end; /* start moves up as it is read */
+	off_t origin, start, end; /* start moves up as it is read */
 	char *buffer;
 	size_t at, filled;
 	int64_t next_ns;
@@ -34,8 +34,8 @@ struct sorter {
 	int64_t last_ns, last_written_ns;
 	int fd; /* -1 until the first block is full */
 	off_t file_size;
-	struct strand *strands; /* when merging, a heap with the earliest first */
-	size_t n_strands, strands_max, buffer_size;
+	struct strand *strands; /* when merging, a heap with the earliest first, then the spent */
+	size_t n_strands, n_spent, strands_max, buffer_size;
 	bool first_is_taken;
 };
 
@@ -158,7 +158,7 @@ static int write_block(struct sorter *sorter, struct problem *problem)
 		if (sorter->n_strands == sorter->strands_max)
 			return problem_set(problem, -E2BIG,
 			                   "too many events are out of order; sort them by time first");
-		sorter->strands[sorter->n_strands++].start = sorter->file_size;
+		sorter->strands[sorter->n_strands++].origin = sorter->file_size;
 	}
 	for (size_t done = 0; done < sorter->used;) {
 		const ssize_t written = write(sorter->fd, sorter->block + done, sorter->used - done);
@@ -239,8 +239,18 @@ static void sift_down(struct sorter *sorter, size_t parent)
 
 int sorter_finish(struct sorter *sorter, struct problem *problem)
 {
-	int error = sorter->fd < 0 ? sort_block(sorter, problem) : write_block(sorter, problem);
+	const int error = sorter->fd < 0 ? sort_block(sorter, problem) : write_block(sorter, problem);
 
+	return error ? error : sorter_rewind(sorter, problem);
+}
+
+int sorter_rewind(struct sorter *sorter, struct problem *problem)
+{
+	int error = 0;
+
+	sorter->n_strands += sorter->n_spent;
+	sorter->n_spent = 0;
+	sorter->first_is_taken = false;
 	if (sorter->fd < 0) {
 		sorter->strands[0] = (struct strand){ .buffer = sorter->block, .filled = sorter->used };
 		sorter->n_strands = sorter->used > 0;
@@ -248,6 +258,8 @@ int sorter_finish(struct sorter *sorter, struct problem *problem)
 	}
 	for (size_t i = sorter->n_strands; i-- && !error;) {
 		sorter->buffer_size = MIN(sorter->size / sorter->n_strands, READ_SIZE_MAX);
+		sorter->strands[i].start = sorter->strands[i].origin;
+		sorter->strands[i].at = sorter->strands[i].filled = 0;
 		sorter->strands[i].buffer = sorter->block + i * sorter->buffer_size;
 		error = load(sorter, &sorter->strands[i], problem);
 		sift_down(sorter, i);
@@ -265,8 +277,13 @@ int sorter_next(struct sorter *sorter, struct events *events, struct problem *pr
 
 		if (error)
 			return error;
-		if (first->at == first->filled)
+		if (first->at == first->filled) {
+			const struct strand spent = *first;
+
 			*first = sorter->strands[--sorter->n_strands];
+			sorter->strands[sorter->n_strands] = spent;
+			sorter->n_spent++;
+		}
 		sift_down(sorter, 0);
 	}
 	sorter->first_is_taken = sorter->n_strands > 0;

@@ -19,3 +19,6 @@ int sorter_finish(struct sorter *sorter, struct problem *problem);
 
 /* Returns 1, 0 at the end, or -errno. The names are good until the next call. */
 int sorter_next(struct sorter *sorter, struct events *events, struct problem *problem);
+
+/* Starts again from the first. Returns 0 or -errno. */
+int sorter_rewind(struct sorter *sorter, struct problem *problem);

@@ -19,6 +19,8 @@ void admission_play(const struct admission *admission, const struct events *even
 
 	counters_add(&desk->counters, COUNT_RECEIVED, events->count);
 	insight_add(desk->insight, events);
+	if (desk->recorder)
+		recorder_add(desk->recorder, events);
 	if (admission->is_dropped) {
 		counters_add(&desk->counters, COUNT_DROPPED, events->count);
 		router_count(desk->router, events, admission->now_ns);

@@ -3,6 +3,7 @@
 
 #include "insight/insight.h"
 #include "patch/router.h"
+#include "score/recorder.h"
 #include "server/allow.h"
 #include "server/herald.h"
 #include "server/senders.h"
@@ -21,8 +22,9 @@ struct desk {
 	struct router *router;
 	struct senders *senders;
 	struct herald *herald;
-	struct insight *insight;  /* by the times at which events sound */
-	struct counters counters; /* without the stage's */
+	struct insight *insight;   /* by the times at which events sound */
+	struct recorder *recorder; /* or NULL */
+	struct counters counters;  /* without the stage's */
 };
 
 /* Owns the preset, even if it fails. NULL without memory. */

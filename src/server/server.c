@@ -7,6 +7,7 @@
 #include "server/osc_service.h"
 #include "server/printer.h"
 #include "server/receiver.h"
+#include "server/recording.h"
 #include "server/wav_output.h"
 #include "wire/batch.h"
 
@@ -31,6 +32,7 @@ struct server {
 	struct receiver *receiver;
 	struct wav_output *wav;
 	struct osc_service osc_service;
+	struct recording recording;
 	struct printer printer;
 	struct hangup hangup;
 	int signal_fd;
@@ -41,7 +43,8 @@ static int stop(struct server *server, struct problem *problem)
 	receiver_stop(server->receiver);
 	jack_output_stop(server->console.jack);
 
-	const int error = wav_output_stop(server->wav, problem);
+	const int recording_error = recording_stop(&server->recording, server->console.desk, problem);
+	const int wav_error = wav_output_stop(server->wav, problem);
 
 	for (int format = 0; format < N_FORMATS; format++)
 		listener_close(&server->events[format]);
@@ -52,7 +55,7 @@ static int stop(struct server *server, struct problem *problem)
 	hangup_close(&server->hangup);
 	close(server->signal_fd);
 	free(server);
-	return error;
+	return wav_error ? wav_error : recording_error;
 }
 
 /* Before any thread starts, so that all inherit the mask. */
@@ -86,6 +89,9 @@ static int start_parts(struct server *server, struct problem *problem)
 		error = listener_open(&server->events[FORMAT_STATSD], &settings->statsd, "StatsD", problem);
 	if (!error)
 		error = open_listener(&server->osc, &settings->osc, "OSC", problem);
+	if (!error && settings->recording)
+		error = recording_start(&server->recording, desk, settings->recording,
+		                        settings->replaces_recording, problem);
 	if (!error)
 		error = settings->wav
 		                ? wav_output_start(&server->wav, desk->stage, desk->preset, settings->wav,
@@ -235,6 +241,7 @@ static bool serve(struct server *server)
 				read_osc(server, server->osc.fd[i]);
 		jack_output_tend(server->console.jack);
 		desk_follow_rates(server->console.desk, clock_now_ns());
+		recording_tend(&server->recording, server->console.desk, clock_now_ns());
 		print_newcomers(server);
 		if (server->settings->nsm)
 			nsm_attend(server->settings->nsm, server->console.desk->preset);

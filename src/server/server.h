@@ -12,7 +12,9 @@ struct server_settings {
 	struct allow allow_events, allow_osc;
 	uint16_t reply_port; /* or 0 */
 	int64_t delay_ns;
-	const char *wav; /* play into this file, and not through JACK */
+	const char *wav;       /* play into this file, and not through JACK */
+	const char *recording; /* or NULL */
+	bool replaces_recording;
 	struct jack_settings jack;
 	bool is_quiet;
 	int lifeline_fd;         /* when this reaches its end, play out and stop; or -1 */

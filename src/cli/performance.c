@@ -1,0 +1,146 @@
+#include "cli/performance.h"
+
+#include "base/clock.h"
+#include "base/progress.h"
+#include "base/report.h"
+#include "cli/input.h"
+#include "patch/preset_file.h"
+
+#include <errno.h>
+
+/* Mixes that come closer than this, as they do when sped up, are skipped. A sample's fade fits in it. */
+#define MIX_INTERVAL_NS (40 * NS_PER_MS)
+
+struct playing {
+	struct performance *performance;
+	const struct excerpt_range *range;
+	const struct performance_output *output;
+	struct player *player;
+	int64_t last_mix_ns;
+	double n_frames, n_frames_expected;
+};
+
+int performance_load(struct performance *performance, const struct preset_options *options,
+                     struct problem *problem)
+{
+	performance->options = options;
+	return preset_options_load(options, &performance->preset, problem);
+}
+
+/* Returns whether the preset has changed. */
+static bool take_mix(struct performance *performance, int64_t until_ns)
+{
+	const struct preset_options *options = performance->options;
+	struct preset *preset;
+	struct problem problem;
+	struct text text;
+
+	if (!performance->mixes || !mix_spool_take(performance->mixes, until_ns, &text))
+		return false;
+
+	int error = preset_parse(&preset, text, "the recorded mix", &problem);
+
+	for (size_t i = 0; !error && i < options->n_maps; i++)
+		error = preset_map_option(preset, options->map[i], &problem);
+	if (error) {
+		if (!performance->has_warned)
+			report("%s; that mix is passed over", problem.text);
+		performance->has_warned = true;
+		preset_free(preset);
+		return false;
+	}
+	preset_free(performance->fading[1]);
+	performance->fading[1] = performance->fading[0];
+	performance->fading[0] = performance->preset;
+	performance->preset = preset;
+	return true;
+}
+
+void performance_begin(struct performance *performance, struct score *score, int64_t from_ns)
+{
+	performance->score = score;
+	performance->mixes = performance->options->name ? NULL : score_mixes(score);
+	take_mix(performance, from_ns);
+}
+
+static int follow_mixes(struct playing *playing, int64_t until_ns)
+{
+	const struct excerpt_range *range = playing->range;
+	const struct mix_spool *mixes = playing->performance->mixes;
+	int error = 0;
+
+	while (!error && mixes && mixes->has_next) {
+		const double due_ns =
+			(double)range->lead_ns + input_output_seconds(range, mixes->next_ns) * NS_PER_S;
+
+		if (due_ns > (double)until_ns || playing->last_mix_ns + MIX_INTERVAL_NS > until_ns)
+			break;
+		playing->last_mix_ns = MAX((int64_t)due_ns, playing->last_mix_ns + MIX_INTERVAL_NS);
+		error = player_advance(playing->player, playing->last_mix_ns);
+
+		const double input_ns = (double)range->from_ns +
+		                        (double)(playing->last_mix_ns - range->lead_ns) * range->speed;
+
+		if (take_mix(playing->performance, MAX((int64_t)MIN(input_ns, 0x1p62), mixes->next_ns)))
+			player_follow(playing->player, playing->performance->preset);
+	}
+	return error;
+}
+
+static int add_events(void *context, const struct events *events)
+{
+	struct playing *playing = context;
+	int error = follow_mixes(playing, events->start_ns);
+
+	if (!error && playing->output->take_events)
+		error = playing->output->take_events(playing->output->context, events);
+	return error ? error : player_add(playing->player, events);
+}
+
+static int pass_audio(void *context, const struct player_chunk *chunk)
+{
+	struct playing *playing = context;
+
+	playing->n_frames += (double)chunk->n_frames;
+	progress_show("rendering", playing->n_frames / playing->n_frames_expected);
+	return playing->output->take_audio(playing->output->context, chunk);
+}
+
+int performance_play(struct performance *performance, const struct excerpt_range *range,
+                     const struct performance_output *output, struct problem *problem)
+{
+	const int64_t last_ns =
+		input_has_end(range) ? range->to_ns : score_outline(performance->score)->last_ns;
+	const double seconds = (double)range->lead_ns / NS_PER_S + input_output_seconds(range, last_ns);
+	struct playing playing = {
+		.performance = performance,
+		.range = range,
+		.output = output,
+		.last_mix_ns = -MIX_INTERVAL_NS,
+		.n_frames_expected = MAX(seconds * output->sample_rate, 1),
+	};
+
+	playing.player = player_new(performance->preset, output->sample_rate, output->with_stems, pass_audio,
+	                            &playing);
+	if (!playing.player)
+		return problem_set(problem, -ENOMEM, "no memory for the effects");
+
+	int error = excerpt_play(performance->score, range, add_events, &playing, problem);
+
+	if (!error)
+		error = follow_mixes(&playing, (int64_t)(seconds * NS_PER_S));
+	if (!error)
+		error = output->end_frame == INT64_MAX ? player_finish(playing.player)
+		                                       : player_finish_at(playing.player, output->end_frame);
+	player_free(playing.player);
+	progress_clear();
+	return error == -ENOBUFS ? problem_set(problem, error, "too many events at once") : error;
+}
+
+void performance_end(struct performance *performance)
+{
+	preset_free(performance->preset);
+	preset_free(performance->fading[0]);
+	preset_free(performance->fading[1]);
+	*performance = (struct performance){ 0 };
+}

@@ -1,0 +1,63 @@
+#include "score/mix_spool.h"
+
+#include "score/take_block.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static int fail(struct problem *problem)
+{
+	return problem_set(problem, -errno, "cannot keep the recording's mixes in a temporary file: %s",
+	                   strerror(errno));
+}
+
+int mix_spool_add(struct mix_spool *spool, int64_t ns, struct text preset, struct problem *problem)
+{
+	if (!spool->preset)
+		spool->preset = malloc(TAKE_MIX_MAX);
+	if (!spool->file)
+		spool->file = tmpfile();
+	if (!spool->file || !spool->preset)
+		return fail(problem);
+	fwrite(&ns, sizeof(ns), 1, spool->file);
+	fwrite(&preset.length, sizeof(preset.length), 1, spool->file);
+	fwrite(preset.bytes, 1, preset.length, spool->file);
+	return ferror(spool->file) ? fail(problem) : 0;
+}
+
+static void look_ahead(struct mix_spool *spool)
+{
+	spool->has_next = fread(&spool->next_ns, sizeof(spool->next_ns), 1, spool->file) == 1;
+}
+
+int mix_spool_rewind(struct mix_spool *spool, struct problem *problem)
+{
+	if (!spool->file)
+		return 0;
+	if (fseek(spool->file, 0, SEEK_SET))
+		return fail(problem);
+	look_ahead(spool);
+	return 0;
+}
+
+bool mix_spool_take(struct mix_spool *spool, int64_t until_ns, struct text *preset)
+{
+	bool has_taken = false;
+
+	for (; spool->has_next && spool->next_ns <= until_ns; look_ahead(spool)) {
+		size_t length = 0;
+
+		has_taken = fread(&length, sizeof(length), 1, spool->file) == 1 && length <= TAKE_MIX_MAX &&
+		            fread(spool->preset, 1, length, spool->file) == length;
+		*preset = (struct text){ spool->preset, length };
+	}
+	return has_taken;
+}
+
+void mix_spool_close(struct mix_spool *spool)
+{
+	if (spool->file)
+		fclose(spool->file);
+	free(spool->preset);
+	*spool = (struct mix_spool){ 0 };
+}

@@ -1,0 +1,25 @@
+/* Writes a recording. A thread of its own waits for the disk, so that nobody else does. */
+#pragma once
+
+#include "base/problem.h"
+#include "wire/events.h"
+
+struct recorder;
+
+/* start_ns becomes time 0. Without may_replace, a file that holds anything is refused. Returns 0 or -errno.
+ */
+int recorder_open(struct recorder **out, const char *path, bool may_replace, int64_t start_ns,
+                  struct problem *problem);
+
+/* These three are for one thread at a time. With 16 MiB waiting for the disk, more is left out. */
+void recorder_add(struct recorder *recorder, const struct events *events);
+void recorder_add_mix(struct recorder *recorder, int64_t ns, struct text preset);
+/* Call it ten times a second. */
+void recorder_advance(struct recorder *recorder, int64_t now_ns);
+
+/* [any] Returns 0, or -errno once something could not be written. */
+int recorder_check(struct recorder *recorder, struct problem *problem);
+
+/* Finishes the file, unless the disk takes nothing for five seconds. recorder may be NULL. Returns the same.
+ */
+int recorder_close(struct recorder *recorder, struct problem *problem);
