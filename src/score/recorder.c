@@ -14,6 +14,8 @@
 /* So that a crash, or damage to a block, costs under a second. */
 #define BLOCK_NS (NS_PER_S / 2)
 #define PATIENCE_NS (5 * NS_PER_S)
+#define READER_PATIENCE_NS (3 * NS_PER_S)
+#define READER_RETRY_NS (10 * NS_PER_MS)
 
 enum { WAITING_SIZE_MAX = 16 << 20 };
 
@@ -113,25 +115,60 @@ static void seal(struct recorder *recorder)
 	pthread_mutex_unlock(&recorder->lock);
 }
 
+static int refuse(const char *path, int error, struct problem *problem)
+{
+	return problem_set(problem, error, "cannot record to %s: %s", path,
+	                   error == -EEXIST  ? "it exists, and only --force replaces it"
+	                   : error == -ENXIO ? "nothing reads from it"
+	                                     : strerror(-error));
+}
+
+static bool has_content(const struct stat *status)
+{
+	return S_ISREG(status->st_mode) && status->st_size;
+}
+
+int recorder_check_path(const char *path, bool may_replace, struct problem *problem)
+{
+	struct stat status;
+
+	if (may_replace || stat(path, &status) || !has_content(&status))
+		return 0;
+	return refuse(path, -EEXIST, problem);
+}
+
+/* A plain open() would wait for ever for a pipe's reader, and the server has blocked its signals. */
+static int open_soon(const char *path, int flags)
+{
+	const int64_t until_ns = clock_now_ns() + READER_PATIENCE_NS;
+	int fd;
+
+	while ((fd = open(path, flags | O_NONBLOCK, 0666)) < 0) {
+		if (errno != ENXIO || clock_now_ns() > until_ns)
+			return -errno;
+		clock_sleep_until(clock_now_ns() + READER_RETRY_NS);
+	}
+	fcntl(fd, F_SETFL, 0);
+	return fd;
+}
+
 static int create(const char *path, bool may_replace, struct problem *problem)
 {
-	const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (may_replace ? O_TRUNC : 0), 0666);
+	const int fd = open_soon(path, O_WRONLY | O_CREAT | O_CLOEXEC | (may_replace ? O_TRUNC : 0));
 	uint8_t header[TAKE_HEADER_SIZE];
 	struct stat status;
 
 	if (fd < 0)
-		return problem_set(problem, -errno, "cannot record to %s: %s", path, strerror(errno));
+		return refuse(path, fd, problem);
 	take_header(header);
 
-	const int error = !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size
-	                          ? -EEXIST
-	                          : write_all(fd, header, sizeof(header));
+	const int error =
+		!fstat(fd, &status) && has_content(&status) ? -EEXIST : write_all(fd, header, sizeof(header));
 
 	if (!error)
 		return fd;
 	close(fd);
-	return problem_set(problem, error, "cannot record to %s: %s", path,
-	                   error == -EEXIST ? "it exists, and only --force replaces it" : strerror(-error));
+	return refuse(path, error, problem);
 }
 
 int recorder_open(struct recorder **out, const char *path, bool may_replace, int64_t start_ns,

@@ -6,6 +6,9 @@
 
 struct recorder;
 
+/* Refuses a file that recorder_open() would not replace, and touches nothing. */
+int recorder_check_path(const char *path, bool may_replace, struct problem *problem);
+
 /* start_ns becomes time 0. Without may_replace, a file that holds anything is refused. Returns 0 or -errno.
  */
 int recorder_open(struct recorder **out, const char *path, bool may_replace, int64_t start_ns,

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -77,6 +78,26 @@ bool take_is_next(int fd)
 	if (at >= 0)
 		return pread(fd, &byte, 1, at) == 1 && byte == MAGIC[0];
 	return (peek_at_pipe(fd, &byte) || recv(fd, &byte, 1, MSG_PEEK) == 1) && byte == MAGIC[0];
+}
+
+int take_protect(const char *path, struct problem *problem)
+{
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return 0;
+
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char start[MAGIC_SIZE];
+
+	if (fd < 0)
+		return 0;
+
+	const bool is_recording =
+		read(fd, start, MAGIC_SIZE) == MAGIC_SIZE && !memcmp(start, MAGIC, MAGIC_SIZE);
+
+	close(fd);
+	return is_recording ? problem_set(problem, -EEXIST, "will not write %s: it is a recording", path) : 0;
 }
 
 /* Afterwards the buffer holds that much, or all that is left. */

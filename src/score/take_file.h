@@ -14,6 +14,9 @@ size_t take_frame(uint8_t out[TAKE_FRAME_MAX], uint32_t number, const uint8_t *b
 /* Whether what comes next from a file or a pipe starts as a recording does. Reads nothing from it. */
 bool take_is_next(int fd);
 
+/* For whoever is about to replace path with something else. Returns -EEXIST if it is a recording, or 0. */
+int take_protect(const char *path, struct problem *problem);
+
 struct take_reader;
 
 /* Borrows fd and name. Returns 0 or -errno. */

@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "patch/preset_file.h"
+#include "score/take_file.h"
 #include "server/console_presets.h"
 #include "server/hangup.h"
 #include "server/osc_service.h"
@@ -16,6 +17,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Long enough for the longest sample. */
@@ -74,6 +76,20 @@ static int take_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+static int start_recording(struct server *server, struct problem *problem)
+{
+	const struct server_settings *settings = server->settings;
+	struct stat wav;
+	struct stat recording;
+
+	if (settings->wav && !stat(settings->wav, &wav) && S_ISREG(wav.st_mode) &&
+	    !stat(settings->recording, &recording) && wav.st_dev == recording.st_dev &&
+	    wav.st_ino == recording.st_ino)
+		return problem_set(problem, -EINVAL, "-o and --record both name %s", settings->wav);
+	return recording_start(&server->recording, server->console.desk, settings->recording,
+	                       settings->replaces_recording, problem);
+}
+
 static int start_parts(struct server *server, struct problem *problem)
 {
 	const struct server_settings *settings = server->settings;
@@ -90,13 +106,17 @@ static int start_parts(struct server *server, struct problem *problem)
 	if (!error)
 		error = open_listener(&server->osc, &settings->osc, "OSC", problem);
 	if (!error && settings->recording)
-		error = recording_start(&server->recording, desk, settings->recording,
-		                        settings->replaces_recording, problem);
+		error = recorder_check_path(settings->recording, settings->replaces_recording, problem);
+	if (!error && settings->wav)
+		error = take_protect(settings->wav, problem);
 	if (!error)
 		error = settings->wav
 		                ? wav_output_start(&server->wav, desk->stage, desk->preset, settings->wav,
 		                                   problem)
 		                : jack_output_start(&server->console.jack, desk, &settings->jack, problem);
+	/* After the sound: a start that fails must leave no recording in the way of the next. */
+	if (!error && settings->recording)
+		error = start_recording(server, problem);
 	if (error)
 		return error;
 	error = receiver_start(&server->receiver, desk, server->events);

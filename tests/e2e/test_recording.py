@@ -109,6 +109,27 @@ def test_a_stuck_disk_holds_nothing_up(serve):
     assert 65536 < Path("take.ear").stat().st_size < 10 * stats["received"]
 
 
+def refusal(*flags):
+    return run("earshot", "serve", "--listen", 0, "--osc", 0, *flags, status=1).stderr
+
+
+def test_a_failed_start_costs_no_file_and_leaves_no_recording():
+    assert "cannot write" in refusal("-o", "no/out.wav", "--record", "new.ear") and not Path("new.ear").exists()
+    assert "both name" in refusal("-o", "same", "--record", "./same", "--force")
+    Path("old.ear").write_bytes(VERSION_1.read_bytes())
+    Path("old.wav").write_text("sound")
+    assert "--force" in refusal("-o", "old.wav", "--record", "old.ear")
+    assert "cannot write" in refusal("-o", "no/out.wav", "--record", "old.ear", "--force")
+    assert "it is a recording" in refusal("-o", "old.ear")
+    assert "it is a recording" in run("earshot", "render", VERSION_1, "-o", "old.ear", status=1).stderr
+    assert Path("old.ear").read_bytes() == VERSION_1.read_bytes() and Path("old.wav").read_text() == "sound"
+
+
+def test_a_pipe_that_nobody_reads_is_refused():
+    os.mkfifo("pipe")
+    assert "nothing reads" in refusal("-o", "out.wav", "--record", "pipe")
+
+
 SCORE = "time,type,quality,source,count,span,peak,note\n"
 SCORE += "1,a,0.2,one,,,,\n1.1003,a,0.4,one,,,,first\n1.2,b,0.3,two,5000,0.4,0.9,slowest\n9,c,1,one,,,,\n"
 
