@@ -33,6 +33,7 @@ AC_DEFUN([EARSHOT_SERVER_NEEDS], [PKG_CHECK_MODULES([$1], [$2], [],
 AS_IF([test "$enable_server" = yes], [
 	EARSHOT_SERVER_NEEDS([JACK], [jack], [libjack-jackd2-dev])
 	EARSHOT_SERVER_NEEDS([LIBLO], [liblo], [liblo-dev])
+	EARSHOT_SERVER_NEEDS([NCURSES], [ncursesw], [libncurses-dev])
 	EARSHOT_SERVER_NEEDS([SNDFILE], [sndfile], [libsndfile1-dev])
 	EARSHOT_SERVER_NEEDS([SAMPLERATE], [samplerate], [libsamplerate0-dev])
 	EARSHOT_SERVER_NEEDS([ZLIB], [zlib], [zlib1g-dev])

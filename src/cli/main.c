@@ -30,6 +30,7 @@ static const struct command {
 	{ "export", export_main, "print a recording as CSV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },
+	{ "top", top_main, "show what a server is playing, and what stood out" },
 	{ "layout", layout_main, "write a TouchOSC layout" },
 	{ "effects", effects_main, "list the kinds of effect, and their parameters" },
 #endif

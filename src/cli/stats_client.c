@@ -12,7 +12,7 @@ static int misunderstood(struct problem *problem)
 	return problem_set(problem, -EBADMSG, "what answers there is not an earshot server");
 }
 
-static int fetch_counters(struct osc_client *client, struct counters *counters, struct problem *problem)
+int stats_fetch_counters(struct osc_client *client, struct counters *counters, struct problem *problem)
 {
 	struct osc_message answer;
 	int error = osc_client_ask(client, "/stats", lo_message_new(), &answer, problem);
@@ -91,7 +91,7 @@ int stats_fetch(struct stats *stats, const struct address *osc, struct problem *
 
 	*stats = (struct stats){ 0 };
 	if (!error)
-		error = fetch_counters(&client, &stats->counters, problem);
+		error = stats_fetch_counters(&client, &stats->counters, problem);
 	for (bool has_more = true; !error && has_more;)
 		error = fetch_page(&client, stats, &has_more, problem);
 	osc_client_close(&client);

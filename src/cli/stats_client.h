@@ -21,5 +21,8 @@ struct stats {
 int stats_fetch(struct stats *stats, const struct address *osc, struct problem *problem);
 void stats_free(struct stats *stats);
 
+/* The counters alone. Returns the same. */
+int stats_fetch_counters(struct osc_client *client, struct counters *counters, struct problem *problem);
+
 /* The most events first. */
 void stats_sort(struct stats *stats);

@@ -4,7 +4,7 @@
 
 enum { SURPRISE_LENGTH = 8, HEAVY_LENGTH = 6 };
 
-static bool read_name(const struct osc_message *answer, int at, struct kept_text *name)
+bool what_read_name(const struct osc_message *answer, int at, struct kept_text *name)
 {
 	char restored[2 * WIRE_TEXT_MAX];
 	struct text sent;
@@ -18,14 +18,14 @@ static bool read_name(const struct osc_message *answer, int at, struct kept_text
 
 static bool read_cog(const struct osc_message *answer, int at, struct what_row *row)
 {
-	return read_name(answer, at, &row->type) && read_name(answer, at + 1, &row->source) &&
-	       read_name(answer, at + 2, &row->effect);
+	return what_read_name(answer, at, &row->type) && what_read_name(answer, at + 1, &row->source) &&
+	       what_read_name(answer, at + 2, &row->effect);
 }
 
 static bool read_figures(const struct osc_message *answer, int at, struct what_row *row)
 {
 	return osc_message_number(answer, at, &row->before) &&
-	       osc_message_number(answer, at + 1, &row->after) && read_name(answer, at + 2, &row->note);
+	       osc_message_number(answer, at + 1, &row->after) && what_read_name(answer, at + 2, &row->note);
 }
 
 static bool read_surprise(const struct osc_message *answer, int index, struct what_row *row)

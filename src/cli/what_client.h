@@ -21,6 +21,9 @@ int what_fetch(struct what *what, struct osc_client *client, struct problem *pro
 /* Each row has a cog's rate in before, and its quality in after. */
 int what_fetch_heaviest(struct what *what, struct osc_client *client, struct problem *problem);
 
+/* Returns false unless that argument is a string. */
+bool what_read_name(const struct osc_message *answer, int at, struct kept_text *name);
+
 enum { WHAT_FIGURES_SIZE = 48 };
 
 /* "200/s -> 0/s", or "quality 0.31 -> 0.62". Returns out. */

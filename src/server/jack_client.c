@@ -16,6 +16,7 @@ static void silence(float *const buffer[2], jack_nframes_t n_frames)
 static int process(jack_nframes_t n_frames, void *context)
 {
 	struct jack_client *client = context;
+	const int64_t began_ns = clock_now_ns();
 	struct mixer_outputs outputs = { 0 };
 
 	jack_ports_begin_period(&client->ports, n_frames, &outputs);
@@ -25,8 +26,9 @@ static int process(jack_nframes_t n_frames, void *context)
 			silence(outputs.stem[effect], n_frames);
 		jack_midi_process(&client->ports, NULL, n_frames);
 	} else {
-		process_period(client->desk->stage, clock_now_ns(), n_frames, &outputs);
+		process_period(client->desk->stage, began_ns, n_frames, &outputs);
 		jack_midi_process(&client->ports, client->desk->stage, n_frames);
+		client->desk->stage->busy_ns += clock_now_ns() - began_ns;
 	}
 	jack_ports_end_period(&client->ports, n_frames);
 	return 0;

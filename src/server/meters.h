@@ -9,6 +9,8 @@ enum { METER_MASTER = EFFECTS_MAX };
 struct meters {
 	float share[EFFECTS_MAX + 1];
 	int64_t updated_ns;
+	double load; /* the share of the last second that making the audio took */
+	int64_t load_updated_ns, busy_ns;
 };
 
 /* [control] Both. A meter runs from 0 at -60 dBFS to 1 at 0, in coarse steps so that a steady one rests. */

@@ -32,6 +32,7 @@ static const struct command {
 	{ "/get", osc_get, NULL },
 	{ "/stats", osc_stats, NULL },
 	{ "/stats/cogs", osc_stats_cogs, NULL },
+	{ "/top", osc_top, NULL },
 	{ "/what", osc_what, NULL },
 	{ "/what/heaviest", osc_what_heaviest, NULL },
 	{ "/sync", answer_sync, NULL },

@@ -33,6 +33,7 @@ int osc_map(const struct osc_request *request);
 int osc_unmap(const struct osc_request *request);
 int osc_route(const struct osc_request *request);
 int osc_unroute(const struct osc_request *request);
+int osc_top(const struct osc_request *request);
 int osc_what(const struct osc_request *request);
 int osc_what_heaviest(const struct osc_request *request);
 int osc_stats(const struct osc_request *request);

@@ -34,6 +34,7 @@ struct stage {
 	int64_t n_frames;
 	struct audio_clock clock;
 	_Atomic uint64_t n_played, n_dropped, n_late;
+	_Atomic int64_t busy_ns; /* how long all the periods took to make */
 	atomic_bool is_idle;
 	_Atomic float
 		peak[EFFECTS_MAX + 1]; /* of each stem, then the master; the control thread zeroes them */

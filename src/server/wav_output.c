@@ -33,7 +33,11 @@ static void *play(void *context)
 		due_ns += PERIOD_NS;
 		if (!output->is_stopping)
 			clock_sleep_until(due_ns);
+
+		const int64_t began_ns = clock_now_ns();
+
 		process_period(output->stage, due_ns, PERIOD_FRAMES, &outputs);
+		output->stage->busy_ns += clock_now_ns() - began_ns;
 		output->error = wav_write(output->wav, audio[0], audio[1], PERIOD_FRAMES, &output->problem);
 	} while (!output->error && !(output->is_stopping && stage_is_idle(output->stage)));
 	return NULL;

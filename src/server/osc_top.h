@@ -1,0 +1,17 @@
+/* The shape of the answer to /top. */
+#pragma once
+
+enum { TOP_FILTER_MAX = 126, TOP_HISTORY_SECONDS = 60, TOP_HISTORY_STEPS = 8 };
+enum { TOP_FIRST, TOP_TOTAL, TOP_LOAD, TOP_HEAD_LENGTH };
+enum {
+	TOP_TYPE,
+	TOP_SOURCE,
+	TOP_EFFECT,
+	TOP_RATE,
+	TOP_QUALITY,
+	TOP_LEVEL,
+	TOP_STATE,
+	TOP_HISTORY,
+	TOP_ROW_LENGTH
+};
+enum { TOP_MUTED = 1, TOP_SOLOED = 2, TOP_SILENCED = 4 };
