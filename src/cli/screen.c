@@ -96,7 +96,7 @@ int screen_put(int y, int x, int width, attr_t style, struct text text)
 		wide[length++] = screen_has_unicode() ? L'…' : L'~';
 		used++;
 	}
-	attrset(style);
+	(attrset)((int)style); /* the macro does not pass -Wconversion */
 	addnwstr(wide, length);
 	return x + used;
 }
