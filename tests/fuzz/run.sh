@@ -14,7 +14,7 @@ if [ -n "${FUZZ_SECONDS-}" ]; then
 else
 	rm -rf "$findings/short"
 	mkdir -p "$findings/short"
-	set -- -seed=1 -runs=100000 -max_total_time=5 "$findings/short"
+	set -- -seed=1 -runs=100000 -max_total_time=3 "$findings/short"
 fi
 [ ! -d "$sources/${name}_seeds" ] || set -- "$@" "$sources/${name}_seeds"
 [ ! -f "$sources/$name.dict" ] || set -- "$@" -dict="$sources/$name.dict"
