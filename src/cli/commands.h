@@ -10,6 +10,7 @@ int layout_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int render_main(int argc, char **argv);
 int replay_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 int run_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 int top_main(int argc, char **argv);

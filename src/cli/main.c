@@ -27,6 +27,7 @@ static const struct command {
 	{ "audition", audition_main, "hear one effect at every rate and quality" },
 	{ "render", render_main, "turn a file of events into a WAV" },
 	{ "replay", replay_main, "send a file of events to a running server" },
+	{ "report", report_main, "write a page that plays and shows a recording" },
 	{ "export", export_main, "print a recording as CSV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },

@@ -7,9 +7,17 @@
 #include "patch/preset_file.h"
 
 #include <errno.h>
+#include <math.h>
 
 /* Mixes that come closer than this, as they do when sped up, are skipped. A sample's fade fits in it. */
 #define MIX_INTERVAL_NS (40 * NS_PER_MS)
+
+enum {
+	/* Played unheard before --from, so that the cut opens on the sound as it was by then. */
+	LEAD_S = 10,
+	/* A steady cog takes a minute to sink. */
+	HABITUATING_LEAD_S = 70,
+};
 
 struct playing {
 	struct performance *performance;
@@ -61,6 +69,13 @@ void performance_begin(struct performance *performance, struct score *score, int
 	performance->score = score;
 	performance->mixes = performance->options->name ? NULL : score_mixes(score);
 	take_mix(performance, from_ns);
+}
+
+int64_t performance_lead_ns(const struct performance *performance, const struct excerpt_range *range)
+{
+	const int longest_s = performance->preset->master.habituate > 0 ? HABITUATING_LEAD_S : LEAD_S;
+
+	return (int64_t)fmin(ceil(-input_output_seconds(range, 0)), longest_s) * NS_PER_S;
 }
 
 static int follow_mixes(struct playing *playing, int64_t until_ns)

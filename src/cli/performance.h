@@ -22,6 +22,9 @@ int performance_load(struct performance *performance, const struct preset_option
 /* Borrows the score, and takes up its mix as it was at from_ns. */
 void performance_begin(struct performance *performance, struct score *score, int64_t from_ns);
 
+/* How long to play unheard before from_ns: whole seconds. */
+int64_t performance_lead_ns(const struct performance *performance, const struct excerpt_range *range);
+
 struct performance_output {
 	unsigned sample_rate;
 	bool with_stems;

@@ -14,10 +14,6 @@
 #include <signal.h>
 
 enum {
-	/* Played unheard before --from, so that the cut opens on the sound as it was by then. */
-	LEAD_S = 10,
-	/* A steady cog takes a minute to sink. */
-	HABITUATING_LEAD_S = 70,
 	/* More than this is likelier a stray time than a wish, unless --to says so. */
 	UNASKED_HOURS_MAX = 6,
 	HOURS_MAX = 1000,
@@ -96,13 +92,6 @@ static void read_request(struct request *request, int argc, char **argv)
 	if (input_has_end(&request->range) &&
 	    input_output_seconds(&request->range, request->range.to_ns) > HOURS_MAX * S_PER_HOUR)
 		options_refuse(&options, "--to asks for more than %d hours of sound", HOURS_MAX);
-}
-
-static int64_t lead_ns(const struct request *request, const struct preset *preset)
-{
-	const int longest_s = preset->master.habituate > 0 ? HABITUATING_LEAD_S : LEAD_S;
-
-	return (int64_t)fmin(ceil(-input_output_seconds(&request->range, 0)), longest_s) * NS_PER_S;
 }
 
 static int check_length(const struct request *request, const struct score *score, struct problem *problem)
@@ -211,7 +200,7 @@ static int render(struct request *request, struct performance *performance, stru
 	struct takes takes = { .problem = problem };
 
 	performance_begin(performance, score, request->range.from_ns);
-	request->range.lead_ns = lead_ns(request, performance->preset);
+	request->range.lead_ns = performance_lead_ns(performance, &request->range);
 
 	int error = open_takes(&takes, request, performance->preset, score);
 	const struct performance_output output = {

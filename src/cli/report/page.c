@@ -1,0 +1,126 @@
+#include "cli/report/page.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* page.html, with page.css and the scripts in their places. */
+static const unsigned char page[] = {
+#include "generated/report_page.inc"
+};
+
+void page_begin(FILE *out)
+{
+	fwrite(page, 1, sizeof(page), out);
+}
+
+void page_begin_sound(FILE *out)
+{
+	fputs("<script type=\"text/plain\" class=\"sound\">", out);
+}
+
+void page_end_sound(FILE *out)
+{
+	fputs("</script>\n", out);
+}
+
+static void write_text(FILE *out, const char *key, struct text text)
+{
+	fprintf(out, "\"%s\":", key);
+	text_write_json(text, out);
+	putc(',', out);
+}
+
+static void write_bin(FILE *out, const struct bin *bin, int digits)
+{
+	if (bin->count > 0)
+		fprintf(out, "[%.*g,%.3f,%.3f]", digits, bin->count, bin->quality_sum / bin->count,
+		        bin->peak);
+	else
+		fputs("[0,0,0]", out);
+}
+
+static void write_lane(FILE *out, const struct bin *lane, size_t n_bins)
+{
+	putc('[', out);
+	for (size_t i = 0; i < n_bins; i++) {
+		fputs(i ? "," : "", out);
+		write_bin(out, &lane[i], 5);
+	}
+	putc(']', out);
+}
+
+static void write_cog(FILE *out, const struct listed_cog *cog, size_t n_bins)
+{
+	putc('{', out);
+	write_text(out, "type", cog->type);
+	write_text(out, "source", cog->source);
+	fputs("\"total\":", out);
+	write_bin(out, &cog->total, 12);
+	if (cog->lane) {
+		fputs(",\"lane\":", out);
+		write_lane(out, cog->lane, n_bins);
+	}
+	putc('}', out);
+}
+
+static void write_surprise(FILE *out, const struct surprise *surprise, const struct lanes *lanes)
+{
+	putc('{', out);
+	write_text(out, "type", kept_text(&surprise->type));
+	write_text(out, "source", kept_text(&surprise->source));
+	write_text(out, "note", kept_text(&surprise->note));
+	fprintf(out, "\"cog\":%d,\"time\":%.3f,\"change\":\"%s\",\"before\":%.6g,\"after\":%.6g}",
+	        lanes_find(lanes, kept_text(&surprise->type), kept_text(&surprise->source)),
+	        (double)surprise->ns / NS_PER_S, change_name(surprise->change), surprise->before,
+	        surprise->after);
+}
+
+static void write_json(FILE *out, const struct page_take *take)
+{
+	const struct survey *survey = take->survey;
+	const struct lanes *lanes = take->lanes;
+
+	putc('{', out);
+	write_text(out, "name", text_of(take->name));
+	write_text(out, "warning", text_of(take->warning));
+	fprintf(out, "\"from\":%.9f,\"seconds\":%.9f,\"speed\":%.12g,\"events\":%.0f,\"cogCount\":%zu,",
+	        take->from_s, take->seconds, take->speed, lanes->n_events, survey->n_cogs);
+	fprintf(out, "\"hasMoreCogs\":%d,\"hasMoreSurprises\":%d,\"cogs\":[", survey->has_more_cogs,
+	        survey->has_more_surprises);
+	for (size_t i = 0; i < lanes->n_cogs; i++) {
+		fputs(i ? ",\n" : "\n", out);
+		write_cog(out, &lanes->cog[i], lanes->n_bins);
+	}
+	fputs("],\n\"rest\":", out);
+	write_lane(out, lanes->rest, lanes->n_bins);
+	fputs(",\n\"surprises\":[", out);
+	for (size_t i = 0; i < survey->n_surprises; i++) {
+		fputs(i ? ",\n" : "\n", out);
+		write_surprise(out, &survey->surprise[i], lanes);
+	}
+	fputs("]}", out);
+}
+
+int page_write_take(FILE *out, const struct page_take *take, struct problem *problem)
+{
+	char *json = NULL;
+	size_t length = 0;
+	FILE *memory = open_memstream(&json, &length);
+
+	if (memory)
+		write_json(memory, take);
+	if (!memory || fclose(memory)) {
+		free(json);
+		return problem_set(problem, -ENOMEM, "no memory for the report's figures");
+	}
+	/* With no "<" left, no name can end the block or open a comment. */
+	fputs("<script type=\"application/json\" class=\"take\">", out);
+	for (size_t i = 0; i < length; i++)
+		if (json[i] == '<')
+			fputs("\\u003c", out);
+		else
+			putc(json[i], out);
+	fputs("</script>\n", out);
+	free(json);
+	return 0;
+}

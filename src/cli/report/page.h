@@ -1,0 +1,20 @@
+/* The report's text: the page itself, and then for each input its sound and its figures, as inert blocks. */
+#pragma once
+
+#include "cli/report/lanes.h"
+
+struct page_take {
+	const char *name, *warning;
+	double from_s, speed;
+	double seconds; /* of the input */
+	const struct survey *survey;
+	const struct lanes *lanes;
+};
+
+/* A failed write shows in ferror(out). */
+void page_begin(FILE *out);
+void page_begin_sound(FILE *out);
+void page_end_sound(FILE *out);
+
+/* Returns 0 or -ENOMEM. */
+int page_write_take(FILE *out, const struct page_take *take, struct problem *problem);
