@@ -50,10 +50,10 @@ function judge([before, after], takes) {
 	const words = [];
 	let weight = 0;
 	if (Math.abs(doublings) > Math.max(Math.log2(RATE_RATIO_MIN), chance)) {
-		words.push(`${figure(2 ** Math.abs(doublings))}× ${doublings > 0 ? "faster" : "slower"}`);
+		words.push(`${figure(2 ** Math.abs(doublings))}× ${doublings > 0 ? "more" : "less"} often`);
 		weight += Math.abs(doublings);
 	}
-	if (Math.abs(step) >= QUALITY_STEP_MIN) {
+	if (countBefore && countAfter && Math.abs(step) >= QUALITY_STEP_MIN) {
 		words.push(step > 0 ? "heavier" : "lighter");
 		weight += Math.abs(step) / QUALITY_DOUBLING;
 	}

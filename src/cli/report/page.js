@@ -47,6 +47,7 @@ class Report {
 		byId("changes").append(...changeRows(rows, this.takes));
 		SIDES.forEach((name, side) => {
 			const button = element("button", "", name);
+			button.title = `${visible(this.takes[side].name)} (B switches)`;
 			button.onclick = () => this.switchTo(side);
 			byId("takes").append(button);
 		});
