@@ -96,8 +96,10 @@ int screen_put(int y, int x, int width, attr_t style, struct text text)
 		wide[length++] = screen_has_unicode() ? L'…' : L'~';
 		used++;
 	}
-	(attrset)((int)style); /* the macro does not pass -Wconversion */
+	/* The parentheses avoid a macro that does not pass -Wconversion. */
+	(attrset)((int)style);
 	addnwstr(wide, length);
+	(attrset)(0);
 	return x + used;
 }
 

@@ -42,6 +42,8 @@ static void take_news(struct top *top)
 	const size_t found = top_find(view, &chosen.type, &chosen.source);
 
 	top->selected = top->follows_cog && found < view->n_cogs ? found : 0;
+	if (top->seeks_end && view->n_cogs)
+		top->selected = view->n_cogs - 1;
 }
 
 static void interact(struct top *top)
@@ -49,9 +51,10 @@ static void interact(struct top *top)
 	timeout(KEY_WAIT_MS);
 	/* A terminal that has hung up is no longer one. */
 	while (!top->is_done && isatty(STDIN_FILENO)) {
+		const size_t n_wanted = top->seeks_end ? TOP_COGS_MAX : top->selected + 2 * (size_t)LINES;
 		wint_t key;
 
-		top_feed_want(top->filter, MIN(top->selected + 2 * (size_t)LINES, TOP_COGS_MAX));
+		top_feed_want(top->filter, MIN(n_wanted, TOP_COGS_MAX));
 		take_news(top);
 		top_draw(top);
 

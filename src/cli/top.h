@@ -12,6 +12,7 @@ struct top {
 	struct top_news news;
 	size_t selected, first_shown;
 	bool follows_cog; /* until a key chooses one, the selection rests on the first row */
+	bool seeks_end;   /* the last rows have yet to be fetched */
 	char filter[TOP_FILTER_MAX + 1];
 	enum top_prompt prompt;
 	struct top_order order; /* its argument is what has been typed */

@@ -106,7 +106,7 @@ static void put_latest_first(struct what *what)
 		const struct what_row row = what->row[i];
 		size_t at = i;
 
-		for (; at && what->row[at - 1].ago_s > row.ago_s + 2 * BIN_S; at--)
+		for (; at && what->row[at - 1].ago_s > row.ago_s; at--)
 			what->row[at] = what->row[at - 1];
 		what->row[at] = row;
 	}

@@ -38,8 +38,9 @@ static const char *shorten(double figure, char out[FIGURE_SIZE])
 		snprintf(out, FIGURE_SIZE, "%.*f", figure < 9.95 && figure != floor(figure), figure);
 		return out;
 	}
-	for (figure /= 1000; figure >= 999.5 && unit[1]; figure /= 1000)
-		unit++;
+	figure /= 1000;
+	for (; figure >= 999.5 && unit[1]; unit++)
+		figure /= 1000;
 	snprintf(out, FIGURE_SIZE, "%.3g%c", figure, *unit);
 	return out;
 }

@@ -25,6 +25,7 @@ static void navigate(struct top *top, wint_t key)
 		select_by(top, key == KEY_PPAGE ? -page : page);
 	else if (key == KEY_HOME || key == KEY_END)
 		select_by(top, key == KEY_HOME ? -TOP_COGS_MAX : TOP_COGS_MAX);
+	top->seeks_end = key == KEY_END;
 }
 
 /* Starts an order about the selected cog, if there is one. */
@@ -124,6 +125,7 @@ static void answer(struct top *top, wint_t key)
 
 void top_press(struct top *top, wint_t key, bool is_function_key)
 {
+	top->seeks_end = false;
 	if (is_function_key && key != KEY_BACKSPACE && key != KEY_ENTER) {
 		if (top->prompt != PROMPT_EFFECT)
 			navigate(top, key);

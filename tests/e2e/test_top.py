@@ -1,8 +1,10 @@
 """earshot top, driven through tmux."""
 
+import itertools
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -55,9 +57,12 @@ def test_keys_mute_solo_remap_filter_and_save(serve, terminal):
     terminal.start(server)
     terminal.shows(r"(?s)load \d+%  lost 0  dropped \d+  late \d+.*cogs 70.*^>  cog\.00 [^\n]* 0\.25 +█ +wood.*SURPRISES")
     assert terminal.is_coloured()
+    assert not COLOUR.search(re.search(".*SURPRISES", terminal.tmux("capture-pane", "-p", "-e")).group())
     terminal.press("j", "m")
     terminal.shows(r"^>M cog\.01 .*silent")
-    terminal.press("m", "/", "G.69", "Enter")
+    terminal.press("m", "End")
+    terminal.shows(r"^>  cog\.69")
+    terminal.press("/", "G.69", "Enter")
     terminal.shows(r"(?s)cogs 1 with G\.69.*^>  cog\.69")
     terminal.press("s", "r", "oboe", "Enter")
     terminal.shows('unknown effect "oboe"')
@@ -101,6 +106,24 @@ def test_names_stay_text_without_colour_and_it_outlasts_its_server(serve, spawn,
         terminal.shows("status 0")
     finally:
         os.kill(again.pid, signal.SIGCONT)
+
+
+def test_it_shows_a_surprise_with_its_note_and_counts_loss(serve, terminal):
+    server = serve("-o", "out.wav")
+    terminal.start(server)
+    sequence = itertools.count()
+
+    def play_until(pattern, *runs):
+        def shown():
+            playing = [wire.Run("steady", 20, 0.2, 0.2), *runs]
+            server.send(wire.Batch(playing, sequence=next(sequence), start_ns=time.monotonic_ns()))
+            return re.search(pattern, terminal.tmux("capture-pane", "-p"))
+
+        wait_until(shown, pattern, timeout=15)
+
+    play_until("steady .*[▁-█]{4}")
+    next(sequence)
+    play_until(r"(?s)lost 1 .*s ago net\.retry started 0/s -> .*full\\x07", wire.Run("net.retry", 50, 0.9, 0.9, note="full\a"))
 
 
 def test_it_needs_a_terminal():
