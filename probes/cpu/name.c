@@ -69,7 +69,8 @@ static void take_piece(const char *piece, size_t length, void *context)
 	struct demangling *demangling = context;
 	const size_t kept = MIN(length, sizeof(demangling->text) - 1 - demangling->length);
 
-	memcpy(demangling->text + demangling->length, piece, kept);
+	if (kept)
+		memcpy(demangling->text + demangling->length, piece, kept);
 	demangling->length += kept;
 	demangling->text[demangling->length] = '\0';
 	if (kept < length)
