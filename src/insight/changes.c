@@ -103,13 +103,21 @@ static void offer(struct finding *best, struct finding finding)
 		*best = finding;
 }
 
+/* Past 32 times they count for less, and a thousandfold is as good as a start or a stop. */
+static double weight_of_doublings(double doublings)
+{
+	const double knee = WEIGHT_MAX - 1;
+
+	return doublings < knee ? doublings : fmin(knee + (doublings - knee) / knee, WEIGHT_MAX);
+}
+
 static void offer_rate(struct finding found[N_CHANGES], struct finding step)
 {
 	const bool is_up = step.after > step.before;
 	const double low = MIN(step.before, step.after);
 	const double high = MAX(step.before, step.after);
 	const bool is_whole = low == 0;
-	const double doublings = is_whole ? WEIGHT_MAX : fmin(log2(high / low), WEIGHT_MAX - 1);
+	const double doublings = is_whole ? WEIGHT_MAX : weight_of_doublings(log2(high / low));
 
 	/* Of two alike, the busier and the longer is the more noticeable. */
 	step.weight = doublings + 0.05 * log2(1 + high) + 0.1 * log2(step.n_bins);

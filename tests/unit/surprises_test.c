@@ -213,6 +213,24 @@ static void endless_names_and_huge_counts_hide_no_change(void **state)
 	assert_surprise(0, FASTER, 15, 1000, 5000);
 }
 
+/* As when sqlite3 leaves a transaction, and syncs for every row. */
+static void a_storm_out_of_a_trickle_outranks_an_old_start(void **state)
+{
+	(void)state;
+	send_traffic((struct traffic){ "mem.alloc", .rate = 100 }, 0, 21);
+	send_traffic((struct traffic){ "fs.write", .rate = 150 }, 3, 21);
+	for (int at_s = 0; at_s < 18; at_s += 4)
+		emit((struct traffic){ .type = "fs.sync" }, at_s + 0.1);
+	send_traffic((struct traffic){ "fs.sync", .rate = 300 }, 18, 21);
+	assert_int_equal(ask(21), 2);
+	assert_true(text_equal(kept_text(&found.surprise[0].type), text_of("fs.sync")));
+	/* It stays ahead of a lesser change in a far busier cog. */
+	send_traffic((struct traffic){ "mem.free", .rate = 3e4, .clump = 100 }, 0, 18);
+	send_traffic((struct traffic){ "mem.free", .rate = 1e6, .clump = 100 }, 18, 21);
+	assert_int_equal(ask(21), 3);
+	assert_true(text_equal(kept_text(&found.surprise[0].type), text_of("fs.sync")));
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -224,6 +242,7 @@ int main(void)
 		CASE(a_stall_outranks_a_doubling_and_a_hiccup_is_nothing),
 		CASE(a_program_that_comes_and_goes_is_one_surprise),
 		CASE(an_exit_hides_neither_a_stall_nor_a_slowing),
+		CASE(a_storm_out_of_a_trickle_outranks_an_old_start),
 		CASE(a_first_error_is_named_alone),
 		CASE(endless_names_and_huge_counts_hide_no_change),
 	};
