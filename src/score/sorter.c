@@ -30,6 +30,10 @@ struct key {
 struct sorter {
 	char *block; /* packed events; when merging, the strands' buffers */
 	size_t size, used, n_events;
+	/* For sorting a block. Allocating them anew for each would fragment the heap, and raise the peak. */
+	char *spare;
+	struct key *keys;
+	size_t keys_max;
 	bool is_in_order;
 	int64_t last_ns, last_written_ns;
 	int fd; /* -1 until the first block is full */
@@ -80,6 +84,8 @@ void sorter_free(struct sorter *sorter)
 	if (sorter->fd >= 0)
 		close(sorter->fd);
 	free(sorter->strands);
+	free(sorter->keys);
+	free(sorter->spare);
 	free(sorter->block);
 	free(sorter);
 }
@@ -107,18 +113,30 @@ static struct key *sort_keys(struct key *keys, struct key *spare, size_t n_keys)
 	return keys;
 }
 
+static bool make_room_to_sort(struct sorter *sorter)
+{
+	if (!sorter->spare)
+		sorter->spare = malloc(sorter->size);
+	/* Two keys an event, and some over, since the next block may hold a few more. */
+	if (!sorter->keys || sorter->keys_max < 2 * sorter->n_events) {
+		free(sorter->keys);
+		sorter->keys_max = 3 * sorter->n_events;
+		sorter->keys = calloc(sorter->keys_max, sizeof(*sorter->keys));
+	}
+	return sorter->spare && sorter->keys;
+}
+
 static int sort_block(struct sorter *sorter, struct problem *problem)
 {
 	if (sorter->is_in_order)
 		return 0;
 
-	struct key *keys = calloc(2 * sorter->n_events, sizeof(*keys));
-	char *sorted = keys ? malloc(sorter->size) : NULL;
-
-	if (!sorted) {
-		free(keys);
+	if (!make_room_to_sort(sorter))
 		return fail(ENOMEM, problem);
-	}
+
+	struct key *keys = sorter->keys;
+	char *sorted = sorter->spare;
+
 	for (size_t i = 0, at = 0; i < sorter->n_events; at += keys[i++].size) {
 		struct events events;
 		const size_t size = packed_read(sorter->block + at, &events);
@@ -131,8 +149,7 @@ static int sort_block(struct sorter *sorter, struct problem *problem)
 	for (size_t i = 0, at = 0; i < sorter->n_events; at += order[i++].size)
 		memcpy(sorted + at, sorter->block + order[i].at, order[i].size);
 	sorter->last_ns = order[sorter->n_events - 1].start_ns;
-	free(sorter->block);
-	free(keys);
+	sorter->spare = sorter->block;
 	sorter->block = sorted;
 	return 0;
 }
@@ -241,6 +258,10 @@ int sorter_finish(struct sorter *sorter, struct problem *problem)
 {
 	const int error = sorter->fd < 0 ? sort_block(sorter, problem) : write_block(sorter, problem);
 
+	free(sorter->keys);
+	free(sorter->spare);
+	sorter->keys = NULL;
+	sorter->spare = NULL;
 	return error ? error : sorter_rewind(sorter, problem);
 }
 
