@@ -7,13 +7,15 @@
 #include <stdlib.h>
 
 #define ASKING_INTERVAL_NS (5 * NS_PER_S)
+/* An asking costs by the cog. This still sees each moment once it has settled. */
+#define CROWDED_INTERVAL_NS (20 * NS_PER_S)
 /* A younger surprise is left for the next asking, when its figures have settled. */
 #define SETTLED_NS (5 * NS_PER_S)
 /* Two askings may place one change this far apart. */
 #define SAME_MOMENT_NS (3 * NS_PER_S)
 #define MEMORY_NS (HISTORY_BINS * BIN_NS)
 
-enum { WAYS = 8, EVENTS_PER_PROGRESS = 4096 };
+enum { WAYS = 8, CROWD_COGS = 256, EVENTS_PER_PROGRESS = 4096 };
 
 struct reading {
 	struct survey *survey;
@@ -121,7 +123,8 @@ static void ask_until(struct reading *reading, int64_t ns)
 		/* A long silence has nothing more to tell. */
 		if (reading->asking_ns > reading->latest_ns + MEMORY_NS)
 			reading->asking_ns = ns;
-		reading->asking_ns += ASKING_INTERVAL_NS;
+		reading->asking_ns += insight_length(reading->insight) > CROWD_COGS ? CROWDED_INTERVAL_NS
+		                                                                    : ASKING_INTERVAL_NS;
 	}
 }
 
