@@ -59,19 +59,19 @@ int sound_open(struct sound **sound, FILE *out, struct problem *problem)
 		         .channels = 2,
 		         .format = SF_FORMAT_OGG | SF_FORMAT_VORBIS };
 	double quality = VORBIS_QUALITY;
-	struct sound *new = calloc(1, sizeof(*new));
+	struct sound *made = calloc(1, sizeof(*made));
 
-	if (!new)
+	if (!made)
 		return problem_set(problem, -ENOMEM, "no memory to compress the sound");
-	new->out = out;
-	new->file = sf_open_virtual(&io, SFM_WRITE, &info, new);
-	if (!new->file) {
-		free(new);
+	made->out = out;
+	made->file = sf_open_virtual(&io, SFM_WRITE, &info, made);
+	if (!made->file) {
+		free(made);
 		return problem_set(problem, -ENOTSUP, "libsndfile cannot write Ogg Vorbis: %s",
 		                   sf_strerror(NULL));
 	}
-	sf_command(new->file, SFC_SET_VBR_ENCODING_QUALITY, &quality, sizeof(quality));
-	*sound = new;
+	sf_command(made->file, SFC_SET_VBR_ENCODING_QUALITY, &quality, sizeof(quality));
+	*sound = made;
 	return 0;
 }
 

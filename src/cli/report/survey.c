@@ -62,32 +62,31 @@ static void count(struct survey *survey, const struct events *events)
 	keep(&least->source, events->source);
 }
 
-static bool is_repeat(const struct surprise *old, const struct surprise *new)
+static bool is_repeat(const struct surprise *old, const struct surprise *found)
 {
-	return old->change == new->change &&llabs(old->ns - new->ns) <=
-	                              SAME_MOMENT_NS &&text_equal(kept_text(&old->source),
-	                                                          kept_text(&new->source)) &&
-	       (text_equal(kept_text(&old->type), kept_text(&new->type)) ||
-	        (old->is_of_source && new->is_of_source));
+	return old->change == found->change && llabs(old->ns - found->ns) <= SAME_MOMENT_NS &&
+	       text_equal(kept_text(&old->source), kept_text(&found->source)) &&
+	       (text_equal(kept_text(&old->type), kept_text(&found->type)) ||
+	        (old->is_of_source && found->is_of_source));
 }
 
-static void note_surprise(struct survey *survey, const struct surprise *new)
+static void note_surprise(struct survey *survey, const struct surprise *found)
 {
 	struct surprise *least = survey->surprise;
 
 	for (struct surprise *old = least; old < survey->surprise + survey->n_surprises; old++) {
-		if (is_repeat(old, new))
+		if (is_repeat(old, found))
 			return;
 		if (old->weight < least->weight)
 			least = old;
 	}
 	if (survey->n_surprises < SURVEY_SURPRISES_MAX) {
-		survey->surprise[survey->n_surprises++] = *new;
+		survey->surprise[survey->n_surprises++] = *found;
 		return;
 	}
 	survey->has_more_surprises = true;
-	if (new->weight > least->weight)
-		*least = *new;
+	if (found->weight > least->weight)
+		*least = *found;
 }
 
 static void ask(struct reading *reading, int64_t now_ns, int64_t settled_ns)
