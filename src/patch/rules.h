@@ -34,7 +34,7 @@ struct rules {
 };
 
 /* Fills in all but the mapping. Returns 0, or -errno having changed nothing. */
-int rule_init(struct rule *rule, struct text pattern, struct problem *problem);
+int rule_init(struct rule *out, struct text pattern, struct problem *problem);
 struct text rule_type_pattern(const struct rule *rule);
 struct text rule_source_pattern(const struct rule *rule);
 bool rule_matches(const struct rule *rule, struct text type, struct text source);
