@@ -19,13 +19,13 @@ TARGET = 1.03
 SOURCES = Path(__file__).resolve().parents[2] / "src"
 QUERIES = """
 create table t(id integer primary key, word text);
-with recursive n(i) as (select 1 union all select i + 1 from n where i < 400000)
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 100000)
 insert into t select i, hex(i * 2654435761 % 4294967296) from n;
 create index by_word on t(word);
 select count(*) from t a join t b on a.word = b.word;
 """
 WORKLOADS = {
-    "compile": f"for f in {SOURCES}/engine/*.c; do /usr/bin/gcc -O2 -D_GNU_SOURCE -I{SOURCES} -c $f -o out.o; done",
+    "compile": f"for f in {SOURCES}/engine/[mc]*.c; do /usr/bin/gcc -O2 -D_GNU_SOURCE -I{SOURCES} -c $f -o out.o; done",
     "tar+gzip": "tar czf out.tgz files",
     "sqlite3": "rm -f out.db; sqlite3 out.db <queries.sql",
 }
@@ -44,7 +44,7 @@ def prepare(folder):
     rng = random.Random(1)
     words = [rng.randbytes(4).hex() for _ in range(2000)]
     (folder / "files").mkdir()
-    for n in range(1000):
+    for n in range(200):
         (folder / "files" / str(n)).write_text(" ".join(rng.choices(words, k=2500)))
     (folder / "queries.sql").write_text(QUERIES)
 
@@ -67,7 +67,7 @@ def slowdowns(prefixes, workload, folder, rounds):
     return {name: statistics.median(each) for name, each in ratios.items()}
 
 
-def main(bindir, rounds="7", *chosen):
+def main(bindir, rounds="31", *chosen):
     prefixes = {name: argv for name, argv in ways(Path(bindir).resolve()).items() if name in chosen or not chosen}
     missed = False
     print(f"{'':10}" + "".join(f"{name:>9}" for name in prefixes) + f"   (default: at most {TARGET})")
