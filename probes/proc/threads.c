@@ -77,7 +77,11 @@ static void find_new_threads(struct threads *threads, const struct task_stat *pr
  * process that has just reaped a child is taken to be starting the next. */
 static bool waits_for_io(pid_t pid, pid_t id, bool has_just_reaped)
 {
-	static const char *const other_waits[] = { "clone", "fork", "refrigerator", "freez" };
+	/* From do_wait on, they are ordinary sleeps, which it may have moved on to since its state was read.
+	 */
+	static const char *const other_waits[] = { "clone",   "fork",       "refrigerator", "freez",
+		                                   "do_wait", "sigsuspend", "pipe",         "poll",
+		                                   "select",  "futex",      "nanosleep" };
 	char function[128];
 
 	file_read(NULL, function, sizeof(function), "/proc/%d/task/%d/wchan", pid, id);
