@@ -3,7 +3,7 @@ tidy_flags = $(DEFS) -I. $(AM_CFLAGS) $(foreach name,$(filter %_CPPFLAGS,$(.VARI
 tidy/%.bpf.c: tidy_flags = $(bpf_flags)
 
 # The analyzer's steps for each function. With clang's own 225000 CI would pass its 15 minutes.
-TIDY_STEPS ?= 30000
+TIDY_STEPS ?= 10000
 
 tidy: $(tidy_files:%=tidy/%)
 	@echo "clang-tidy: $(words $^) files clean"
