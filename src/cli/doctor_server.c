@@ -1,9 +1,9 @@
 /* What "earshot doctor" checks for the server: somewhere to play, and its ports. */
+#include "base/listener.h"
 #include "cli/audio_system.h"
 #include "cli/doctor.h"
 #include "cli/programs.h"
 #include "cli/stats_client.h"
-#include "server/listener.h"
 
 #include <errno.h>
 #include <glob.h>

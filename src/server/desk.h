@@ -1,10 +1,10 @@
 /* What the receiver and the control thread share: the preset, the cogs and the counts. */
 #pragma once
 
+#include "base/allow.h"
 #include "insight/insight.h"
 #include "patch/router.h"
 #include "score/recorder.h"
-#include "server/allow.h"
 #include "server/herald.h"
 #include "server/senders.h"
 #include "server/stage.h"

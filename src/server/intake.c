@@ -54,8 +54,11 @@ static bool take_batch(struct desk *desk, const struct datagram *datagram, int64
 
 	struct sender *sender = senders_find(desk->senders, batch.sender);
 
-	if (!sequence_accept(&sender->sequence, batch.sequence, batch.start_ns, &desk->counters))
+	if (!sequence_accept(&sender->sequence, batch.sequence, batch.start_ns,
+	                     &desk->counters.of[COUNT_LOST])) {
+		counters_add(&desk->counters, COUNT_DUPLICATES, 1);
 		return true;
+	}
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };

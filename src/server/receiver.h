@@ -1,8 +1,8 @@
 /* The thread that reads datagrams of events. */
 #pragma once
 
+#include "base/listener.h"
 #include "server/intake.h"
-#include "server/listener.h"
 
 struct receiver;
 

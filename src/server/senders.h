@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/sender_clock.h"
-#include "server/sequence.h"
+#include "wire/sequence.h"
 
 enum { SENDERS_MAX = 32768 };
 

@@ -1,9 +1,9 @@
 /* The live server: listens, plays, and takes orders. Its caller's thread is the control thread. */
 #pragma once
 
-#include "server/allow.h"
+#include "base/allow.h"
+#include "base/listener.h"
 #include "server/jack_output.h"
-#include "server/listener.h"
 #include "server/nsm.h"
 
 struct server_settings {

@@ -12,7 +12,7 @@ static void loss_and_duplicates_are_exact_under_reordering_and_wrap(void **state
 	for (uint64_t round = 0; round < 20; round++) {
 		uint64_t seed = round;
 		struct sequence sequence = { 0 };
-		struct counters counters = { 0 };
+		uint64_t n_missed = 0;
 		uint32_t n_arrivals = 0;
 		uint32_t n_lost = 0;
 		uint32_t n_accepted = 0;
@@ -33,22 +33,21 @@ static void loss_and_duplicates_are_exact_under_reordering_and_wrap(void **state
 		}
 		for (uint32_t i = 0; i < n_arrivals; i++)
 			n_accepted += sequence_accept(&sequence, UINT32_MAX - 5000 + arrivals[i], arrivals[i],
-			                              &counters);
+			                              &n_missed);
 		assert_int_equal(n_accepted, N_SENT - n_lost);
-		assert_int_equal(counters.of[COUNT_LOST], n_lost);
-		assert_int_equal(counters.of[COUNT_DUPLICATES], n_arrivals - n_accepted);
+		assert_int_equal(n_missed, n_lost);
 	}
 }
 
 static void a_sender_that_counts_from_zero_again_is_heard(void **state)
 {
 	struct sequence sequence = { 0 };
-	struct counters counters = { 0 };
+	uint64_t n_missed = 0;
 
 	(void)state;
 	for (uint32_t i = 0; i < 30; i++)
-		assert_true(sequence_accept(&sequence, i % 10, i, &counters));
-	assert_int_equal(counters.of[COUNT_LOST] + counters.of[COUNT_DUPLICATES], 0);
+		assert_true(sequence_accept(&sequence, i % 10, i, &n_missed));
+	assert_int_equal(n_missed, 0);
 }
 
 static void endless_one_off_senders_do_not_push_out_a_regular_one(void **state)

@@ -1,9 +1,8 @@
 /* One sender's sequence numbers: which datagrams are lost, and which have come twice. */
 #pragma once
 
-#include "server/counters.h"
-
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { SEQUENCE_WINDOW = 1024 };
 
@@ -15,7 +14,6 @@ struct sequence {
 	uint64_t seen[SEQUENCE_WINDOW / 64];
 };
 
-/* Returns false for a duplicate. Keeps the counts of duplicates and of loss, which a reordered datagram takes
- * back when it comes. start_ns is the batch's own. */
-bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_ns,
-                     struct counters *counters);
+/* Returns false for a duplicate. Adds missing datagrams to n_lost, and takes a reordered one back when it
+ * comes. start_ns is the batch's own. */
+bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_ns, uint64_t *n_lost);

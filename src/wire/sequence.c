@@ -1,4 +1,6 @@
-#include "server/sequence.h"
+#include "wire/sequence.h"
+
+#include "base/macros.h"
 
 static uint64_t *word_of(struct sequence *sequence, uint32_t number)
 {
@@ -10,18 +12,18 @@ static uint64_t bit_of(uint32_t number)
 	return UINT64_C(1) << number % 64;
 }
 
-static void advance(struct sequence *sequence, uint32_t number, struct counters *counters)
+static void advance(struct sequence *sequence, uint32_t number, uint64_t *n_lost)
 {
 	const uint32_t distance = number - sequence->highest;
 
-	counters_add(counters, COUNT_LOST, distance - 1);
+	*n_lost = saturating_add(*n_lost, distance - 1);
 	for (uint32_t i = 0; i < MIN(distance, SEQUENCE_WINDOW); i++)
 		*word_of(sequence, number - i) &= ~bit_of(number - i);
 	sequence->n_expected = MIN(sequence->n_expected + distance, SEQUENCE_WINDOW);
 	sequence->highest = number;
 }
 
-bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_ns, struct counters *counters)
+bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_ns, uint64_t *n_lost)
 {
 	const uint32_t age = sequence->highest - number;
 	const bool is_ahead = age > INT32_MAX;
@@ -34,14 +36,13 @@ bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_
 	if (!sequence->n_expected || is_restart) {
 		*sequence = (struct sequence){ .highest = number, .n_expected = 1 };
 	} else if (is_ahead) {
-		advance(sequence, number, counters);
+		advance(sequence, number, n_lost);
 	} else if (is_seen) {
-		counters_add(counters, COUNT_DUPLICATES, 1);
 		return false;
 	} else if (age >= SEQUENCE_WINDOW) {
 		return true;
-	} else if (age < sequence->n_expected && counters->of[COUNT_LOST]) {
-		counters->of[COUNT_LOST]--;
+	} else if (age < sequence->n_expected && *n_lost) {
+		--*n_lost;
 	}
 	*word_of(sequence, number) |= bit_of(number);
 	sequence->newest_start_ns = MAX(sequence->newest_start_ns, start_ns);

@@ -1,4 +1,4 @@
-#include "server/allow.h"
+#include "base/allow.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "server/listener.h"
+#include "base/listener.h"
 
 #include <errno.h>
 #include <string.h>
