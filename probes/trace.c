@@ -130,7 +130,7 @@ static int send_span(struct probe *probe, struct watch *watch)
 	const int64_t now_ns = clock_now_ns(), span_ns = CLAMP(now_ns - watch->last_ns, 1, SPAN_MAX_NS);
 	const struct events span = { .start_ns = now_ns - span_ns, .span_ns = (uint32_t)span_ns };
 
-	watch->offset_ns = MIN(watch->offset_ns, now_ns - (int64_t)watch->tracer.shared->scan_ns);
+	watch->offset_ns = MIN(watch->offset_ns, now_ns - (int64_t)watch->tracer.shared->scan_end_ns);
 	watch->last_ns = now_ns;
 	for (size_t type = 0; type < N_TRACE_TYPES; type++)
 		send_type(probe, watch, type, span);

@@ -108,6 +108,7 @@ struct trace_shared {
 	__u32 namespace_level;
 	__u64 namespace;
 	__u64 scan_ns;
+	__u64 scan_end_ns; /* to compare clocks by: a scan can take half a millisecond */
 	__u32 has_missed_thread, has_met_32_bits;
 };
 

@@ -265,5 +265,6 @@ int scan(const void *context)
 	(void)context;
 	bpf_for_each_map_elem(&threads, beat, &now_ns, 0);
 	shared.scan_ns = now_ns;
+	shared.scan_end_ns = bpf_ktime_get_ns();
 	return 0;
 }

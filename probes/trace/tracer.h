@@ -21,5 +21,5 @@ struct tracer {
 int tracer_open(struct tracer *tracer, pid_t root);
 void tracer_close(struct tracer *tracer);
 
-/* Counts the calls that are still blocked, and sets shared->scan_ns. Returns 0 or -errno. */
+/* Counts the calls that are still blocked, and sets shared->scan_end_ns. Returns 0 or -errno. */
 int tracer_scan(const struct tracer *tracer);
