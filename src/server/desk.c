@@ -1,5 +1,7 @@
 #include "server/desk.h"
 
+#include "server/roll_call.h"
+
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -42,10 +44,12 @@ struct desk *desk_new(struct preset *preset, int64_t delay_ns)
 		.router = router_new(preset, &(struct router_output){ add_cue, announce, desk, add_note },
 		                     seed),
 		.senders = senders_new(seed),
+		.presence = presence_new(roll_call_raise, desk, seed),
 		.herald = herald_new(),
 		.insight = insight_new(clock_now_ns(), seed),
 	};
-	if (!desk->stage || !desk->router || !desk->senders || !desk->herald || !desk->insight) {
+	if (!desk->stage || !desk->router || !desk->senders || !desk->presence || !desk->herald ||
+	    !desk->insight) {
 		desk_free(desk);
 		return NULL;
 	}
@@ -58,6 +62,7 @@ void desk_free(struct desk *desk)
 		return;
 	insight_free(desk->insight);
 	herald_free(desk->herald);
+	presence_free(desk->presence);
 	senders_free(desk->senders);
 	router_free(desk->router);
 	preset_free(desk->preset);

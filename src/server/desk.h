@@ -6,6 +6,7 @@
 #include "patch/router.h"
 #include "score/recorder.h"
 #include "server/herald.h"
+#include "server/presence.h"
 #include "server/senders.h"
 #include "server/stage.h"
 
@@ -21,6 +22,7 @@ struct desk {
 	struct preset *preset;
 	struct router *router;
 	struct senders *senders;
+	struct presence *presence;
 	struct herald *herald;
 	struct insight *insight;   /* by the times at which events sound */
 	struct recorder *recorder; /* or NULL */

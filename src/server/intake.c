@@ -59,6 +59,7 @@ static bool take_batch(struct desk *desk, const struct datagram *datagram, int64
 		counters_add(&desk->counters, COUNT_DUPLICATES, 1);
 		return true;
 	}
+	presence_hear(desk->presence, &batch, datagram->arrival_ns, now_ns);
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };

@@ -9,6 +9,7 @@
 #include "server/printer.h"
 #include "server/receiver.h"
 #include "server/recording.h"
+#include "server/roll_call.h"
 #include "server/wav_output.h"
 #include "wire/batch.h"
 
@@ -261,6 +262,7 @@ static bool serve(struct server *server)
 				read_osc(server, server->osc.fd[i]);
 		jack_output_tend(server->console.jack);
 		desk_follow_rates(server->console.desk, clock_now_ns());
+		roll_call_tend(server->console.desk, clock_now_ns());
 		recording_tend(&server->recording, server->console.desk, clock_now_ns());
 		print_newcomers(server);
 		if (server->settings->nsm)

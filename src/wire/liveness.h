@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+#define LIVENESS_LOST_TYPE "earshot.source.lost"
+#define LIVENESS_BACK_TYPE "earshot.source.back"
+
 /* The server's patience: two heartbeats in a row may go missing. */
 #define LIVENESS_LOST_NS (3500 * NS_PER_MS)
 /* A relay's. With the server's on top, a loss is still known within 5 s. */
