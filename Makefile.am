@@ -29,6 +29,7 @@ benchmarks =
 include src/base/local.am
 include src/wire/local.am
 include src/lib/local.am
+include src/bus/local.am
 include probes/local.am
 include probes/net/local.am
 include probes/log/local.am

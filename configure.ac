@@ -70,6 +70,7 @@ AS_CASE([$host_cpu], [x86_64 | aarch64],
 AM_CONDITIONAL([HAVE_TRACE], [test "$have_trace" = yes])
 
 EARSHOT_OPTIONAL([PCAP], [libpcap], [libpcap-dev], [earshot-net])
+EARSHOT_OPTIONAL([LIBNATS], [libnats >= 3.4], [libnats-dev], [the --nats option])
 
 dnl This came with glibc 2.35. Before 2.34, malloc could not call dlsym either.
 AC_CHECK_FUNC([_dl_find_object], [have_preload=yes], [have_preload=no])

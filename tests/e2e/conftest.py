@@ -37,7 +37,7 @@ def port():
 def isolated(prefix, port, tmp_path, monkeypatch):
     """Runs each test in an empty directory, away from the user's presets, servers and speakers."""
     for name in list(os.environ):
-        if name.startswith(("EARSHOT_", "JACK_", "PIPEWIRE_", "XDG_", "DBUS_", "NSM_", "MAKE", "MFLAGS")):
+        if name.startswith(("EARSHOT_", "JACK_", "PIPEWIRE_", "XDG_", "DBUS_", "NATS_", "NSM_", "MAKE", "MFLAGS")):
             monkeypatch.delenv(name)
     # A socket's path holds 108 bytes, so this one cannot be under tmp_path.
     with tempfile.TemporaryDirectory(prefix="earshot-") as private:

@@ -5,7 +5,8 @@ BEGIN {
 	uses["base"] = ""
 	uses["wire"] = "base"
 	uses["lib"] = "wire earshot.h"
-	uses["probes"] = "lib"
+	uses["bus"] = "wire"
+	uses["probes"] = "lib bus"
 	uses["demo"] = "wire earshot.h"
 	uses["dsp"] = "wire"
 	uses["effects"] = "dsp"
@@ -13,7 +14,7 @@ BEGIN {
 	uses["patch"] = "engine"
 	uses["score"] = "wire"
 	uses["insight"] = "wire"
-	uses["server"] = "patch score insight"
+	uses["server"] = "patch score insight bus"
 	uses["cli"] = "server effects probes demo"
 
 	if (ARGC < 2) {

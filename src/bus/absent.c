@@ -1,0 +1,41 @@
+/* Takes the place of bus.c in a build without libnats. */
+#include "bus/bus.h"
+
+#include <errno.h>
+
+int bus_open(struct bus **out, const struct bus_settings *settings, struct problem *problem)
+{
+	(void)settings;
+	*out = NULL;
+	return problem_set(problem, -ENOTSUP, "this copy was built without NATS, which needs libnats-dev");
+}
+
+bool bus_is_connected(struct bus *bus)
+{
+	(void)bus;
+	return false;
+}
+
+int bus_publish(struct bus *bus, struct text source, const uint8_t *batch, size_t size)
+{
+	(void)bus, (void)source, (void)batch, (void)size;
+	return -ENOTCONN;
+}
+
+int bus_flush(struct bus *bus, int64_t patience_ns)
+{
+	(void)bus, (void)patience_ns;
+	return -ENOTCONN;
+}
+
+uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct bus_message *message),
+                     void *context)
+{
+	(void)bus, (void)take, (void)context;
+	return 0;
+}
+
+void bus_close(struct bus *bus)
+{
+	(void)bus;
+}
