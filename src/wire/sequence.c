@@ -2,6 +2,9 @@
 
 #include "base/macros.h"
 
+/* The datagrams of a split flush do not start in the order of their numbers. This many may belong to one. */
+enum { FLUSH_DATAGRAMS = 64 };
+
 static uint64_t *word_of(struct sequence *sequence, uint32_t number)
 {
 	return &sequence->seen[number % SEQUENCE_WINDOW / 64];
@@ -30,8 +33,9 @@ bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_
 	const bool is_seen =
 		!is_ahead && age < SEQUENCE_WINDOW && (*word_of(sequence, number) & bit_of(number));
 	/* A used number on a later batch: the sender has started again under the same identity. */
-	const bool is_restart = (is_seen || (!is_ahead && age >= sequence->n_expected)) &&
-	                        start_ns > sequence->newest_start_ns;
+	const bool is_long_past =
+		!is_ahead && age >= MIN(sequence->n_expected + FLUSH_DATAGRAMS, SEQUENCE_WINDOW);
+	const bool is_restart = (is_seen || is_long_past) && start_ns > sequence->newest_start_ns;
 
 	if (!sequence->n_expected || is_restart) {
 		*sequence = (struct sequence){ .highest = number, .n_expected = 1 };
@@ -41,7 +45,11 @@ bool sequence_accept(struct sequence *sequence, uint32_t number, uint64_t start_
 		return false;
 	} else if (age >= SEQUENCE_WINDOW) {
 		return true;
-	} else if (age < sequence->n_expected && *n_lost) {
+	} else if (age >= sequence->n_expected) {
+		/* The first to be heard had overtaken this one, and any between them are missing. */
+		*n_lost = saturating_add(*n_lost, age - sequence->n_expected);
+		sequence->n_expected = age + 1;
+	} else if (*n_lost) {
 		--*n_lost;
 	}
 	*word_of(sequence, number) |= bit_of(number);

@@ -9,7 +9,7 @@ enum { SEQUENCE_WINDOW = 1024 };
 /* Starts as zeros. */
 struct sequence {
 	uint32_t highest;
-	uint32_t n_expected; /* numbers from the first seen to the highest, up to SEQUENCE_WINDOW */
+	uint32_t n_expected; /* numbers from the lowest seen to the highest, up to SEQUENCE_WINDOW */
 	uint64_t newest_start_ns;
 	uint64_t seen[SEQUENCE_WINDOW / 64];
 };
