@@ -9,6 +9,7 @@
 struct recent {
 	int64_t window_start_ns;
 	int64_t value[2];
+	uint32_t n_values; /* in the window under way */
 };
 
 /* Starts as zeros. */
@@ -22,6 +23,7 @@ struct sender_clock {
 	struct {
 		uint64_t start_ns;
 		int64_t span_ns, previous_span_ns;
+		bool is_first;
 	} flush; /* datagrams that were sent together */
 };
 

@@ -58,6 +58,14 @@ static struct outcome send_for(struct path *path, int64_t for_ms, int64_t flush_
 	return send_split(path, for_ms, flush_ms, 1);
 }
 
+static struct path after_a_heartbeat(void)
+{
+	struct path path = { 0 };
+
+	sender_clock_place(&path.clock, &(struct batch_timing){ 0 }, DELAY_NS);
+	return path;
+}
+
 static void assert_steady(struct outcome outcome, int64_t least_ms, int64_t most_ms)
 {
 	assert_int_equal(outcome.n_late, 0);
@@ -88,11 +96,26 @@ static void jitter_within_the_delay_does_not_bend_the_rhythm(void **state)
 	assert_int_equal(send_for(&path, 10000, 5).n_late, 0);
 }
 
-static void drift_is_followed_for_an_hour(void **state)
+static void jitter_does_not_bend_the_rhythm_of_a_sender_that_seldom_sends(void **state)
 {
 	(void)state;
-	assert_steady(send_for(&(struct path){ .drift = 200e-6 }, 3600000, 50), 70, 78);
-	assert_steady(send_for(&(struct path){ .drift = -200e-6 }, 3600000, 50), 61, 70);
+	for (int64_t flush_ms = 250; flush_ms <= 1000; flush_ms *= 2) {
+		struct path path = after_a_heartbeat();
+
+		path.jitter_ns = 19 * MS;
+		assert_steady(send_for(&path, 600000, flush_ms), flush_ms + 20, flush_ms + 21);
+	}
+}
+
+static void drift_is_followed_for_hours(void **state)
+{
+	enum { SIX_HOURS_MS = 6 * 3600000 };
+
+	(void)state;
+	assert_steady(send_for(&(struct path){ .drift = 200e-6 }, SIX_HOURS_MS, 50), 70, 78);
+	assert_steady(send_for(&(struct path){ .drift = -200e-6 }, SIX_HOURS_MS, 50), 61, 70);
+	assert_steady(send_for(&(struct path){ .drift = 200e-6 }, SIX_HOURS_MS, 1000), 1020, 1028);
+	assert_steady(send_for(&(struct path){ .drift = -200e-6 }, SIX_HOURS_MS, 1000), 1006, 1020);
 }
 
 static void a_sender_that_stays_late_gets_a_new_offset(void **state)
@@ -150,9 +173,47 @@ static void a_flush_that_is_split_for_size_counts_whole(void **state)
 	struct path path = { 0 };
 
 	(void)state;
-	send_split(&path, 200, 100, 10);
 	/* The first part looks slow, and up to 10 ms of that error is not worth a step. */
 	assert_steady(send_split(&path, 20000, 100, 10), 120, 130);
+	assert_steady(send_split(&(struct path){ 0 }, 20000, 1000, 10), 1020, 1020);
+}
+
+static void long_flushes_are_on_time_from_the_first_after_a_heartbeat(void **state)
+{
+	(void)state;
+	for (int64_t flush_ms = 500; flush_ms <= 1000; flush_ms += 500) {
+		for (int64_t n_parts = 1; n_parts <= 100; n_parts *= 10) {
+			struct path path = after_a_heartbeat();
+
+			assert_steady(send_split(&path, 20000, flush_ms, n_parts), flush_ms + 20,
+			              flush_ms + 20);
+		}
+	}
+}
+
+static void a_first_batch_that_is_older_than_any_flush_is_a_backlog(void **state)
+{
+	struct path path = after_a_heartbeat();
+
+	(void)state;
+	path.transit_ns = 2000 * MS;
+	assert_int_equal(send_for(&path, 5, 5).n_late, 1);
+}
+
+static void the_parts_of_a_flush_may_come_in_any_order(void **state)
+{
+	struct path path = after_a_heartbeat();
+	struct outcome outcome = { INT64_MAX, INT64_MIN, 0 };
+
+	(void)state;
+	for (int64_t flush = 0; flush < 60; flush++) {
+		const int64_t first = flush ? random_below(&path.seed, 10) : 0;
+
+		for (int64_t i = 0; i < 10; i++)
+			note(&path, (flush * 1000 + (first + 3 * i) % 10 * 100) * MS, 100 * MS,
+			     (flush * 1000 + 1000) * MS + i * 3 * MS / 2, &outcome);
+	}
+	assert_steady(outcome, 1020, 1030);
 }
 
 int main(void)
@@ -160,12 +221,16 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(events_sound_after_the_interval_and_the_delay_whatever_the_clock_reads),
 		cmocka_unit_test(jitter_within_the_delay_does_not_bend_the_rhythm),
-		cmocka_unit_test(drift_is_followed_for_an_hour),
+		cmocka_unit_test(jitter_does_not_bend_the_rhythm_of_a_sender_that_seldom_sends),
+		cmocka_unit_test(drift_is_followed_for_hours),
 		cmocka_unit_test(a_sender_that_stays_late_gets_a_new_offset),
 		cmocka_unit_test(a_clock_that_jumps_is_followed),
 		cmocka_unit_test(a_backlog_is_late_and_changes_nothing),
 		cmocka_unit_test(the_interval_is_the_longest_span_of_late),
 		cmocka_unit_test(a_flush_that_is_split_for_size_counts_whole),
+		cmocka_unit_test(long_flushes_are_on_time_from_the_first_after_a_heartbeat),
+		cmocka_unit_test(a_first_batch_that_is_older_than_any_flush_is_a_backlog),
+		cmocka_unit_test(the_parts_of_a_flush_may_come_in_any_order),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
