@@ -17,12 +17,7 @@ PATIENT = ("--delay", 100)
 
 def record(audio, server, ports):
     """One second in which every event was on time."""
-
-    def missed():
-        stats = server.stats()
-        return stats["late"] + stats["dropped"] + stats["xruns"]
-
-    return audio.record(ports, 1, spoiled=missed)
+    return audio.record(ports, 1, spoiled=server.missed)
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,11 @@ def send_paced(port, timed_datagrams, stopping=None):
     origin_ns = time.monotonic_ns()
     with network.udp_socket() as sender:
         for due_ns, datagram in timed_datagrams:
-            if stopping and stopping.is_set():
-                return
             wait_ns = origin_ns + due_ns - time.monotonic_ns()
             if wait_ns > 0:
-                time.sleep(wait_ns / 1e9)
+                (stopping.wait if stopping else time.sleep)(wait_ns / 1e9)
+            if stopping and stopping.is_set():
+                return
             sender.sendto(datagram, ("127.0.0.1", port))
 
 

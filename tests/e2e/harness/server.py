@@ -7,23 +7,30 @@ from harness.processes import hurry, run
 
 
 class Server:
-    def __init__(self, spawn, port, flags):
+    def __init__(self, spawn, port, flags, host="127.0.0.1", wrapper=()):
+        """The wrapper goes before each command, to run it on another host."""
+        self._wrapper = wrapper
         self.port = port
         self.osc_port = network.free_port()
-        self.address = f"127.0.0.1:{port}"
+        self.address = f"{host}:{port}"
         self.osc = f"127.0.0.1:{self.osc_port}"
         addresses = ("--listen", self.address, "--osc", self.osc)
-        self.process = spawn("earshot", "serve", *addresses, *flags, preexec_fn=hurry)
+        self.process = spawn(*wrapper, "earshot", "serve", *addresses, *flags, preexec_fn=hurry)
         self.process.wait_for(str(self.osc_port))
 
     def send(self, *datagrams):
         network.send(self.port, *datagrams)
 
     def ctl(self, *arguments, **options):
-        return run("earshot", "ctl", "--osc", self.osc, *arguments, **options)
+        return run(*self._wrapper, "earshot", "ctl", "--osc", self.osc, *arguments, **options)
 
     def stats(self):
         return json.loads(self.ctl("stats", "--json").stdout)
+
+    def missed(self):
+        """Goes up whenever an event does not sound on time."""
+        stats = self.stats()
+        return stats["late"] + stats["dropped"] + stats["xruns"]
 
     def settle(self, **least):
         """Returns the stats, once these counters are reached and all received is played or dropped."""
