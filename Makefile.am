@@ -37,6 +37,7 @@ include probes/proc/local.am
 include probes/cpu/local.am
 include probes/trace/local.am
 include probes/preload/local.am
+include probes/relay/local.am
 if SERVER
 include src/server/local.am
 include src/insight/local.am

@@ -1,0 +1,229 @@
+/* earshot-relay: merges the batches of a host's or a rack's probes, and forwards summaries. */
+#include "base/options.h"
+#include "base/report.h"
+#include "lib/outlet.h"
+#include "probes/relay/inlet.h"
+#include "probes/relay/uplink.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/* Waking for every datagram would cost ten times as much. */
+#define NAP_NS (2 * NS_PER_MS)
+/* Between handfuls of sources, when they are overdue or saying goodbye: the next socket gets time to drain.
+ */
+#define BREATH_NS NS_PER_MS
+#define LAST_DRAIN_NS (NS_PER_S / 2)
+#define COMPLAINT_GAP_NS (60 * NS_PER_S)
+
+enum { LISTEN, SERVER, INTERVAL, ALLOW, N_OPTIONS };
+
+static const struct option_spec specs[N_OPTIONS] = {
+	[LISTEN] = { "listen", 0, "ADDR", "take events there (default: port 7440 of loopback)" },
+	[SERVER] = { "server", 0, "ADDR", "forward to that server or relay" },
+	[INTERVAL] = { "interval", 0, "MS", "forward each source that often (default: 500)" },
+	[ALLOW] = { "allow", 0, "CIDR", "take events only from that network; may be repeated" },
+};
+
+static const struct usage usage = {
+	.name = "earshot-relay",
+	.synopsis = "[OPTION]... (--server ADDR | --nats URL)",
+	.summary = "Merge the events of many probes into summaries, and forward them.",
+	.options = specs,
+	.n_options = N_OPTIONS,
+};
+
+struct relay {
+	struct address listen;
+	const char *server;
+	struct hub_settings settings;
+	struct hub *hub;
+	int signal_fd;
+	int64_t next_complaint_ns;
+	struct uplink uplink;
+	struct inlet inlet;
+};
+
+static void read_command_line(struct relay *relay, struct options *options)
+{
+	struct problem problem;
+
+	relay->listen.port = EVENTS_PORT;
+	relay->settings.interval_ns = 500 * NS_PER_MS;
+	for (int index; (index = options_next(options)) != OPTIONS_END;) {
+		if (index == LISTEN)
+			relay->listen = options_address(options, EVENTS_PORT);
+		else if (index == SERVER)
+			relay->server = options->value;
+		else if (index == INTERVAL)
+			relay->settings.interval_ns =
+				options_integer(options, HUB_INTERVAL_MIN_MS, HUB_INTERVAL_MAX_MS) *
+				NS_PER_MS;
+		else if (allow_add(&relay->settings.allow, options->value, &problem))
+			options_refuse(options, "--allow: %s", problem.text);
+	}
+	options_limit_operands(options, 0);
+	if (!relay->server)
+		options_refuse(options, "say where to forward, with --server or --nats");
+}
+
+static int open_udp(struct relay *relay, const struct options *options)
+{
+	struct endpoint server;
+	struct problem problem;
+	char name[ENDPOINT_TEXT_SIZE];
+	int error = outlet_find_server(&server, relay->server, &problem);
+
+	if (error == -EINVAL)
+		options_refuse(options, "--server: %s", problem.text);
+	if (error)
+		return report_failure("%s", problem.text);
+	if (inlet_is_at(&relay->inlet, &server))
+		options_refuse(options, "--server: %s is where this relay listens",
+		               endpoint_format(&server, name));
+	error = uplink_open_udp(&relay->uplink, &server, &relay->settings.exit);
+	return error ? report_failure("cannot open a socket for %s: %s", relay->server, strerror(-error))
+	             : EXIT_DONE;
+}
+
+static int take_signals(void)
+{
+	sigset_t taken;
+
+	sigemptyset(&taken);
+	sigaddset(&taken, SIGINT);
+	sigaddset(&taken, SIGTERM);
+	sigaddset(&taken, SIGUSR1);
+	/* Under nohup it stays ignored. */
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+		sigaddset(&taken, SIGHUP);
+	signal(SIGPIPE, SIG_IGN);
+	pthread_sigmask(SIG_BLOCK, &taken, NULL);
+	return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static uint64_t new_seed(void)
+{
+	uint64_t seed;
+
+	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) == sizeof(seed))
+		return seed;
+	return (uint64_t)clock_read_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40;
+}
+
+static void report_counts(const struct relay *relay)
+{
+	const struct relay_counts *counts = hub_counts(relay->hub);
+
+	report("datagrams: taken=%" PRIu64 " invalid=%" PRIu64 " refused=%" PRIu64 " duplicates=%" PRIu64
+	       " lost=%" PRIu64 " kernel_drops=%" PRIu64 " sent=%" PRIu64 " unsent=%" PRIu64
+	       "; events: received=%" PRIu64 " forwarded=%" PRIu64 " renamed=%" PRIu64
+	       "; now: sources=%zu types=%zu",
+	       counts->datagrams, counts->invalid, counts->refused, counts->duplicates, counts->lost,
+	       inlet_kernel_drops(&relay->inlet), relay->uplink.n_sent, relay->uplink.n_unsent,
+	       counts->received, counts->forwarded, counts->renamed, hub_n_sources(relay->hub),
+	       hub_n_types(relay->hub));
+}
+
+/* Returns false once told to stop. */
+static bool answer_signals(const struct relay *relay)
+{
+	struct signalfd_siginfo info;
+
+	while (read(relay->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo != SIGUSR1)
+			return false;
+		report_counts(relay);
+	}
+	return true;
+}
+
+static void flush(struct relay *relay, int64_t now_ns)
+{
+	uplink_flush(&relay->uplink);
+	if (relay->uplink.error && now_ns >= relay->next_complaint_ns) {
+		report("cannot send to %s: %s", relay->server, strerror(-relay->uplink.error));
+		relay->next_complaint_ns = now_ns + COMPLAINT_GAP_NS;
+	}
+}
+
+static void relay_until_stopped(struct relay *relay)
+{
+	const struct listener *listener = &relay->inlet.listener;
+	struct pollfd polled[1 + LISTENER_SOCKETS_MAX] = { { relay->signal_fd, POLLIN, 0 } };
+	int64_t due_ns = HUB_NEVER;
+
+	for (int i = 0; i < listener->n_sockets; i++)
+		polled[1 + i] = (struct pollfd){ listener->fd[i], POLLIN, 0 };
+	while (!polled[0].revents || answer_signals(relay)) {
+		const struct timespec patience = clock_timespec_of(MAX(due_ns - clock_now_ns(), 0));
+		int n_most = 0;
+
+		ppoll(polled, 1 + (nfds_t)listener->n_sockets, due_ns == HUB_NEVER ? NULL : &patience, NULL);
+		for (int i = 0; i < listener->n_sockets; i++) {
+			const int n_read =
+				polled[1 + i].revents ? inlet_read(&relay->inlet, i, relay->hub) : 0;
+
+			n_most = MAX(n_most, n_read);
+		}
+
+		const int64_t now_ns = clock_now_ns();
+
+		due_ns = hub_turn(relay->hub, now_ns);
+		flush(relay, now_ns);
+		if (n_most == INLET_DATAGRAMS_AT_ONCE)
+			continue;
+		if (due_ns <= now_ns)
+			clock_sleep_until(now_ns + BREATH_NS);
+		else if (n_most)
+			clock_sleep_until(MIN(now_ns + NAP_NS, due_ns));
+	}
+}
+
+static void finish(struct relay *relay)
+{
+	const int64_t until_ns = clock_now_ns() + LAST_DRAIN_NS;
+
+	for (int i = 0; i < relay->inlet.listener.n_sockets; i++)
+		while (inlet_read(&relay->inlet, i, relay->hub) && clock_now_ns() < until_ns)
+			continue;
+	for (bool has_more = true; has_more;) {
+		has_more = hub_finish_some(relay->hub, clock_now_ns());
+		flush(relay, clock_now_ns());
+		clock_sleep_until(clock_now_ns() + BREATH_NS);
+	}
+	uplink_close(&relay->uplink);
+	report_counts(relay);
+}
+
+int main(int argc, char **argv)
+{
+	static struct relay relay;
+	struct options options;
+	struct problem problem;
+	char name[ENDPOINT_TEXT_SIZE];
+
+	options_init(&options, &usage, argc, argv);
+	read_command_line(&relay, &options);
+	relay.signal_fd = take_signals();
+	if (relay.signal_fd < 0)
+		return report_failure("cannot take signals: %s", strerror(errno));
+	if (inlet_open(&relay.inlet, &relay.listen, &problem))
+		return report_failure("%s", problem.text);
+	if (open_udp(&relay, &options))
+		return EXIT_FAILED;
+	relay.settings.seed = new_seed();
+	relay.hub = hub_new(&relay.settings);
+	if (!relay.hub)
+		return report_failure("%s", strerror(ENOMEM));
+	report("listening on %s", endpoint_format(&relay.inlet.listener.endpoint, name));
+	relay_until_stopped(&relay);
+	finish(&relay);
+	hub_free(relay.hub);
+	listener_close(&relay.inlet.listener);
+	return EXIT_DONE;
+}

@@ -1,0 +1,233 @@
+#include "probes/relay/proxy.h"
+
+#include "wire/encoder.h"
+
+/* A second, and enough that two turns of half a second fit although neither is punctual. */
+#define SILENCE_MAX_NS (1010 * NS_PER_MS)
+/* A source that returns before the server has given it up must be the same sender. */
+#define LINGER_NS (LIVENESS_RELAY_NS + LIVENESS_LOST_NS + NS_PER_S)
+
+/* Half the range of sequence numbers would look like a step back. */
+enum { SKIP_MAX = 1 << 30 };
+
+void proxy_init(struct proxy *proxy, struct proxy_commons *commons, struct text source, uint64_t sender,
+                int64_t now_ns)
+{
+	*proxy = (struct proxy){
+		.commons = commons,
+		.source = source,
+		.sender = sender,
+		.summary.n_pooled = &commons->n_types,
+		.heard_ns = now_ns,
+		.loss.since_ns = now_ns,
+	};
+}
+
+void proxy_clear(struct proxy *proxy)
+{
+	while (proxy->crowd.length)
+		feeders_retire(proxy->commons->feeders, LIST_FIRST(&proxy->crowd.members));
+	summary_clear(&proxy->summary);
+}
+
+static void hear_feeder(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch,
+                        int64_t now_ns)
+{
+	/* What a goodbye overtook does not bring its sender back. */
+	if (feeder->has_left && batch->start_ns <= feeder->goodbye_ns)
+		return;
+	if (feeder->has_left)
+		feeder->liveness = (struct liveness){ 0 };
+	liveness_hear(&feeder->liveness, now_ns, !batch->n_events && !batch->goodbye);
+	feeder->has_left = batch->goodbye;
+	if (batch->goodbye) {
+		feeder->goodbye_ns = batch->start_ns;
+		proxy->is_abandoned &= !feeder->liveness.is_lasting;
+		feeders_retire(proxy->commons->feeders, feeder);
+		return;
+	}
+	proxy->has_lasting |= feeder->liveness.is_lasting;
+	feeders_enlist(proxy->commons->feeders, feeder, &proxy->crowd);
+	if (!feeder->crowd)
+		proxy->stranger_until_ns = now_ns + LIVENESS_RELAY_NS;
+}
+
+void proxy_hear(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch, int64_t now_ns)
+{
+	proxy->heard_ns = now_ns;
+	proxy->loss.n_least = MIN(proxy->loss.n_least, proxy->loss.n_missing);
+	if (feeder)
+		hear_feeder(proxy, feeder, batch, now_ns);
+	else
+		proxy->stranger_until_ns = now_ns + LIVENESS_RELAY_NS;
+}
+
+void proxy_add(struct proxy *proxy, const struct wire_run *run, uint32_t span_ns, int64_t now_ns)
+{
+	struct relay_counts *counts = &proxy->commons->counts;
+
+	counts->received = saturating_add(counts->received, run->count);
+	if (summary_add(&proxy->summary, run, span_ns, now_ns) == SUMMARY_RENAMED)
+		counts->renamed = saturating_add(counts->renamed, run->count);
+}
+
+static void begin(struct proxy *proxy, struct wire_encoder *encoder, uint32_t span_ns, int64_t now_ns,
+                  bool goodbye)
+{
+	const struct wire_batch batch = {
+		.sender = proxy->sender,
+		.sequence = proxy->sequence,
+		.source = proxy->source,
+		.start_ns = (uint64_t)(now_ns - span_ns),
+		.span_ns = span_ns,
+		.goodbye = goodbye,
+	};
+
+	wire_encoder_init(encoder, proxy->commons->datagram, proxy->commons->exit.capacity, &batch);
+}
+
+static void end(struct proxy *proxy, struct wire_encoder *encoder, int64_t now_ns)
+{
+	const struct relay_exit *to = &proxy->commons->exit;
+
+	to->send(to->context, proxy->source, encoder->start, wire_encoder_finish(encoder));
+	proxy->sequence++;
+	proxy->sent_ns = now_ns;
+	proxy->has_sent = true;
+}
+
+static void send_no_runs(struct proxy *proxy, int64_t now_ns, bool goodbye)
+{
+	struct wire_encoder encoder;
+
+	begin(proxy, &encoder, 0, now_ns, goodbye);
+	end(proxy, &encoder, now_ns);
+}
+
+/* Sends the tallies that came in spans from shortest_ns to span_ns, as a span of that length that ends now.
+ * Returns the longest span of any tally. */
+static uint32_t send_tallies(struct proxy *proxy, uint32_t shortest_ns, uint32_t span_ns, int64_t now_ns)
+{
+	struct relay_counts *counts = &proxy->commons->counts;
+	struct wire_encoder encoder;
+	uint32_t longest_ns = 0;
+
+	begin(proxy, &encoder, span_ns, now_ns, false);
+	for (const struct tally *tally = proxy->summary.first; tally; tally = tally->next) {
+		longest_ns = MAX(longest_ns, tally->span_ns);
+		if (!tally->count || tally->span_ns < shortest_ns)
+			continue;
+		if (!shortest_ns && tally->span_ns > 3 * proxy->commons->interval_ns / 2)
+			continue;
+
+		struct wire_run run = tally_run(tally);
+		const int64_t offset_ns = tally->time_ns - (now_ns - span_ns);
+		const struct wire_tick tick = { (uint32_t)CLAMP(offset_ns, 0, span_ns - 1), run.peak };
+
+		/* A lone event keeps its time, so that a slow pulse stays one. */
+		run.n_ticks = run.count == 1 && offset_ns > -(int64_t)span_ns / 8;
+		if (wire_encoder_add(&encoder, &run, &tick)) {
+			end(proxy, &encoder, now_ns);
+			begin(proxy, &encoder, span_ns, now_ns, false);
+			wire_encoder_add(&encoder, &run, &tick);
+		}
+		counts->forwarded = saturating_add(counts->forwarded, run.count);
+	}
+	if (encoder.n_runs)
+		end(proxy, &encoder, now_ns);
+	return longest_ns;
+}
+
+/* Events that came in spans well over the interval keep their span, or a steady stream would come out in
+ * pulses. */
+static void send_summary(struct proxy *proxy, int64_t now_ns)
+{
+	const int64_t interval_ns = proxy->commons->interval_ns;
+	const int64_t elapsed_ns = proxy->turn_ns ? now_ns - proxy->turn_ns : interval_ns;
+	const uint32_t long_ns = (uint32_t)(3 * interval_ns / 2) + 1;
+	const uint32_t longest_ns =
+		send_tallies(proxy, 0, (uint32_t)CLAMP(elapsed_ns, 1, 2 * interval_ns), now_ns);
+
+	if (longest_ns >= long_ns)
+		send_tallies(proxy, long_ns, longest_ns, now_ns);
+	summary_empty(&proxy->summary, now_ns);
+	proxy->turn_ns = now_ns;
+}
+
+/* Skips a sequence number for each datagram that is lost, so that the next hop counts it. */
+static void pass_on_loss(struct proxy *proxy, uint64_t n_lost, int64_t now_ns)
+{
+	if (n_lost > proxy->loss.n_passed_on) {
+		const uint64_t n_new = n_lost - proxy->loss.n_passed_on;
+
+		/* A gap shows only between two numbers. */
+		if (!proxy->has_sent)
+			send_no_runs(proxy, now_ns, false);
+		proxy->sequence += (uint32_t)MIN(n_new, SKIP_MAX);
+		proxy->commons->counts.lost = saturating_add(proxy->commons->counts.lost, n_new);
+		proxy->loss.n_passed_on = n_lost;
+	}
+	proxy->loss.n_least = proxy->loss.n_missing;
+	proxy->loss.since_ns = now_ns;
+}
+
+static void settle_loss(struct proxy *proxy, int64_t now_ns)
+{
+	if (now_ns - proxy->heard_ns >= PROXY_REORDER_NS)
+		pass_on_loss(proxy, proxy->loss.n_missing, now_ns);
+	else if (now_ns - proxy->loss.since_ns >= PROXY_REORDER_NS)
+		pass_on_loss(proxy, proxy->loss.n_least, now_ns);
+}
+
+/* Retires the feeders that have fallen silent. Returns whether any sender is left. */
+static bool call_roll(struct proxy *proxy, int64_t now_ns)
+{
+	for (struct feeder *feeder = LIST_FIRST(&proxy->crowd.members), *next; feeder; feeder = next) {
+		next = LIST_NEXT(feeder, in_crowd);
+		if (now_ns - feeder->liveness.last_ns > LIVENESS_RELAY_NS) {
+			proxy->is_abandoned |= feeder->liveness.is_lasting;
+			feeders_retire(proxy->commons->feeders, feeder);
+		}
+	}
+	return proxy->crowd.length || now_ns <= proxy->stranger_until_ns;
+}
+
+static void keep_alive(struct proxy *proxy, int64_t now_ns)
+{
+	const bool is_due =
+		!proxy->has_sent || now_ns - proxy->sent_ns + proxy->commons->interval_ns > SILENCE_MAX_NS;
+
+	/* One heartbeat among its events tells the next hop as early as we knew that this is no one-off. */
+	if (is_due || (proxy->has_lasting && !proxy->has_shown_lasting)) {
+		send_no_runs(proxy, now_ns, false);
+		proxy->has_shown_lasting = proxy->has_lasting;
+	}
+}
+
+bool proxy_take_turn(struct proxy *proxy, int64_t now_ns)
+{
+	const bool is_alive = call_roll(proxy, now_ns);
+
+	settle_loss(proxy, now_ns);
+	send_summary(proxy, now_ns);
+	if (!is_alive && proxy->is_abandoned)
+		return now_ns - proxy->heard_ns < LINGER_NS;
+	/* What the last goodbye overtook may be on its way yet. */
+	if (is_alive || proxy->loss.n_missing > proxy->loss.n_passed_on) {
+		keep_alive(proxy, now_ns);
+		return true;
+	}
+	send_no_runs(proxy, now_ns, true);
+	return false;
+}
+
+void proxy_finish(struct proxy *proxy, int64_t now_ns)
+{
+	const bool is_alive = call_roll(proxy, now_ns);
+
+	pass_on_loss(proxy, proxy->loss.n_missing, now_ns);
+	send_summary(proxy, now_ns);
+	/* A goodbye would hide that the source has died. */
+	if (is_alive || !proxy->is_abandoned)
+		send_no_runs(proxy, now_ns, true);
+}

@@ -1,0 +1,64 @@
+/* The one sender that stands for a source: what it forwards, and when it falls silent or says goodbye. */
+#pragma once
+
+#include "probes/relay/feeders.h"
+#include "probes/relay/summary.h"
+
+/* How long a missing datagram may take to turn up before it counts as lost. */
+#define PROXY_REORDER_NS (250 * NS_PER_MS)
+
+struct relay_counts {
+	uint64_t datagrams, invalid, refused, duplicates, lost;
+	uint64_t received, forwarded, renamed; /* events */
+};
+
+/* Takes each batch that is to be forwarded, and copies what it keeps. */
+struct relay_exit {
+	size_t capacity;
+	void (*send)(void *context, struct text source, const uint8_t *batch, size_t size);
+	void *context;
+};
+
+/* What all proxies share. */
+struct proxy_commons {
+	int64_t interval_ns;
+	struct relay_exit exit;
+	struct feeders *feeders;
+	struct relay_counts counts;
+	size_t n_types;
+	uint8_t datagram[WIRE_DATAGRAM_MAX];
+};
+
+struct proxy {
+	struct proxy_commons *commons;
+	struct text source;
+	uint64_t sender;
+	uint32_t sequence;
+	struct summary summary;
+	struct crowd crowd;
+	int64_t heard_ns, turn_ns, sent_ns;
+	int64_t stranger_until_ns; /* senders outside the crowd keep the source alive until then */
+	bool has_sent, has_lasting, has_shown_lasting;
+	bool is_abandoned; /* a lasting sender has fallen silent, and none has said goodbye since */
+	struct {
+		uint64_t n_missing; /* ever, less those that turned up */
+		uint64_t n_least;   /* the least that it has been since since_ns */
+		uint64_t n_passed_on;
+		int64_t since_ns;
+	} loss;
+};
+
+/* Borrows the source's name. */
+void proxy_init(struct proxy *proxy, struct proxy_commons *commons, struct text source, uint64_t sender,
+                int64_t now_ns);
+void proxy_clear(struct proxy *proxy);
+
+/* Notes a batch that is no duplicate. The feeder is NULL where the sender has no identity. */
+void proxy_hear(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch, int64_t now_ns);
+void proxy_add(struct proxy *proxy, const struct wire_run *run, uint32_t span_ns, int64_t now_ns);
+
+/* Once in each interval. Returns false when the proxy has nothing more to do. */
+bool proxy_take_turn(struct proxy *proxy, int64_t now_ns);
+
+/* The last turn, when the relay exits. */
+void proxy_finish(struct proxy *proxy, int64_t now_ns);

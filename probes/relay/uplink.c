@@ -1,0 +1,62 @@
+#include "probes/relay/uplink.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* The kernel grants as much of it as net.core.wmem_max allows. */
+enum { SEND_BUFFER_SIZE = 4 << 20 };
+
+void uplink_flush(struct uplink *uplink)
+{
+	for (unsigned done = 0; done < uplink->n_waiting;) {
+		const int n_sent = sendmmsg(uplink->fd, uplink->message + done, uplink->n_waiting - done, 0);
+
+		uplink->error = n_sent < 0 ? -errno : 0;
+		uplink->n_unsent += n_sent <= 0;
+		uplink->n_sent += (unsigned)MAX(n_sent, 0);
+		done += (unsigned)MAX(n_sent, 1);
+	}
+	uplink->n_waiting = 0;
+	uplink->n_bytes = 0;
+}
+
+static void send_udp(void *context, struct text source, const uint8_t *batch, size_t size)
+{
+	struct uplink *uplink = context;
+
+	(void)source;
+	if (uplink->n_waiting == UPLINK_DATAGRAMS_AT_ONCE || size > sizeof(uplink->bytes) - uplink->n_bytes)
+		uplink_flush(uplink);
+
+	struct iovec *part = &uplink->part[uplink->n_waiting];
+
+	*part = (struct iovec){ memcpy(uplink->bytes + uplink->n_bytes, batch, size), size };
+	uplink->n_bytes += size;
+	/* The socket is not connected, or each refusal by an absent server would fail the next send. */
+	uplink->message[uplink->n_waiting++].msg_hdr = (struct msghdr){
+		.msg_name = &uplink->server.any,
+		.msg_namelen = uplink->server.size,
+		.msg_iov = part,
+		.msg_iovlen = 1,
+	};
+}
+
+int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct relay_exit *exit)
+{
+	uplink->server = *server;
+	uplink->fd = socket(server->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (uplink->fd < 0)
+		return -errno;
+	setsockopt(uplink->fd, SOL_SOCKET, SO_SNDBUF, &(int){ SEND_BUFFER_SIZE }, sizeof(int));
+	*exit = (struct relay_exit){
+		.capacity = endpoint_is_loopback(server) ? WIRE_DATAGRAM_MAX : WIRE_DATAGRAM_REMOTE_MAX,
+		.send = send_udp,
+		.context = uplink,
+	};
+	return 0;
+}
+
+void uplink_close(struct uplink *uplink)
+{
+	close(uplink->fd);
+}

@@ -1,0 +1,27 @@
+/* Where the relay's batches go: a UDP address, many datagrams at a time. */
+#pragma once
+
+#include "base/address.h"
+#include "probes/relay/proxy.h"
+
+enum { UPLINK_DATAGRAMS_AT_ONCE = 64 };
+
+struct uplink {
+	uint64_t n_sent, n_unsent;
+	int error; /* of the latest send: 0 or -errno */
+	int fd;
+	struct endpoint server;
+	unsigned n_waiting;
+	size_t n_bytes;
+	struct mmsghdr message[UPLINK_DATAGRAMS_AT_ONCE];
+	struct iovec part[UPLINK_DATAGRAMS_AT_ONCE];
+	uint8_t bytes[2 * WIRE_DATAGRAM_MAX];
+};
+
+/* Sending never blocks, and is the same whether or not the server is there. Returns 0 or -errno. */
+int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct relay_exit *exit);
+
+/* Sends what is waiting. */
+void uplink_flush(struct uplink *uplink);
+
+void uplink_close(struct uplink *uplink);
