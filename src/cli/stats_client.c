@@ -19,8 +19,10 @@ int stats_fetch_counters(struct osc_client *client, struct counters *counters, s
 
 	if (error)
 		return error;
+	*counters = (struct counters){ 0 };
+	/* An older server stops after xruns. */
 	for (int i = 0; !error && i < N_COUNTERS; i++)
-		if (!osc_message_count(&answer, i, &counters->of[i]))
+		if (!osc_message_count(&answer, i, &counters->of[i]) && i <= COUNT_XRUNS)
 			error = misunderstood(problem);
 	osc_message_release(&answer);
 	return error;

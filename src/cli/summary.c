@@ -105,6 +105,9 @@ static void print_losses(const struct counters *counters)
 		       counters->of[COUNT_DROPPED]);
 	if (counters->of[COUNT_LOST])
 		report("datagrams lost on the way: %" PRIu64, counters->of[COUNT_LOST]);
+	if (counters->of[COUNT_OVERRUNS])
+		report("datagrams that the server had no time to read: %" PRIu64,
+		       counters->of[COUNT_OVERRUNS]);
 }
 
 void summary_end(struct summary *summary)

@@ -47,7 +47,8 @@ static const char *shorten(double figure, char out[FIGURE_SIZE])
 
 static void draw_status(const struct top *top)
 {
-	static const enum counter shown[] = { COUNT_LOST, COUNT_DROPPED, COUNT_LATE, COUNT_XRUNS };
+	static const enum counter shown[] = { COUNT_LOST,  COUNT_DROPPED, COUNT_LATE,
+		                              COUNT_XRUNS, COUNT_THINNED, COUNT_OVERRUNS };
 	const struct top_view *view = &top->news.view;
 	char figure[FIGURE_SIZE];
 	int x = screen_print(0, 0, view->load > 0.7 ? A_BOLD | screen_ink(INK_ALARM) : A_NORMAL,
@@ -56,6 +57,9 @@ static void draw_status(const struct top *top)
 	for (size_t i = 0; i < COUNT_OF(shown); i++) {
 		const uint64_t count = view->counters.of[shown[i]];
 
+		/* Signs of overload take room only when there has been one. */
+		if (!count && shown[i] >= COUNT_THINNED)
+			continue;
 		x = screen_print(0, x + 2, count ? A_BOLD | screen_ink(INK_ALARM) : A_NORMAL, "%s %s",
 		                 counter_name(shown[i]), shorten((double)count, figure));
 	}

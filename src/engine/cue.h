@@ -1,6 +1,7 @@
 /* What the engine is told to play. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A run of up to this many sounds exactly its count. A larger one sets a density, at no cost per event. */
@@ -22,4 +23,5 @@ struct cue {
 	float quality;
 	struct sound sound;
 	uint8_t voice;
+	bool is_late : 1, is_thinned : 1; /* as its events were; nothing to the engine */
 };

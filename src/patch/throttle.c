@@ -20,6 +20,8 @@ static void send_cues(struct throttle *throttle, unsigned voice, const struct ev
 		.quality = events->mean,
 		.sound = throttle->voice[voice].sound,
 		.voice = (uint8_t)voice,
+		.is_late = events->is_late,
+		.is_thinned = events->is_thinned,
 	};
 
 	if (events->peak > events->mean) {
@@ -37,40 +39,44 @@ static void send_cues(struct throttle *throttle, unsigned voice, const struct ev
 		throttle->sink(throttle->context, &cue);
 }
 
-static void send_merged(struct throttle *throttle, unsigned index)
+static void send_merged(struct throttle *throttle, unsigned voice, unsigned flags)
 {
-	struct throttle_voice *voice = &throttle->voice[index];
+	struct throttle_run *run = &throttle->voice[voice].merged[flags];
 
-	if (!voice->merged.count)
+	if (!run->count)
 		return;
 
 	const struct events events = {
-		.start_ns = voice->merged.start_ns,
-		.span_ns = (uint32_t)(voice->merged.end_ns - voice->merged.start_ns),
-		.count = voice->merged.count,
-		.mean = (float)(voice->merged.quality_sum / voice->merged.weight),
-		.peak = voice->merged.peak,
+		.start_ns = run->start_ns,
+		.span_ns = (uint32_t)(run->end_ns - run->start_ns),
+		.count = run->count,
+		.mean = (float)(run->quality_sum / run->weight),
+		.peak = run->peak,
+		.is_late = flags & THROTTLE_LATE,
+		.is_thinned = flags & THROTTLE_THINNED,
 	};
 
-	send_cues(throttle, index, &events);
-	memset(&voice->merged, 0, sizeof(voice->merged));
+	send_cues(throttle, voice, &events);
+	*run = (struct throttle_run){ 0 };
 }
 
-static void merge(struct throttle *throttle, unsigned index, const struct events *events)
+static void merge(struct throttle *throttle, unsigned voice, const struct events *events)
 {
-	struct throttle_voice *voice = &throttle->voice[index];
+	const unsigned flags =
+		(events->is_late ? THROTTLE_LATE : 0) | (events->is_thinned ? THROTTLE_THINNED : 0);
+	struct throttle_run *run = &throttle->voice[voice].merged[flags];
 	const int64_t end_ns = events->start_ns + events->span_ns;
 
-	if (MAX(end_ns, voice->merged.end_ns) - MIN(events->start_ns, voice->merged.start_ns) > UINT32_MAX)
-		send_merged(throttle, index);
-	if (!voice->merged.count)
-		voice->merged.start_ns = voice->merged.end_ns = events->start_ns;
-	voice->merged.start_ns = MIN(voice->merged.start_ns, events->start_ns);
-	voice->merged.end_ns = MAX(voice->merged.end_ns, end_ns);
-	voice->merged.count = saturating_add(voice->merged.count, events->count);
-	voice->merged.weight += (double)events->count;
-	voice->merged.quality_sum += (double)events->count * events->mean;
-	voice->merged.peak = MAX(voice->merged.peak, events->peak);
+	if (MAX(end_ns, run->end_ns) - MIN(events->start_ns, run->start_ns) > UINT32_MAX)
+		send_merged(throttle, voice, flags);
+	if (!run->count)
+		run->start_ns = run->end_ns = events->start_ns;
+	run->start_ns = MIN(run->start_ns, events->start_ns);
+	run->end_ns = MAX(run->end_ns, end_ns);
+	run->count = saturating_add(run->count, events->count);
+	run->weight += (double)events->count;
+	run->quality_sum += (double)events->count * events->mean;
+	run->peak = MAX(run->peak, events->peak);
 	throttle->has_merged = true;
 }
 
@@ -84,8 +90,10 @@ void throttle_add(struct throttle *throttle, const struct events *events, unsign
 		MAX(state->paid_until_ns, now_ns) + n_steps * (is_shared ? SHARED_COST_NS : OWN_COST_NS);
 
 	state->sound = sound;
-	/* Guests stop short of the limit, which leaves the rest to the voice's owner. */
-	if (paid_until_ns > now_ns + (is_shared ? CREDIT_NS / 4 : CREDIT_NS)) {
+	/* Guests stop short of the limit, which leaves the rest to the voice's owner. A thinned one leaves it
+	 * all. */
+	if ((is_shared && events->is_thinned) ||
+	    paid_until_ns > now_ns + (is_shared ? CREDIT_NS / 4 : CREDIT_NS)) {
 		merge(throttle, voice, events);
 		return;
 	}
@@ -96,6 +104,7 @@ void throttle_add(struct throttle *throttle, const struct events *events, unsign
 void throttle_flush(struct throttle *throttle)
 {
 	for (unsigned voice = 0; throttle->has_merged && voice < VOICES_MAX; voice++)
-		send_merged(throttle, voice);
+		for (unsigned flags = 0; flags < THROTTLE_RUNS; flags++)
+			send_merged(throttle, voice, flags);
 	throttle->has_merged = false;
 }

@@ -8,15 +8,20 @@
 
 typedef void cue_sink(void *context, const struct cue *cue);
 
+struct throttle_run {
+	uint64_t count;
+	int64_t start_ns, end_ns;
+	double quality_sum, weight;
+	float peak;
+};
+
+/* Events that are late, or thinned, are merged only with their like. */
+enum { THROTTLE_LATE = 1, THROTTLE_THINNED = 2, THROTTLE_RUNS = 4 };
+
 struct throttle_voice {
 	int64_t paid_until_ns;
 	struct sound sound;
-	struct {
-		uint64_t count;
-		int64_t start_ns, end_ns;
-		double quality_sum, weight;
-		float peak;
-	} merged;
+	struct throttle_run merged[THROTTLE_RUNS];
 };
 
 /* Starts as zeros, but for the sink. */

@@ -2,31 +2,81 @@
 
 /* Time for a late datagram's last cue to reach the ring before its first is due. */
 #define LATE_MARGIN_NS (2 * NS_PER_MS)
+/* Much further behind, the socket would overflow, and the kernel drops the quiet with the loud. */
+#define BEHIND_NS (5 * NS_PER_MS)
+
+/* In units of adding to an open run. At the most, thinning one source takes about a tenth of a core. */
+enum { NEW_RUN_COST = 4, MERGING_MAX = 250000 };
 
 struct admission admission_decide(struct desk *desk, int64_t due_ns, int64_t now_ns)
 {
+	const int64_t late_ns = now_ns - due_ns;
+
 	return (struct admission){
 		.desk = desk,
 		.now_ns = now_ns,
-		.start_ns = due_ns < now_ns ? now_ns + LATE_MARGIN_NS : due_ns,
-		.is_late = due_ns<now_ns, .is_dropped = now_ns - due_ns> LATE_MAX_NS || !desk->stage->is_live,
+		.start_ns = late_ns > 0 ? now_ns + LATE_MARGIN_NS : due_ns,
+		.is_late = late_ns > 0,
+		.is_dropped = late_ns > LATE_MAX_NS || !desk->stage->is_live,
 	};
+}
+
+void admission_weigh(struct admission *admission, struct text source, size_t n_parts, int64_t arrival_ns)
+{
+	struct desk *desk = admission->desk;
+	/* All of the budget until the stage is half full, and none from three quarters. */
+	const float budget_share = CLAMP(3 - 4 * stage_pressure(desk->stage), 0, 1);
+
+	admission->load = loads_find(desk->loads, source, admission->now_ns);
+	admission->is_thinned = loads_add(desk->loads, admission->load, n_parts, budget_share);
+	admission->is_shed = admission->is_thinned && admission->load->merging > MERGING_MAX &&
+	                     admission->now_ns - arrival_ns > BEHIND_NS;
+}
+
+static void witness(struct desk *desk, const struct events *events)
+{
+	insight_add(desk->insight, events);
+	if (desk->recorder)
+		recorder_add(desk->recorder, events);
+}
+
+/* The stage counts the events that reach it. */
+void admission_deliver(void *context, const struct events *events, int64_t now_ns)
+{
+	struct desk *desk = context;
+
+	witness(desk, events);
+
+	const uint64_t n_silent = router_play(desk->router, events, now_ns);
+
+	counters_add(&desk->counters, COUNT_PLAYED, n_silent);
+	counters_add(&desk->counters, COUNT_LATE, events->is_late ? n_silent : 0);
+}
+
+void admission_shed(const struct admission *admission, uint64_t n_events)
+{
+	counters_add(&admission->desk->counters, COUNT_RECEIVED, n_events);
+	counters_add(&admission->desk->counters, COUNT_DROPPED, n_events);
 }
 
 void admission_play(const struct admission *admission, const struct events *events)
 {
 	struct desk *desk = admission->desk;
+	struct events admitted = *events;
+	bool is_new_run = true;
 
+	admitted.is_late = admission->is_late;
 	counters_add(&desk->counters, COUNT_RECEIVED, events->count);
-	insight_add(desk->insight, events);
-	if (desk->recorder)
-		recorder_add(desk->recorder, events);
 	if (admission->is_dropped) {
 		counters_add(&desk->counters, COUNT_DROPPED, events->count);
+		witness(desk, events);
 		router_count(desk->router, events, admission->now_ns);
-		return;
+	} else if (admission->is_thinned) {
+		counters_add(&desk->counters, COUNT_THINNED, events->count);
+		is_new_run = thinning_add(desk->thinning, &admitted, admission->now_ns);
+	} else {
+		admission_deliver(desk, &admitted, admission->now_ns);
 	}
-	if (admission->is_late)
-		counters_add(&desk->counters, COUNT_LATE, events->count);
-	counters_add(&desk->counters, COUNT_PLAYED, router_play(desk->router, events, admission->now_ns));
+	if (admission->is_thinned)
+		admission->load->merging += is_new_run ? NEW_RUN_COST : 1;
 }

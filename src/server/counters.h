@@ -1,4 +1,4 @@
-/* What "earshot ctl stats" counts, in its order. The first four count events. All saturate. */
+/* What "earshot ctl stats" counts, in its order. New ones go last. All saturate. */
 #pragma once
 
 #include "base/macros.h"
@@ -12,6 +12,8 @@ enum counter {
 	COUNT_LOST,
 	COUNT_DUPLICATES,
 	COUNT_XRUNS,
+	COUNT_THINNED,
+	COUNT_OVERRUNS,
 	N_COUNTERS,
 };
 
@@ -22,7 +24,8 @@ struct counters {
 static inline const char *counter_name(enum counter counter)
 {
 	static const char *const names[N_COUNTERS] = {
-		"received", "played", "dropped", "late", "invalid", "lost", "duplicates", "xruns",
+		"received", "played",     "dropped", "late",    "invalid",
+		"lost",     "duplicates", "xruns",   "thinned", "overruns",
 	};
 
 	return names[counter];

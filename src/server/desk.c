@@ -1,5 +1,6 @@
 #include "server/desk.h"
 
+#include "server/admission.h"
 #include "server/roll_call.h"
 
 #include <stdlib.h>
@@ -45,11 +46,13 @@ struct desk *desk_new(struct preset *preset, int64_t delay_ns)
 		                     seed),
 		.senders = senders_new(seed),
 		.presence = presence_new(roll_call_raise, desk, seed),
+		.loads = loads_new(delay_ns, seed),
+		.thinning = thinning_new(admission_deliver, desk, seed),
 		.herald = herald_new(),
 		.insight = insight_new(clock_now_ns(), seed),
 	};
-	if (!desk->stage || !desk->router || !desk->senders || !desk->presence || !desk->herald ||
-	    !desk->insight) {
+	if (!desk->stage || !desk->router || !desk->senders || !desk->presence || !desk->loads ||
+	    !desk->thinning || !desk->herald || !desk->insight) {
 		desk_free(desk);
 		return NULL;
 	}
@@ -63,6 +66,8 @@ void desk_free(struct desk *desk)
 	insight_free(desk->insight);
 	herald_free(desk->herald);
 	presence_free(desk->presence);
+	thinning_free(desk->thinning);
+	loads_free(desk->loads);
 	senders_free(desk->senders);
 	router_free(desk->router);
 	preset_free(desk->preset);
@@ -80,11 +85,18 @@ void desk_unlock(struct desk *desk)
 	pthread_mutex_unlock(&desk->lock);
 }
 
+void desk_flush(struct desk *desk, int64_t now_ns)
+{
+	thinning_release(desk->thinning, now_ns);
+	router_flush(desk->router);
+}
+
 void desk_follow_rates(struct desk *desk, int64_t now_ns)
 {
 	uint8_t value[MIDI_KEYS];
 
 	desk_lock(desk);
+	desk_flush(desk, now_ns);
 	router_controllers(desk->router, now_ns, value);
 	desk_unlock(desk);
 	midi_out_control(desk->stage->midi, value);
@@ -98,7 +110,5 @@ struct counters desk_counters(struct desk *desk)
 
 	stage_add_counts(desk->stage, &counters);
 	desk_unlock(desk);
-	/* An event can be late twice over, or late and then dropped. */
-	counters.of[COUNT_LATE] = MIN(counters.of[COUNT_LATE], counters.of[COUNT_PLAYED]);
 	return counters;
 }

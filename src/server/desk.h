@@ -6,9 +6,11 @@
 #include "patch/router.h"
 #include "score/recorder.h"
 #include "server/herald.h"
+#include "server/loads.h"
 #include "server/presence.h"
 #include "server/senders.h"
 #include "server/stage.h"
+#include "server/thinning.h"
 
 #include <pthread.h>
 
@@ -23,6 +25,8 @@ struct desk {
 	struct router *router;
 	struct senders *senders;
 	struct presence *presence;
+	struct loads *loads;
+	struct thinning *thinning;
 	struct herald *herald;
 	struct insight *insight;   /* by the times at which events sound */
 	struct recorder *recorder; /* or NULL */
@@ -37,7 +41,10 @@ void desk_free(struct desk *desk);
 void desk_lock(struct desk *desk);
 void desk_unlock(struct desk *desk);
 
-/* [control] Brings the MIDI controllers up to date. Takes the lock. */
+/* With the desk locked, after a round of datagrams: sends on what has been merged. */
+void desk_flush(struct desk *desk, int64_t now_ns);
+
+/* [control] Flushes, and brings the MIDI controllers up to date. Takes the lock. */
 void desk_follow_rates(struct desk *desk, int64_t now_ns);
 
 /* Takes the lock. */

@@ -44,10 +44,24 @@ static void play_run(const struct admission *admission, const struct wire_batch 
 	}
 }
 
+static void play_batch(struct admission *admission, struct wire_batch *batch, int64_t arrival_ns)
+{
+	admission_weigh(admission, batch->source, batch->n_parts, arrival_ns);
+	if (admission->is_shed) {
+		admission_shed(admission, batch->n_events);
+		return;
+	}
+	for (struct wire_run run; wire_batch_next_run(batch, &run);) {
+		/* The run's count, mean and peak cover its ticks. */
+		if (admission->is_thinned)
+			run.n_ticks = 0;
+		play_run(admission, batch, &run);
+	}
+}
+
 static bool take_batch(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
 {
 	struct wire_batch batch;
-	struct wire_run run;
 
 	if (wire_batch_decode(&batch, datagram->bytes, datagram->size))
 		return false;
@@ -63,11 +77,10 @@ static bool take_batch(struct desk *desk, const struct datagram *datagram, int64
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };
-	const struct admission admission =
+	struct admission admission =
 		admission_decide(desk, sender_clock_place(&sender->clock, &timing, desk->delay_ns), now_ns);
 
-	while (wire_batch_next_run(&batch, &run))
-		play_run(&admission, &batch, &run);
+	play_batch(&admission, &batch, datagram->arrival_ns);
 	if (batch.goodbye)
 		insight_goodbye(desk->insight, batch.source, admission.start_ns + batch.span_ns);
 	return true;
@@ -81,14 +94,18 @@ static bool take_plain(struct desk *desk, const struct datagram *datagram, int64
 	if (n_events < 0)
 		return false;
 
-	const struct admission admission =
-		admission_decide(desk, datagram->arrival_ns + desk->delay_ns, now_ns);
+	struct admission admission = admission_decide(desk, datagram->arrival_ns + desk->delay_ns, now_ns);
 	struct events events = {
 		.source = text_of(endpoint_format_host(datagram->from, host)),
 		.start_ns = admission.start_ns,
 		.count = 1,
 	};
 
+	admission_weigh(&admission, events.source, (size_t)n_events, datagram->arrival_ns);
+	if (admission.is_shed) {
+		admission_shed(&admission, (uint64_t)n_events);
+		return true;
+	}
 	for (size_t i = 0; i < (size_t)n_events; i++) {
 		const struct wire_plain_event event = wire_plain_event(datagram->bytes, i);
 

@@ -15,7 +15,7 @@ struct datagram {
 	enum format format;
 };
 
-/* [receiver] With the desk locked. router_flush() is the caller's to do. */
+/* [receiver] With the desk locked. desk_flush() is the caller's to do. */
 void intake_datagram(struct desk *desk, const struct datagram *datagram, int64_t now_ns);
 
 /* Its parts for other tools' formats. They return whether the datagram was valid. */

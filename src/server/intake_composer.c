@@ -51,13 +51,23 @@ bool intake_composer(struct desk *desk, const struct datagram *datagram, int64_t
 		return false;
 
 	const struct batch_timing timing = timing_of(packet, datagram->arrival_ns);
-	const struct admission untimed =
-		admission_decide(desk, datagram->arrival_ns + desk->delay_ns, now_ns);
-	const struct admission timed =
+	const struct text source = text_of(endpoint_format_host(datagram->from, host));
+	struct admission untimed = admission_decide(desk, datagram->arrival_ns + desk->delay_ns, now_ns);
+	struct admission timed =
 		timing.has_events ? admission_decide(desk, place(desk, datagram->from, &timing), now_ns)
 				  : untimed;
-	const struct text source = text_of(endpoint_format_host(datagram->from, host));
+	size_t n_parts = 0;
+	uint64_t n_events = 0;
+	struct composer_packet counted = packet;
 
+	for (struct composer_events next; composer_next(&counted, &next); n_parts++)
+		n_events = saturating_add(n_events, next.count);
+	admission_weigh(&untimed, source, n_parts, datagram->arrival_ns);
+	admission_weigh(&timed, source, 0, datagram->arrival_ns);
+	if (untimed.is_shed) {
+		admission_shed(&untimed, n_events);
+		return true;
+	}
 	for (struct composer_events next; composer_next(&packet, &next);) {
 		const struct admission *admission = is_timed(&next) ? &timed : &untimed;
 		const uint64_t offset_ns =

@@ -16,6 +16,7 @@ struct intake {
 	struct admission admission;
 	struct text source;
 	uint64_t seed;
+	size_t n_samples;
 };
 
 /* At random, so that three lines sampled at 0.3 are ten events on average. */
@@ -42,7 +43,8 @@ static void play_sample(void *context, const struct statsd_sample *sample)
 	const struct text value = text_shorten(sample->value, 80);
 	char note[96];
 
-	snprintf(note, sizeof(note), "%.*s%s", (int)value.length, value.bytes, sample->unit);
+	intake->n_samples++;
+	stpcpy(mempcpy(note, value.bytes, value.length), sample->unit);
 	admission_play(&intake->admission,
 	               &(struct events){
 			       .type = sample->name,
@@ -66,6 +68,16 @@ bool intake_statsd(struct desk *desk, const struct datagram *datagram, int64_t n
 		.seed = (uint64_t)now_ns,
 	};
 
-	return !statsd_decode((struct text){ (const char *)datagram->bytes, datagram->size }, play_sample,
-	                      &intake);
+	/* Only parsing tells what it holds, so it is judged by those before it, and charged afterwards. */
+	admission_weigh(&intake.admission, intake.source, 0, datagram->arrival_ns);
+	if (intake.admission.is_shed) {
+		counters_add(&desk->counters, COUNT_OVERRUNS, 1);
+		return true;
+	}
+
+	const bool is_valid = !statsd_decode((struct text){ (const char *)datagram->bytes, datagram->size },
+	                                     play_sample, &intake);
+
+	admission_weigh(&intake.admission, intake.source, intake.n_samples, datagram->arrival_ns);
+	return is_valid;
 }

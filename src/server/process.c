@@ -1,5 +1,7 @@
 #include "server/process.h"
 
+#include "engine/schedule.h"
+
 /* Bounds the work of one period. At 48 kHz it comes to over a million cues a second. */
 enum { CUES_PER_FRAME_MAX = 24 };
 
@@ -57,7 +59,7 @@ static void take_cue(struct stage *stage, struct period *period, struct cue *cue
 		return;
 	}
 	count(&stage->n_played, cue->count);
-	if (late_ns > 0)
+	if (late_ns > 0 || cue->is_late)
 		count(&stage->n_late, cue->count);
 }
 
@@ -110,6 +112,8 @@ void process_period(struct stage *stage, int64_t now_ns, size_t n_frames, const 
 	take_controls(stage);
 	for (size_t n = MIN(n_cues, n_frames * CUES_PER_FRAME_MAX); n && ring_read(&stage->cues, &cue); n--)
 		take_cue(stage, &period, &cue);
+	stage->n_scheduled = SCHEDULE_ENTRIES - engine_room(stage->engine);
+	stage->n_timely = (n_frames + stage->sample_rate / 50) * CUES_PER_FRAME_MAX;
 	take_notes(stage, &period, n_frames);
 	engine_render(stage->engine, n_frames, outputs);
 	sample_loans_hand_back(&stage->loans, stage->engine);

@@ -3,6 +3,7 @@
 #include "wire/batch.h"
 
 #include <errno.h>
+#include <linux/sock_diag.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -25,6 +26,7 @@ struct receiver {
 	int n_sockets;
 	struct pollfd polled[SOCKETS_MAX + 1]; /* the sockets, then stop_fd */
 	enum format format[SOCKETS_MAX];
+	uint32_t n_drops[SOCKETS_MAX]; /* by the kernel, as last counted */
 	pthread_t thread;
 	int stop_fd;
 	struct mmsghdr message[DATAGRAMS_AT_ONCE];
@@ -61,12 +63,25 @@ static int64_t age_of(struct msghdr *header, int64_t wall_ns)
 	return MAX(wall_ns - clock_ns_of(stamp), 0);
 }
 
+/* The kernel drops a datagram only while others wait, so asking after each read misses none. SO_RXQ_OVFL
+ * would tell of a drop only with the next datagram to get in. */
+static uint32_t new_drops(struct receiver *receiver, int socket)
+{
+	const uint32_t before = receiver->n_drops[socket];
+	uint32_t info[SK_MEMINFO_VARS] = { [SK_MEMINFO_DROPS] = before };
+
+	getsockopt(receiver->polled[socket].fd, SOL_SOCKET, SO_MEMINFO, info, &(socklen_t){ sizeof(info) });
+	receiver->n_drops[socket] = info[SK_MEMINFO_DROPS];
+	return info[SK_MEMINFO_DROPS] - before;
+}
+
 static int read_socket(struct receiver *receiver, int socket)
 {
 	const int n_datagrams =
 		recvmmsg(receiver->polled[socket].fd, receiver->message, DATAGRAMS_AT_ONCE, 0, NULL);
 	const int64_t read_ns = clock_now_ns();
 	const int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
+	const uint32_t n_drops = n_datagrams > 0 ? new_drops(receiver, socket) : 0;
 
 	for (int i = 0; i < n_datagrams; i++) {
 		struct msghdr *header = &receiver->message[i].msg_hdr;
@@ -81,8 +96,10 @@ static int read_socket(struct receiver *receiver, int socket)
 		receiver->slot[i].from.size = header->msg_namelen;
 		desk_lock(receiver->desk);
 		intake_datagram(receiver->desk, &datagram, clock_now_ns());
-		if (i == n_datagrams - 1)
-			router_flush(receiver->desk->router);
+		if (i == n_datagrams - 1) {
+			counters_add(&receiver->desk->counters, COUNT_OVERRUNS, n_drops);
+			desk_flush(receiver->desk, clock_now_ns());
+		}
 		desk_unlock(receiver->desk);
 		offer_slot(receiver, i);
 	}
@@ -114,6 +131,10 @@ static void *receive(void *context)
 	}
 	for (int i = 0; i < n_sockets; i++)
 		drain_for_the_last_time(receiver, i);
+	desk_lock(receiver->desk);
+	thinning_release_all(receiver->desk->thinning, clock_now_ns());
+	router_flush(receiver->desk->router);
+	desk_unlock(receiver->desk);
 	return NULL;
 }
 

@@ -1,13 +1,17 @@
 #include "server/stage.h"
 
+#include "engine/schedule.h"
 #include "patch/mix.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 /* 65,535 cues: 160,000 a second for as long as one may be late, and a period more. */
 _Static_assert(sizeof(struct cue) == 32, "a ring is rounded up to a power of two");
 enum { CUE_RING_SIZE = 65536 * sizeof(struct cue), CONTROL_RING_SIZE = 1 << 16 };
+
+#define THINNED_FULLNESS_MAX 0.875F
 
 struct stage *stage_new(void)
 {
@@ -51,6 +55,7 @@ void stage_open(struct stage *stage, const struct preset *preset, unsigned sampl
 	}
 	stage->sample_rate = sample_rate;
 	stage->n_frames = 0;
+	stage->n_scheduled = 0;
 	stage->clock = (struct audio_clock){ 0 };
 	stage->is_live = true;
 }
@@ -97,8 +102,26 @@ bool stage_follow(struct stage *stage, const struct preset *preset)
 	return true;
 }
 
+float stage_fullness(const struct stage *stage)
+{
+	const float n_in_ring = (float)ring_length(&stage->cues);
+	const float n_waiting = n_in_ring + (float)stage->n_scheduled;
+
+	return MAX(n_in_ring / (float)stage->cues.capacity, MIN(n_waiting / SCHEDULE_ENTRIES, 1));
+}
+
+float stage_pressure(const struct stage *stage)
+{
+	const size_t n_timely = stage->n_timely;
+	const float backlog = n_timely ? (float)ring_length(&stage->cues) / (float)n_timely : 0;
+
+	return fminf(fmaxf(stage_fullness(stage), backlog), 1);
+}
+
 bool stage_add_cue(struct stage *stage, const struct cue *cue)
 {
+	if (cue->is_thinned && stage_fullness(stage) > THINNED_FULLNESS_MAX)
+		return false;
 	return atomic_load_explicit(&stage->is_live, memory_order_relaxed) && ring_write(&stage->cues, cue);
 }
 

@@ -34,7 +34,9 @@ struct stage {
 	int64_t n_frames;
 	struct audio_clock clock;
 	_Atomic uint64_t n_played, n_dropped, n_late;
-	_Atomic int64_t busy_ns; /* how long all the periods took to make */
+	_Atomic int64_t busy_ns;   /* how long all the periods took to make */
+	atomic_size_t n_scheduled; /* cues that wait in the engine */
+	atomic_size_t n_timely;    /* how many the callback can take in a period and the usual delay */
 	atomic_bool is_idle;
 	_Atomic float
 		peak[EFFECTS_MAX + 1]; /* of each stem, then the master; the control thread zeroes them */
@@ -55,8 +57,14 @@ void stage_close(struct stage *stage);
  * what it plays, so the preset may be freed at any time. Returns false if some must wait for another call. */
 bool stage_follow(struct stage *stage, const struct preset *preset);
 
-/* [receiver] Returns false if the cue has to be dropped. */
+/* [receiver] Returns false if the cue has to be dropped. The last of the room is not for thinned ones. */
 bool stage_add_cue(struct stage *stage, const struct cue *cue);
+
+/* [any] From 0 to 1: how full the ring is, or the schedule with the ring emptied into it, if that is more. */
+float stage_fullness(const struct stage *stage);
+
+/* [any] The same, but the ring counts as full once the next cue would wait in it for too long. */
+float stage_pressure(const struct stage *stage);
 
 /* [any] Whether there is only silence to come. */
 bool stage_is_idle(const struct stage *stage);

@@ -88,6 +88,7 @@ int wire_batch_decode(struct wire_batch *batch, const uint8_t *datagram, size_t 
 		read_run(&reader, &run);
 		reader.failed |= !ticks_are_valid(&run, batch->span_ns);
 		batch->n_events = saturating_add(batch->n_events, run.count);
+		batch->n_parts += 1 + run.n_ticks;
 	}
 	if (reader.failed)
 		return -EBADMSG;

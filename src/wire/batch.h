@@ -38,6 +38,7 @@ struct wire_batch {
 	bool goodbye;
 	/* Set by the decoder only. */
 	uint64_t n_events;          /* saturates */
+	size_t n_parts;             /* runs and ticks */
 	struct bincode_reader runs; /* those that wire_batch_next_run() has yet to give */
 };
 

@@ -12,4 +12,8 @@ struct events {
 	uint32_t span_ns; /* 0 puts them all at start_ns */
 	uint64_t count;
 	float mean, peak; /* one of the events is at peak, and the rest at mean */
+
+	/* A live server's. */
+	bool is_late;    /* shifted, having missed their time */
+	bool is_thinned; /* from a source that is too loud */
 };

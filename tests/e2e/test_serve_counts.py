@@ -105,7 +105,7 @@ def test_stats_list_thousands_of_cogs(server):
         sent |= {(each.type, f"host-{sender}/app"): each.count for each in runs}
         server.send(Batch(runs, sender=sender, source=f"host-{sender}/app"))
         stats = server.settle(received=sum(sent.values()))
-    assert list(stats) == "received played dropped late invalid lost duplicates xruns cogs".split()
+    assert list(stats) == "received played dropped late invalid lost duplicates xruns thinned overruns cogs".split()
     assert len(stats["cogs"]) == len(sent)
     assert {(cog["type"], cog["source"]): cog["count"] for cog in stats["cogs"]} == sent
     assert all(cog["effect"] == "geiger" and cog["rate"] >= 0 for cog in stats["cogs"])

@@ -20,6 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	desk->stage->n_played = desk->stage->n_dropped = 0;
 	for (enum format format = 0; format < N_FORMATS; format++)
 		rehearsal_receive(desk, format, data, size, now_ns);
+	thinning_release_all(desk->thinning, now_ns);
 	router_flush(desk->router);
 	do {
 		process_period(desk->stage, now_ns, PERIOD,
