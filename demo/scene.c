@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,6 +103,32 @@ static double read_length(int argc, char **argv)
 	return seconds;
 }
 
+/* A scene that is interrupted says goodbye, or a server that outlives it would call it lost. */
+static void *close_at_signal(void *signals)
+{
+	int number;
+
+	sigwait(signals, &number);
+	earshot_close();
+	pthread_sigmask(SIG_UNBLOCK, signals, NULL);
+	raise(number);
+	return NULL;
+}
+
+static void watch_signals(void)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	static sigset_t signals;
+	struct sigaction action;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		if (!sigaction(numbers[i], NULL, &action) && action.sa_handler == SIG_DFL)
+			sigaddset(&signals, numbers[i]);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	pthread_detach(scene_start_thread(close_at_signal, &signals));
+}
+
 int main(int argc, char **argv)
 {
 	const double stretch = read_length(argc, argv) / full_length();
@@ -109,6 +136,7 @@ int main(int argc, char **argv)
 
 	if (error)
 		return report_failure("cannot send to the server: %s", strerror(-error));
+	watch_signals();
 	scene.begin();
 
 	const double start = scene_now();

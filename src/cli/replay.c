@@ -87,6 +87,8 @@ static int replay_to(struct replay *replay, const char *path, struct outlet *out
 	error = input_check_range(score, &replay->range, path, problem);
 	signal(SIGINT, note_stop);
 	signal(SIGTERM, note_stop);
+	if (signal(SIGHUP, note_stop) == SIG_IGN)
+		signal(SIGHUP, SIG_IGN); /* nohup */
 	if (!error) {
 		replay->replayer = replayer_new(outlet, &is_stopping);
 		error = replay->replayer ? play(replay, score, problem) : -ENOMEM;
