@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/random.h"
+#include "wire/liveness.h"
 
 #include <stdlib.h>
 
@@ -41,7 +42,7 @@ static bool is_named(const struct watched *cog, const struct events *events)
 }
 
 /* Returns an index, or -1. It looks at one cog only, so a flood of names costs next to nothing. */
-static int make_room(struct insight *insight, int64_t now_ns)
+static int make_room(struct insight *insight, int64_t now_ns, bool is_urgent)
 {
 	if (insight->length < INSIGHT_COGS_MAX) {
 		insight->cog[insight->length] = malloc(sizeof(struct watched));
@@ -52,7 +53,9 @@ static int make_room(struct insight *insight, int64_t now_ns)
 	struct watched *cog = insight->cog[insight->hand];
 	struct watched **link = &insight->bucket[cog->hash % INSIGHT_COGS_MAX];
 
-	if (now_ns - cog->last_ns < (cog->last_ns == cog->first_ns ? ONE_OFF_NS : FORGET_NS))
+	if (!is_urgent &&
+	    now_ns - cog->last_ns <
+	            (cog->last_ns == cog->first_ns && !liveness_is_news(cog->type) ? ONE_OFF_NS : FORGET_NS))
 		return -1;
 	while (*link != cog)
 		link = &(*link)->next_in_bucket;
@@ -71,7 +74,7 @@ static struct text keep(char *at, struct text name)
 static struct watched *add(struct insight *insight, const struct events *events, uint64_t source_hash,
                            uint64_t hash)
 {
-	const int index = make_room(insight, events->start_ns);
+	const int index = make_room(insight, events->start_ns, liveness_is_news(events->type));
 
 	if (index < 0)
 		return NULL;

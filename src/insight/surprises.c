@@ -1,6 +1,7 @@
 #include "insight/surprises.h"
 
 #include "base/macros.h"
+#include "wire/liveness.h"
 
 /* What starts this soon after the listening, or after its source, was no change of course. */
 #define SETTLING_NS (3 * NS_PER_S)
@@ -8,6 +9,8 @@
 /* A program that comes or goes is one surprise, and a mild one. */
 #define SOURCE_WEIGHT 0.5
 #define FIRST_EVENT_WEIGHT 3.0
+/* Above the stop of any cog, which it explains. */
+#define LOST_WEIGHT 10.0
 /* Half a minute costs a surprise this share of its weight. */
 #define FADING 0.25
 
@@ -116,6 +119,16 @@ static void add_departure(const struct examination *exam, const struct bin *bins
 		add(exam, STOPPED, &finding, exam->cog->goodbye_ns, true);
 }
 
+/* That a source is lost, or back, is news each time, however young the source. */
+static void add_latest_news(const struct examination *exam)
+{
+	const bool is_lost = text_equal(exam->cog->type, text_of(LIVENESS_LOST_TYPE));
+	const struct finding finding = { .weight = is_lost ? LOST_WEIGHT : FIRST_EVENT_WEIGHT, .after = 1 };
+
+	if (exam->now_ns - exam->cog->last_ns < SURPRISES_SPAN_NS)
+		add(exam, STARTED, &finding, MIN(exam->cog->last_ns, exam->now_ns), false);
+}
+
 void surprises_examine(struct surprises *surprises, const struct insight *insight, const struct watched *cog,
                        int64_t now_ns)
 {
@@ -132,6 +145,10 @@ void surprises_examine(struct surprises *surprises, const struct insight *insigh
 
 	if (cog->last_ns < recent_ns - SURPRISES_SPAN_NS || cog->first_ns > exam.now_ns)
 		return;
+	if (liveness_is_news(cog->type)) {
+		add_latest_news(&exam);
+		return;
+	}
 	for (int i = 0; i < n_bins; i++)
 		bins[i] = history_bin(&cog->history, start + i);
 	changes_find(bins, n_bins, (int)MAX((recent_ns + BIN_NS - 1) / BIN_NS - start, 0), found);

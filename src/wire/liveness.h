@@ -3,8 +3,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-
-#include <stdbool.h>
+#include "base/text.h"
 
 #define LIVENESS_LOST_TYPE "earshot.source.lost"
 #define LIVENESS_BACK_TYPE "earshot.source.back"
@@ -16,6 +15,11 @@
 /* Heard for less than this, a sender is a one-off. A heartbeat shows sooner that it means to stay. */
 #define LIVENESS_LASTING_NS (2 * NS_PER_S)
 #define LIVENESS_LASTING_WITH_HEARTBEAT_NS (750 * NS_PER_MS)
+
+static inline bool liveness_is_news(struct text type)
+{
+	return text_equal(type, text_of(LIVENESS_LOST_TYPE)) || text_equal(type, text_of(LIVENESS_BACK_TYPE));
+}
 
 /* Starts as zeros. */
 struct liveness {

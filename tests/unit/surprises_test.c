@@ -170,6 +170,36 @@ static void a_program_that_comes_and_goes_is_one_surprise(void **state)
 	assert_surprise(0, STOPPED, 20, 300, 0);
 }
 
+static void a_lost_source_comes_first_each_time(void **state)
+{
+	const struct traffic lost = { "earshot.source.lost", .note = "silent" };
+
+	(void)state;
+	send_traffic((struct traffic){ .rate = 5000 }, 0, 6);
+	emit(lost, 9.5);
+	assert_int_equal(ask(10), 2);
+	assert_surprise(0, STARTED, 9.5, 0, 1);
+	assert_int_equal(ask(45), 0);
+	emit(lost, 50);
+	assert_int_equal(ask(51), 1);
+	assert_surprise(0, STARTED, 50, 0, 1);
+	assert_true(text_equal(kept_text(&found.surprise[0].note), text_of("silent")));
+}
+
+static void a_lost_source_is_named_however_many_cogs_are_busy(void **state)
+{
+	(void)state;
+	for (int i = 0; i < 2 * INSIGHT_COGS_MAX; i++) {
+		char source[32];
+
+		snprintf(source, sizeof(source), "host%d", i / 2);
+		emit((struct traffic){ .source = source }, 1 + i % 2);
+	}
+	emit((struct traffic){ "earshot.source.lost", .source = "another" }, 5);
+	assert_true(ask(6) > 0);
+	assert_true(text_equal(kept_text(&found.surprise[0].source), text_of("another")));
+}
+
 static void an_exit_hides_neither_a_stall_nor_a_slowing(void **state)
 {
 	(void)state;
@@ -241,6 +271,8 @@ int main(void)
 		CASE(an_outlier_comes_with_its_own_note),
 		CASE(a_stall_outranks_a_doubling_and_a_hiccup_is_nothing),
 		CASE(a_program_that_comes_and_goes_is_one_surprise),
+		CASE(a_lost_source_comes_first_each_time),
+		CASE(a_lost_source_is_named_however_many_cogs_are_busy),
 		CASE(an_exit_hides_neither_a_stall_nor_a_slowing),
 		CASE(a_storm_out_of_a_trickle_outranks_an_old_start),
 		CASE(a_first_error_is_named_alone),
