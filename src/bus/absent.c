@@ -3,11 +3,16 @@
 
 #include <errno.h>
 
-int bus_open(struct bus **out, const struct bus_settings *settings, struct problem *problem)
+int bus_check(const struct bus_settings *settings, struct problem *problem)
 {
 	(void)settings;
-	*out = NULL;
 	return problem_set(problem, -ENOTSUP, "this copy was built without NATS, which needs libnats-dev");
+}
+
+int bus_open(struct bus **out, const struct bus_settings *settings, struct problem *problem)
+{
+	*out = NULL;
+	return bus_check(settings, problem);
 }
 
 bool bus_is_connected(struct bus *bus)

@@ -210,7 +210,7 @@ static void *keep(void *context)
 			n_tried = 0;
 		}
 		tell(bus);
-		if (++n_tried <= bus->given.length + bus->discovered.length - 1)
+		if (++n_tried < bus->given.length + bus->discovered.length)
 			continue;
 		/* By chance, so that a fleet does not come back all at once. */
 		rest(bus, retry_ns / 2 + clock_now_ns() % 1000 * retry_ns / 2000);
@@ -220,18 +220,45 @@ static void *keep(void *context)
 	return NULL;
 }
 
-static int start(struct bus *bus, struct problem *problem)
+static int prepare(struct bus_nodes *nodes, const char *url, struct problem *problem)
 {
-	int error = bus_nodes_parse(&bus->given, bus->settings.url, problem);
+	int error = bus_nodes_parse(nodes, url, problem);
 
 	if (!error)
 		error = libnats_load(problem);
 	if (error)
 		return error;
 
-	const struct line_target first = next_target(bus);
+	const struct line_target first = { nodes->address[0], nodes->address[0].host, nodes->wants_tls };
 
-	error = line_check(&first, problem);
+	return line_check(&first, problem);
+}
+
+/* Threads inherit the mask, and libnats starts some at its first call. Returns the mask as it was. */
+static sigset_t block_signals(void)
+{
+	sigset_t all;
+	sigset_t before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	return before;
+}
+
+int bus_check(const struct bus_settings *settings, struct problem *problem)
+{
+	struct bus_nodes nodes;
+	const sigset_t before = block_signals();
+	const int error = prepare(&nodes, settings->url, problem);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return error;
+}
+
+static int start(struct bus *bus, struct problem *problem)
+{
+	int error = prepare(&bus->given, bus->settings.url, problem);
+
 	if (error)
 		return error;
 	/* A fleet with one list spreads over its nodes. */
@@ -255,8 +282,6 @@ static void bus_free(struct bus *bus)
 int bus_open(struct bus **out, const struct bus_settings *settings, struct problem *problem)
 {
 	struct bus *bus = calloc(1, sizeof(*bus));
-	sigset_t all;
-	sigset_t before;
 
 	if (!bus)
 		return problem_set(problem, -ENOMEM, "out of memory");
@@ -264,9 +289,8 @@ int bus_open(struct bus **out, const struct bus_settings *settings, struct probl
 	bus->wake_fd = -1;
 	bus->vouched_ns = -STALE_NS;
 	pthread_mutex_init(&bus->lock, NULL);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
 
+	const sigset_t before = block_signals();
 	const int error = start(bus, problem);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -123,7 +123,9 @@ int line_ping(const struct line *line, int64_t patience_ns)
 
 bool line_is_forbidden(const struct line *line)
 {
-	return libnats.natsConnection_GetLastError(line->connection, NULL) == NATS_NOT_PERMITTED;
+	const char *words = NULL;
+
+	return libnats.natsConnection_GetLastError(line->connection, &words) == NATS_NOT_PERMITTED;
 }
 
 void line_discover(const struct line *line, struct bus_nodes *nodes)

@@ -1,5 +1,6 @@
 #include "bus/nodes.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 
 #define HOST_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._:%"
@@ -12,6 +13,17 @@ static bool skip_prefix(struct text *text, const char *prefix)
 		return false;
 	*text = (struct text){ text->bytes + length, text->length - length };
 	return true;
+}
+
+/* "user:password:4222" must not pass for an IPv6 address, which messages would then show. */
+static bool is_host(const char *host)
+{
+	char number[INET6_ADDRSTRLEN + 1];
+	struct in6_addr unused;
+
+	snprintf(number, sizeof(number), "%.*s", (int)strcspn(host, "%"), host);
+	return !host[strspn(host, HOST_BYTES)] &&
+	       (!strchr(host, ':') || inet_pton(AF_INET6, number, &unused) == 1);
 }
 
 static bool add_node(struct bus_nodes *nodes, struct text text)
@@ -33,7 +45,7 @@ static bool add_node(struct bus_nodes *nodes, struct text text)
 		return false;
 	if (!*address->host)
 		strcpy(address->host, "localhost");
-	return address->port && !address->host[strspn(address->host, HOST_BYTES)];
+	return address->port && is_host(address->host);
 }
 
 int bus_nodes_parse(struct bus_nodes *nodes, const char *url, struct problem *problem)

@@ -20,6 +20,9 @@ static const struct option_spec specs[] = {
 	[SERVE_COMPOSER] = { "composer", 0, "ADDR",
 	                     "also take acoustic_profiler's packets (their port is 8888)" },
 	[SERVE_STATSD] = { "statsd", 0, "ADDR", "also take StatsD and DogStatsD lines (their port is 8125)" },
+	[SERVE_NATS] = { "nats", 0, "URL", "also take batches from NATS; commas part a cluster's nodes" },
+	[SERVE_SUBJECT] = { "subject", 0, "SUBJECT",
+	                    "only those sources (default: earshot.>); may be repeated" },
 	[SERVE_OSC] = { "osc", 0, "ADDR", "where OSC arrives (default: loopback, port 7441)" },
 	[SERVE_OSC_REPLY] = { "osc-reply", 0, "PORT",
 	                      "send the state to that port of every host that sends OSC" },
@@ -46,6 +49,20 @@ const struct usage serve_usage = {
 	.n_options = COUNT_OF(specs),
 };
 
+static void add_subject(struct options *options, struct bus_settings *nats)
+{
+	struct problem problem;
+
+	if (bus_check_subject(options->value, &problem))
+		options_refuse(options, "--subject: %s", problem.text);
+	for (size_t i = 0; i < nats->n_subjects; i++)
+		if (!strcmp(nats->subject[i], options->value))
+			return;
+	if (nats->n_subjects == BUS_SUBJECTS_MAX)
+		options_refuse(options, "too many subjects: the limit is %d", BUS_SUBJECTS_MAX);
+	nats->subject[nats->n_subjects++] = options->value;
+}
+
 static void read_option(struct options *options, int option, struct server_settings *settings,
                         struct preset_options *mix)
 {
@@ -62,6 +79,14 @@ static void read_option(struct options *options, int option, struct server_setti
 	case SERVE_STATSD:
 		settings->statsd = options_address(options, STATSD_PORT);
 		settings->has_statsd = true;
+		break;
+	case SERVE_NATS:
+		if (bus_check_url(options->value, &problem))
+			options_refuse(options, "--nats: %s", problem.text);
+		settings->nats.url = options->value;
+		break;
+	case SERVE_SUBJECT:
+		add_subject(options, &settings->nats);
 		break;
 	case SERVE_OSC:
 		settings->osc = options_address(options, OSC_PORT);
@@ -101,7 +126,7 @@ static void read_option(struct options *options, int option, struct server_setti
 		settings->wav = options->value;
 		break;
 	case SERVE_QUIET:
-		settings->is_quiet = true;
+		settings->is_quiet = settings->nats.is_quiet = true;
 		break;
 	default:
 		settings->lifeline_fd = (int)options_integer(options, 0, INT_MAX);
@@ -152,6 +177,8 @@ void serve_request_read(struct serve_request *request, int argc, char **argv)
 		request->is_for_tablet |= option == SERVE_TABLET;
 	}
 	options_limit_operands(&options, 0);
+	if (request->settings.nats.n_subjects && !request->settings.nats.url)
+		options_refuse(&options, "--subject needs --nats");
 }
 
 int serve_start(struct server **out, struct preset *preset, struct serve_request *request,

@@ -77,8 +77,10 @@ static bool take_batch(struct desk *desk, const struct datagram *datagram, int64
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };
-	struct admission admission =
-		admission_decide(desk, sender_clock_place(&sender->clock, &timing, desk->delay_ns), now_ns);
+	const int64_t due_ns = datagram->is_stale
+	                               ? now_ns - 2 * LATE_MAX_NS
+	                               : sender_clock_place(&sender->clock, &timing, desk->delay_ns);
+	struct admission admission = admission_decide(desk, due_ns, now_ns);
 
 	play_batch(&admission, &batch, datagram->arrival_ns);
 	if (batch.goodbye)
@@ -118,6 +120,10 @@ static bool take_plain(struct desk *desk, const struct datagram *datagram, int64
 
 static bool take(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
 {
+	if (!datagram->from)
+		return datagram->size <= WIRE_DATAGRAM_MAX && take_batch(desk, datagram, now_ns);
+	if (!allow_admits(&desk->allow, datagram->from))
+		return false;
 	if (datagram->format == FORMAT_COMPOSER)
 		return intake_composer(desk, datagram, now_ns);
 	if (datagram->format == FORMAT_STATSD)
@@ -128,6 +134,6 @@ static bool take(struct desk *desk, const struct datagram *datagram, int64_t now
 
 void intake_datagram(struct desk *desk, const struct datagram *datagram, int64_t now_ns)
 {
-	if (!allow_admits(&desk->allow, datagram->from) || !take(desk, datagram, now_ns))
+	if (!take(desk, datagram, now_ns))
 		counters_add(&desk->counters, COUNT_INVALID, 1);
 }

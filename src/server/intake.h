@@ -10,9 +10,12 @@ enum format { FORMAT_EARSHOT, FORMAT_COMPOSER, FORMAT_STATSD, N_FORMATS };
 struct datagram {
 	const uint8_t *bytes;
 	size_t size;
-	const struct endpoint *from;
+	const struct endpoint
+		*from; /* NULL from NATS, which has its own permissions and carries only batches */
 	int64_t arrival_ns;
 	enum format format;
+	bool is_stale; /* a batch from a backlog: counted, but neither played nor a guide to its sender's
+	                  clock */
 };
 
 /* [receiver] With the desk locked. desk_flush() is the caller's to do. */

@@ -10,6 +10,7 @@
 #include "server/receiver.h"
 #include "server/recording.h"
 #include "server/roll_call.h"
+#include "server/subscription.h"
 #include "server/wav_output.h"
 #include "wire/batch.h"
 
@@ -33,6 +34,7 @@ struct server {
 	struct console console;
 	struct listener events[N_FORMATS], osc;
 	struct receiver *receiver;
+	struct subscription *subscription;
 	struct wav_output *wav;
 	struct osc_service osc_service;
 	struct recording recording;
@@ -43,6 +45,7 @@ struct server {
 
 static int stop(struct server *server, struct problem *problem)
 {
+	subscription_stop(server->subscription);
 	receiver_stop(server->receiver);
 	jack_output_stop(server->console.jack);
 
@@ -106,6 +109,8 @@ static int start_parts(struct server *server, struct problem *problem)
 		error = listener_open(&server->events[FORMAT_STATSD], &settings->statsd, "StatsD", problem);
 	if (!error)
 		error = open_listener(&server->osc, &settings->osc, "OSC", problem);
+	if (!error && settings->nats.url)
+		error = bus_check(&settings->nats, problem);
 	if (!error && settings->recording)
 		error = recorder_check_path(settings->recording, settings->replaces_recording, problem);
 	if (!error && settings->wav)
@@ -118,6 +123,8 @@ static int start_parts(struct server *server, struct problem *problem)
 	/* After the sound: a start that fails must leave no recording in the way of the next. */
 	if (!error && settings->recording)
 		error = start_recording(server, problem);
+	if (!error && settings->nats.url)
+		error = subscription_start(&server->subscription, desk, &settings->nats, problem);
 	if (error)
 		return error;
 	error = receiver_start(&server->receiver, desk, server->events);
@@ -296,6 +303,8 @@ int server_run(struct server *server, struct problem *problem)
 {
 	const bool plays_out = serve(server);
 
+	subscription_stop(server->subscription);
+	server->subscription = NULL;
 	receiver_stop(server->receiver);
 	server->receiver = NULL;
 	print_newcomers(server);

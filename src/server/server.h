@@ -3,12 +3,14 @@
 
 #include "base/allow.h"
 #include "base/listener.h"
+#include "bus/bus.h"
 #include "server/jack_output.h"
 #include "server/nsm.h"
 
 struct server_settings {
 	struct address events, osc, composer, statsd;
 	bool has_composer, has_statsd;
+	struct bus_settings nats; /* unused without a URL */
 	struct allow allow_events, allow_osc;
 	uint16_t reply_port; /* or 0 */
 	int64_t delay_ns;
