@@ -31,6 +31,7 @@ struct desk {
 	struct insight *insight;   /* by the times at which events sound */
 	struct recorder *recorder; /* or NULL */
 	struct counters counters;  /* without the stage's */
+	uint64_t n_socket_drops;   /* the overruns that may have been heartbeats */
 };
 
 /* Owns the preset, even if it fails. NULL without memory. */

@@ -9,6 +9,7 @@
 #define GAP_MAX_NS (250 * NS_PER_MS)
 /* A datagram that waited this long shows that others are still waiting. */
 #define BACKLOG_NS (500 * NS_PER_MS)
+#define DOUBT_NS (250 * NS_PER_MS)
 /* A sender may have lived until its next heartbeat was due. Only a later goodbye was surely the last word. */
 #define OUTLIVED_NS LIVENESS_RELAY_NS
 
@@ -49,7 +50,7 @@ struct presence {
 	uint64_t seed, n_missed;
 	int64_t listened_ns; /* a clock that runs only while senders can be heard */
 	int64_t looked_ns, deaf_ns;
-	bool has_backlog;
+	int64_t doubt_until_ns; /* datagrams were lately missed, or left waiting */
 	size_t n_watches, n_lost;
 	struct watch_queue by_age[2]; /* indexed by is_lasting; the longest silent first */
 	TAILQ_HEAD(, source) lost;
@@ -246,7 +247,8 @@ void presence_hear(struct presence *presence, const struct wire_batch *batch, in
 	const uint64_t hash = random_hash(presence->seed, batch->source.bytes, batch->source.length);
 	struct watch *watch = find_or_add_watch(presence, random_mix(hash ^ batch->sender), now_ns);
 
-	presence->has_backlog |= now_ns - arrival_ns > BACKLOG_NS;
+	if (now_ns - arrival_ns > BACKLOG_NS)
+		presence->doubt_until_ns = now_ns + DOUBT_NS;
 	if (!watch || is_straggler(watch, batch))
 		return;
 
@@ -270,14 +272,14 @@ void presence_hear(struct presence *presence, const struct wire_batch *batch, in
 static void advance_clock(struct presence *presence, int64_t now_ns, uint64_t n_missed)
 {
 	const int64_t gap_ns = CLAMP(now_ns - presence->looked_ns, 0, GAP_MAX_NS);
-	const bool has_missed = n_missed != presence->n_missed;
 
-	presence->listened_ns += has_missed || presence->has_backlog ? gap_ns / DEAF_PATIENCE : gap_ns;
-	if (has_missed)
+	if (n_missed != presence->n_missed) {
 		presence->deaf_ns = now_ns;
+		presence->doubt_until_ns = now_ns + DOUBT_NS;
+	}
+	presence->listened_ns += now_ns < presence->doubt_until_ns ? gap_ns / DEAF_PATIENCE : gap_ns;
 	presence->looked_ns = now_ns;
 	presence->n_missed = n_missed;
-	presence->has_backlog = false;
 }
 
 static bool has_overdue(const struct presence *presence, const struct watch_queue *queue)

@@ -98,6 +98,7 @@ static int read_socket(struct receiver *receiver, int socket)
 		intake_datagram(receiver->desk, &datagram, clock_now_ns());
 		if (i == n_datagrams - 1) {
 			counters_add(&receiver->desk->counters, COUNT_OVERRUNS, n_drops);
+			receiver->desk->n_socket_drops += n_drops;
 			desk_flush(receiver->desk, clock_now_ns());
 		}
 		desk_unlock(receiver->desk);

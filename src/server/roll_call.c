@@ -44,7 +44,7 @@ void roll_call_tend(struct desk *desk, int64_t now_ns)
 
 		const uint64_t n_received = desk->counters.of[COUNT_RECEIVED];
 
-		has_more = presence_advance(desk->presence, now_ns, 0);
+		has_more = presence_advance(desk->presence, now_ns, desk->n_socket_drops);
 		if (desk->counters.of[COUNT_RECEIVED] != n_received)
 			router_flush(desk->router);
 		desk_unlock(desk);

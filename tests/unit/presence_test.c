@@ -164,7 +164,7 @@ static void an_overflowing_socket_delays_the_verdict(void **state)
 	(void)state;
 	live(&(struct life){ 0, 900, false, 0 }, 1, 950);
 	for (; !told.n_lost && now_ms < 60000; step())
-		n_missed++;
+		n_missed += now_ms % (4 * STEP_MS) == 0;
 	assert_in_range(told.lost_ms, 14000, 15000);
 	assert_true(told.was_deaf);
 }
