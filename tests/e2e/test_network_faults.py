@@ -6,8 +6,10 @@ import re
 
 import numpy as np
 import pytest
+from harness import wire
 from harness.audio import RATE, onsets
 from harness.namespaces import PORT, BadNetwork
+from harness.waiting import wait_until
 
 # Drops every copy of each datagram whose sequence number ends in binary 011. Its low byte is 20 bytes into UDP.
 FIREWALL = f"""
@@ -74,7 +76,7 @@ def test_duplicates_play_once_and_only_loss_is_lost(jackd, network):
 
     def agrees(batches, counted, n_dropped):
         passed = list(filter(passes_firewall, batches))
-        print(counted, true_counts(passed))
+        print("counted", counted, "of", true_counts(passed))
         return counted == true_counts(passed) and n_dropped == len(batches) - len(passed)
 
     batches, counted, _ = server.process.wait_until(
@@ -99,3 +101,14 @@ def test_rhythm_holds_while_jitter_is_within_the_delay(jackd, network):
     late = server.stats()["late"]
     network.spoil(delay="180+180")
     server.settle(late=late + 3)
+
+
+def test_a_probe_fills_1232_bytes_off_loopback_and_no_more(network, tmp_path):
+    types = [f"type.{'x' * (n % 50)}.{n}" for n in range(1000)]
+    (tmp_path / "events").write_text("\n".join(types))
+    captured = network.capture()
+    with open(tmp_path / "events") as events:
+        probe = network.probe("earshot-send", stdin=events)
+    assert probe.wait() == 0
+    wait_until(lambda: len(captured()) >= 5, "some datagrams")
+    assert 1232 - 110 < max(len(wire.encode(batch)) for batch in captured()) <= 1232

@@ -126,6 +126,8 @@ def test_a_probe_and_a_server_are_suspended_killed_and_restarted(jackd, serve, s
         server = serve(*PATIENT)
         return server, give_stems(server, ["tick"])
 
+    jackd.stop()
+    jackd.start(timeout_ms=100)  # It waits ten times this for a client that was killed.
     (server, stems), probe = start_server(), start_probe()
     play_on()
     for process in probe, server.process:

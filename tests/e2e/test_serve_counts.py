@@ -4,7 +4,9 @@ import functools
 import math
 import os
 import select
+import socket
 import unicodedata
+from pathlib import Path
 
 import pytest
 from harness import network, wire
@@ -84,6 +86,19 @@ def test_an_invalid_datagram_is_counted_and_dropped_whole(server):
     server.send(*invalid, Batch([Run("clamped", 3, mean=-1, peak=math.inf)]))
     stats = server.settle(received=3)
     assert (stats["invalid"], stats["received"], counts(stats)) == (len(invalid), 3, {"clamped": 3})
+
+
+def test_a_datagram_may_have_65507_bytes(serve, port):
+    """Only IPv6 can carry more. Its last bytes are empty optional fields."""
+    if not Path("/proc/net/if_inet6").exists():
+        pytest.skip("needs IPv6")
+    server = serve("-o", "out.wav", "--listen", f"[::1]:{port}")
+    with socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as sender:
+        for size in 65508, 65507:
+            batch = Batch([Run(f"size.{size}", 8000, ticks=[(n, 0.5) for n in range(8000)])], sender=size)
+            sender.sendto(wire.encode(batch).ljust(size, b"\0"), ("::1", port))
+    stats = server.settle(received=8000)
+    assert (stats["invalid"], counts(stats)) == (1, {"size.65507": 8000})
 
 
 def test_duplicates_and_loss_show(server):

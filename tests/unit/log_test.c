@@ -268,6 +268,23 @@ static void an_endless_line_is_one_event(void **state)
 	assert_string_equal(events_of(text_of(log), 1000), "log.warn 0.60, log.info 0.40");
 }
 
+static void a_line_is_cut_at_64_kib(void **state)
+{
+	static char log[65538];
+	static struct lines cutter;
+
+	(void)state;
+	for (size_t length = 65535; length <= 65537; length++) {
+		struct text bytes = { memset(log, 'x', length), length + 1 };
+		struct text line;
+
+		log[length] = '\n';
+		assert_true(lines_next(&cutter, &bytes, &line));
+		assert_int_equal(line.length, MIN(length, 65536));
+		assert_int_equal(bytes.length, 0);
+	}
+}
+
 static void a_note_gives_the_true_figure(void **state)
 {
 	(void)state;
@@ -402,6 +419,7 @@ int main(void)
 		cmocka_unit_test(other_stack_traces_are_one_event),
 		cmocka_unit_test(saved_files_read_like_clean_ones),
 		cmocka_unit_test(an_endless_line_is_one_event),
+		cmocka_unit_test(a_line_is_cut_at_64_kib),
 		cmocka_unit_test(a_note_gives_the_true_figure),
 		cmocka_unit_test(a_captured_number_sets_quality_by_its_unit),
 		cmocka_unit_test(timestamps_of_each_format_agree),

@@ -89,8 +89,8 @@ class BadNetwork:
     def serve(self, *flags):
         return Server(self._spawn, PORT, flags, host=NEAR, wrapper=self.near.enter_as_user)
 
-    def probe(self, *argv):
-        return self.far.spawn(*argv, "--server", f"{NEAR}:{PORT}")
+    def probe(self, *argv, **options):
+        return self.far.spawn(*argv, "--server", f"{NEAR}:{PORT}", **options)
 
     def capture(self):
         """Returns a function that gives the batches which have crossed the wire since, in order of arrival."""
