@@ -1,0 +1,85 @@
+"""What the fleet and soak benchmarks share: a dummy jackd, a server on it, the simulator, and their use of the machine."""
+
+import contextlib
+import json
+import os
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from harness import network  # noqa: E402
+from harness.controller import Controller  # noqa: E402
+from harness.jack import Jackd  # noqa: E402
+from harness.processes import Process  # noqa: E402
+from harness.server import Server  # noqa: E402
+
+COUNTERS = "received played dropped late invalid lost duplicates xruns thinned overruns".split()
+SETTLE_S = 10
+
+
+class Rig(contextlib.ExitStack):
+    """Works in a folder of its own, with no presets but those installed. Ends all that it has started."""
+
+    def __init__(self, bindir, simulator):
+        super().__init__()
+        self._bindir, self._simulator = Path(bindir).resolve(), Path(simulator).resolve()
+        self.server = self.controller = None
+
+    def __enter__(self):
+        folder = self.enter_context(tempfile.TemporaryDirectory())
+        self.enter_context(contextlib.chdir(folder))
+        os.environ.update(
+            PATH=f"{self._bindir}:{os.environ['PATH']}",
+            XDG_CONFIG_HOME=folder,
+            JACK_DEFAULT_SERVER=Jackd.name,
+            JACK_NO_START_SERVER="1",
+            JACK_NO_AUDIO_RESERVATION="1",
+        )
+        return self
+
+    def spawn(self, *argv, **options):
+        return self.enter_context(Process(*argv, **options))
+
+    def serve(self, *flags):
+        Jackd(self.spawn).start()
+        self.server = Server(self.spawn, network.free_port(), flags)
+        self.controller = Controller(self.server.osc_port)
+        self.callback(self.controller.close)
+        return self.server
+
+    def simulate(self, ports, **settings):
+        flags = [word for name, value in settings.items() for word in ("--" + name.replace("_", "-"), value)]
+        return self.spawn(self._simulator, *flags, *(word for port in ports for word in ("--to", port)))
+
+    def counters(self):
+        """Without the list of cogs, which takes a while."""
+        self.controller.order("/stats")
+        self.controller.heard.clear()
+        return dict(zip(COUNTERS, self.controller.state["/stats"]))
+
+    def settle(self, simulator):
+        """The counters, with "sent", once all that was sent is accounted for or nothing more will be."""
+        if simulator.wait(None):
+            sys.exit(simulator.stderr)
+        sent = json.loads(simulator.stdout.splitlines()[-1])["events"]
+        deadline = time.monotonic() + SETTLE_S
+        while not is_balanced(counters := {"sent": sent} | self.counters()) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return counters
+
+
+def is_balanced(counters):
+    return counters["sent"] == counters["received"] == counters["played"] + counters["dropped"]
+
+
+def memory_mib(process, field="VmHWM"):
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+
+
+def processor_s(process):
+    """User and system time, of all its threads."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
