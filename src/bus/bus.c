@@ -103,14 +103,25 @@ static void replace_line(struct bus *bus, const struct line *line)
 	line_close(&old);
 }
 
+/* A node announces the others only, and may be the one that is left when it has restarted. */
+static void learn_nodes(struct bus *bus, const struct line_target *target)
+{
+	struct bus_nodes *nodes = &bus->discovered;
+
+	if (line_discover(&bus->line, nodes) && target->is_discovered && nodes->length < BUS_NODES_MAX)
+		nodes->address[nodes->length++] = target->address;
+}
+
 /* Returns why the line ended. */
-static const char *watch(struct bus *bus, const char *node)
+static const char *watch(struct bus *bus, const struct line_target *target, const char *node)
 {
 	const bool subscribes = bus->settings.n_subjects;
 	bool is_forbidden = false;
 	int n_missed = 0;
 
 	while (!bus->is_closing && bus->is_connected) {
+		learn_nodes(bus, target);
+
 		const int64_t asked_ns = clock_now_ns();
 		const int error = line_ping(&bus->line, PING_PATIENCE_NS);
 
@@ -126,7 +137,6 @@ static const char *watch(struct bus *bus, const char *node)
 			bus->stalled_ns = clock_now_ns();
 		n_missed = 0;
 		vouch(bus, asked_ns);
-		line_discover(&bus->line, &bus->discovered);
 		if (!is_forbidden && line_is_forbidden(&bus->line)) {
 			is_forbidden = true;
 			news_post(&bus->news, "NATS at %s does not permit this user to %s", node,
@@ -149,6 +159,7 @@ static struct line_target next_target(struct bus *bus)
 			is_given ? bus->given.address[at] : bus->discovered.address[at - bus->given.length],
 		.tls_name = is_given ? bus->given.address[at].host : bus->introducer.host,
 		.wants_tls = bus->given.wants_tls,
+		.is_discovered = !is_given,
 	};
 }
 
@@ -184,14 +195,14 @@ static int64_t try_next_node(struct bus *bus)
 	/* The attempt before this one timed out, so the node may have come round only now. */
 	if (bus->stalled_ns && dialled_ns - bus->stalled_ns <= RETRY_MAX_NS + SETTLE_NS)
 		bus->stalled_ns = connected_ns;
-	if (target.tls_name != bus->introducer.host)
+	if (!target.is_discovered)
 		bus->introducer = target.address;
 	vouch(bus, dialled_ns);
 	replace_line(bus, &line);
 	if (bus->has_had_trouble || !bus->settings.is_quiet)
 		news_post(&bus->news, "connected to NATS at %s", node);
 	tell(bus);
-	news_post(&bus->news, "lost NATS at %s, and will keep trying: %s", node, watch(bus, node));
+	news_post(&bus->news, "lost NATS at %s, and will keep trying: %s", node, watch(bus, &target, node));
 	replace_line(bus, &(struct line){ 0 });
 	bus->told_errors = UINT64_C(1) << ECONNREFUSED % 64 | UINT64_C(1) << ETIMEDOUT % 64;
 	bus->has_had_trouble = true;
@@ -229,7 +240,11 @@ static int prepare(struct bus_nodes *nodes, const char *url, struct problem *pro
 	if (error)
 		return error;
 
-	const struct line_target first = { nodes->address[0], nodes->address[0].host, nodes->wants_tls };
+	const struct line_target first = {
+		.address = nodes->address[0],
+		.tls_name = nodes->address[0].host,
+		.wants_tls = nodes->wants_tls,
+	};
 
 	return line_check(&first, problem);
 }
@@ -345,12 +360,11 @@ static bool empty_queue(struct bus *bus, natsSubscription *subscription,
 		return false;
 	for (const int64_t arrival_ns = clock_now_ns(); n_queued; n_queued--) {
 		natsMsg *next = NULL;
-		const natsStatus status = libnats.natsSubscription_NextMsg(&next, subscription, 0);
+		natsStatus status = NATS_SLOW_CONSUMER;
 
-		/* That takes the place of a message, to say that some were dropped. The next call gets the
-		 * rest. */
-		if (status == NATS_SLOW_CONSUMER)
-			continue;
+		/* That takes the place of a message, to say that some were dropped. */
+		while (status == NATS_SLOW_CONSUMER)
+			status = libnats.natsSubscription_NextMsg(&next, subscription, 0);
 		if (status != NATS_OK)
 			return status == NATS_TIMEOUT;
 

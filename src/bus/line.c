@@ -128,13 +128,13 @@ bool line_is_forbidden(const struct line *line)
 	return libnats.natsConnection_GetLastError(line->connection, &words) == NATS_NOT_PERMITTED;
 }
 
-void line_discover(const struct line *line, struct bus_nodes *nodes)
+bool line_discover(const struct line *line, struct bus_nodes *nodes)
 {
 	char **urls = NULL;
 	int n_urls = 0;
 
 	if (libnats.natsConnection_GetDiscoveredServers(line->connection, &urls, &n_urls) != NATS_OK)
-		return;
+		return false;
 	nodes->length = 0;
 	for (int i = 0; i < n_urls; i++) {
 		struct bus_nodes one;
@@ -145,6 +145,7 @@ void line_discover(const struct line *line, struct bus_nodes *nodes)
 		free(urls[i]);
 	}
 	free(urls);
+	return true;
 }
 
 void line_close(struct line *line)

@@ -16,7 +16,7 @@ struct line {
 struct line_target {
 	struct address address;
 	const char *tls_name; /* what its certificate must be for */
-	bool wants_tls;
+	bool wants_tls, is_discovered;
 };
 
 /* Finds what is wrong with the environment, without the network. Returns 0 or -errno. */
@@ -34,7 +34,7 @@ int line_ping(const struct line *line, int64_t patience_ns);
 /* Whether the node has forbidden a subject. */
 bool line_is_forbidden(const struct line *line);
 
-/* The cluster's other nodes, as this one has announced them. */
-void line_discover(const struct line *line, struct bus_nodes *nodes);
+/* The cluster's other nodes, as this one has announced them. Returns whether it filled nodes. */
+bool line_discover(const struct line *line, struct bus_nodes *nodes);
 
 void line_close(struct line *line);

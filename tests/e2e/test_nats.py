@@ -226,6 +226,18 @@ def test_a_node_of_a_cluster_is_killed_and_restarted(spawn, listen):
     assert wait_until(lambda: counts(server).get("exact")) == 1000
 
 
+def test_the_only_node_left_is_found_again_though_it_was_never_given(spawn, listen):
+    first, second, third = Cluster(spawn).nodes
+    server = listen(first.url)
+    wait_for_connection(server)
+    third.kill()
+    first.kill()
+    wait_for_connection(server, number=2)
+    second.kill()
+    second.start()
+    wait_for_connection(server, number=3)
+
+
 def test_an_outage_leaves_no_backlog_and_a_restarted_server_hears_again(spawn, listen):
     node = Node(spawn).start()
     server, relay = listen(node.url), Relay(spawn, node.url)
