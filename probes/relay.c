@@ -20,11 +20,12 @@
 #define LAST_DRAIN_NS (NS_PER_S / 2)
 #define COMPLAINT_GAP_NS (60 * NS_PER_S)
 
-enum { LISTEN, SERVER, INTERVAL, ALLOW, N_OPTIONS };
+enum { LISTEN, SERVER, NATS, INTERVAL, ALLOW, N_OPTIONS };
 
 static const struct option_spec specs[N_OPTIONS] = {
 	[LISTEN] = { "listen", 0, "ADDR", "take events there (default: port 7440 of loopback)" },
 	[SERVER] = { "server", 0, "ADDR", "forward to that server or relay" },
+	[NATS] = { "nats", 0, "URL", "forward through NATS; commas part a cluster's nodes" },
 	[INTERVAL] = { "interval", 0, "MS", "forward each source that often (default: 500)" },
 	[ALLOW] = { "allow", 0, "CIDR", "take events only from that network; may be repeated" },
 };
@@ -39,7 +40,7 @@ static const struct usage usage = {
 
 struct relay {
 	struct address listen;
-	const char *server;
+	const char *server, *nats; /* one of them */
 	struct hub_settings settings;
 	struct hub *hub;
 	int signal_fd;
@@ -59,6 +60,8 @@ static void read_command_line(struct relay *relay, struct options *options)
 			relay->listen = options_address(options, EVENTS_PORT);
 		else if (index == SERVER)
 			relay->server = options->value;
+		else if (index == NATS)
+			relay->nats = options->value;
 		else if (index == INTERVAL)
 			relay->settings.interval_ns =
 				options_integer(options, HUB_INTERVAL_MIN_MS, HUB_INTERVAL_MAX_MS) *
@@ -67,7 +70,14 @@ static void read_command_line(struct relay *relay, struct options *options)
 			options_refuse(options, "--allow: %s", problem.text);
 	}
 	options_limit_operands(options, 0);
-	if (!relay->server)
+	if (relay->nats && bus_check_url(relay->nats, &problem))
+		options_refuse(options, "--nats: %s", problem.text);
+	if (relay->server && relay->nats)
+		options_refuse(options, "give --server or --nats, not both");
+	/* Not quoted, as a URL may hold a secret. */
+	if (relay->server && strstr(relay->server, "://"))
+		options_refuse(options, "--server takes HOST:PORT; a URL goes with --nats");
+	if (!relay->server && !relay->nats)
 		options_refuse(options, "say where to forward, with --server or --nats");
 }
 
@@ -146,7 +156,8 @@ static void flush(struct relay *relay, int64_t now_ns)
 {
 	uplink_flush(&relay->uplink);
 	if (relay->uplink.error && now_ns >= relay->next_complaint_ns) {
-		report("cannot send to %s: %s", relay->server, strerror(-relay->uplink.error));
+		report("cannot send to %s: %s", relay->server ? relay->server : "NATS",
+		       strerror(-relay->uplink.error));
 		relay->next_complaint_ns = now_ns + COMPLAINT_GAP_NS;
 	}
 }
@@ -214,7 +225,9 @@ int main(int argc, char **argv)
 		return report_failure("cannot take signals: %s", strerror(errno));
 	if (inlet_open(&relay.inlet, &relay.listen, &problem))
 		return report_failure("%s", problem.text);
-	if (open_udp(&relay, &options))
+	if (relay.nats && uplink_open_nats(&relay.uplink, relay.nats, &relay.settings.exit, &problem))
+		return report_failure("--nats: %s", problem.text);
+	if (relay.server && open_udp(&relay, &options))
 		return EXIT_FAILED;
 	relay.settings.seed = new_seed();
 	relay.hub = hub_new(&relay.settings);

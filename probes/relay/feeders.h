@@ -22,7 +22,9 @@ struct feeder {
 	LIST_ENTRY(feeder) in_bucket;
 	TAILQ_ENTRY(feeder) in_retirement;
 	bool has_left;
-	uint64_t goodbye_ns; /* on its own clock */
+	uint64_t goodbye_ns;   /* on its own clock */
+	int64_t gap_period_ns; /* the start of the period that last saw it leave a gap, */
+	uint32_t first_gap;    /* and the first number missed in that period */
 	struct sequence sequence;
 };
 

@@ -171,8 +171,8 @@ static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, co
 	const bool is_renamed = !text_equal(proxy->source, batch.source);
 
 	/* Without a proxy of its own, a gap cannot be told from reordering. */
-	if (!is_renamed)
-		proxy->loss.n_missing = n_missing;
+	if (feeder && !is_renamed)
+		proxy_set_missing(proxy, feeder, batch.sequence, n_missing);
 	proxy_hear(proxy, is_renamed ? NULL : feeder, &batch, now_ns);
 	while (wire_batch_next_run(&batch, &run))
 		proxy_add(proxy, &run, batch.span_ns, now_ns);

@@ -30,6 +30,24 @@ void proxy_clear(struct proxy *proxy)
 	summary_clear(&proxy->summary);
 }
 
+void proxy_set_missing(struct proxy *proxy, struct feeder *feeder, uint32_t number, uint64_t n_missing)
+{
+	const bool has_young = feeder->gap_period_ns == proxy->loss.since_ns;
+
+	if (n_missing > proxy->loss.n_missing) {
+		const uint64_t n_new = n_missing - proxy->loss.n_missing;
+
+		if (!has_young)
+			feeder->first_gap = number - (uint32_t)n_new;
+		feeder->gap_period_ns = proxy->loss.since_ns;
+		proxy->loss.n_young += n_new;
+	} else if (n_missing < proxy->loss.n_missing && has_young &&
+	           number - feeder->first_gap <= INT32_MAX) {
+		proxy->loss.n_young -= proxy->loss.n_young != 0;
+	}
+	proxy->loss.n_missing = n_missing;
+}
+
 static void hear_feeder(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch,
                         int64_t now_ns)
 {
@@ -55,7 +73,6 @@ static void hear_feeder(struct proxy *proxy, struct feeder *feeder, const struct
 void proxy_hear(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch, int64_t now_ns)
 {
 	proxy->heard_ns = now_ns;
-	proxy->loss.n_least = MIN(proxy->loss.n_least, proxy->loss.n_missing);
 	if (feeder)
 		hear_feeder(proxy, feeder, batch, now_ns);
 	else
@@ -167,7 +184,7 @@ static void pass_on_loss(struct proxy *proxy, uint64_t n_lost, int64_t now_ns)
 		proxy->commons->counts.lost = saturating_add(proxy->commons->counts.lost, n_new);
 		proxy->loss.n_passed_on = n_lost;
 	}
-	proxy->loss.n_least = proxy->loss.n_missing;
+	proxy->loss.n_young = 0;
 	proxy->loss.since_ns = now_ns;
 }
 
@@ -176,7 +193,8 @@ static void settle_loss(struct proxy *proxy, int64_t now_ns)
 	if (now_ns - proxy->heard_ns >= PROXY_REORDER_NS)
 		pass_on_loss(proxy, proxy->loss.n_missing, now_ns);
 	else if (now_ns - proxy->loss.since_ns >= PROXY_REORDER_NS)
-		pass_on_loss(proxy, proxy->loss.n_least, now_ns);
+		pass_on_loss(proxy, proxy->loss.n_missing - MIN(proxy->loss.n_young, proxy->loss.n_missing),
+		             now_ns);
 }
 
 /* Retires the feeders that have fallen silent. Returns whether any sender is left. */

@@ -42,7 +42,7 @@ struct proxy {
 	bool is_abandoned; /* a lasting sender has fallen silent, and none has said goodbye since */
 	struct {
 		uint64_t n_missing; /* ever, less those that turned up */
-		uint64_t n_least;   /* the least that it has been since since_ns */
+		uint64_t n_young;   /* of those, missed in the period from since_ns */
 		uint64_t n_passed_on;
 		int64_t since_ns;
 	} loss;
@@ -52,6 +52,9 @@ struct proxy {
 void proxy_init(struct proxy *proxy, struct proxy_commons *commons, struct text source, uint64_t sender,
                 int64_t now_ns);
 void proxy_clear(struct proxy *proxy);
+
+/* Takes loss.n_missing as sequence_accept() has changed it for that number of that feeder. */
+void proxy_set_missing(struct proxy *proxy, struct feeder *feeder, uint32_t number, uint64_t n_missing);
 
 /* Notes a batch that is no duplicate. The feeder is NULL where the sender has no identity. */
 void proxy_hear(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch, int64_t now_ns);

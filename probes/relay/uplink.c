@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#define NATS_CONNECT_PATIENCE_NS (NS_PER_S / 2)
+#define NATS_FLUSH_PATIENCE_NS (2 * NS_PER_S)
+
 /* The kernel grants as much of it as net.core.wmem_max allows. */
 enum { SEND_BUFFER_SIZE = 4 << 20 };
 
@@ -56,7 +59,35 @@ int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct
 	return 0;
 }
 
+static void send_nats(void *context, struct text source, const uint8_t *batch, size_t size)
+{
+	struct uplink *uplink = context;
+	const int error = bus_publish(uplink->bus, source, batch, size);
+
+	uplink->n_sent += !error;
+	uplink->n_unsent += error != 0;
+	uplink->error = error == -ENOTCONN ? 0 : error;
+}
+
+int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_exit *exit, struct problem *problem)
+{
+	const int64_t until_ns = clock_now_ns() + NATS_CONNECT_PATIENCE_NS;
+	const int error = bus_open(&uplink->bus, &(struct bus_settings){ .url = url }, problem);
+
+	if (error)
+		return error;
+	while (!bus_is_connected(uplink->bus) && clock_now_ns() < until_ns)
+		clock_sleep_until(clock_now_ns() + 5 * NS_PER_MS);
+	*exit = (struct relay_exit){ .capacity = WIRE_DATAGRAM_MAX, .send = send_nats, .context = uplink };
+	return 0;
+}
+
 void uplink_close(struct uplink *uplink)
 {
-	close(uplink->fd);
+	if (!uplink->bus) {
+		close(uplink->fd);
+		return;
+	}
+	bus_flush(uplink->bus, NATS_FLUSH_PATIENCE_NS);
+	bus_close(uplink->bus);
 }

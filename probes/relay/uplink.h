@@ -1,14 +1,17 @@
-/* Where the relay's batches go: a UDP address, many datagrams at a time. */
+/* Where the relay's batches go: NATS, or a UDP address, many datagrams at a time. */
 #pragma once
 
 #include "base/address.h"
+#include "bus/bus.h"
 #include "probes/relay/proxy.h"
 
 enum { UPLINK_DATAGRAMS_AT_ONCE = 64 };
 
+/* Starts as zeros. */
 struct uplink {
 	uint64_t n_sent, n_unsent;
-	int error; /* of the latest send: 0 or -errno */
+	int error;       /* of the latest send: 0 or -errno. The bus reports its own outages. */
+	struct bus *bus; /* NULL for UDP */
 	int fd;
 	struct endpoint server;
 	unsigned n_waiting;
@@ -20,6 +23,11 @@ struct uplink {
 
 /* Sending never blocks, and is the same whether or not the server is there. Returns 0 or -errno. */
 int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct relay_exit *exit);
+
+/* Waits a moment for the first connection, so that a NATS that is there misses nothing. Returns 0 or -errno.
+ */
+int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_exit *exit,
+                     struct problem *problem);
 
 /* Sends what is waiting. */
 void uplink_flush(struct uplink *uplink);

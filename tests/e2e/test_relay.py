@@ -1,11 +1,13 @@
 """earshot-relay between real probes and a real server, or a sink that stands for one."""
 
 import re
+import shutil
 import signal
-import socket
+import time
+from pathlib import Path
 
 import pytest
-from harness import network, wire
+from harness import nats, network, wire
 from harness.processes import run
 from harness.waiting import wait_until
 
@@ -61,3 +63,137 @@ def test_probes_of_one_source_become_one_sender(relay, sink, spawn):
     assert {batch.source for batch in batches} == {"web1/app"} and batches[-1].goodbye
     assert counts["sent"] == len(batches) and len(runs) < counts["taken"]
     assert len({batch.sender for batch in batches}) == sum(batch.goodbye for batch in batches)
+
+
+def test_chain_counts_exactly_and_the_server_sees_the_loss(relay, serve):
+    server = serve("-o", "out.wav")
+    rack = relay("--server", server.address, "--interval", 50)
+    host = relay("--server", rack.address, "--interval", 20)
+    host.send(*(batch(n, 1000) for n in (0, 2, 1, 1, 5, 6)), wire.plain((1, 0.5), (1, 0.5)), b"bad")
+    counts = host.stop(signal.SIGINT)
+    assert (counts["taken"], counts["duplicates"], counts["invalid"], counts["lost"]) == (8, 1, 1, 2)
+    assert rack.stop()["lost"] == 2
+    stats = server.settle(received=5002, lost=2)
+    assert (stats["received"], stats["lost"], stats["duplicates"], stats["invalid"]) == (5002, 2, 0, 0)
+
+
+def test_plain_source_is_the_senders_address_and_others_are_refused(relay, sink):
+    near = relay("--server", sink.address, "--allow", "127.0.0.2", "--allow", "10.0.0.0/8")
+    near.send(wire.plain((0, 1.0)))
+    with network.udp_socket() as allowed:
+        allowed.bind(("127.0.0.2", 0))
+        allowed.sendto(wire.plain((1, 0.25), (1, 0.75)), ("127.0.0.1", near.port))
+    assert near.stop()["refused"] == 1
+    assert {batch.source for batch in sink.batches()} == {"127.0.0.2"}
+    assert sink.runs() == [wire.Run("fs.io", 2, 0.5, 0.75)]
+
+
+def test_starts_before_the_server_and_outlives_it(relay, port):
+    near = relay("--server", f"127.0.0.1:{port}", "--interval", 10)
+    for life in (1, 2):
+        near.send(batch(2 * life, 1000))
+        wait_until(lambda: near.counts()["forwarded"] >= 1000 * life, "forwarding to nobody")
+        with network.Sink(port) as server:
+            near.send(batch(2 * life + 1, 7))
+            assert wait_until(server.counts, "the events") == {"fs.read": 7}
+    assert near.stop()["unsent"] == 0
+
+
+def test_killed_and_restarted(relay, serve, spawn):
+    server = serve("-o", "out.wav")
+    flags = ("--server", server.address, "--interval", 50)
+    first = relay(*flags)
+    probe = spawn("earshot-test", "--server", first.address, "--rate", 1000)
+    server.process.wait_until(lambda: server.stats()["received"] >= 100, "events")
+    assert first.process.stop(signal.SIGKILL) == -signal.SIGKILL
+    before = server.settle()["received"]
+    second = relay(*flags, listen=first.address)
+    wait_until(lambda: second.counts()["forwarded"] >= 200, "events again")
+    assert probe.stop() == 0
+    counts = second.stop()
+    stats = server.settle(received=before + counts["received"])
+    assert (stats["lost"], stats["duplicates"], stats["invalid"]) == (counts["lost"], 0, 0)
+
+
+def test_kernel_drops_are_counted_and_show_as_loss(relay, sink):
+    near = relay("--server", sink.address, "--interval", 10)
+    near.process.popen.send_signal(signal.SIGSTOP)
+    wait_until(lambda: ") T " in Path(f"/proc/{near.process.pid}/stat").read_text(), "it to stop")
+    # More than the 16 MiB that the socket can be granted.
+    near.send(*(wire.encode(batch(n)) + bytes(60000) for n in range(400)))
+    near.process.popen.send_signal(signal.SIGCONT)
+    wait_until(lambda: (counts := near.counts())["taken"] + counts["kernel_drops"] == 400, "all to be counted")
+    near.send(batch(400))
+    counts = near.stop()
+    assert counts["lost"] == counts["kernel_drops"] == 401 - sink.counts()["fs.read"] > 0
+
+
+def test_sleeps_while_it_has_no_sources(relay, sink):
+    near = relay("--server", sink.address, "--interval", 10)
+    near.send(batch(0, goodbye=True))
+    sink.wait_for_goodbye()
+
+    def wakings():
+        return re.search(r"^voluntary_ctxt_switches:.*", Path(f"/proc/{near.process.pid}/status").read_text(), re.M)[0]
+
+    def stays_asleep():
+        before = wakings()
+        time.sleep(0.2)
+        return wakings() == before
+
+    wait_until(stays_asleep, "twenty intervals without waking")
+
+
+def test_publishes_to_nats_and_reconnects(relay, spawn, monkeypatch):
+    node = nats.Node(spawn, 'authorization { token: "hush-hush" }')
+    monkeypatch.setenv("NATS_TOKEN", "hush-hush")
+    near = relay("--nats", node.url, "--interval", 10)
+    near.send(batch(0, 1000, source="web1/app"))
+    wait_until(lambda: near.counts()["unsent"], "a batch with nowhere to go")
+    node.start()
+    near.process.wait_for("connected to NATS")
+    with nats.Client(node, "earshot.>", auth_token="hush-hush") as client:
+        near.send(batch(1, 7, source="web1/app"))
+        near.stop()
+        heard = wait_until(lambda: (all := client.batches()) and all[-1][1].goodbye and all, "the goodbye")
+    assert {subject for subject, _ in heard} == {"earshot.web1.app"}
+    assert [run.count for _, batch in heard for run in batch.runs] == [7]
+    assert "hush" not in near.process.stderr
+
+
+@pytest.mark.parametrize(
+    "listen, server",
+    [("{}", "localhost:{}"), ("127.0.0.1:{}", "0.0.0.0:{}"), ("0.0.0.0:{}", "127.0.0.9:{}"), ("127.0.0.9:{}",) * 2],
+)
+def test_refuses_to_forward_to_itself(port, listen, server):
+    refused = run("earshot-relay", "--listen", listen.format(port), "--server", server.format(port), status=2)
+    assert "is where this relay listens" in refused.stderr
+
+
+def test_same_port_on_another_address_is_not_itself(relay, sink):
+    relay("--server", sink.address, listen=f"127.0.0.2:{sink.port}").stop()
+
+
+@pytest.mark.parametrize(
+    "flags, words",
+    [
+        ((), "--server or --nats"),
+        (("--server", "localhost", "--nats", "localhost"), "not both"),
+        (("--server", "localhost", "--interval", "9"), "--interval"),
+        (("--server", "localhost", "--interval", "1001"), "--interval"),
+        (("--server", "localhost", "--allow", "10.0.0.0/33"), "--allow"),
+        (("--server", "nats://me:hush@localhost"), "a URL goes with --nats"),
+        (("--nats", "nats://me:hush@localhost"), "--nats"),
+    ],
+)
+def test_wrong_usage(flags, words, port):
+    flags = [flag.replace("localhost", f"localhost:{port}") for flag in flags]
+    message = run("earshot-relay", "--listen", 0, *flags, status=2).stderr
+    assert words in message and "hush" not in message
+
+
+def test_unit_runs_the_installed_relay(prefix):
+    unit = prefix / "lib/systemd/system/earshot-relay.service"
+    assert f'\nExecStart="{prefix}/bin/earshot-relay" $EARSHOT_RELAY_OPTIONS\n' in unit.read_text()
+    if shutil.which("systemd-analyze"):
+        assert unit.name not in run("systemd-analyze", "verify", "--man=no", unit).stderr
