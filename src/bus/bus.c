@@ -120,8 +120,6 @@ static const char *watch(struct bus *bus, const struct line_target *target, cons
 	int n_missed = 0;
 
 	while (!bus->is_closing && bus->is_connected) {
-		learn_nodes(bus, target);
-
 		const int64_t asked_ns = clock_now_ns();
 		const int error = line_ping(&bus->line, PING_PATIENCE_NS);
 
@@ -137,6 +135,7 @@ static const char *watch(struct bus *bus, const struct line_target *target, cons
 			bus->stalled_ns = clock_now_ns();
 		n_missed = 0;
 		vouch(bus, asked_ns);
+		learn_nodes(bus, target);
 		if (!is_forbidden && line_is_forbidden(&bus->line)) {
 			is_forbidden = true;
 			news_post(&bus->news, "NATS at %s does not permit this user to %s", node,
@@ -199,6 +198,7 @@ static int64_t try_next_node(struct bus *bus)
 		bus->introducer = target.address;
 	vouch(bus, dialled_ns);
 	replace_line(bus, &line);
+	learn_nodes(bus, &target);
 	if (bus->has_had_trouble || !bus->settings.is_quiet)
 		news_post(&bus->news, "connected to NATS at %s", node);
 	tell(bus);

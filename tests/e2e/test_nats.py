@@ -85,7 +85,7 @@ def test_two_servers_hear_one_fleet_with_their_own_subjects_and_mixes(spawn, lis
         assert_plays_again(everything, client)
     for end in (everything, web, relay):
         assert end.process.stop() == 0
-        assert end.process.stderr.count("NATS") == 2
+        assert end.process.stderr.count("nothing answers") == 1 and "lost NATS" not in end.process.stderr
     assert abs(read_wav("0.wav")[0]).max() > 0.001 > abs(read_wav("1.wav")[0]).max()
 
 
@@ -220,10 +220,21 @@ def test_a_node_of_a_cluster_is_killed_and_restarted(spawn, listen):
     first.start()
     for node in others:
         node.kill()
-    wait_until(lambda: all(end.process.stderr.count(f"{CONNECTED} at {first.address}") == 2 for end in (server, relay)))
+    wait_until(lambda: all(end.process.stderr.count(f"{CONNECTED} at {first.address}") >= 2 for end in (server, relay)))
     relay.reach(server, "after")
     relay.send("exact", 1000)
     assert wait_until(lambda: counts(server).get("exact")) == 1000
+
+
+def test_both_ends_leave_a_node_that_stands_still(spawn, listen):
+    first = Cluster(spawn).nodes[0]
+    server, relay = listen(first.url), Relay(spawn, first.url)
+    relay.reach(server, "before")
+    first.process.popen.send_signal(signal.SIGSTOP)
+    relay.reach(server, "after")
+    for end in (server, relay):
+        assert "it has stopped answering" in end.process.stderr
+        assert end.process.stop() == 0
 
 
 def test_the_only_node_left_is_found_again_though_it_was_never_given(spawn, listen):
