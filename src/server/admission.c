@@ -5,8 +5,9 @@
 /* Much further behind, the socket would overflow, and the kernel drops the quiet with the loud. */
 #define BEHIND_NS (5 * NS_PER_MS)
 
-/* In units of adding to an open run. At the most, thinning one source takes about a tenth of a core. */
-enum { NEW_RUN_COST = 4, MERGING_MAX = 250000 };
+/* In units of adding to an open run. Thinning one source may take about a third of a core, or a quarter of
+ * that while the receiver is behind. */
+enum { NEW_RUN_COST = 8, MERGING_MAX = 1 << 19, MERGING_BEHIND_MAX = MERGING_MAX / 4 };
 
 struct admission admission_decide(struct desk *desk, int64_t due_ns, int64_t now_ns)
 {
@@ -26,11 +27,12 @@ void admission_weigh(struct admission *admission, struct text source, size_t n_p
 	struct desk *desk = admission->desk;
 	/* All of the budget until the stage is half full, and none from three quarters. */
 	const float budget_share = CLAMP(3 - 4 * stage_pressure(desk->stage), 0, 1);
+	const bool is_behind = admission->now_ns - arrival_ns > BEHIND_NS;
 
 	admission->load = loads_find(desk->loads, source, admission->now_ns);
 	admission->is_thinned = loads_add(desk->loads, admission->load, n_parts, budget_share);
-	admission->is_shed = admission->is_thinned && admission->load->merging > MERGING_MAX &&
-	                     admission->now_ns - arrival_ns > BEHIND_NS;
+	admission->is_shed = admission->is_thinned &&
+	                     admission->load->merging > (is_behind ? MERGING_BEHIND_MAX : MERGING_MAX);
 }
 
 static void witness(struct desk *desk, const struct events *events)

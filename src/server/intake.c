@@ -108,11 +108,19 @@ static bool take_plain(struct desk *desk, const struct datagram *datagram, int64
 		admission_shed(&admission, (uint64_t)n_events);
 		return true;
 	}
-	for (size_t i = 0; i < (size_t)n_events; i++) {
+	for (size_t i = 0; i < (size_t)n_events; i += events.count) {
 		const struct wire_plain_event event = wire_plain_event(datagram->bytes, i);
 
 		events.type = text_of(event.type);
 		events.mean = events.peak = event.quality;
+		if (admission.is_thinned) {
+			const struct wire_plain_streak streak =
+				wire_plain_streak(datagram->bytes, datagram->size, i);
+
+			events.count = streak.length;
+			events.mean = streak.mean;
+			events.peak = streak.peak;
+		}
 		admission_play(&admission, &events);
 	}
 	return true;

@@ -18,6 +18,25 @@ int wire_plain_count(const uint8_t *datagram, size_t size)
 	return (int)(size / WIRE_PLAIN_EVENT_SIZE);
 }
 
+struct wire_plain_streak wire_plain_streak(const uint8_t *datagram, size_t size, size_t index)
+{
+	const size_t offset = index * WIRE_PLAIN_EVENT_SIZE;
+	struct bincode_reader reader = { .at = datagram + offset, .left = size - offset };
+	const uint32_t tag = bincode_read_u32(&reader);
+	struct wire_plain_streak streak = { 0 };
+	double sum = 0;
+
+	do {
+		const float quality = quality_clamp(bincode_read_f32(&reader));
+
+		streak.length++;
+		streak.peak = MAX(streak.peak, quality);
+		sum += quality;
+	} while (reader.left && bincode_read_u32(&reader) == tag);
+	streak.mean = (float)(sum / (double)streak.length);
+	return streak;
+}
+
 struct wire_plain_event wire_plain_event(const uint8_t *datagram, size_t index)
 {
 	static const struct wire_plain_event named[] = { { .type = "actor.message" }, { .type = "fs.io" } };

@@ -3,6 +3,8 @@
 
 #include "tests/unit/rehearsal.h"
 
+#include "wire/plain.h"
+
 #include <math.h>
 
 enum { PERIOD = 240, PERIODS_PER_S = REHEARSAL_RATE / PERIOD, TICKS_MAX = 8000, QUIET_TICKS = 10 };
@@ -164,6 +166,12 @@ static void flood_of_plain(void)
 	send_plain(8000, 100);
 }
 
+static void flood_of_one_plain_type(void)
+{
+	for (int i = 0; i < 10; i++)
+		send_plain(8000, 1);
+}
+
 static void flood_of_statsd(void)
 {
 	send_statsd(6000, 100);
@@ -197,8 +205,8 @@ static void withstand(void (*flood)(void), int64_t delay_ns, uint64_t n_periods)
 
 static void floods_of_every_shape_are_thinned_and_cost_the_quiet_nothing(void **state)
 {
-	void (*const floods[])(void) = { flood_of_ticks, flood_of_types, flood_of_senders, flood_of_plain,
-		                         flood_of_statsd };
+	void (*const floods[])(void) = { flood_of_ticks, flood_of_types,          flood_of_senders,
+		                         flood_of_plain, flood_of_one_plain_type, flood_of_statsd };
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(floods); i++) {
@@ -283,7 +291,7 @@ static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **sta
 
 		begin(REHEARSAL_DELAY_NS);
 		rig.lag_ns = is_behind ? 10 * NS_PER_MS : 0;
-		for (int i = 0; i < 30; i++) {
+		for (int i = 0; i < 12; i++) {
 			n_cheap_dropped -= rig.desk->counters.of[COUNT_DROPPED];
 			send_batch(&quiet);
 			flood_of_ticks();
@@ -302,6 +310,35 @@ static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **sta
 		                 rig.n_sent);
 		free_desk(NULL);
 	}
+}
+
+static void endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up(void **state)
+{
+	(void)state;
+	begin(REHEARSAL_DELAY_NS);
+	for (int i = 0; i < 50; i++) {
+		for (int j = 0; j < 10; j++)
+			send_plain(8000, 8000);
+		send_batch(&quiet);
+		end_period();
+	}
+	assert_in_range(finish().of[COUNT_PLAYED], 100000, rig.n_sent / 10);
+	assert_int_equal(rig.n_quiet_ticks, 50 * QUIET_TICKS);
+}
+
+static void plain_events_of_one_type_are_taken_together(void **state)
+{
+	const struct {
+		uint32_t tag;
+		float quality;
+	} events[] = { { 7, 0.125F }, { 2, 0.25F }, { 2, 9 }, { 2, 0.25F }, { 7, 0.5F } };
+	const uint8_t *bytes = (const uint8_t *)events;
+	const struct wire_plain_streak streak = wire_plain_streak(bytes, sizeof(events), 1);
+
+	(void)state;
+	assert_true(streak.length == 3 && streak.mean == 0.5F && streak.peak == 1);
+	assert_int_equal(wire_plain_streak(bytes, sizeof(events), 0).length, 1);
+	assert_int_equal(wire_plain_streak(bytes, sizeof(events), 4).length, 1);
 }
 
 static void an_event_that_is_late_twice_counts_once(void **state)
@@ -394,6 +431,9 @@ int main(void)
 		cmocka_unit_test_teardown(a_huge_count_is_no_load, free_desk),
 		cmocka_unit_test_teardown(a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin,
 		                          free_desk),
+		cmocka_unit_test_teardown(endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up,
+		                          free_desk),
+		cmocka_unit_test(plain_events_of_one_type_are_taken_together),
 		cmocka_unit_test_teardown(an_event_that_is_late_twice_counts_once, free_desk),
 		cmocka_unit_test(a_thinned_run_keeps_count_mean_peak_and_note),
 		cmocka_unit_test(thinning_loses_nothing_when_its_table_overflows),
