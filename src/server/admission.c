@@ -5,7 +5,7 @@
 /* Much further behind, the socket would overflow, and the kernel drops the quiet with the loud. */
 #define BEHIND_NS (5 * NS_PER_MS)
 
-/* In units of adding to an open run. Thinning one source may take about a third of a core, or a quarter of
+/* In units of adding to an open run. Thinning one source may take about a quarter of a core, or a quarter of
  * that while the receiver is behind. */
 enum { NEW_RUN_COST = 8, MERGING_MAX = 1 << 19, MERGING_BEHIND_MAX = MERGING_MAX / 4 };
 

@@ -43,9 +43,10 @@ static void receive(enum format format, size_t size)
 {
 	const struct endpoint from = { .v4.sin_family = AF_INET, .size = sizeof(from.v4) };
 
-	intake_datagram(rig.desk,
-	                &(struct datagram){ rig.bytes, size, &from, rig.now_ns - rig.lag_ns, format },
-	                rig.now_ns);
+	intake_datagram(
+		rig.desk,
+		&(struct datagram){ rig.bytes, size, &from, rig.now_ns - rig.lag_ns, .format = format },
+		rig.now_ns);
 }
 
 static void send_batch(const struct flow *flow)

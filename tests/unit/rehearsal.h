@@ -23,7 +23,7 @@ static inline void rehearsal_receive(struct desk *desk, enum format format, cons
 	const struct endpoint from = { .v4.sin_family = AF_INET, .size = sizeof(from.v4) };
 
 	desk_lock(desk);
-	intake_datagram(desk, &(struct datagram){ bytes, size, &from, now_ns, format }, now_ns);
+	intake_datagram(desk, &(struct datagram){ bytes, size, &from, now_ns, .format = format }, now_ns);
 	desk_unlock(desk);
 }
 
