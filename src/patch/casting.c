@@ -9,6 +9,9 @@
 #define RING_OUT_NS (3 * NS_PER_S)
 #define RETRY_NS NS_PER_S
 
+/* One source may take every seat, but gives up those past this many to a source that has fewer. */
+enum { FAIR_SEATS = COG_VOICES / 8 };
+
 struct candidates {
 	struct seat *idle, *kin, *one_off, *spare;
 };
@@ -64,13 +67,41 @@ static struct seat *seat_to_own(const struct candidates *found, const struct cas
 	return found->one_off && call->is_repeated ? found->one_off : found->spare;
 }
 
+static bool has_fair_share(const struct casting *casting, uint64_t source)
+{
+	int n_seats = 0;
+
+	for (const struct seat *seat = casting->seat;
+	     seat < casting->seat + COG_VOICES && n_seats < FAIR_SEATS; seat++)
+		n_seats += seat->tenure && seat->source == source;
+	return n_seats == FAIR_SEATS;
+}
+
+/* Only for a cog that would otherwise be lost in an overflow voice. */
+static struct seat *seat_from_hoard(struct casting *casting, const struct part *part,
+                                    const struct casting_call *call)
+{
+	if (!call->may_own || !call->is_repeated || has_fair_share(casting, part->source))
+		return NULL;
+	for (struct seat *seat = casting->seat; seat < casting->seat + COG_VOICES; seat++)
+		if (seat->is_hoarded && seat->source != part->source)
+			return seat;
+	return NULL;
+}
+
 static void recast(struct casting *casting, struct part *part, const struct casting_call *call)
 {
 	const struct candidates found = survey(casting, part->kin, call->now_ns);
 	struct seat *own = seat_to_own(&found, call);
+
+	if (!own && !found.kin)
+		own = seat_from_hoard(casting, part, call);
+
 	const struct seat *seat = own ? own : found.kin;
 
 	if (own) {
+		own->is_hoarded = has_fair_share(casting, part->source);
+		own->source = part->source;
 		own->tenure = ++casting->n_tenures;
 		own->is_one_off = true;
 		set_kin(casting, own, part->kin);

@@ -10,6 +10,7 @@
 /* A cog's side of the arrangement. Starts as zeros. */
 struct part {
 	uint64_t kin;    /* set by the caller: equal for cogs of one type with one sound, and never 0 */
+	uint64_t source; /* set by the caller: equal for cogs of one source */
 	uint64_t tenure; /* of its seat, when it came */
 	int64_t retry_ns;
 	uint8_t voice;
@@ -19,7 +20,9 @@ struct part {
 struct seat {
 	uint64_t kin;
 	uint64_t tenure; /* changes with the owner; 0 if it never had one */
+	uint64_t source; /* its owner's */
 	int64_t busy_until_ns;
+	bool is_hoarded; /* its owner's source had a fair share of the seats without it */
 	bool is_spare;   /* its kin have another seat too */
 	bool is_one_off; /* only a cog that was seen once has used it */
 };

@@ -86,6 +86,7 @@ static void update_mapping(struct router *router, struct cog *cog)
 	const uint64_t sound_bits = (uint64_t)(uint16_t)sound.cents << 32 |
 	                            (uint64_t)(uint16_t)sound.millibels << 16 | sound.effect;
 
+	cog->part.source = random_hash(0, cog->source.bytes, cog->source.length);
 	cog->mapping = mapping;
 	cog->sound = sound;
 	cog->is_silenced = strips_silence(router->preset->strip,

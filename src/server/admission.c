@@ -32,7 +32,7 @@ void admission_weigh(struct admission *admission, struct text source, size_t n_p
 	admission->load = loads_find(desk->loads, source, admission->now_ns);
 	admission->is_thinned = loads_add(desk->loads, admission->load, n_parts, budget_share);
 	admission->is_shed = admission->is_thinned &&
-	                     admission->load->merging > (is_behind ? MERGING_BEHIND_MAX : MERGING_MAX);
+	                     admission->load->merging > (float)(is_behind ? MERGING_BEHIND_MAX : MERGING_MAX);
 }
 
 static void witness(struct desk *desk, const struct events *events)

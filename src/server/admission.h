@@ -27,5 +27,5 @@ void admission_play(const struct admission *admission, const struct events *even
 /* Counts events as dropped, without looking at them. */
 void admission_shed(const struct admission *admission, uint64_t n_events);
 
-/* Where the desk's thinning sends its runs. */
-void admission_deliver(void *desk, const struct events *events, int64_t now_ns);
+/* Where the desk's thinning sends its runs. The context is the desk. */
+void admission_deliver(void *context, const struct events *events, int64_t now_ns);

@@ -92,6 +92,23 @@ static void many_sources_of_one_type_leave_room_for_another(void **state)
 		assert_int_not_equal(play(0, source, 3), voice);
 }
 
+static void many_types_of_one_source_leave_voices_for_another(void **state)
+{
+	(void)state;
+	for (int round = 0; round < 2; round++)
+		for (int type = 0; type < 500; type++)
+			play(type, 0, round);
+	play(1000, 1, 2);
+
+	const unsigned voice = play(1000, 1, 3);
+
+	assert_in_range(voice, 0, COG_VOICES - 1);
+	for (int64_t second = 1; second < 3; second++)
+		for (int type = 0; type < 500; type++)
+			assert_int_not_equal(play(type, 0, 4 + second * NS_PER_S), voice);
+	assert_int_equal(play(1000, 1, 3 * NS_PER_S), voice);
+}
+
 static void endless_new_names_leave_an_ordinary_cog_its_count_and_voice(void **state)
 {
 	(void)state;
@@ -194,6 +211,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(cogs_have_their_own_voices_until_those_run_out),
 		CASE(many_sources_of_one_type_leave_room_for_another),
+		CASE(many_types_of_one_source_leave_voices_for_another),
 		CASE(endless_new_names_leave_an_ordinary_cog_its_count_and_voice),
 		CASE(a_flood_becomes_few_cues_with_its_count_and_peak),
 		CASE(a_new_rule_applies_to_a_cog_that_is_playing),
