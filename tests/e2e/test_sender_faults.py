@@ -1,7 +1,9 @@
 """Senders with odd clocks, senders and servers that stop or die, and senders without restraint."""
 
+import collections
 import heapq
 import itertools
+import operator
 import re
 import signal
 import struct
@@ -12,6 +14,7 @@ import numpy as np
 import pytest
 from harness import network, wire
 from harness.audio import RATE, onsets
+from harness.jack import TAKES
 from harness.pacing import meanwhile, send_paced
 from harness.processes import run
 from harness.waiting import wait_until
@@ -58,7 +61,7 @@ def ticker(type, clock=lambda ns: ns, first_number=0, flush_ticks=1, span_ticks=
 
 
 def sending(port, tickers):
-    return meanwhile(lambda stopping: send_paced(port, heapq.merge(*tickers, key=lambda each: each[0]), stopping))
+    return meanwhile(lambda stopping: send_paced(port, heapq.merge(*tickers, key=operator.itemgetter(0)), stopping))
 
 
 def jump(by_s):
@@ -93,10 +96,25 @@ def test_long_flushes_lose_nothing_from_the_first_on(jackd, serve):
         "split": {"flush_ticks": 20, "span_ticks": 2},
         "greeted": {"flush_ticks": 20, "span_ticks": 2, "heartbeat": True},
     }
-    server = serve("--delay", 200)
-    with sending(server.port, [ticker(type, **how) for type, how in senders.items()]):
-        wait_until(lambda: min(counts(server).get(type, 0) for type in senders) >= 2 * TICKS_PER_S, "two flushes")
-    assert server.settle()["dropped"] == 0
+
+    def dropped_in_two_flushes():
+        """None if the machine held up the sender, so that a flush was no longer one."""
+        server = serve("--delay", 200)
+        flushes = heapq.merge(*(ticker(type, **how) for type, how in senders.items()), key=operator.itemgetter(0))
+        lateness_ns, origin_ns = collections.defaultdict(list), time.monotonic_ns()
+
+        def timed():
+            for due_ns, datagram in itertools.takewhile(lambda each: each[0] <= 2 * NS_PER_S, flushes):
+                yield due_ns, datagram
+                lateness_ns[due_ns].append(time.monotonic_ns() - origin_ns - due_ns)
+
+        send_paced(server.port, timed())
+        dropped = server.settle(received=2 * TICKS_PER_S * len(senders))["dropped"]
+        server.process.stop()
+        return dropped if all(max(each) < 150e6 and np.ptp(each) < 20e6 for each in lateness_ns.values()) else None
+
+    takes = (dropped_in_two_flushes() for _ in range(TAKES))
+    assert next((dropped for dropped in takes if dropped is not None), "every take was spoiled") == 0
 
 
 def test_real_probes_days_apart_play_together(jackd, serve, spawn):

@@ -174,6 +174,13 @@ def test_a_port_in_use_is_named(jackd, sink, flag):
     assert str(sink.port) in line and "in use" in line
 
 
+def test_the_delay_is_from_0_to_5000_ms(serve):
+    for delay in 0, 5000:
+        assert serve("-o", f"{delay}.wav", "--delay", delay).process.stop() == 0
+    for delay in -1, 5001:
+        assert "5000" in refusal(f"--delay={delay}", status=2)
+
+
 def test_a_missing_jack_server_is_named():
     assert "JACK" in refusal(status=1)
 
