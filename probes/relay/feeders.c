@@ -11,7 +11,6 @@ struct feeders {
 	size_t length;
 	TAILQ_HEAD(, feeder) retired; /* oldest first */
 	struct feeder_bucket bucket[FEEDERS_MAX];
-	struct feeder feeder[FEEDERS_MAX];
 };
 
 struct feeders *feeders_new(uint64_t seed)
@@ -27,13 +26,23 @@ struct feeders *feeders_new(uint64_t seed)
 
 void feeders_free(struct feeders *feeders)
 {
+	if (!feeders)
+		return;
+	for (struct feeder *feeder = TAILQ_FIRST(&feeders->retired), *next; feeder; feeder = next) {
+		next = TAILQ_NEXT(feeder, in_retirement);
+		free(feeder);
+	}
 	free(feeders);
 }
 
 static struct feeder *find_place(struct feeders *feeders)
 {
-	if (feeders->length < FEEDERS_MAX)
-		return &feeders->feeder[feeders->length++];
+	struct feeder *fresh = feeders->length < FEEDERS_MAX ? malloc(sizeof(*fresh)) : NULL;
+
+	if (fresh) {
+		feeders->length++;
+		return fresh;
+	}
 
 	struct feeder *oldest = TAILQ_FIRST(&feeders->retired);
 

@@ -29,7 +29,7 @@ struct feeder {
 };
 
 struct feeders *feeders_new(uint64_t seed);
-void feeders_free(struct feeders *feeders);
+void feeders_free(struct feeders *feeders); /* once all are retired */
 
 /* A new feeder starts retired. It may take the place of the one that has been retired longest, and never that
  * of a live one. Returns NULL if all are live. */
