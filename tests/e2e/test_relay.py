@@ -1,5 +1,7 @@
 """earshot-relay between real probes and a real server, or a sink that stands for one."""
 
+import collections
+import csv
 import re
 import shutil
 import signal
@@ -113,6 +115,38 @@ def test_killed_and_restarted(relay, serve, spawn):
     counts = second.stop()
     stats = server.settle(received=before + counts["received"])
     assert (stats["lost"], stats["duplicates"], stats["invalid"]) == (counts["lost"], 0, 0)
+
+
+def test_only_deaths_behind_a_relay_or_of_one_are_announced(relay, serve, spawn):
+    server = serve("-o", "out.wav", "--record", "take")
+    kept, stopped, killed = (relay("--server", server.address) for _ in range(3))
+    behind = {"dies": kept, "leaves": kept, "stays": kept, "relay stops": stopped, "relay dies": killed}
+    probes = {
+        source: spawn("earshot-test", "--server", near.address, "--source", source, "--rate", 100)
+        for source, near in behind.items()
+    }
+
+    def heard_for_long():
+        counts = collections.Counter()
+        for row in rows():
+            counts[row["source"]] += int(row["count"] or 1)
+        return all(counts[source] >= 260 for source in behind)
+
+    def rows():
+        return list(csv.DictReader(run("earshot", "export", "take", status=None).stdout.splitlines()))
+
+    def lost():
+        return sorted(row["source"] for row in rows() if row["type"] == "earshot.source.lost")
+
+    kept.send(batch(0, source="one-off"), wire.plain((0, 0.5)))
+    wait_until(heard_for_long, "every source to last")
+    assert probes["leaves"].stop() == 0
+    stopped.stop()
+    killed.process.stop(signal.SIGKILL)
+    probes["dies"].stop(signal.SIGKILL)
+    wait_until(lambda: {"dies", "relay dies"} <= set(lost()), "both losses")
+    assert server.process.stop() == 0
+    assert lost() == ["dies", "relay dies"]
 
 
 def test_kernel_drops_are_counted_and_show_as_loss(relay, sink):

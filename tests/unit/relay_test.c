@@ -423,9 +423,10 @@ static void neither_a_one_off_nor_an_exit_hides_a_death(void **state)
 	wait_ms(1000);
 	TELL(.sender = 2, .count = 1, .goodbye = true);
 	wait_ms(1000);
+	TELL(.sender = 4, .count = 1, .goodbye = true);
 	TELL(.sender = 3, .source = 1, .count = 1);
 	finish();
-	assert_int_equal(rig.n_events, 2);
+	assert_int_equal(rig.n_events, 3);
 	assert_int_equal(rig.watched[0].n_goodbyes, 0);
 	assert_int_equal(rig.watched[1].n_goodbyes, 1);
 }
