@@ -350,8 +350,20 @@ int bus_flush(struct bus *bus, int64_t patience_ns)
 	return error;
 }
 
+/* libnats frees messages in a thread of its own. Given one at a time, that would be woken for each. */
+struct spent {
+	size_t length;
+	natsMsg *message[256];
+};
+
+static void destroy_spent(struct spent *spent)
+{
+	while (spent->length)
+		libnats.natsMsg_Destroy(spent->message[--spent->length]);
+}
+
 /* Returns whether the line still works. */
-static bool empty_queue(struct bus *bus, natsSubscription *subscription,
+static bool empty_queue(struct bus *bus, natsSubscription *subscription, struct spent *spent,
                         void (*take)(void *context, const struct bus_message *message), void *context)
 {
 	uint64_t n_queued = 0;
@@ -376,7 +388,9 @@ static bool empty_queue(struct bus *bus, natsSubscription *subscription,
 		};
 
 		take(context, &message);
-		libnats.natsMsg_Destroy(next);
+		spent->message[spent->length++] = next;
+		if (spent->length == COUNT_OF(spent->message))
+			destroy_spent(spent);
 	}
 	return true;
 }
@@ -385,6 +399,7 @@ uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct b
                      void *context)
 {
 	uint64_t n_dropped = 0;
+	struct spent spent = { 0 };
 
 	pthread_mutex_lock(&bus->lock);
 
@@ -395,9 +410,10 @@ uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct b
 
 		libnats.natsSubscription_GetDropped(bus->line.subscription[i], &count);
 		n_dropped += (uint64_t)count;
-		if (!empty_queue(bus, bus->line.subscription[i], take, context))
+		if (!empty_queue(bus, bus->line.subscription[i], &spent, take, context))
 			give_up_line(bus);
 	}
+	destroy_spent(&spent);
 	bus->queue_vouched_ns = vouched_ns;
 	n_dropped -= MIN(n_dropped, bus->n_dropped);
 	bus->n_dropped += n_dropped;

@@ -98,6 +98,13 @@ static struct cog *find(const struct cogs *cogs, struct text type, struct text s
 	if (cogs->latest && is_named(cogs->latest, type, source))
 		return cogs->latest;
 
+	/* A source names its types in the same order each time. In a large table, this saves the misses of
+	 * the cache. */
+	const size_t next = cogs->latest ? cogs->latest->index + 1U : 0;
+
+	if (next < cogs->length && is_named(cogs->cog[next], type, source))
+		return cogs->cog[next];
+
 	const uint64_t hash = hash_of(cogs, type, source);
 	struct cog *cog = LIST_FIRST(&cogs->bucket[hash % COGS_MAX]);
 
