@@ -52,12 +52,13 @@ def measure_size(rig, n_hosts):
     shares = shares_over(roles, MEASURED_S)
 
     # While events still come, so that a stall would show in the counts.
-    start = time.monotonic()
+    before, start = rig.counters(), time.monotonic()
     n_cogs = len(rig.server.stats()["cogs"])
     listing_s = time.monotonic() - start
     for _ in range(10):
         rig.controller.order("/top", 0)
     rig.server.ctl("what")
+    asked = {name: count - before[name] for name, count in rig.counters().items()}
 
     counters = rig.settle(simulator)
     peaks = {role: sum(map(memory_mib, processes)) for role, processes in roles.items()}
@@ -65,6 +66,7 @@ def measure_size(rig, n_hosts):
     is_met = is_exact and peaks["server"] < MIB_MAX and shares["server"] < SHARE_MAX
     print(f"{n_hosts:,} hosts, {n_cogs:,} cogs listed in {listing_s:.2f} s{'' if is_met else '   MISSED'}")
     print("   ", ", ".join(f"{name} {count:,}" for name, count in counters.items()))
+    print("    while asked for stats, top and what: received {received:,}, late {late:,}".format(**asked))
     for role, processes in roles.items():
         print(f"    {role:12}x{len(processes):<3}{peaks[role]:7.1f} MiB{shares[role]:8.1%} of a core", flush=True)
     return is_met
