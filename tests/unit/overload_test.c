@@ -36,6 +36,9 @@ static const struct flow quiet = { "quiet", 1, 1, QUIET_TICKS, .quality = 0.125F
 static void begin(int64_t delay_ns)
 {
 	rig = (struct rig){ .desk = desk_new(preset_new(), delay_ns), .now_ns = clock_now_ns() };
+	/* With the desk's own seed, two sources would share a load once in a while. */
+	loads_free(rig.desk->loads);
+	rig.desk->loads = loads_new(delay_ns, 1);
 	stage_open(rig.desk->stage, rig.desk->preset, REHEARSAL_RATE);
 }
 
