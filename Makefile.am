@@ -43,6 +43,7 @@ include src/server/local.am
 include src/insight/local.am
 include src/score/local.am
 include src/patch/local.am
+include src/fleet/local.am
 include src/engine/local.am
 include effects/local.am
 include src/dsp/local.am

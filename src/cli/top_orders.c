@@ -118,7 +118,9 @@ int top_obey(const struct top_order *order, struct osc_client *client, struct pr
 		error = send_switch(client, "/cog/*/{mute,solo}", false, outcome);
 		return error ? error : problem_set(outcome, 0, "no cog is muted or soloed");
 	}
-	strip_pin_cog(&own, kept_text(&order->type), kept_text(&order->source));
+	const bool is_crowd = text_equal(kept_text(&order->source), text_of(INSIGHT_ALL_SOURCES));
+
+	strip_pin_cog(&own, kept_text(&order->type), is_crowd ? text_of("") : kept_text(&order->source));
 	if (order->verb != TOP_REMAP)
 		return toggle(order, own.pin.pattern, client, outcome);
 	error = send_strings(client, "/map", own.pin.pattern, order->argument, outcome);

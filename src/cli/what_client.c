@@ -1,5 +1,6 @@
 #include "cli/what_client.h"
 
+#include <errno.h>
 #include <math.h>
 
 enum { SURPRISE_LENGTH = 8, HEAVY_LENGTH = 6 };
@@ -28,9 +29,8 @@ static bool read_figures(const struct osc_message *answer, int at, struct what_r
 	       osc_message_number(answer, at + 1, &row->after) && what_read_name(answer, at + 2, &row->note);
 }
 
-static bool read_surprise(const struct osc_message *answer, int index, struct what_row *row)
+static bool read_change(const struct osc_message *answer, int at, struct what_row *row)
 {
-	const int at = index * SURPRISE_LENGTH;
 	struct text change;
 
 	if (!osc_message_string(answer, at + 4, &change))
@@ -40,6 +40,20 @@ static bool read_surprise(const struct osc_message *answer, int index, struct wh
 			return osc_message_number(answer, at, &row->ago_s) && read_cog(answer, at + 1, row) &&
 			       read_figures(answer, at + 5, row);
 	return false;
+}
+
+static bool read_surprise(const struct osc_message *answer, int index, struct what_row *row)
+{
+	row->n_peers = 0;
+	return read_change(answer, index * SURPRISE_LENGTH, row);
+}
+
+static bool read_surprise_and_peers(const struct osc_message *answer, int index, struct what_row *row)
+{
+	const int at = index * (SURPRISE_LENGTH + 1);
+
+	return read_change(answer, at, row) &&
+	       osc_message_number(answer, at + SURPRISE_LENGTH, &row->n_peers);
 }
 
 static bool read_heavy(const struct osc_message *answer, int index, struct what_row *row)
@@ -67,7 +81,10 @@ static int fetch(struct what *what, struct osc_client *client, const char *addre
 
 int what_fetch(struct what *what, struct osc_client *client, struct problem *problem)
 {
-	return fetch(what, client, "/what", read_surprise, problem);
+	const int error = fetch(what, client, "/what/peers", read_surprise_and_peers, problem);
+
+	/* An older server knows nothing of peers. */
+	return error == -EPERM ? fetch(what, client, "/what", read_surprise, problem) : error;
 }
 
 int what_fetch_heaviest(struct what *what, struct osc_client *client, struct problem *problem)
@@ -85,7 +102,13 @@ char *what_figures(const struct what_row *row, char out[WHAT_FIGURES_SIZE])
 	const double before = row->before < 1000 ? row->before : round(row->before);
 	const double after = row->after < 1000 ? row->after : round(row->after);
 
-	if (row->change <= SLOWER)
+	if (row->n_peers > 0 && row->change <= SLOWER)
+		snprintf(out, WHAT_FIGURES_SIZE, "%.*g/s against %.*g/s in %.0f peers", digits_for(after),
+		         after, digits_for(before), before, row->n_peers);
+	else if (row->n_peers > 0)
+		snprintf(out, WHAT_FIGURES_SIZE, "quality %.2f against %.2f in %.0f peers", row->after,
+		         row->before, row->n_peers);
+	else if (row->change <= SLOWER)
 		snprintf(out, WHAT_FIGURES_SIZE, "%.*g/s -> %.*g/s", digits_for(before), before,
 		         digits_for(after), after);
 	else

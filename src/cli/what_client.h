@@ -6,6 +6,7 @@
 
 struct what_row {
 	double ago_s, before, after;
+	double n_peers; /* unless 0, before is the median of so many peers */
 	enum change change;
 	struct kept_text type, source, effect, note;
 };
@@ -24,7 +25,7 @@ int what_fetch_heaviest(struct what *what, struct osc_client *client, struct pro
 /* Returns false unless that argument is a string. */
 bool what_read_name(const struct osc_message *answer, int at, struct kept_text *name);
 
-enum { WHAT_FIGURES_SIZE = 48 };
+enum { WHAT_FIGURES_SIZE = 80 };
 
-/* "200/s -> 0/s", or "quality 0.31 -> 0.62". Returns out. */
+/* "200/s -> 0/s", or "quality 0.31 -> 0.62", or "50/s against 10/s in 999 peers". Returns out. */
 char *what_figures(const struct what_row *row, char out[WHAT_FIGURES_SIZE]);

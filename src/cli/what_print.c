@@ -20,6 +20,8 @@ static void print_json(const struct what *what)
 		printf(", \"change\": \"%s\", \"before\": %.6g, \"after\": %.6g", change_name(row->change),
 		       row->before, row->after);
 		print_field("note", &row->note);
+		if (row->n_peers > 0)
+			printf(", \"peers\": %.0f", row->n_peers);
 		putchar('}');
 	}
 	puts("]");

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* A voice's level and pitch glide, because a rule, the key or a habit may change them while it sounds. */
+/* A voice's level, pitch and place glide, because a rule, the key or a habit may change them while it sounds.
+ */
 #define SOUND_GLIDE_S 0.01F
 #define DOUBLINGS_PER_DB 0.16609640F
 
@@ -28,7 +29,7 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->quiet_s[lane] = 0;
 	bank->block.rate[lane] = 0;
 	bank->block.mean_quality[lane] = 0;
-	bank->db[lane] = bank->semitones[lane] = bank->block.note[lane] = 0;
+	bank->db[lane] = bank->semitones[lane] = bank->place[lane] = bank->block.note[lane] = 0;
 }
 
 void bank_init(struct bank *bank, const struct channel *channel, unsigned effect)
@@ -48,9 +49,15 @@ static lanes pan_law(lanes toward)
 	return toward * (1.5708F - toward * toward * (0.6441F - 0.0733F * toward * toward));
 }
 
+/* A place leans an effect's pan. That keeps the order of effects from left to right, and a hard pan hard. */
+static lanes lean(float pan, lanes place)
+{
+	return pan + 2 * pan * (1 - pan) * place / (1 + place * (2 * pan - 1));
+}
+
 static lanes side_gain(const struct bank *bank, const struct channel *channel, int side)
 {
-	const lanes pan = lanes_of(channel->now.pan);
+	const lanes pan = lean(channel->now.pan, bank->place);
 	const lanes fade = bank->fade * bank->fade * (3 - 2 * bank->fade);
 
 	return fade * lanes_exp2(bank->db * DOUBLINGS_PER_DB) * pan_law(side ? pan : 1 - pan);
@@ -60,6 +67,9 @@ static void approach_sound(struct bank *bank, int lane, struct sound sound, floa
 {
 	bank->db[lane] += ((float)sound.millibels / 100 - bank->db[lane]) * share;
 	bank->semitones[lane] += ((float)sound.cents / 100 - bank->semitones[lane]) * share;
+	bank->place[lane] +=
+		((float)CLAMP(sound.place, -SOUND_PLACE_MAX, SOUND_PLACE_MAX) / 100 - bank->place[lane]) *
+		share;
 	bank->block.note[lane] += ((float)sound.note - bank->block.note[lane]) * share;
 }
 

@@ -23,7 +23,7 @@ struct bank {
 	unsigned busy_lanes;          /* a bit for each */
 	struct voice *voice[N_LANES]; /* NULL in a busy lane that is fading out */
 	lanes fade;                   /* 1 until its voice leaves */
-	lanes db, semitones;          /* the voice's, gliding */
+	lanes db, semitones, place;   /* the voice's, gliding */
 	lanes gain[2];                /* at the end of the last block */
 	lanes quiet_s;
 	lanes_bits noise, scatter_noise;

@@ -7,12 +7,15 @@
 /* A run of up to this many sounds exactly its count. A larger one sets a density, at no cost per event. */
 enum { CUE_EXACT_COUNT_MAX = 32 };
 
+enum { SOUND_PLACE_MAX = 95 };
+
 /* How a voice sounds. Every cue carries it, so that a dropped cue or a new engine leaves nothing stale. */
 struct sound {
 	uint8_t effect;
 	int8_t note;       /* the part of cents that comes from the type and the key, in semitones */
 	int16_t millibels; /* hundredths of a decibel */
 	int16_t cents;     /* hundredths of a semitone */
+	int8_t place;      /* hundredths of the way from the centre to the right, or under 0 to the left */
 };
 
 /* count events of one quality, scattered at random over the span. */

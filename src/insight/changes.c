@@ -18,6 +18,7 @@
 #define WEIGHT_MAX 6.0
 
 enum { BRIEF_BINS = 2, STAGE_BINS_MAX = 16, QUALITY_BINS_MIN = 4, SAMPLES_MIN = 8, OUTLIERS_MAX = 3 };
+enum { SMEAR_MAX = 4 };
 
 const char *change_name(enum change change)
 {
@@ -56,16 +57,30 @@ static double capped(double difference)
 	return difference / (1.001 + difference);
 }
 
+/* How many bins one run covers. A relay's summary fills several alike, and they are one piece of evidence. */
+static int smear_of(const struct bin *bins, int n_bins)
+{
+	double n_looks = 0;
+	int n_filled = 0;
+
+	for (int i = 0; i < n_bins; i++) {
+		n_filled += bins[i].count > 0;
+		n_looks += MIN(bins[i].n_looks, 1);
+	}
+	return n_looks > 0 ? (int)CLAMP(round(n_filled / n_looks), 1, SMEAR_MAX) : 1;
+}
+
 /* How much more neighbouring counts differ than those of a random stream would. */
 static double clumping_of(const struct bin *bins, int n_bins)
 {
+	const int smear = smear_of(bins, n_bins);
 	double squares[HISTORY_BINS];
 	int n_squares = 0;
 
-	for (int i = 1; i < n_bins; i++)
-		if (bins[i].count + bins[i - 1].count > 0)
-			squares[n_squares++] = pow(bins[i].count - bins[i - 1].count, 2) /
-			                       (bins[i].count + bins[i - 1].count);
+	for (int i = smear; i < n_bins; i += smear)
+		if (bins[i].count + bins[i - smear].count > 0)
+			squares[n_squares++] = smear * pow(bins[i].count - bins[i - smear].count, 2) /
+			                       (bins[i].count + bins[i - smear].count);
 	return n_squares < SAMPLES_MIN ? 1 : fmax(usual_square(squares, n_squares), 1);
 }
 
@@ -193,6 +208,7 @@ static void find_quality_changes(const struct bin *bins, int n_bins, int first_b
                                  struct finding found[N_CHANGES])
 {
 	struct segment segments[HISTORY_BINS];
+	const int smear = smear_of(bins, n_bins);
 	double squares[HISTORY_BINS];
 	int n_values = 0;
 
@@ -201,15 +217,19 @@ static void find_quality_changes(const struct bin *bins, int n_bins, int first_b
 			segments[n_values++] = (struct segment){ .first = i,
 				                                 .length = 1,
 				                                 .sum = bins[i].quality_sum / bins[i].count };
-	if (n_values < SAMPLES_MIN)
+
+	const int n_looks = n_values / smear;
+
+	if (n_looks < SAMPLES_MIN)
 		return;
-	for (int i = 1; i < n_values; i++)
-		squares[i - 1] = pow(segments[i].sum - segments[i - 1].sum, 2) / 2;
+	for (int i = smear, n = 0; n < n_looks - 1; i += smear)
+		squares[n++] = pow(segments[i].sum - segments[i - smear].sum, 2) / 2;
 
 	/* Few values leave the variance in doubt, and two usual qualities would be trimmed away as changes.
 	 */
-	const double trimmed = usual_square(squares, n_values - 1);
-	const double variance = fmax(fmax(trimmed, squares[n_values - 4] / 6), 1e-6) * (1 + 10.0 / n_values);
+	const double doubt = 1 + 10.0 / n_looks + 300.0 / (n_looks * n_looks);
+	const double trimmed = usual_square(squares, n_looks - 1);
+	const double variance = fmax(fmax(trimmed, squares[n_looks - 4] / 6), 1e-6) * doubt * smear;
 
 	offer_steps(segments, segments_join(segments, n_values, quality_difference, variance), first_bin, 1,
 	            offer_quality, found);

@@ -40,6 +40,7 @@ void history_add(struct history *history, const struct events *events)
 			continue;
 		bin->count += per_ns * (double)overlap_ns;
 		bin->quality_sum += per_ns * (double)overlap_ns * events->mean;
+		bin->n_looks += (float)overlap_ns / (float)(end_ns - events->start_ns);
 		bin->peak = MAX(bin->peak, index == middle_ns / BIN_NS ? events->peak : events->mean);
 	}
 	if (events->note.length)

@@ -13,6 +13,7 @@ enum { HISTORY_BINS = 256, HISTORY_NOTES = 10, BINS_PER_NOTE = 16 };
 struct bin {
 	double count, quality_sum;
 	float peak;
+	float n_looks; /* runs, each by the share of it that fell here */
 };
 
 struct peak_note {

@@ -1,20 +1,28 @@
 /* The recent past of the cogs in a stream of events, in bounded memory. No I/O; one thread at a time. */
 #pragma once
 
+#include "fleet/peers.h"
 #include "insight/history.h"
 
 enum { INSIGHT_COGS_MAX = 4096 };
+
+/* The source of what stands for all the cogs of a fused type. */
+#define INSIGHT_ALL_SOURCES "*"
 
 /* Its times count from the insight's start. */
 struct watched {
 	struct text type, source;
 	int64_t first_ns, last_ns;
 	int64_t source_since_ns; /* when its source was first heard */
-	int64_t goodbye_ns;      /* when its source last said goodbye, or 0 */
+	bool is_crowd;           /* a fused type */
+	bool is_late;            /* it played before it was watched */
+	bool is_notice;          /* the server's own word about its source */
+	struct odd odd;          /* how it last differed from its peers, if ever */
+	uint32_t n_peers;        /* at that time */
 	struct history history;
 
 	/* The table's. */
-	uint64_t hash;
+	uint64_t hash, type_key, source_key;
 	struct watched *next_in_bucket;
 	char names[2 * WIRE_TEXT_MAX];
 };
@@ -25,9 +33,16 @@ struct insight;
 struct insight *insight_new(int64_t start_ns, uint64_t seed);
 void insight_free(struct insight *insight);
 
-/* Events come roughly in order. With no room, a new cog waits for the place of one that has fallen silent. */
+/* Events come roughly in order. With no room, a new cog waits for the place of one that has fallen silent.
+ * The cogs of a fused type are watched as one, but for the odd ones. */
 void insight_add(struct insight *insight, const struct events *events);
 void insight_goodbye(struct insight *insight, struct text source, int64_t ns);
+
+/* When a cog's source last said goodbye, counting from the insight's start, or 0. */
+int64_t insight_goodbye_ns(const struct insight *insight, const struct watched *cog);
+
+/* Whether its type has been fused since that time, so that a crowd speaks for it. */
+bool insight_is_in_crowd(const struct insight *insight, const struct watched *cog, int64_t since_ns);
 
 int64_t insight_start_ns(const struct insight *insight);
 size_t insight_length(const struct insight *insight);

@@ -18,6 +18,8 @@ struct surprise {
 	enum change change;
 	bool is_of_source;    /* its whole source came or left, and this was the busiest cog */
 	double before, after; /* events a second up to SLOWER, and then quality */
+	uint32_t n_peers;     /* unless 0, it differs from so many peers, and before is their median */
+	int64_t odd_until_ns; /* when it last did */
 	double weight;
 	struct kept_text type, source, note;
 };

@@ -22,7 +22,7 @@ static struct candidates survey(struct casting *casting, uint64_t kin, int64_t n
 
 	for (struct seat *seat = casting->seat; seat < casting->seat + COG_VOICES; seat++) {
 		if (!seat->tenure)
-			return (struct candidates){ .idle = seat };
+			return (struct candidates){ .idle = seat, .kin = found.kin };
 		if (seat->busy_until_ns < now_ns &&
 		    (!found.idle || seat->busy_until_ns < found.idle->busy_until_ns))
 			found.idle = seat;
@@ -59,7 +59,7 @@ static void set_kin(struct casting *casting, struct seat *seat, uint64_t kin)
 
 static struct seat *seat_to_own(const struct candidates *found, const struct casting_call *call)
 {
-	if (!call->may_own)
+	if (!call->may_own || (call->is_fused && found->kin))
 		return NULL;
 	if (found->idle || found->kin)
 		return found->idle;
@@ -106,7 +106,7 @@ static void recast(struct casting *casting, struct part *part, const struct cast
 		own->is_one_off = true;
 		set_kin(casting, own, part->kin);
 	}
-	part->is_own = own != NULL;
+	part->is_own = own && !call->is_fused;
 	part->voice = (uint8_t)(seat ? (unsigned)(seat - casting->seat) : COG_VOICES + call->effect);
 	part->tenure = seat ? seat->tenure : 0;
 	part->retry_ns = call->now_ns + (call->is_repeated ? RETRY_NS : 1);
@@ -115,6 +115,8 @@ static void recast(struct casting *casting, struct part *part, const struct cast
 static bool still_holds(const struct casting *casting, const struct part *part,
                         const struct casting_call *call)
 {
+	if (call->is_fused && part->voice < COG_VOICES)
+		return !part->is_own && casting->seat[part->voice].kin == part->kin;
 	if (!part->is_own && call->now_ns >= part->retry_ns)
 		return false;
 	if (part->voice >= COG_VOICES)

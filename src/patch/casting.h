@@ -1,5 +1,6 @@
 /* Which voice a cog gets. Up to COG_VOICES cogs have their own. Past that, the sources of a type share one,
- * and then the types share their effect's overflow voice. */
+ * and then the types share their effect's overflow voice. Cogs that are fused all share one from the start.
+ */
 #pragma once
 
 #include "engine/capacity.h"
@@ -39,6 +40,7 @@ struct casting_call {
 	unsigned effect;
 	bool is_repeated;
 	bool may_own;
+	bool is_fused; /* with all its kin */
 };
 
 /* Leaves the voice in part->voice. */

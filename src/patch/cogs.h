@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "fleet/peers.h"
 #include "patch/casting.h"
 #include "patch/gearing.h"
 #include "patch/rules.h"
@@ -21,7 +22,9 @@ struct cog {
 	struct mapping mapping;
 	struct sound sound;
 	bool is_silenced; /* by a strip */
+	uint64_t kin;
 	struct gearing gearing;
+	struct fleet_member member;
 	struct part part;
 
 	/* The table's. */

@@ -7,6 +7,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/* One program alone is then at most 4 dB to one side. */
+#define SPREAD_INITIAL 0.3F
+
 static void effect_init(struct preset_effect *effect, struct text name, const struct effect_kind *kind)
 {
 	*effect = (struct preset_effect){ .kind = kind, .pan = 0.5F };
@@ -19,6 +22,8 @@ struct preset *preset_new(void)
 {
 	struct preset *preset = calloc(1, sizeof(*preset));
 
+	if (preset)
+		preset->master.spread = SPREAD_INITIAL;
 	for (size_t i = 0, n = 0; preset && effect_kinds[i]; i++)
 		if (!effect_kinds[i]->needs_sample)
 			effect_init(&preset->effect[n++], text_of(effect_kinds[i]->name), effect_kinds[i]);

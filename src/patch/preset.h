@@ -14,6 +14,7 @@ struct preset_master {
 	bool mute;
 	int root, scale; /* indices into tuning_roots and tuning_scales */
 	float habituate; /* how many decibels a steady cog sinks */
+	float spread;    /* how far apart the sources sit, from 0 to 1 */
 };
 
 struct preset_effect {

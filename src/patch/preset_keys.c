@@ -210,6 +210,7 @@ static const struct key master_keys[] = {
 	{ "root", &as_root, .offset = offsetof(struct preset_master, root) },
 	{ "scale", &as_scale, .offset = offsetof(struct preset_master, scale) },
 	{ "habituate", &as_number, offsetof(struct preset_master, habituate), "dB", 0, PRESET_HABITUATE_MAX },
+	{ "spread", &as_number, offsetof(struct preset_master, spread), "", 0, 1 },
 };
 
 static const struct key mapping_keys[] = {

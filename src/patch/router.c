@@ -1,18 +1,32 @@
 #include "patch/router.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "patch/habit.h"
 #include "patch/midi_rate.h"
+#include "patch/place.h"
 #include "patch/tuning.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* An odd cog stands out of a texture hundreds of times its rate: louder, a fourth down and far to its side,
+ * while the crowds make way. Pitch rises with rate, so to go up would be to land on the texture. */
+#define ODD_MILLIBELS 900
+#define ODD_CENTS (-500)
+#define ODD_PLACE 80
+#define MAKING_WAY_MILLIBELS 900
+#define MAKING_WAY_NS (3 * NS_PER_S)
+
+_Static_assert((int)FLEET_SEPARATE_MAX == COG_VOICES, "cogs fuse once they outnumber the voices");
 
 struct router {
 	const struct preset *preset;
 	struct router_output output;
 	uint64_t generation; /* of the rules; a new cog's is 0 */
 	struct cogs *cogs;
+	struct fleet fleet;
+	int64_t making_way_until_ns;
 	struct casting casting;
 	struct throttle throttle;
 	struct midi_notes notes;
@@ -20,6 +34,7 @@ struct router {
 	struct {
 		uint64_t tenure;
 		struct habit habit;
+		int8_t place; /* its owner's */
 	} of_voice[VOICES_MAX];
 };
 
@@ -37,8 +52,9 @@ struct router *router_new(const struct preset *preset, const struct router_outpu
 	router->notes.sink = output->note_sink;
 	router->notes.context = output->context;
 	router->cogs = cogs_new(seed);
-	if (!router->cogs) {
-		free(router);
+	router->making_way_until_ns = INT64_MIN;
+	if (!router->cogs || !fleet_init(&router->fleet)) {
+		router_free(router);
 		return NULL;
 	}
 	return router;
@@ -46,8 +62,10 @@ struct router *router_new(const struct preset *preset, const struct router_outpu
 
 void router_free(struct router *router)
 {
-	if (router)
-		cogs_free(router->cogs);
+	if (!router)
+		return;
+	fleet_release(&router->fleet);
+	cogs_free(router->cogs);
 	free(router);
 }
 
@@ -82,6 +100,7 @@ static void update_mapping(struct router *router, struct cog *cog)
 		.millibels = (int16_t)lroundf(100 * mapping.db),
 		.note = (int8_t)note,
 		.cents = (int16_t)lroundf(100 * ((float)note + mapping.pitch)),
+		.place = (int8_t)lroundf(SOUND_PLACE_MAX * master->spread * place_of_source(cog->source)),
 	};
 	const uint64_t sound_bits = (uint64_t)(uint16_t)sound.cents << 32 |
 	                            (uint64_t)(uint16_t)sound.millibels << 16 | sound.effect;
@@ -91,7 +110,9 @@ static void update_mapping(struct router *router, struct cog *cog)
 	cog->sound = sound;
 	cog->is_silenced = strips_silence(router->preset->strip,
 	                                  strips_holding(router->preset->strip, cog->type, cog->source));
-	cog->part.kin = random_hash(random_mix(sound_bits), cog->type.bytes, cog->type.length) | 1;
+	cog->kin = random_hash(random_mix(sound_bits), cog->type.bytes, cog->type.length);
+	cog->member.type_key = random_hash(0, cog->type.bytes, cog->type.length);
+	cog->member.source_key = cog->part.source;
 	if (!cog->mapped_generation && router->output.newcomer)
 		router->output.newcomer(router->output.context, cog->type, mapping.effect);
 	cog->mapped_generation = router->generation;
@@ -114,9 +135,34 @@ static int habituation_millibels(struct router *router, const struct part *part,
 	return (int)(100 * depth_db * habit_observe(habit, events));
 }
 
-static struct sound sound_of(struct router *router, const struct cog *cog, const struct events *events)
+static void lift(struct router *router, const struct cog *cog, struct sound *sound)
+{
+	const int side = (sound->place ? sound->place > 0 : cog->member.source_key & 1) ? 1 : -1;
+
+	sound->millibels = (int16_t)(sound->millibels + ODD_MILLIBELS);
+	sound->cents = (int16_t)(sound->cents + ODD_CENTS);
+	if (router->preset->master.spread > 0)
+		sound->place = (int8_t)(side * MAX(abs(sound->place), ODD_PLACE));
+}
+
+static struct sound sound_of(struct router *router, const struct cog *cog, const struct verdict *verdict,
+                             const struct events *events)
 {
 	struct sound sound = cog->sound;
+	int8_t *place = &router->of_voice[cog->part.voice].place;
+
+	if (verdict->odd && cog->part.is_own) {
+		lift(router, cog, &sound);
+		router->making_way_until_ns = events->start_ns + events->span_ns + MAKING_WAY_NS;
+	} else if (verdict->n_sources >= PEERS_MIN && events->start_ns < router->making_way_until_ns) {
+		sound.millibels = (int16_t)(sound.millibels - MAKING_WAY_MILLIBELS);
+	}
+	/* A shared voice stays put: with its owner, or else where its effect is. */
+	if (cog->part.is_own)
+		*place = sound.place;
+	else if (verdict->is_fused)
+		*place = 0;
+	sound.place = *place;
 
 	/* Leaping from one type's note to the next would only be noise. */
 	if (cog->part.voice >= COG_VOICES) {
@@ -138,10 +184,22 @@ static void play_midi(struct router *router, const struct mapping *mapping, cons
 		midi_notes_add(&router->notes, midi_key(channel, mapping->note.value), geared, now_ns);
 }
 
+/* An odd cog has no kin, and fused ones are kin only to each other. */
+static uint64_t kin_of(const struct cog *cog, const struct verdict *verdict)
+{
+	if (verdict->odd)
+		return (cog->kin ^ cog->member.source_key) | 1;
+	return (verdict->is_fused ? ~cog->kin : cog->kin) | 1;
+}
+
 static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked, const struct events *events,
                          int64_t now_ns)
 {
 	update_mapping(router, cog);
+
+	const struct verdict verdict =
+		is_tracked ? fleet_observe(&router->fleet, &cog->member, events) : (struct verdict){ 0 };
+
 	if (cog->is_silenced)
 		return events->count;
 
@@ -159,11 +217,13 @@ static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked
 		.effect = cog->sound.effect,
 		.is_repeated = cog->is_repeated,
 		.may_own = is_tracked,
+		.is_fused = verdict.is_fused && !verdict.odd,
 	};
 
+	cog->part.kin = kin_of(cog, &verdict);
 	casting_choose(&router->casting, &cog->part, &call);
 
-	const struct sound sound = sound_of(router, cog, events);
+	const struct sound sound = sound_of(router, cog, &verdict, events);
 
 	if (geared.count)
 		throttle_add(&router->throttle, &geared, cog->part.voice, sound, !cog->part.is_own, now_ns);

@@ -34,6 +34,7 @@ static const struct command {
 	{ "/stats/cogs", osc_stats_cogs, NULL },
 	{ "/top", osc_top, NULL },
 	{ "/what", osc_what, NULL },
+	{ "/what/peers", osc_what_peers, NULL },
 	{ "/what/heaviest", osc_what_heaviest, NULL },
 	{ "/sync", answer_sync, NULL },
 };

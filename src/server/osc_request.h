@@ -35,6 +35,7 @@ int osc_route(const struct osc_request *request);
 int osc_unroute(const struct osc_request *request);
 int osc_top(const struct osc_request *request);
 int osc_what(const struct osc_request *request);
+int osc_what_peers(const struct osc_request *request);
 int osc_what_heaviest(const struct osc_request *request);
 int osc_stats(const struct osc_request *request);
 int osc_stats_cogs(const struct osc_request *request);

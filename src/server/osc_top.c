@@ -113,11 +113,20 @@ static double draw_history(const struct insight *insight, const struct watched *
 	return quality;
 }
 
+static double rate_of(const struct desk *desk, const struct watched *cog, int64_t now_ns)
+{
+	if (cog->is_crowd)
+		return insight_recent(desk->insight, cog, now_ns, 1).count;
+
+	const struct cog *counted = cogs_find(router_cogs(desk->router), cog->type, cog->source);
+
+	return counted ? cog_rate(counted, now_ns) : 0;
+}
+
 static void add_row(const struct console *console, const struct watched *cog, int effect, int64_t now_ns,
                     lo_message page)
 {
 	const struct desk *desk = console->desk;
-	const struct cog *counted = cogs_find(router_cogs(desk->router), cog->type, cog->source);
 	const int state =
 		strip_state(desk->preset, cog) | (is_heard(desk->preset, effect) ? 0 : TOP_SILENCED);
 	char history[TOP_HISTORY_SECONDS + 1];
@@ -125,7 +134,7 @@ static void add_row(const struct console *console, const struct watched *cog, in
 	osc_add_name(page, cog->type);
 	osc_add_name(page, cog->source);
 	lo_message_add_string(page, preset_effect_name(desk->preset, effect));
-	lo_message_add_double(page, counted ? cog_rate(counted, now_ns) : 0);
+	lo_message_add_double(page, rate_of(desk, cog, now_ns));
 	lo_message_add_double(page, draw_history(desk->insight, cog, now_ns, history));
 	lo_message_add_double(page, state & TOP_SILENCED ? 0 : meters_read(&console->meters, effect));
 	lo_message_add_int32(page, state);

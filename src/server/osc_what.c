@@ -1,4 +1,4 @@
-/* /what and /what/heaviest. */
+/* /what, /what/peers and /what/heaviest. */
 #include "insight/surprises.h"
 #include "server/osc_request.h"
 
@@ -26,7 +26,7 @@ static void find_surprises(struct desk *desk, struct surprises *surprises, int64
 	}
 }
 
-static void add_surprises(struct desk *desk, lo_message reply)
+static void add_rows(struct desk *desk, lo_message reply, bool with_peers)
 {
 	const int64_t now_ns = clock_now_ns();
 	struct surprises surprises = { 0 };
@@ -40,7 +40,19 @@ static void add_surprises(struct desk *desk, lo_message reply)
 		lo_message_add_double(reply, at->before);
 		lo_message_add_double(reply, at->after);
 		osc_add_name(reply, kept_text(&at->note));
+		if (with_peers)
+			lo_message_add_int32(reply, (int32_t)at->n_peers);
 	}
+}
+
+static void add_surprises(struct desk *desk, lo_message reply)
+{
+	add_rows(desk, reply, false);
+}
+
+static void add_surprises_and_peers(struct desk *desk, lo_message reply)
+{
+	add_rows(desk, reply, true);
 }
 
 static void add_heaviest(struct desk *desk, lo_message reply)
@@ -96,6 +108,11 @@ static int answer(const struct osc_request *request, const char *address,
 int osc_what(const struct osc_request *request)
 {
 	return answer(request, "/what", add_surprises);
+}
+
+int osc_what_peers(const struct osc_request *request)
+{
+	return answer(request, "/what/peers", add_surprises_and_peers);
 }
 
 int osc_what_heaviest(const struct osc_request *request)

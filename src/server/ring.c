@@ -9,7 +9,8 @@ int ring_init(struct ring *ring, size_t record_size, size_t size)
 	*ring = (struct ring){ .buffer = jack_ringbuffer_create(size), .record_size = record_size };
 	if (!ring->buffer)
 		return -ENOMEM;
-	ring->capacity = jack_ringbuffer_write_space(ring->buffer) / record_size;
+	/* JACK rounds the size up to a power of two, and keeps one byte free. */
+	ring->capacity = (size - 1) / record_size;
 	/* No page faults in the callback. Locking is a bonus, which takes a privilege. */
 	memset(ring->buffer->buf, 0, ring->buffer->size);
 	mlock(ring->buffer->buf, ring->buffer->size);

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 /* 65,535 cues: 160,000 a second for as long as one may be late, and a period more. */
-_Static_assert(sizeof(struct cue) == 32, "a ring is rounded up to a power of two");
 enum { CUE_RING_SIZE = 65536 * sizeof(struct cue), CONTROL_RING_SIZE = 1 << 16 };
 
 #define THINNED_FULLNESS_MAX 0.875F

@@ -11,9 +11,10 @@ BEGIN {
 	uses["dsp"] = "wire"
 	uses["effects"] = "dsp"
 	uses["engine"] = "dsp"
-	uses["patch"] = "engine"
+	uses["fleet"] = "wire"
+	uses["patch"] = "engine fleet"
 	uses["score"] = "wire"
-	uses["insight"] = "wire"
+	uses["insight"] = "fleet"
 	uses["server"] = "patch score insight bus"
 	uses["cli"] = "server effects probes demo"
 

@@ -73,6 +73,8 @@ static void assert_same_mapping(const struct mapping *a, const struct mapping *b
 static void assert_same(const struct preset *a, const struct preset *b)
 {
 	assert_true(a->master.db == b->master.db && a->master.habituate == b->master.habituate);
+	assert_true(a->master.spread == b->master.spread);
+	assert_true(a->master.db == b->master.db && a->master.spread == b->master.spread);
 	assert_true(a->master.mute == b->master.mute && a->master.root == b->master.root &&
 	            a->master.scale == b->master.scale);
 	for (int i = 0; i < EFFECTS_MAX; i++)
@@ -136,9 +138,9 @@ static struct preset *random_preset(uint64_t seed)
 	struct preset *preset = preset_new();
 	char pattern[64];
 
-	preset->master = (struct preset_master){ between(&seed, -20, 0), !random_below(&seed, 10),
+	preset->master = (struct preset_master){ between(&seed, -20, 0),       !random_below(&seed, 10),
 		                                 (int)random_below(&seed, 12), (int)random_below(&seed, 7),
-		                                 between(&seed, 0, 60) };
+		                                 between(&seed, 0, 60),        between(&seed, 0, 1) };
 	for (int i = 0; i < 6; i++) {
 		preset_effect_assign(&preset->effect[random_below(&seed, 12)], NULL);
 		preset_add_effect(preset, text_of(PICK(&seed, "wood", "Geiger", "slow", "sample", "b-2")),

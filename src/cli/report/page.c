@@ -69,6 +69,8 @@ static void write_surprise(FILE *out, const struct surprise *surprise, const str
 	write_text(out, "type", kept_text(&surprise->type));
 	write_text(out, "source", kept_text(&surprise->source));
 	write_text(out, "note", kept_text(&surprise->note));
+	if (surprise->n_peers)
+		fprintf(out, "\"peers\":%u,", (unsigned)surprise->n_peers);
 	fprintf(out, "\"cog\":%d,\"time\":%.3f,\"change\":\"%s\",\"before\":%.6g,\"after\":%.6g}",
 	        lanes_find(lanes, kept_text(&surprise->type), kept_text(&surprise->source)),
 	        (double)surprise->ns / NS_PER_S, change_name(surprise->change), surprise->before,

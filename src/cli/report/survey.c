@@ -100,6 +100,9 @@ static void ask(struct reading *reading, int64_t now_ns, int64_t settled_ns)
 		reading->survey->has_more_surprises = true;
 	for (struct surprise *surprise = found.surprise; surprise < found.surprise + found.length;
 	     surprise++) {
+		/* A cog that was odd before the excerpt, and still is, belongs in it. */
+		if (surprise->n_peers && surprise->odd_until_ns > range->lead_ns)
+			surprise->ns = MAX(surprise->ns, range->lead_ns);
 		if (surprise->ns < range->lead_ns || now_ns - surprise->ns < settled_ns)
 			continue;
 		surprise->ns += range->from_ns - range->lead_ns;

@@ -34,8 +34,13 @@ function clock(seconds, span) {
 	return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
 }
 
-function surpriseFigures({ change, before, after }) {
-	if (["heavier", "lighter", "outlier"].includes(change))
+function surpriseFigures({ change, before, after, peers }) {
+	const isOfQuality = ["heavier", "lighter", "outlier"].includes(change);
+	if (peers && isOfQuality)
+		return `quality ${after.toFixed(2)} against ${before.toFixed(2)} in ${peers} peers`;
+	if (peers)
+		return `${figure(after)}/s against ${figure(before)}/s in ${peers} peers`;
+	if (isOfQuality)
 		return `quality ${before.toFixed(2)} → ${after.toFixed(2)}`;
 	return `${figure(before)} → ${figure(after)}/s`;
 }
