@@ -12,6 +12,9 @@
 #define SPREAD_FIRST_NS (NS_PER_S / 10)
 #define SPREAD_EACH_MAX_NS (NS_PER_S / 4)
 
+/* A sample's, in units of adding it to an open run. */
+#define PARSING_COST 2.0F
+
 struct intake {
 	struct admission admission;
 	struct text source;
@@ -79,5 +82,7 @@ bool intake_statsd(struct desk *desk, const struct datagram *datagram, int64_t n
 	                                     play_sample, &intake);
 
 	admission_weigh(&intake.admission, intake.source, intake.n_samples, datagram->arrival_ns);
+	if (intake.admission.is_thinned)
+		intake.admission.load->merging += PARSING_COST * (float)intake.n_samples;
 	return is_valid;
 }

@@ -7,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A cue waits for the delay. The rest keeps the receiver's work to about 370,000 ticks a second. */
-#define FADE_BEYOND_DELAY_NS (NS_PER_S / 5)
+/* This keeps the receiver's work to about 370,000 ticks a second. Parts also last while their cues wait. */
+#define FADE_NS (NS_PER_S / 5)
 
 /* Sources are told apart by hash alone, so that endless names take no more room. */
 enum { SLOTS = 65536, RANKS_PER_OCTAVE = 2, RANKS = 32 };
@@ -26,7 +26,7 @@ struct loads *loads_new(int64_t delay_ns, uint64_t seed)
 
 	if (loads) {
 		loads->seed = seed;
-		loads->fade_ns = delay_ns + FADE_BEYOND_DELAY_NS;
+		loads->fade_ns = delay_ns + FADE_NS;
 	}
 	return loads;
 }
@@ -36,22 +36,22 @@ void loads_free(struct loads *loads)
 	free(loads);
 }
 
-/* Brings a time forward, and returns what is left of a sum from then. */
-static float fade(const struct loads *loads, int64_t *as_of_ns, int64_t now_ns)
+/* Brings a time forward, and returns by how much. */
+static float advance(int64_t *as_of_ns, int64_t now_ns)
 {
 	const int64_t elapsed_ns = MAX(now_ns - *as_of_ns, 0);
 
 	*as_of_ns += elapsed_ns;
-	return expf(-(float)elapsed_ns / (float)loads->fade_ns);
+	return (float)elapsed_ns;
 }
 
 struct load *loads_find(struct loads *loads, struct text source, int64_t now_ns)
 {
 	struct load *load = &loads->slot[random_hash(loads->seed, source.bytes, source.length) % SLOTS];
-	const float left = fade(loads, &load->as_of_ns, now_ns);
+	const float elapsed_ns = advance(&load->as_of_ns, now_ns);
 
-	load->parts *= left;
-	load->merging *= left;
+	load->parts *= expf(-elapsed_ns / (float)loads->fade_ns);
+	load->merging *= expf(-elapsed_ns / (float)FADE_NS);
 	return load;
 }
 
@@ -62,7 +62,7 @@ bool loads_add(struct loads *loads, struct load *load, size_t n_parts, float bud
 		return false;
 
 	const int rank = (int)fminf(RANKS_PER_OCTAVE * log2f(load->parts / LOAD_QUIET), RANKS - 1);
-	const float left = fade(loads, &loads->as_of_ns, load->as_of_ns);
+	const float left = expf(-advance(&loads->as_of_ns, load->as_of_ns) / (float)loads->fade_ns);
 	float no_louder = 0;
 
 	for (int i = 0; i < RANKS; i++) {

@@ -13,7 +13,7 @@ enum {
 	LOAD_QUIET = 256,
 };
 
-/* Sums that fade, by 1/e in the delay plus a fifth of a second. */
+/* Sums that fade by 1/e in a fifth of a second, or for parts in that plus the delay. */
 struct load {
 	int64_t as_of_ns;
 	float parts;   /* ticks and runs */

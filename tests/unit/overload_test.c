@@ -178,7 +178,7 @@ static void flood_of_one_plain_type(void)
 
 static void flood_of_statsd(void)
 {
-	send_statsd(6000, 100);
+	send_statsd(3000, 100);
 }
 
 static void flood_of_long_runs(void)
@@ -214,8 +214,8 @@ static void floods_of_every_shape_are_thinned_and_cost_the_quiet_nothing(void **
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(floods); i++) {
-		withstand(floods[i], REHEARSAL_DELAY_NS, PERIODS_PER_S / 4);
-		withstand(floods[i], 2 * NS_PER_S, PERIODS_PER_S / 4);
+		withstand(floods[i], REHEARSAL_DELAY_NS, PERIODS_PER_S / 2);
+		withstand(floods[i], 2 * NS_PER_S, PERIODS_PER_S);
 	}
 }
 
