@@ -94,6 +94,33 @@ static void a_tick_sounds_on_its_own_frame_and_no_other(void **state)
 	assert_int_equal(n_sounding, 58);
 }
 
+static void steady_render(void *state, const struct effect_block *block, lanes_bits *noise, lanes *out)
+{
+	(void)state;
+	(void)block;
+	(void)noise;
+	for (int i = 0; i < BLOCK_FRAMES; i++)
+		out[i] = lanes_of(0.5F);
+}
+
+static void a_voice_glides_to_a_new_place_at_constant_power(void **state)
+{
+	static const struct effect_kind steady = { .name = "steady", .render = steady_render };
+	struct engine *engine = engine_init(calloc(1, engine_size()), RATE);
+
+	(void)state;
+	engine_set_effect(engine, 0, &(struct channel_setting){ .kind = &steady, .gain = 1, .pan = 0.5F });
+	engine_add_cue(engine, &(struct cue){ .count = 1, .sound.place = -80 });
+	engine_add_cue(engine, &(struct cue){ .start_ns = NS_PER_S / 4, .count = 1, .sound.place = 80 });
+	render_and_free(engine, 256);
+	assert_true(master[0][RATE / 5] > 6 * master[1][RATE / 5]);
+	assert_true(master[1][N_FRAMES - 1] > 6 * master[0][N_FRAMES - 1]);
+	for (int i = RATE / 5; i < N_FRAMES; i++) {
+		assert_float_equal(master[1][i], master[1][i - 1], 0.002);
+		assert_float_equal(hypotf(master[0][i], master[1][i]), 0.5, 0.005);
+	}
+}
+
 static void a_run_sounds_its_count_within_its_span(void **state)
 {
 	(void)state;
@@ -186,6 +213,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_tick_sounds_on_its_own_frame_and_no_other),
+		cmocka_unit_test(a_voice_glides_to_a_new_place_at_constant_power),
 		cmocka_unit_test(a_run_sounds_its_count_within_its_span),
 		cmocka_unit_test(audio_does_not_depend_on_the_period),
 		cmocka_unit_test(stems_add_up_to_the_master),

@@ -76,7 +76,7 @@ static uint64_t poisson(double mean)
 
 	if (mean > 200)
 		return (uint64_t)(mean + sqrt(12 * mean) * (random_unit(&rig.seed) - 0.5));
-	for (double left = exp(mean) * random_unit(&rig.seed); left > 1; left *= random_unit(&rig.seed))
+	while ((mean += log(1 - random_unit(&rig.seed))) > 0)
 		count++;
 	return count;
 }
@@ -417,6 +417,24 @@ static void a_full_watch_list_makes_room_for_the_odd_and_the_lost(void **state)
 	assert_told(2, "rack-0", STARTED);
 }
 
+static void single_ticks_and_huge_counts_are_judged_alike(void **state)
+{
+	char source[16];
+
+	(void)state;
+	for (; rig.now_ns < 4 * NS_PER_S; rig.now_ns += 100 * NS_PER_US) {
+		const uint32_t host = random_below(&rig.seed, 204);
+
+		snprintf(source, sizeof(source), "host-%u", host < 200 ? (unsigned)host : 7);
+		tick("ticks", source);
+		play(&(struct events){ text_of("huge"), text_of(source), .start_ns = rig.now_ns,
+		                       .count = UINT64_MAX });
+	}
+	assert_told(0, "host-7", FASTER);
+	assert_told(1, "host-7", FASTER);
+	assert_int_equal(rig.found.length, 2);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -432,6 +450,7 @@ int main(void)
 		CASE(a_mixed_fleet_has_no_odd_one_until_one_is_outside_it),
 		CASE(a_cog_that_stops_on_a_living_host_is_named),
 		CASE(a_hundred_thousand_cogs_hide_nothing_and_raise_nothing),
+		CASE(single_ticks_and_huge_counts_are_judged_alike),
 		CASE(a_full_watch_list_makes_room_for_the_odd_and_the_lost),
 	};
 
