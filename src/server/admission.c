@@ -4,10 +4,11 @@
 #define LATE_MARGIN_NS (2 * NS_PER_MS)
 /* Much further behind, the socket would overflow, and the kernel drops the quiet with the loud. */
 #define BEHIND_NS (5 * NS_PER_MS)
+#define FAR_BEHIND_NS (20 * NS_PER_MS)
 
-/* In units of adding to an open run. Thinning one source may take about a quarter of a core, or a quarter of
+/* Sums of enum thinning_cost. Thinning one source may take about a quarter of a core, or a quarter of
  * that while the receiver is behind. */
-enum { NEW_RUN_COST = 8, MERGING_MAX = 1 << 19, MERGING_BEHIND_MAX = MERGING_MAX / 4 };
+enum { MERGING_MAX = 1 << 19, MERGING_BEHIND_MAX = MERGING_MAX / 4 };
 
 struct admission admission_decide(struct desk *desk, int64_t due_ns, int64_t now_ns)
 {
@@ -26,8 +27,10 @@ void admission_weigh(struct admission *admission, struct text source, size_t n_p
 {
 	struct desk *desk = admission->desk;
 	/* All of the budget until the stage is half full, and none from three quarters. */
-	const float budget_share = CLAMP(3 - 4 * stage_pressure(desk->stage), 0, 1);
-	const bool is_behind = admission->now_ns - arrival_ns > BEHIND_NS;
+	const float room = 3 - 4 * stage_pressure(desk->stage);
+	const int64_t waited_ns = admission->now_ns - arrival_ns;
+	const float budget_share = MIN(room, waited_ns > FAR_BEHIND_NS ? 0.25F : 1);
+	const bool is_behind = waited_ns > BEHIND_NS;
 
 	admission->load = loads_find(desk->loads, source, admission->now_ns);
 	admission->is_thinned = loads_add(desk->loads, admission->load, n_parts, budget_share);
@@ -65,7 +68,7 @@ void admission_play(const struct admission *admission, const struct events *even
 {
 	struct desk *desk = admission->desk;
 	struct events admitted = *events;
-	bool is_new_run = true;
+	enum thinning_cost cost = THINNING_OPENED;
 
 	admitted.is_late = admission->is_late;
 	counters_add(&desk->counters, COUNT_RECEIVED, events->count);
@@ -75,10 +78,10 @@ void admission_play(const struct admission *admission, const struct events *even
 		router_count(desk->router, events, admission->now_ns);
 	} else if (admission->is_thinned) {
 		counters_add(&desk->counters, COUNT_THINNED, events->count);
-		is_new_run = thinning_add(desk->thinning, &admitted, admission->now_ns);
+		cost = thinning_add(desk->thinning, &admitted, admission->now_ns);
 	} else {
 		admission_deliver(desk, &admitted, admission->now_ns);
 	}
 	if (admission->is_thinned)
-		admission->load->merging += is_new_run ? NEW_RUN_COST : 1;
+		admission->load->merging += (float)cost;
 }

@@ -67,8 +67,8 @@ static bool is_for(const struct run *run, const struct events *events)
 	       text_equal(run->events.type, events->type) && text_equal(run->events.source, events->source);
 }
 
-/* The cog's open run, or else an empty slot: the one with the fewest events makes way. */
-static struct run *find(struct thinning *thinning, const struct events *events, int64_t now_ns)
+/* The cog's open run, or else the slot with the fewest events. */
+static struct run *find(struct thinning *thinning, const struct events *events)
 {
 	if (is_for(thinning->latest, events))
 		return thinning->latest;
@@ -85,7 +85,6 @@ static struct run *find(struct thinning *thinning, const struct events *events, 
 		if (run->events.count < least->events.count)
 			least = run;
 	}
-	release(thinning, least, now_ns);
 	least->hash = hash;
 	return least;
 }
@@ -125,14 +124,15 @@ static bool can_take(const struct run *run, const struct events *events)
 	       MAX(end_ns, run->end_ns) - MIN(events->start_ns, run->events.start_ns) <= UINT32_MAX;
 }
 
-bool thinning_add(struct thinning *thinning, const struct events *events, int64_t now_ns)
+enum thinning_cost thinning_add(struct thinning *thinning, const struct events *events, int64_t now_ns)
 {
 	if (!events->count)
-		return false;
+		return THINNING_JOINED;
 
-	struct run *run = thinning->latest = find(thinning, events, now_ns);
+	struct run *run = thinning->latest = find(thinning, events);
+	const bool displaces = run->events.count && !is_for(run, events);
 
-	if (run->events.count && !can_take(run, events))
+	if (displaces || (run->events.count && !can_take(run, events)))
 		release(thinning, run, now_ns);
 
 	const bool is_new = !run->events.count;
@@ -148,7 +148,9 @@ bool thinning_add(struct thinning *thinning, const struct events *events, int64_
 	run->events.count = saturating_add(run->events.count, events->count);
 	run->weight += (double)events->count;
 	run->quality_sum += (double)events->count * events->mean;
-	return is_new;
+	if (displaces)
+		return THINNING_DISPLACED;
+	return is_new ? THINNING_OPENED : THINNING_JOINED;
 }
 
 void thinning_release(struct thinning *thinning, int64_t now_ns)

@@ -295,13 +295,13 @@ static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **sta
 
 		begin(REHEARSAL_DELAY_NS);
 		rig.lag_ns = is_behind ? 10 * NS_PER_MS : 0;
-		for (int i = 0; i < 8; i++) {
+		for (int i = 0; i < 20; i++) {
 			n_cheap_dropped -= rig.desk->counters.of[COUNT_DROPPED];
 			send_batch(&quiet);
 			flood_of_ticks();
 			n_cheap_dropped += rig.desk->counters.of[COUNT_DROPPED];
-			send_plain(8000, 8000);
-			send_statsd(5000, 5000);
+			send_plain(8000, 500);
+			send_statsd(5000, 500);
 			end_period();
 		}
 
@@ -326,7 +326,7 @@ static void endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up(void *
 		send_batch(&quiet);
 		end_period();
 	}
-	assert_in_range(finish().of[COUNT_PLAYED], 100000, rig.n_sent / 10);
+	assert_in_range(finish().of[COUNT_PLAYED], LOADS_BUDGET / 2, rig.n_sent / 10);
 	/* It came second, and a cog has to come twice to take a voice from the flood. */
 	assert_int_equal(rig.n_quiet_ticks, 49 * QUIET_TICKS);
 }
