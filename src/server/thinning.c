@@ -11,7 +11,7 @@
 #define OPEN_MAX_NS (50 * NS_PER_MS)
 #define RELEASE_AHEAD_NS (150 * NS_PER_MS)
 
-enum { SLOTS = 1024, WAYS = 4 };
+enum { SLOTS = 2048, WAYS = 8 };
 
 struct run {
 	struct events

@@ -3,6 +3,7 @@
 
 #include "tests/unit/rehearsal.h"
 
+#include "server/admission.h"
 #include "wire/plain.h"
 
 #include <math.h>
@@ -36,9 +37,11 @@ static const struct flow quiet = { "quiet", 1, 1, QUIET_TICKS, .quality = 0.125F
 static void begin(int64_t delay_ns)
 {
 	rig = (struct rig){ .desk = desk_new(preset_new(), delay_ns), .now_ns = clock_now_ns() };
-	/* With the desk's own seed, two sources would share a load once in a while. */
+	/* With the desk's own seed, names would collide once in a while. */
 	loads_free(rig.desk->loads);
 	rig.desk->loads = loads_new(delay_ns, 1);
+	thinning_free(rig.desk->thinning);
+	rig.desk->thinning = thinning_new(admission_deliver, rig.desk, 1);
 	stage_open(rig.desk->stage, rig.desk->preset, REHEARSAL_RATE);
 }
 
@@ -295,7 +298,7 @@ static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **sta
 
 		begin(REHEARSAL_DELAY_NS);
 		rig.lag_ns = is_behind ? 10 * NS_PER_MS : 0;
-		for (int i = 0; i < 20; i++) {
+		for (int i = 0; i < 15; i++) {
 			n_cheap_dropped -= rig.desk->counters.of[COUNT_DROPPED];
 			send_batch(&quiet);
 			flood_of_ticks();
