@@ -9,7 +9,7 @@ enum { PERIOD = 240, N_PERIODS = 400, N_WARM_PERIODS = 100, N_ROUNDS = 5, TICKS_
 
 #define PERIOD_NS (PERIOD * NS_PER_S / REHEARSAL_RATE)
 
-static struct load {
+static struct workload {
 	const char *name;
 	unsigned n_types, n_sources;
 	unsigned periods_between; /* one cog's batches */
@@ -24,7 +24,7 @@ static struct load {
 	{ "128 cogs, counts of 2^63", 128, 1, 1, UINT64_C(1) << 63, 0, INFINITY },
 };
 
-static void send_batches(struct desk *desk, const struct load *load, unsigned period, uint64_t *seed)
+static void send_batches(struct desk *desk, const struct workload *load, unsigned period, uint64_t *seed)
 {
 	const int64_t now_ns = (period + 1) * PERIOD_NS;
 	struct wire_batch batch = { .start_ns = (uint64_t)(now_ns - PERIOD_NS), .span_ns = PERIOD_NS };
@@ -50,7 +50,7 @@ static void send_batches(struct desk *desk, const struct load *load, unsigned pe
 }
 
 /* Returns the thread's processor time for a period. */
-static double measure(const struct load *load)
+static double measure(const struct workload *load)
 {
 	struct desk *desk = rehearsal_new();
 	float audio[2][PERIOD];
