@@ -6,6 +6,21 @@
 #include <errno.h>
 #include <stdarg.h>
 
+/* A URL that was given in the wrong place is quoted, and may hold a password. */
+static void hide_credentials(char *line)
+{
+	for (char *start = line; (start = strstr(start, "://"));) {
+		start += strlen("://");
+
+		const char *at = memrchr(start, '@', strcspn(start, " "));
+
+		if (at && at > start) {
+			*start = '*';
+			memmove(start + 1, at, strlen(at) + 1);
+		}
+	}
+}
+
 PRINTF_LIKE(1, 0) static void print_line(const char *format, va_list arguments)
 {
 	char line[2048];
@@ -13,6 +28,7 @@ PRINTF_LIKE(1, 0) static void print_line(const char *format, va_list arguments)
 
 	progress_clear();
 	vsnprintf(line, sizeof(line), format, arguments);
+	hide_credentials(line);
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name,
 	        text_escape(text_of(line), escaped, sizeof(escaped)));
 }
