@@ -28,6 +28,12 @@ char *bus_subject_of(struct text source, char out[BUS_SUBJECT_SIZE])
 	return out;
 }
 
+bool bus_subject_is_ours(const char *subject)
+{
+	return !strncmp(subject, BUS_SUBJECT_ROOT, strlen(BUS_SUBJECT_ROOT)) || !strncmp(subject, "*.", 2) ||
+	       !strcmp(subject, ">");
+}
+
 static const char *find_fault(const char *token, size_t length)
 {
 	if (!length)

@@ -60,6 +60,10 @@ static void add_subject(struct options *options, struct bus_settings *nats)
 			return;
 	if (nats->n_subjects == BUS_SUBJECTS_MAX)
 		options_refuse(options, "too many subjects: the limit is %d", BUS_SUBJECTS_MAX);
+	/* Not refused, as NATS can be set up to rename subjects. */
+	if (!bus_subject_is_ours(options->value))
+		report("--subject: \"%s\" may hear nothing, as a relay's subjects begin with \"%s\"",
+		       options->value, BUS_SUBJECT_ROOT);
 	nats->subject[nats->n_subjects++] = options->value;
 }
 
