@@ -26,8 +26,9 @@ struct bus;
 /* Finds what bus_open() would refuse, without the network. Returns 0 or -errno. */
 int bus_check(const struct bus_settings *settings, struct problem *problem);
 
-/* Borrows the settings' strings, and does not wait for NATS. Its threads take no signals, and SIGPIPE is
- * ignored from now on. Returns 0, or -errno for what trying again cannot mend, such as a missing file. */
+/* Borrows the settings' strings, and does not wait for NATS. Its threads take no signals but SIGURG, and
+ * SIGPIPE is ignored from now on. Returns 0, or -errno for what trying again cannot mend, such as a missing
+ * file. */
 int bus_open(struct bus **out, const struct bus_settings *settings, struct problem *problem);
 
 /* [any] */

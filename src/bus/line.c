@@ -2,9 +2,12 @@
 
 #include "base/clock.h"
 #include "bus/credentials.h"
+#include "bus/nudge.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+#define HANDSHAKE_PATIENCE_NS (4 * NS_PER_S)
 
 enum { CONNECT_PATIENCE_MS = 2000, WRITE_PATIENCE_MS = 500 };
 /* For all subscriptions together. Ten thousand hosts may all send at the same moment. */
@@ -88,6 +91,19 @@ static natsStatus subscribe(struct line *line, const char *subject, int n_shares
 	                                                 PENDING_BYTES_MAX / n_shares);
 }
 
+/* libnats's timeout does not cover the TLS handshake, where a frozen node would hold it for ever. */
+static natsStatus dial(struct line *line, natsOptions *options)
+{
+	const int64_t until_ns = clock_now_ns() + HANDSHAKE_PATIENCE_NS;
+	timer_t timer;
+	const bool is_nudged = !nudge_start(&timer, HANDSHAKE_PATIENCE_NS);
+	const natsStatus status = libnats.natsConnection_Connect(&line->connection, options);
+
+	if (is_nudged)
+		nudge_stop(timer);
+	return status == NATS_SSL_ERROR && clock_now_ns() >= until_ns ? NATS_TIMEOUT : status;
+}
+
 int line_open(struct line *line, const struct line_target *target, const struct bus_settings *settings,
               struct problem *problem)
 {
@@ -96,7 +112,7 @@ int line_open(struct line *line, const struct line_target *target, const struct 
 
 	*line = (struct line){ 0 };
 	if (!error) {
-		natsStatus status = libnats.natsConnection_Connect(&line->connection, options);
+		natsStatus status = dial(line, options);
 
 		for (size_t i = 0; status == NATS_OK && i < settings->n_subjects; i++)
 			status = subscribe(line, settings->subject[i], (int)settings->n_subjects);

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -10,10 +11,10 @@ import pytest
 from harness import network
 from harness.audio import read_wav
 from harness.identities import Nkey, certify
-from harness.nats import Client, Cluster, Node
+from harness.nats import Client, Cluster, Node, free_tcp_ports
 from harness.processes import run
 from harness.server import Server
-from harness.waiting import wait_until
+from harness.waiting import PATIENCE_S, wait_until
 from harness.wire import Batch, Run, plain
 
 CONNECTED = "connected to NATS"
@@ -165,6 +166,19 @@ def test_a_node_that_cannot_prove_its_name_is_refused(spawn, listen, monkeypatch
     assert CONNECTED not in server.process.stderr
 
 
+def test_a_subject_that_no_relay_uses_draws_a_warning(listen):
+    subjects = ("web-1.>", "earshot", "*", "earshot.web-1.>", "*.web-1.app", ">")
+    server = listen(f"127.0.0.1:{free_tcp_ports(1)[0]}", *(f"--subject={subject}" for subject in subjects))
+    warned = [line.split('"')[1] for line in server.process.stderr.splitlines() if "may hear nothing" in line]
+    assert warned == ["web-1.>", "earshot", "*"]
+
+
+@pytest.mark.parametrize("command", ["earshot-relay {}", "earshot-relay --nuts={}", "earshot serve --listen {}"])
+def test_a_url_in_the_wrong_place_is_quoted_without_its_secret(command):
+    refused = run(*command.format("nats://me:open@sesame@127.0.0.1:1").split(), status=2)
+    assert "nats://*@127.0.0.1:1" in refused.stderr and "sesame" not in refused.stderr
+
+
 def test_a_forbidden_subject_is_told(spawn, listen, monkeypatch):
     monkeypatch.setenv("NATS_USER", "me")
     monkeypatch.setenv("NATS_PASSWORD", "sesame")
@@ -235,6 +249,18 @@ def test_both_ends_leave_a_node_that_stands_still(spawn, listen):
     for end in (server, relay):
         assert "it has stopped answering" in end.process.stderr
         assert end.process.stop() == 0
+
+
+def test_a_node_that_stands_still_in_the_tls_handshake_is_given_up(spawn):
+    with socket.create_server(("127.0.0.1", 0)) as node:
+        node.settimeout(PATIENCE_S)
+        relay = Relay(spawn, f"tls://127.0.0.1:{node.getsockname()[1]}")
+        with node.accept()[0] as link:
+            link.sendall(b'INFO {"tls_required": true, "max_payload": 1048576}\r\n')
+            assert link.recv(1) == b"\x16", "a handshake begins"
+            relay.process.wait_for("it does not answer in time")
+            node.accept()[0].close()
+    assert relay.process.stop() == 0
 
 
 def test_the_only_node_left_is_found_again_though_it_was_never_given(spawn, listen):
