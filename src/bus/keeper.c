@@ -117,9 +117,10 @@ static const char *watch(struct bus *bus, const struct line_target *target, cons
 /* A node is announced by its number, so its certificate is checked against the name that the user gave. */
 static struct line_target next_target(struct bus *bus)
 {
-	const size_t at = bus->turn++ % (bus->given.length + bus->discovered.length);
+	const size_t at = bus->turn % (bus->given.length + bus->discovered.length);
 	const bool is_given = at < bus->given.length;
 
+	bus->turn = at + 1;
 	return (struct line_target){
 		.address =
 			is_given ? bus->given.address[at] : bus->discovered.address[at - bus->given.length],
@@ -127,6 +128,15 @@ static struct line_target next_target(struct bus *bus)
 		.wants_tls = bus->given.wants_tls,
 		.is_discovered = !is_given,
 	};
+}
+
+/* Dialling a frozen node again takes long enough for every source to be thought lost. A given node may also
+ * be among the discovered, by its number; a discovered one that was in use is the last of them. */
+static void turn_away(struct bus *bus, const struct line_target *lost)
+{
+	const bool has_other_given = !lost->is_discovered && bus->given.length > 1;
+
+	bus->turn = has_other_given ? bus->turn % bus->given.length : bus->given.length;
 }
 
 static void note_failure(struct bus *bus, int error, const char *node, const struct problem *problem)
@@ -171,6 +181,7 @@ static int64_t try_next_node(struct bus *bus)
 	tell(bus);
 	news_post(&bus->news, "lost NATS at %s, and will keep trying: %s", node, watch(bus, &target, node));
 	replace_line(bus, &(struct line){ 0 });
+	turn_away(bus, &target);
 	bus->told_errors = UINT64_C(1) << ECONNREFUSED % 64 | UINT64_C(1) << ETIMEDOUT % 64;
 	bus->has_had_trouble = true;
 	return clock_now_ns() - connected_ns;

@@ -339,3 +339,18 @@ def test_messages_that_find_no_room_are_counted(spawn, listen):
             return wait_until(is_all_counted, "counting every message")["overruns"]
 
         wait_until(overrun, "an overrun")
+
+
+def test_the_node_that_stood_still_is_not_the_first_to_be_tried_again(spawn):
+    first = Cluster(spawn).nodes[0]
+    # Each starts its round at a random place.
+    relays = [Relay(spawn, first.url) for _ in range(12)]
+    for relay in relays:
+        wait_for_connection(relay)
+    first.process.popen.send_signal(signal.SIGSTOP)
+    for relay in relays:
+        relay.process.wait_for("lost NATS")
+    first.process.popen.send_signal(signal.SIGCONT)
+    for relay in relays:
+        wait_for_connection(relay, number=2)
+        assert relay.process.stderr.count(f"{CONNECTED} at {first.address}\n") == 1
