@@ -280,13 +280,18 @@ static bool gather(const struct peers *peers, struct standing *standing, const s
 	return true;
 }
 
+static bool is_fused(const struct fleet *fleet, const struct peers *peers)
+{
+	return census_size(&peers->census) >= PEERS_MIN && census_size(&fleet->census) > FLEET_SEPARATE_MAX;
+}
+
 static struct verdict verdict_on(const struct fleet *fleet, struct peers *peers,
                                  const struct fleet_member *member)
 {
 	const uint32_t size = census_size(&peers->census);
 
 	return (struct verdict){
-		.is_fused = size >= PEERS_MIN && census_size(&fleet->census) > FLEET_SEPARATE_MAX,
+		.is_fused = is_fused(fleet, peers),
 		.odd = size >= PEERS_MIN ? place_of(peers, member) : NULL,
 		.n_sources = size + !census_includes(&peers->census, member->standing.peers_mark),
 	};
@@ -350,6 +355,16 @@ struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, c
 		peers->fused_ns = ns;
 	}
 	return verdict;
+}
+
+struct verdict fleet_verdict_on_type(const struct fleet *fleet, uint64_t type_key)
+{
+	const struct peers *peers = fleet_peers(fleet, type_key);
+
+	if (!peers)
+		return (struct verdict){ 0 };
+	return (struct verdict){ .is_fused = is_fused(fleet, peers),
+		                 .n_sources = census_size(&peers->census) + 1 };
 }
 
 struct verdict fleet_observe_silence(struct fleet *fleet, struct fleet_member *member, int64_t last_heard_ns,

@@ -76,6 +76,9 @@ void fleet_release(struct fleet *fleet);
 
 struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, const struct events *events);
 
+/* For a cog that there is no room to follow: it fuses with its type, and is never odd. */
+struct verdict fleet_verdict_on_type(const struct fleet *fleet, uint64_t type_key);
+
 /* For a cog whose source was still heard at ns: odd if its peers have gone on and it has not. */
 struct verdict fleet_observe_silence(struct fleet *fleet, struct fleet_member *member, int64_t last_heard_ns,
                                      int64_t ns);

@@ -197,8 +197,9 @@ static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked
 {
 	update_mapping(router, cog);
 
-	const struct verdict verdict =
-		is_tracked ? fleet_observe(&router->fleet, &cog->member, events) : (struct verdict){ 0 };
+	const struct verdict verdict = is_tracked
+	                                       ? fleet_observe(&router->fleet, &cog->member, events)
+	                                       : fleet_verdict_on_type(&router->fleet, cog->member.type_key);
 
 	if (cog->is_silenced)
 		return events->count;
