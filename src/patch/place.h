@@ -3,5 +3,7 @@
 
 #include "base/text.h"
 
-/* From -1, left, to 1, by the name alone. The programs of a host are near each other. No name is at 0. */
-float place_of_source(struct text source);
+/* From -1, left, to 1, by the name alone. The programs of a host are near each other. At 0 are no name,
+ * loopback, and the host called home, which may be empty: one machine alone should not lean to a side all
+ * day. */
+float place_of_source(struct text source, struct text home);

@@ -24,6 +24,7 @@ struct router {
 	const struct preset *preset;
 	struct router_output output;
 	uint64_t generation; /* of the rules; a new cog's is 0 */
+	struct text home;
 	struct cogs *cogs;
 	struct fleet fleet;
 	int64_t making_way_until_ns;
@@ -69,6 +70,11 @@ void router_free(struct router *router)
 	free(router);
 }
 
+void router_set_home(struct router *router, const char *host)
+{
+	router->home = text_of(host);
+}
+
 void router_remap(struct router *router)
 {
 	router->generation++;
@@ -100,7 +106,8 @@ static void update_mapping(struct router *router, struct cog *cog)
 		.millibels = (int16_t)lroundf(100 * mapping.db),
 		.note = (int8_t)note,
 		.cents = (int16_t)lroundf(100 * ((float)note + mapping.pitch)),
-		.place = (int8_t)lroundf(SOUND_PLACE_MAX * master->spread * place_of_source(cog->source)),
+		.place = (int8_t)lroundf(SOUND_PLACE_MAX * master->spread *
+		                         place_of_source(cog->source, router->home)),
 	};
 	const uint64_t sound_bits = (uint64_t)(uint16_t)sound.cents << 32 |
 	                            (uint64_t)(uint16_t)sound.millibels << 16 | sound.effect;

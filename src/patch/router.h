@@ -22,6 +22,9 @@ struct router;
 struct router *router_new(const struct preset *preset, const struct router_output *output, uint64_t seed);
 void router_free(struct router *router);
 
+/* Borrows the name of the host whose sources sit in the middle. Call it before any events. */
+void router_set_home(struct router *router, const char *host);
+
 /* Call it when the preset has changed. */
 void router_remap(struct router *router);
 

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 static void add_cue(void *context, const struct cue *cue)
 {
@@ -56,6 +57,8 @@ struct desk *desk_new(struct preset *preset, int64_t delay_ns)
 		desk_free(desk);
 		return NULL;
 	}
+	gethostname(desk->host, sizeof(desk->host) - 1);
+	router_set_home(desk->router, desk->host);
 	return desk;
 }
 

@@ -12,10 +12,12 @@
 #include "server/stage.h"
 #include "server/thinning.h"
 
+#include <limits.h>
 #include <pthread.h>
 
 struct desk {
 	int64_t delay_ns;
+	char host[HOST_NAME_MAX + 1];
 	struct stage *stage;
 	struct allow allow; /* for events; set before the receiver starts */
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import time
 from pathlib import Path
 
@@ -62,6 +63,16 @@ def test_a_source_sits_in_its_own_place_whoever_else_plays():
     Path("hard.ini").write_text("[master]\nspread = 1\n[effect geiger]\npan = 1\n[map]\n* = geiger\n")
     with np.errstate(divide="ignore"):
         assert min(places(sources, "--preset", "hard.ini")) > 60
+
+
+def test_the_servers_own_host_sits_in_the_middle(serve):
+    Path("plain.ini").write_text("[map]\n* = geiger\n")
+    server = serve("-o", "out.wav", "--delay", 200, "--preset", "plain.ini")
+    run("earshot-send", "--source", f"{socket.gethostname()}/app", "a")
+    server.send(bytes(8))
+    server.settle(played=2)
+    server.process.stop()
+    assert balance_db(read_wav("out.wav")[0]) == pytest.approx(0, abs=0.01)
 
 
 @pytest.mark.parametrize("type", ["http.request", "db.query"])
