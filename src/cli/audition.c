@@ -1,7 +1,7 @@
 /* earshot audition: plays one effect through its whole range. */
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/scene_player.h"
+#include "cli/session/scene_player.h"
 #include "demo/scene.h"
 #include "demo/sweep.h"
 

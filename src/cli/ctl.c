@@ -2,9 +2,9 @@
 #include "base/number.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/ctl_order.h"
-#include "cli/stats_print.h"
-#include "cli/what_print.h"
+#include "cli/ctl/order.h"
+#include "cli/ctl/stats_print.h"
+#include "cli/ctl/what_print.h"
 
 enum { OSC, JSON };
 enum { NEGATIVE_NUMBERS_MAX = 4, NUMBER_SIZE = 32 };

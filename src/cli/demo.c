@@ -1,7 +1,7 @@
 /* earshot demo: plays a scene, which is a program under demo/. */
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/scene_player.h"
+#include "cli/session/scene_player.h"
 #include "demo/scene.h"
 
 #include <stdio.h>

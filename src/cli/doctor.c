@@ -1,11 +1,11 @@
 /* earshot doctor: what works on this host, and how to mend what does not. */
-#include "cli/doctor.h"
+#include "cli/doctor/doctor.h"
 
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/crew.h"
-#include "cli/preloading.h"
+#include "cli/run/crew.h"
+#include "cli/run/preloading.h"
 #include "config.h"
 #include "lib/outlet.h"
 

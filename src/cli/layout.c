@@ -2,7 +2,7 @@
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/layout_pages.h"
+#include "cli/layout/pages.h"
 #include "cli/outputs.h"
 #include "patch/preset_file.h"
 #include "patch/preset_path.h"

@@ -2,9 +2,9 @@
 #include "base/report.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/far.h"
-#include "cli/hearing.h"
-#include "cli/via.h"
+#include "cli/run/far.h"
+#include "cli/run/hearing.h"
+#include "cli/run/via.h"
 
 #include <limits.h>
 

@@ -1,11 +1,11 @@
 /* earshot serve */
-#include "cli/serve.h"
+#include "cli/serve/serve.h"
 
 #include "base/report.h"
-#include "cli/audio_system.h"
 #include "cli/commands.h"
-#include "cli/serve_session.h"
-#include "cli/tablet.h"
+#include "cli/serve/audio_system.h"
+#include "cli/serve/session.h"
+#include "cli/serve/tablet.h"
 #include "wire/composer.h"
 #include "wire/statsd.h"
 

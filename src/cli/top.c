@@ -1,10 +1,10 @@
 /* earshot top */
-#include "cli/top.h"
+#include "cli/top/top.h"
 
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/screen.h"
+#include "cli/top/screen.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
  * cause. Nothing is looked up. */
 #include "base/allow.h"
 #include "base/number.h"
-#include "cli/probe_choice.h"
+#include "cli/run/probe_choice.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Whatever comes on the link of --via, it reads the same however it is cut up, and the reader never sticks.
  */
 #include "base/random.h"
-#include "cli/frames.h"
+#include "cli/run/frames.h"
 
 #include <assert.h>
 

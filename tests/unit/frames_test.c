@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "cli/frames.h"
+#include "cli/run/frames.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

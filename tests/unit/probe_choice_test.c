@@ -1,4 +1,4 @@
-#include "cli/probe_choice.h"
+#include "cli/run/probe_choice.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,0 +1,28 @@
+/* A server's counters and all its cogs, fetched over OSC. */
+#pragma once
+
+#include "cli/client/osc.h"
+#include "server/counters.h"
+
+struct stats_cog {
+	struct text type, source, effect;
+	uint64_t count;
+	double rate;
+	char *names; /* what the three texts point into */
+};
+
+struct stats {
+	struct counters counters;
+	size_t n_cogs;
+	struct stats_cog *cog; /* in the server's order, which keeps a cog in its place */
+};
+
+/* Returns 0, after which stats_free() is due, or what osc_client_ask() does. */
+int stats_fetch(struct stats *stats, const struct address *osc, struct problem *problem);
+void stats_free(struct stats *stats);
+
+/* The counters alone. Returns the same. */
+int stats_fetch_counters(struct osc_client *client, struct counters *counters, struct problem *problem);
+
+/* The most events first. */
+void stats_sort(struct stats *stats);

@@ -1,0 +1,123 @@
+/* What "earshot doctor" checks for the server: somewhere to play, and its ports. */
+#include "base/listener.h"
+#include "cli/client/stats.h"
+#include "cli/doctor/doctor.h"
+#include "cli/programs.h"
+#include "cli/serve/audio_system.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <jack/jack.h>
+#include <unistd.h>
+
+static bool check_speakers(void)
+{
+	const char *system = strstr(jack_get_version_string(), "PipeWire") ? "PipeWire" : "JACK";
+	jack_client_t *client = jack_client_open("earshot-doctor", JackNoStartServer, NULL);
+
+	if (!client)
+		return doctor_say(VERDICT_FAULT, "audio", "%s takes no client: restart it", system);
+
+	const char **ports =
+		jack_get_ports(client, NULL, JACK_DEFAULT_AUDIO_TYPE, JackPortIsPhysical | JackPortIsInput);
+	const bool is_well =
+		ports ? doctor_say(VERDICT_OK, "audio",
+	                           "%s runs at %u Hz with periods of %u frames, and plays to %s", system,
+	                           jack_get_sample_rate(client), jack_get_buffer_size(client), *ports)
+		      : doctor_say(
+				VERDICT_FAULT, "audio",
+				"%s runs, but has no playback port: give it a sound card, or patch out_L and "
+				"out_R yourself",
+				system);
+
+	jack_free((void *)ports);
+	jack_client_close(client);
+	return is_well;
+}
+
+static bool check_cards(void)
+{
+	char jackd[PATH_MAX];
+	glob_t cards = { 0 };
+	bool may_open = false;
+	const bool has_card = !glob("/dev/snd/pcmC*p", 0, NULL, &cards);
+
+	for (size_t i = 0; i < cards.gl_pathc; i++)
+		may_open |= !access(cards.gl_pathv[i], R_OK | W_OK);
+	globfree(&cards);
+	if (!has_card)
+		return doctor_say(
+			VERDICT_FAULT, "audio",
+			"no JACK server, PipeWire or sound card, so sound goes to a WAV file: start one, or "
+			"listen from elsewhere with \"earshot run --via\"");
+	if (!may_open)
+		return doctor_say(
+			VERDICT_FAULT, "audio",
+			"no permission to open the sound card: join the group \"audio\", and log in again");
+	if (!programs_search_path("jackd", X_OK, jackd))
+		return doctor_say(
+			VERDICT_FAULT, "audio",
+			"there is a sound card, but no jackd to drive it: install that (Debian: jackd2)");
+	return doctor_say(VERDICT_OK, "audio",
+	                  "no audio server runs, so \"earshot run\" will start %s on the card", jackd);
+}
+
+bool doctor_check_audio(void)
+{
+	struct problem problem;
+
+	if (!audio_system_choose(&problem))
+		return check_speakers();
+	if (!audio_system_has_pipewire())
+		return check_cards();
+	return doctor_say(VERDICT_FAULT, "audio", "%s", problem.text);
+}
+
+static bool server_answers(const struct address *osc)
+{
+	struct problem problem;
+	struct stats stats;
+
+	if (stats_fetch(&stats, osc, &problem))
+		return false;
+	stats_free(&stats);
+	return true;
+}
+
+static int try_port(const struct address *address, const char *purpose, struct problem *problem)
+{
+	struct listener listener;
+	const int error = listener_open(&listener, address, purpose, problem);
+
+	if (!error)
+		listener_close(&listener);
+	return error;
+}
+
+static bool check_port(const struct address *address, const char *purpose, const char *flag, bool has_server)
+{
+	struct problem problem;
+	const int error = try_port(address, purpose, &problem);
+
+	if (!error)
+		return doctor_say(VERDICT_OK, purpose, "UDP port %u is free", address->port);
+	if (error != -EADDRINUSE)
+		return doctor_say(VERDICT_FAULT, purpose, "%s: choose another address with %s", problem.text,
+		                  flag);
+	if (has_server)
+		return doctor_say(VERDICT_OK, purpose, "UDP port %u is in use, and an Earshot server answers",
+		                  address->port);
+	return doctor_say(
+		VERDICT_FAULT, purpose,
+		"another program has UDP port %u: end it (\"ss -ulpn\" names it), or choose another with %s",
+		address->port, flag);
+}
+
+bool doctor_check_ports(const struct address *events, const struct address *osc)
+{
+	struct problem problem;
+	const bool has_server = try_port(osc, "OSC", &problem) == -EADDRINUSE && server_answers(osc);
+	const bool events_are_well = check_port(events, "events", "--listen", has_server);
+
+	return check_port(osc, "OSC", "--osc", has_server) && events_are_well;
+}

@@ -1,0 +1,194 @@
+#include "cli/run/far.h"
+
+#include "base/report.h"
+#include "cli/run/far_events.h"
+#include "cli/run/link.h"
+#include "cli/run/signals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { ARGUMENTS_MAX = 8 << 20, HANGUP_PATIENCE_MS = 2000 };
+
+struct far {
+	far_runner *runner;
+	struct link link;
+	struct far_events events;
+	struct queue arguments;
+	pid_t run; /* leads the command's process group; 0 until it starts */
+	bool has_ended, has_said_so;
+};
+
+static _Noreturn void become_run(struct far *far, int input, int output)
+{
+	const struct text words = queue_text(&far->arguments);
+	const struct hearing_outlet outlet = { far->events.address, far->events.probes_end,
+		                               far_events_filter() };
+	static char **argv;
+	int argc = 0;
+
+	setpgid(0, 0);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signals_unblock_all();
+	dup2(input, STDIN_FILENO);
+	dup2(output, STDOUT_FILENO);
+	close(input);
+	close(output);
+	link_close(&far->link);
+	argv = calloc(words.length + 2, sizeof(*argv));
+	if (!argv)
+		_exit(report_failure("out of memory"));
+	argv[argc++] = program_invocation_name;
+	for (size_t at = 0; at < words.length; at += strlen(words.bytes + at) + 1)
+		argv[argc++] = (char *)words.bytes + at;
+	_exit(far->runner(argc, argv, &outlet));
+}
+
+static int start_run(struct far *far, struct problem *problem)
+{
+	const struct text words = queue_text(&far->arguments);
+	const bool has_command = memmem(words.bytes, words.length, "\0--", sizeof("\0--")) != NULL;
+	int input[2], output[2];
+
+	if (!words.length || words.bytes[words.length - 1])
+		return problem_set(problem, -EPROTO, "the command line came cut short");
+
+	const int error = far_events_open(&far->events, has_command, problem);
+
+	if (error)
+		return error;
+	if (pipe2(input, O_CLOEXEC) || pipe2(output, O_CLOEXEC))
+		return problem_set(problem, -errno, "cannot make a pipe: %s", strerror(errno));
+	far->link.sink = input[1];
+	far->link.source = output[0];
+	far->link.is_patient = false;
+
+	const pid_t pid = fork();
+
+	if (pid < 0)
+		return problem_set(problem, -errno, "cannot start the run: %s", strerror(errno));
+	if (!pid)
+		become_run(far, input[0], output[1]);
+	setpgid(pid, pid);
+	far->run = pid;
+	close(input[0]);
+	close(output[1]);
+	return 0;
+}
+
+static int take_frame(void *owner, const struct frame *frame, struct problem *problem)
+{
+	struct far *far = owner;
+
+	if (frame->kind == FRAME_SIGNAL && far->run) {
+		/* The near end is about to stop too. */
+		far->link.is_patient = frame->number == SIGTSTP;
+		kill(-far->run, (int)frame->number);
+		return 0;
+	}
+	if (frame->kind == FRAME_START && !far->run)
+		return start_run(far, problem);
+	if (frame->kind != FRAME_ARGUMENTS || far->run)
+		return problem_set(problem, -EPROTO, "the near earshot spoke out of turn");
+	if (far->arguments.length > ARGUMENTS_MAX || queue_add(&far->arguments, frame->payload))
+		return problem_set(problem, -E2BIG, "the command line is over %d MiB", ARGUMENTS_MAX >> 20);
+	return 0;
+}
+
+/* The run stays a zombie, so that the number of its group stays ours. */
+static void follow_run(struct far *far)
+{
+	siginfo_t info = { 0 };
+	int unread = 0;
+
+	if (!far->run || far->has_said_so ||
+	    waitid(P_PID, (id_t)far->run, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
+		return;
+	if (!far->has_ended) {
+		/* Whatever it has left in the background may write for ever. */
+		ioctl(far->link.source, FIONREAD, &unread);
+		far->link.source_left = (size_t)unread;
+		far_events_forward(&far->events, &far->link);
+		far->has_ended = true;
+	}
+	if (far->link.source < 0) {
+		link_send_number(&far->link, FRAME_EXIT,
+		                 (uint32_t)info.si_status +
+		                         (info.si_code == CLD_EXITED ? 0U : FRAME_EXIT_SIGNALLED));
+		far->has_said_so = true;
+	}
+}
+
+/* As a terminal would, and then by force. */
+static void hang_up_on(pid_t run)
+{
+	kill(-run, SIGHUP);
+	kill(-run, SIGCONT);
+	child_ends_within(run, HANGUP_PATIENCE_MS);
+	kill(-run, SIGKILL);
+}
+
+/* Goes on until the near end closes the link, which tells that it has had everything. */
+static int relay(struct far *far, int signals, struct problem *problem)
+{
+	for (;;) {
+		struct pollfd fds[] = { { signals, POLLIN, 0 },
+			                { far->has_ended ? -1 : far->events.stream, POLLIN, 0 },
+			                { far->has_ended ? -1 : far->events.socket, POLLIN, 0 } };
+		const int error = link_turn(&far->link, fds, COUNT_OF(fds), problem);
+
+		if (error)
+			return far->has_said_so ? 0 : error;
+		if (fds[1].revents || fds[2].revents)
+			far_events_forward(&far->events, &far->link);
+		for (int number; fds[0].revents && (number = signals_take(signals));)
+			if (number != SIGCHLD && number != SIGPIPE)
+				return problem_set(problem, -EINTR, "ended by a signal (%s)",
+				                   strsignal(number));
+		follow_run(far);
+	}
+}
+
+int far_serve(far_runner *runner)
+{
+	static const int watched[] = { SIGCHLD, SIGPIPE, SIGINT, SIGTERM, SIGHUP, 0 };
+	static struct far far;
+	struct problem problem;
+
+	if (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO))
+		return report_failure("the link of --via must not be a terminal: leave out -t");
+	helper_reserve_standard_descriptors();
+	signal(SIGCHLD, SIG_DFL);
+
+	const int signals = signals_divert(watched);
+
+	if (signals < 0)
+		return report_failure("cannot wait for signals: %s", strerror(-signals));
+	far.runner = runner;
+	far.events.stream = far.events.socket = -1;
+	link_init(&far.link, STDIN_FILENO, STDOUT_FILENO);
+	far.link.take = take_frame;
+	far.link.owner = &far;
+	fputs(FRAMES_GREETING, stdout);
+	if (report_flush_output(EXIT_DONE))
+		return EXIT_FAILED;
+
+	const int error = relay(&far, signals, &problem);
+
+	link_close(&far.link);
+	if (far.run && !far.has_ended)
+		hang_up_on(far.run);
+	if (far.run)
+		waitpid(far.run, NULL, 0);
+	if (error == -EPIPE && !far.run)
+		report("the link closed before a run was asked for: --via must pass on its input (-i, and no "
+		       "-n)");
+	else if (error && error != -EPIPE)
+		report("at the far end: %s", problem.text);
+	return error ? EXIT_FAILED : EXIT_DONE;
+}

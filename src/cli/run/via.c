@@ -1,0 +1,276 @@
+#include "cli/run/via.h"
+
+#include "base/clock.h"
+#include "base/report.h"
+#include "cli/helper.h"
+#include "cli/run/carrier.h"
+#include "cli/run/link.h"
+#include "cli/run/signals.h"
+#include "cli/run/target.h"
+#include "lib/outlet.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Logging in may take a password and a second factor. After a fault, the far end needs a moment to tidy up.
+ */
+enum { GREETING_PATIENCE_S = 120, TIDYING_MS = 3000 };
+
+struct via {
+	const struct via_request *request;
+	struct carrier carrier;
+	struct link link;
+	struct outlet outlet;
+	struct pollfd signals;
+	bool has_heard, has_ended;
+	int status; /* a wait status */
+};
+
+static int take_frame(void *owner, const struct frame *frame, struct problem *problem)
+{
+	struct via *via = owner;
+
+	if (frame->kind == FRAME_DATAGRAM && via->outlet.fd >= 0 &&
+	    frame->payload.length <= WIRE_DATAGRAM_MAX) {
+		memcpy(via->outlet.datagram, frame->payload.bytes, frame->payload.length);
+		outlet_send(&via->outlet, frame->payload.length);
+		via->has_heard = true;
+		return 0;
+	}
+	if (frame->kind != FRAME_EXIT || frame->number >= FRAME_EXIT_SIGNALLED + NSIG)
+		return problem_set(problem, -EPROTO, "the far earshot spoke out of turn");
+	via->has_ended = true;
+	via->status = frame->number < FRAME_EXIT_SIGNALLED ? W_EXITCODE((int)frame->number, 0)
+	                                                   : (int)frame->number - FRAME_EXIT_SIGNALLED;
+	return 0;
+}
+
+/* For while there is no far run to pass signals to. Returns -EINTR if one should end us. */
+static int obey_signals(struct via *via)
+{
+	for (int number; (number = signals_take(via->signals.fd));) {
+		if (number == SIGTSTP) {
+			signals_suffer(number);
+		} else if (number != SIGCHLD && number != SIGCONT) {
+			via->status = number;
+			return -EINTR;
+		}
+	}
+	return 0;
+}
+
+static int await_greeting(struct via *via, struct problem *problem)
+{
+	const int64_t until_ns = clock_now_ns() + GREETING_PATIENCE_S * NS_PER_S;
+	int error = 0;
+
+	while (!error && via->link.reader.awaits_greeting) {
+		error = link_turn(&via->link, &via->signals, 1, problem);
+		if (!error)
+			error = obey_signals(via);
+		if (!error)
+			error = carrier_lend_terminal(&via->carrier, problem);
+		if (!error && clock_now_ns() > until_ns)
+			error = problem_set(problem, -ETIMEDOUT, "no word from earshot there within %d s",
+			                    GREETING_PATIENCE_S);
+	}
+	carrier_take_terminal_back(&via->carrier);
+	return error;
+}
+
+static void report_banner(const struct via *via)
+{
+	const struct text line = frames_banner(&via->link.reader);
+	char shown[TEXT_ESCAPED_SIZE(sizeof(via->link.reader.banner))];
+
+	if (via->link.reader.banner_size)
+		report("skipped a login banner or other text on the link (%zu bytes): \"%s\"",
+		       via->link.reader.banner_size, text_escape(line, shown, sizeof(shown)));
+}
+
+static void explain_early_end(int status, struct problem *problem)
+{
+	const int code = WEXITSTATUS(status);
+
+	if (WIFSIGNALED(status))
+		problem_set(problem, 0, "it was ended by a signal (%s) before earshot answered",
+		            strsignal(WTERMSIG(status)));
+	else if (code == EXIT_NOT_FOUND || code == EXIT_NOT_EXECUTABLE)
+		problem_set(problem, 0,
+		            "earshot was not found there (status %d): install it in the far PATH "
+		            "(--disable-server will do), and check the command itself",
+		            code);
+	else
+		problem_set(problem, 0,
+		            "it exited with status %d before earshot answered: check that it connects, "
+		            "and that earshot is installed there",
+		            code);
+}
+
+static void send_word(struct link *link, const char *word)
+{
+	for (size_t left = strlen(word) + 1; left;) {
+		const struct text piece = { word, MIN(left, FRAME_PAYLOAD_MAX) };
+
+		link_send(link, FRAME_ARGUMENTS, piece);
+		word += piece.length;
+		left -= piece.length;
+	}
+}
+
+/* The link closes it, and the other end of a pipe must see that. */
+static int take_over(int fd)
+{
+	const int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null >= 0) {
+		dup2(null, fd);
+		close(null);
+	}
+	return copy;
+}
+
+static void start_far_run(struct via *via)
+{
+	const struct via_request *request = via->request;
+
+	for (const char *const *word = request->options; *word; word++)
+		send_word(&via->link, *word);
+	if (request->command) {
+		send_word(&via->link, "--");
+		for (char *const *word = request->command; *word; word++)
+			send_word(&via->link, *word);
+		via->link.source = take_over(STDIN_FILENO);
+		via->link.sink = take_over(STDOUT_FILENO);
+	}
+	link_send(&via->link, FRAME_START, text_of(""));
+	via->link.is_patient = false;
+}
+
+static int relay(struct via *via, struct problem *problem)
+{
+	bool is_due_to_stop = false;
+	int error = 0;
+
+	start_far_run(via);
+	while (!error && !via->has_ended) {
+		error = link_turn(&via->link, &via->signals, 1, problem);
+		if (is_due_to_stop && !via->link.outgoing.length) {
+			signals_suffer(SIGTSTP);
+			link_send_number(&via->link, FRAME_SIGNAL, SIGCONT);
+			via->link.heard_ns = clock_now_ns();
+			is_due_to_stop = false;
+		}
+		for (int number; via->signals.revents && (number = signals_take(via->signals.fd));) {
+			if (number != SIGCHLD && number != SIGCONT)
+				link_send_number(&via->link, FRAME_SIGNAL, (uint32_t)number);
+			is_due_to_stop |= number == SIGTSTP;
+		}
+	}
+	return via->has_ended ? 0 : error;
+}
+
+/* The command's last output is with us, and the last of its standard error may be with the carrier. */
+static int deliver_the_rest(struct via *via)
+{
+	int error = 0;
+
+	carrier_hang_up(&via->carrier);
+	while (!error && link_drain(&via->link, &via->signals))
+		error = obey_signals(via);
+	while (!error && via->has_ended && !child_has_ended(via->carrier.pid)) {
+		poll(&via->signals, 1, TIDYING_MS);
+		error = obey_signals(via);
+	}
+	if (via->link.sink_error) {
+		report("cannot write to standard output: %s", strerror(-via->link.sink_error));
+		via->status = W_EXITCODE(EXIT_FAILED, 0);
+	}
+	return error;
+}
+
+static int open_outlet(struct via *via, const char *server, struct problem *problem)
+{
+	struct endpoint endpoint;
+	int error = outlet_find_server(&endpoint, server, problem);
+
+	if (error)
+		return error;
+	error = outlet_open_udp(&via->outlet, &endpoint);
+	return error ? problem_set(problem, error, "cannot open a socket: %s", strerror(-error)) : 0;
+}
+
+static void hear(struct via *via, struct session *session)
+{
+	struct problem problem;
+	int error = open_outlet(via, session->events, &problem);
+
+	if (!error)
+		error = relay(via, &problem);
+	if (error)
+		report("--via %s: %s", via->request->via, problem.text);
+	carrier_stop(&via->carrier, deliver_the_rest(via) ? 0 : TIDYING_MS);
+	outlet_close(&via->outlet);
+	if (via->has_heard || !via->status)
+		session_close(session);
+	else
+		session_abandon(session);
+}
+
+/* The session comes second, so that a mistyped host starts and replaces nothing. */
+static void connect_and_hear(struct via *via, struct session *session)
+{
+	struct problem problem;
+	const int error = await_greeting(via, &problem);
+
+	report_banner(via);
+	if (!error && !session_open(session)) {
+		hear(via, session);
+		return;
+	}
+
+	const int status = carrier_stop(&via->carrier, error == -EPIPE ? TIDYING_MS : 0);
+
+	if (error == -EPIPE)
+		explain_early_end(status, &problem);
+	if (error && error != -EINTR)
+		report("--via %s: %s", via->request->via, problem.text);
+}
+
+int via_run(struct session *session, const struct via_request *request)
+{
+	static const int passed_on[] = { SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
+		                         SIGUSR2, SIGTSTP, SIGCONT, SIGCHLD, 0 };
+	static struct via via;
+	struct problem problem;
+	sigset_t unwanted;
+
+	helper_reserve_standard_descriptors();
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&unwanted);
+	sigaddset(&unwanted, SIGPIPE);
+	sigaddset(&unwanted, SIGTTIN); /* in the background, the terminal is then an input that has ended */
+	sigaddset(&unwanted, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &unwanted, NULL);
+	via.request = request;
+	via.status = W_EXITCODE(EXIT_FAILED, 0);
+	via.outlet.fd = -1;
+	via.signals = (struct pollfd){ signals_divert(passed_on), POLLIN, 0 };
+	if (via.signals.fd < 0) {
+		report("cannot wait for signals: %s", strerror(-via.signals.fd));
+	} else if (carrier_start(&via.carrier, request->via, &problem)) {
+		report("%s", problem.text);
+	} else {
+		link_init(&via.link, via.carrier.from, via.carrier.to);
+		via.link.reader.awaits_greeting = true;
+		via.link.take = take_frame;
+		via.link.owner = &via;
+		connect_and_hear(&via, session);
+		link_close(&via.link);
+	}
+	return via.status;
+}

@@ -1,0 +1,55 @@
+/* What "earshot run" and "earshot demo" share: the server that is given, found or started, and what it heard.
+ */
+#pragma once
+
+#include "base/options.h"
+#include "config.h"
+
+#ifdef HAVE_SERVER
+#include "cli/session/own_server.h"
+#include "cli/session/summary.h"
+#endif
+
+/* A subcommand's table of options starts with these. */
+enum {
+	SESSION_OUTPUT,
+	SESSION_SERVER,
+	SESSION_OSC,
+	SESSION_PRESET,
+	SESSION_MAP,
+	SESSION_RECORD,
+	SESSION_FORCE,
+	N_SESSION_OPTIONS
+};
+
+#define SESSION_OPTION_SPECS                                                                                 \
+	[SESSION_OUTPUT] = { "output", 'o', "OUT.wav", "write the sound to a file instead of playing it" },  \
+	[SESSION_SERVER] = { "server", 0, "ADDR",                                                            \
+		             "use this server (default: $EARSHOT_SERVER, then any here)" },                  \
+	[SESSION_OSC] = { "osc", 0, "ADDR", "the server's OSC address, if it is not the usual one" },        \
+	[SESSION_PRESET] = { "preset", 0, "NAME|FILE", "start a server with this preset" },                  \
+	[SESSION_MAP] = { "map", 0, "PATTERN=EFFECT", "start a server with this rule; may be repeated" },    \
+	[SESSION_RECORD] = { "record", 0, "FILE", "start a server that keeps the events there" },            \
+	[SESSION_FORCE] = { "force", 0, NULL, "let --record replace a file" }
+
+/* Starts zeroed. Borrows the command line. */
+struct session {
+	const char *events; /* the server's addresses; osc stays NULL if it is not known */
+#ifdef HAVE_SERVER
+	const char *osc;
+	struct own_server_spec wanted;
+	struct own_server own;
+	char implied_osc[ADDRESS_TEXT_SIZE];
+	struct summary summary;
+#endif
+};
+
+/* Takes the latest option, which is one of those above. Exits on wrong usage. */
+void session_take_option(struct session *session, const struct options *options, int index);
+
+/* These report their own failures, and return an exit status. Close only what opened. */
+int session_open(struct session *session);
+int session_close(struct session *session);
+
+/* Closes a session in which nothing ran: no summary, and no file that was not asked for. */
+void session_abandon(struct session *session);

@@ -1,0 +1,164 @@
+#include "cli/top/feed.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+#define REFRESH_NS (NS_PER_S / 2)
+#define FINISH_NS (NS_PER_S / 2)
+
+enum { ORDERS_MAX = 32 };
+
+static struct {
+	struct osc_client client; /* the thread's */
+	struct top_view fetched;
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t changed;
+	struct top_news news;
+	bool has_news, is_wanted_now;
+	char filter[TOP_FILTER_MAX + 1];
+	size_t n_wanted;
+	size_t n_ordered, n_obeyed;
+	struct top_order order[ORDERS_MAX];
+} feed = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
+
+/* These four are called with the lock, and the last three let go of it while they wait. */
+static void tell_outcome(int error, const char *text)
+{
+	feed.news.has_failed = problem_set(&feed.news.outcome, error, "%s", text) != 0;
+	feed.news.outcome_ns = clock_now_ns();
+	feed.has_news = true;
+}
+
+static bool await_change(int64_t until_ns)
+{
+	const struct timespec until = clock_timespec_of(until_ns);
+
+	return !pthread_cond_clockwait(&feed.changed, &feed.lock, CLOCK_MONOTONIC, &until);
+}
+
+static void obey_next(void)
+{
+	const struct top_order order = feed.order[feed.n_obeyed % ORDERS_MAX];
+	struct problem outcome;
+
+	pthread_mutex_unlock(&feed.lock);
+
+	const int error = top_obey(&order, &feed.client, &outcome);
+
+	pthread_mutex_lock(&feed.lock);
+	/* What was meant for one server must not surprise the next. */
+	feed.n_obeyed = error == -ECONNREFUSED ? feed.n_ordered : feed.n_obeyed + 1;
+	tell_outcome(error, outcome.text);
+	pthread_cond_broadcast(&feed.changed);
+}
+
+static void refresh(void)
+{
+	const size_t n_wanted = feed.n_wanted;
+	char filter[sizeof(feed.filter)];
+	struct problem problem;
+
+	memcpy(filter, feed.filter, sizeof(filter));
+	feed.is_wanted_now = false;
+	pthread_mutex_unlock(&feed.lock);
+
+	const int error = top_fetch(&feed.fetched, &feed.client, filter, n_wanted, &problem);
+
+	pthread_mutex_lock(&feed.lock);
+	feed.news.is_connected = !error;
+	feed.has_news = true;
+	if (!error) {
+		feed.news.view = feed.fetched;
+		return;
+	}
+	feed.news.absence = problem;
+	if (feed.n_obeyed < feed.n_ordered)
+		tell_outcome(error, "not done: the server is away");
+	feed.n_obeyed = feed.n_ordered;
+}
+
+static void *converse(void *context)
+{
+	pthread_mutex_lock(&feed.lock);
+	for (;;) {
+		while (feed.n_obeyed < feed.n_ordered)
+			obey_next();
+		refresh();
+		for (const int64_t until_ns = clock_now_ns() + REFRESH_NS;
+		     !feed.is_wanted_now && await_change(until_ns);)
+			continue;
+	}
+	return context;
+}
+
+int top_feed_start(const struct address *osc, struct problem *problem)
+{
+	int error = osc_client_open(&feed.client, osc, problem);
+	pthread_t thread;
+	sigset_t all;
+	sigset_t before;
+
+	if (error)
+		return error;
+	/* The handlers of ncurses belong on the thread that draws. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	error = pthread_create(&thread, NULL, converse, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (error)
+		return problem_set(problem, -error, "cannot start a thread: %s", strerror(error));
+	pthread_detach(thread);
+	return 0;
+}
+
+bool top_feed_read(struct top_news *news)
+{
+	pthread_mutex_lock(&feed.lock);
+
+	const bool has_news = feed.has_news;
+
+	if (has_news)
+		*news = feed.news;
+	feed.has_news = false;
+	pthread_mutex_unlock(&feed.lock);
+	return has_news;
+}
+
+void top_feed_want(const char *filter, size_t n_cogs)
+{
+	pthread_mutex_lock(&feed.lock);
+	if (strcmp(filter, feed.filter) != 0 || n_cogs > feed.n_wanted) {
+		feed.is_wanted_now = true;
+		pthread_cond_broadcast(&feed.changed);
+	}
+	snprintf(feed.filter, sizeof(feed.filter), "%s", filter);
+	feed.n_wanted = n_cogs;
+	pthread_mutex_unlock(&feed.lock);
+}
+
+void top_feed_order(const struct top_order *order)
+{
+	pthread_mutex_lock(&feed.lock);
+	if (!feed.news.is_connected) {
+		tell_outcome(-ECONNREFUSED, "not done: the server is away");
+	} else if (feed.n_ordered - feed.n_obeyed == ORDERS_MAX) {
+		tell_outcome(-EBUSY, "not done: the server has yet to answer earlier keys");
+	} else {
+		feed.order[feed.n_ordered++ % ORDERS_MAX] = *order;
+		feed.is_wanted_now = true;
+		pthread_cond_broadcast(&feed.changed);
+	}
+	pthread_mutex_unlock(&feed.lock);
+}
+
+void top_feed_finish(void)
+{
+	const int64_t until_ns = clock_now_ns() + FINISH_NS;
+
+	pthread_mutex_lock(&feed.lock);
+	while (feed.n_obeyed < feed.n_ordered && await_change(until_ns))
+		continue;
+	pthread_mutex_unlock(&feed.lock);
+}
