@@ -12,15 +12,10 @@ static bool is_separator(char byte)
 	return byte == ' ' || byte == '\t' || byte == ',' || byte == ';';
 }
 
-static struct text after(struct text text, size_t length)
-{
-	return (struct text){ text.bytes + length, text.length - length };
-}
-
 static struct text without_separators(struct text text)
 {
 	while (text.length && is_separator(text.bytes[0]))
-		text = after(text, 1);
+		text = text_from(text, 1);
 	while (text.length && is_separator(text.bytes[text.length - 1]))
 		text.length--;
 	return text;
@@ -33,14 +28,9 @@ static struct text unquoted(struct text text)
 	return text;
 }
 
-static bool starts_with(struct text text, const char *word)
-{
-	return text.length >= strlen(word) && !strncasecmp(text.bytes, word, strlen(word));
-}
-
 static bool is_word(struct text text, const char *word)
 {
-	return text.length == strlen(word) && starts_with(text, word);
+	return text.length == strlen(word) && !strncasecmp(text.bytes, word, text.length);
 }
 
 /* The "sep=;" that some exports begin with. */
@@ -78,15 +68,15 @@ int pair_parse(struct pair *pair, struct text line, struct problem *problem)
 	*pair = (struct pair){ .quality = PAIR_DEFAULT_QUALITY };
 	if (memchr(line.bytes, '\0', line.length))
 		return problem_set(problem, -EINVAL, "a zero byte: this is not UTF-8 text");
-	if (starts_with(line, byte_order_mark))
-		line = after(line, strlen(byte_order_mark));
+	if (text_starts(line, byte_order_mark))
+		line = text_from(line, strlen(byte_order_mark));
 	line = text_trim(line);
 	if (!without_separators(line).length || line.bytes[0] == '#' || is_spreadsheet_hint(line))
 		return 0;
 
 	const size_t length = first_field_length(line);
 	const struct text type = unquoted((struct text){ line.bytes, length });
-	const struct text quality = unquoted(without_separators(after(line, length)));
+	const struct text quality = unquoted(without_separators(text_from(line, length)));
 
 	if (is_word(type, "type") && is_word(quality, "quality"))
 		return 0;

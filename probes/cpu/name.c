@@ -48,7 +48,7 @@ static void tidy(struct text text, char name[NAME_SIZE])
 		} else {
 			has_gap = used && name[used - 1] != ':';
 		}
-		text = (struct text){ text.bytes + step, text.length - step };
+		text = text_from(text, step);
 	}
 	name[used] = '\0';
 	for (size_t i = 0; i < COUNT_OF(taken); i++)

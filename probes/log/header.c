@@ -44,7 +44,7 @@ static struct text unwrap_origin(struct text line, struct text rest)
 	const struct text tag = scan_token(&rest);
 
 	if ((scan_last(tag) == ':' && is_of_host(tag.bytes[0]) && !level_at_start(tag)) ||
-	    (scan_starts(host, "std") && tag.length == 1))
+	    (text_starts(host, "std") && tag.length == 1))
 		return scan_from(rest, 1);
 	return line;
 }
@@ -68,7 +68,7 @@ struct text header_unwrap(struct text line, enum level *level)
 	    scan_fits(scan_token(&rest), "99:99:99"))
 		return unwrap_origin(line, rest);
 	if (is_letter(scan_at(first, 0)) && is_digit(scan_last(first)) && scan_take(&rest, is_blank).length &&
-	    scan_starts(rest, "| "))
+	    text_starts(rest, "| "))
 		return scan_from(rest, 2);
 	return line;
 }
@@ -94,15 +94,15 @@ static bool is_capitals(struct text word)
 /* Whether a column ends here, as a word in a sentence would not. */
 static bool is_column_end(struct text rest)
 {
-	return scan_starts(rest, "\t") || scan_starts(rest, "  ") || scan_starts(rest, " - ") ||
-	       scan_starts(rest, " |") || scan_starts(rest, " : ");
+	return text_starts(rest, "\t") || text_starts(rest, "  ") || text_starts(rest, " - ") ||
+	       text_starts(rest, " |") || text_starts(rest, " : ");
 }
 
 /* [core:error], production.ERROR:, [main/WARN] and daemon.err */
 static enum level level_at_end(const struct walk *walk, struct text token)
 {
-	const bool has_facility = scan_starts(token, "daemon.") || scan_starts(token, "user.") ||
-	                          scan_starts(token, "kern.") || scan_starts(token, "auth");
+	const bool has_facility = text_starts(token, "daemon.") || text_starts(token, "user.") ||
+	                          text_starts(token, "kern.") || text_starts(token, "auth");
 	const size_t whole = token.length;
 
 	while (is_one_of(scan_last(token), "]:"))
@@ -144,7 +144,7 @@ static enum level level_of_token(const struct walk *walk, struct text token)
 		return LEVEL_NONE;
 	if (next)
 		return is_one_of(next, ":[") || (is_opened && is_one_of(next, "]>|")) ? level : LEVEL_NONE;
-	if (is_column_end(walk->rest) || scan_starts(walk->rest, " ]") ||
+	if (is_column_end(walk->rest) || text_starts(walk->rest, " ]") ||
 	    (walk->follows_time && !walk->has_slashes && !is_upper(word.bytes[0])))
 		return level;
 	return LEVEL_NONE;

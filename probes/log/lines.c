@@ -57,9 +57,9 @@ static bool release(struct lines *lines, struct text *line)
 	*line = strip_colour(lines->held, lines->length);
 	while (scan_last(*line) == '\r')
 		line->length--;
-	if (scan_starts(*line, "\xef\xbb\xbf"))
+	if (text_starts(*line, "\xef\xbb\xbf"))
 		*line = scan_from(*line, 3);
-	else if (scan_starts(*line, "\xff\xfe") || scan_starts(*line, "\xfe\xff"))
+	else if (text_starts(*line, "\xff\xfe") || text_starts(*line, "\xfe\xff"))
 		*line = scan_from(*line, 2);
 	lines->length = 0;
 	lines->skips_line = false;

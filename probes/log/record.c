@@ -48,7 +48,7 @@ static struct text read_json(struct record *record, struct text body, struct lin
 
 static bool is_json(struct text body)
 {
-	return scan_starts(body, "{\"") || scan_starts(body, "{ \"");
+	return text_starts(body, "{\"") || text_starts(body, "{ \"");
 }
 
 static void read_text(struct record *record, struct text body)
@@ -80,7 +80,7 @@ static bool is_java_heading(struct text body)
 		return false;
 	for (int i = 0; i < 2; i++)
 		scan_token(&body);
-	if (!scan_ends(scan_token(&body), "M") || !scan_token(&body).length)
+	if (!text_ends(scan_token(&body), "M") || !scan_token(&body).length)
 		return false;
 	scan_token(&body);
 	return !body.length;

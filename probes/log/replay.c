@@ -66,7 +66,7 @@ static void refill(struct player *player, struct tape *tape)
 		fail(player, tape, strerror(errno));
 	tape->unread = (struct text){ tape->bytes, (size_t)MAX(size, 0) };
 	tape->has_ended = !size;
-	if (!tape->has_begun && scan_starts(tape->unread, "\x1f\x8b"))
+	if (!tape->has_begun && text_starts(tape->unread, "\x1f\x8b"))
 		fail(player, tape, "it is compressed; pipe it through zcat");
 	tape->has_begun |= size > 0;
 }

@@ -52,17 +52,6 @@ static inline struct text scan_from(struct text text, size_t index)
 	                           : (struct text){ "", 0 };
 }
 
-static inline bool scan_starts(struct text text, const char *prefix)
-{
-	return text.length >= strlen(prefix) && !memcmp(text.bytes, prefix, strlen(prefix));
-}
-
-static inline bool scan_ends(struct text text, const char *suffix)
-{
-	return text.length >= strlen(suffix) &&
-	       scan_starts(scan_from(text, text.length - strlen(suffix)), suffix);
-}
-
 static inline bool scan_holds(struct text text, const char *part)
 {
 	return memmem(text.bytes, text.length, part, strlen(part));

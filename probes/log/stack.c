@@ -16,34 +16,34 @@ static bool is_exception(struct text line)
 	const struct text name = scan_take(&line, is_of_class);
 
 	return name.length > strlen("Error") &&
-	       (!line.length || scan_starts(line, ": ") || scan_starts(line, " [ERR_")) &&
-	       (scan_ends(name, "Exception") || scan_ends(name, "Error") || scan_ends(name, ".Throwable"));
+	       (!line.length || text_starts(line, ": ") || text_starts(line, " [ERR_")) &&
+	       (text_ends(name, "Exception") || text_ends(name, "Error") || text_ends(name, ".Throwable"));
 }
 
 static bool is_frame(struct text line)
 {
-	return scan_take(&line, is_blank).length && scan_starts(line, "at ") &&
+	return scan_take(&line, is_blank).length && text_starts(line, "at ") &&
 	       (scan_holds(line, ":") || scan_holds(line, "("));
 }
 
 static bool is_goroutine(struct text line)
 {
-	return scan_fits(line, "goroutine 9") && scan_ends(line, "]:");
+	return scan_fits(line, "goroutine 9") && text_ends(line, "]:");
 }
 
 static bool is_go_line(struct text line)
 {
 	struct text rest = line;
 
-	return is_goroutine(line) || scan_starts(line, "created by ") || scan_starts(line, "[signal ") ||
-	       scan_starts(line, "exit status ") || scan_starts(line, "runtime stack:") ||
-	       scan_starts(line, "...") || (scan_last(line) == ')' && scan_holds(scan_token(&rest), "("));
+	return is_goroutine(line) || text_starts(line, "created by ") || text_starts(line, "[signal ") ||
+	       text_starts(line, "exit status ") || text_starts(line, "runtime stack:") ||
+	       text_starts(line, "...") || (scan_last(line) == ')' && scan_holds(scan_token(&rest), "("));
 }
 
 static bool is_traceback(struct text line)
 {
-	return scan_starts(line, "Traceback (most recent call last)") ||
-	       scan_starts(line, "  + Exception Group Traceback");
+	return text_starts(line, "Traceback (most recent call last)") ||
+	       text_starts(line, "  + Exception Group Traceback");
 }
 
 static bool move(struct stack *stack, enum stack_place place)
@@ -66,22 +66,22 @@ static bool continues_trace(struct stack *stack, struct text line, enum level le
 		return move(stack, STACK_RUST);
 	if (is_indented(line, level))
 		return true;
-	if (stack->place == STACK_PYTHON && (!level || is_exception(line) || scan_starts(line, "Error: ")))
+	if (stack->place == STACK_PYTHON && (!level || is_exception(line) || text_starts(line, "Error: ")))
 		return move(stack, STACK_FRAMES);
-	if (scan_starts(line, "During handling of the above") || scan_starts(line, "The above exception was"))
+	if (text_starts(line, "During handling of the above") || text_starts(line, "The above exception was"))
 		return move(stack, STACK_CHAINED);
 	if (stack->place == STACK_GO)
 		return !level && is_go_line(line);
 	if (stack->place == STACK_RUST)
-		return scan_starts(line, "stack backtrace:") || scan_starts(line, "note: ");
-	return scan_starts(line, "Caused by:") || scan_starts(line, "Node.js v") ||
+		return text_starts(line, "stack backtrace:") || text_starts(line, "note: ");
+	return text_starts(line, "Caused by:") || text_starts(line, "Node.js v") ||
 	       text_equal(line, text_of("}"));
 }
 
 static bool continues_record(struct stack *stack, struct text line, enum level level)
 {
-	if (is_frame(line) || scan_starts(line, "Caused by:") || scan_starts(line, "Stack backtrace:") ||
-	    scan_starts(line, "Stack (most recent call last)"))
+	if (is_frame(line) || text_starts(line, "Caused by:") || text_starts(line, "Stack backtrace:") ||
+	    text_starts(line, "Stack (most recent call last)"))
 		return move(stack, STACK_FRAMES);
 	if (stack->place == STACK_COMPLAINT) {
 		if (is_traceback(line))
@@ -101,15 +101,15 @@ static enum level start_trace(struct stack *stack, struct text line)
 
 	if (is_traceback(line)) {
 		stack->place = STACK_PYTHON;
-	} else if (scan_starts(line, "Exception in thread ") || scan_starts(line, "Unhandled exception")) {
+	} else if (text_starts(line, "Exception in thread ") || text_starts(line, "Unhandled exception")) {
 		stack->place =
 			scan_last(line) == ':' ? STACK_CHAINED : STACK_FRAMES; /* Python's, or Java's */
-	} else if (scan_starts(line, "panic: ") || scan_starts(line, "fatal error: ")) {
+	} else if (text_starts(line, "panic: ") || text_starts(line, "fatal error: ")) {
 		stack->place = STACK_GO;
 		level = LEVEL_FATAL;
 	} else if (is_goroutine(line)) {
 		stack->place = STACK_GO;
-	} else if (scan_starts(line, "thread '") && scan_holds(line, " panicked at ")) {
+	} else if (text_starts(line, "thread '") && scan_holds(line, " panicked at ")) {
 		stack->place = scan_last(line) == ':' ? STACK_RUST_MESSAGE : STACK_RUST;
 		level = LEVEL_FATAL;
 	} else if (is_exception(line) || is_frame(line)) {
@@ -129,7 +129,7 @@ bool stack_starts_event(struct stack *stack, struct text line, enum level *level
 	if (stack->place >= STACK_FRAMES
 	            ? continues_trace(stack, line, *level)
 	            : stack->place != STACK_OUTSIDE && continues_record(stack, line, *level)) {
-		if (is_exception(line) || scan_starts(line, "Caused by:"))
+		if (is_exception(line) || text_starts(line, "Caused by:"))
 			stack->n_message_lines = MESSAGE_LINES_MAX;
 		return false;
 	}

@@ -60,7 +60,7 @@ static bool read_date_before(struct tm *date, struct text text, size_t end)
 		                              "bbb-_D",     "bbb-D",       "MM-DD-YYYY",   "DD-MM-YYYY",
 		                              "YYYYMMDD",   "MMDD" };
 
-	if (scan_ends((struct text){ text.bytes, end }, " -")) /* Gin */
+	if (text_ends((struct text){ text.bytes, end }, " -")) /* Gin */
 		end -= 2;
 	for (size_t i = 0; i < COUNT_OF(shapes); i++) {
 		const size_t start = end - strlen(shapes[i]);
@@ -90,7 +90,7 @@ static long utc_offset_s(struct text text, const struct calendar *calendar)
 
 	const struct text digits = scan_from(text, 1);
 
-	if (scan_starts(text, "Z") || scan_starts(text, "UTC") || scan_starts(text, "GMT"))
+	if (text_starts(text, "Z") || text_starts(text, "UTC") || text_starts(text, "GMT"))
 		return 0;
 	if (!is_one_of(scan_at(text, 0), "+-") || !(scan_fits(digits, "9999") || scan_fits(digits, "99:99")))
 		return calendar->utc_offset_s;
@@ -118,7 +118,7 @@ static bool read_clock(struct stamp *stamp, struct text text, size_t colon, cons
 		return false;
 	*stamp = (struct stamp){ .step_us = US_PER_S };
 	add_fraction(stamp, &rest);
-	if (scan_starts(rest, " AM") || scan_starts(rest, " PM"))
+	if (text_starts(rest, " AM") || text_starts(rest, " PM"))
 		date.tm_hour = date.tm_hour % 12 + (rest.bytes[1] == 'P' ? 12 : 0);
 	if (scan_fits(rest, " 9999]")) /* Apache's error log */
 		date.tm_year = scan_integer(scan_from(rest, 1), 4) - 1900;

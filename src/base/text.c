@@ -41,11 +41,6 @@ static bool steers_terminal(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069);
 }
 
-static struct text skip(struct text text, size_t length)
-{
-	return (struct text){ text.bytes + length, text.length - length };
-}
-
 size_t text_character_length(struct text text)
 {
 	uint32_t code;
@@ -71,7 +66,7 @@ static bool is_space(char byte)
 struct text text_trim(struct text text)
 {
 	while (text.length && is_space(text.bytes[0]))
-		text = skip(text, 1);
+		text = text_from(text, 1);
 	while (text.length && is_space(text.bytes[text.length - 1]))
 		text.length--;
 	return text;
@@ -94,7 +89,7 @@ char *text_escape(struct text text, char *out, size_t size)
 		else
 			snprintf(out + used, size - used, "\\x%02x", (unsigned char)text.bytes[0]);
 		used += width;
-		text = skip(text, is_plain ? length : 1);
+		text = text_from(text, is_plain ? length : 1);
 	}
 	out[used] = '\0';
 	return out;
@@ -115,7 +110,7 @@ void text_write_json(struct text text, FILE *out)
 			fprintf(out, "\\%c", (char)code);
 		else
 			fwrite(text.bytes, 1, length, out);
-		text = skip(text, length ? length : 1);
+		text = text_from(text, length ? length : 1);
 	}
 	fputc('"', out);
 }

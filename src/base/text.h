@@ -25,6 +25,30 @@ static inline bool text_equal(struct text a, struct text b)
 	return a.length == b.length && (!a.length || !memcmp(a.bytes, b.bytes, a.length));
 }
 
+/* What follows the first index bytes, which text must have. */
+static inline struct text text_from(struct text text, size_t index)
+{
+	return (struct text){ text.bytes + index, text.length - index };
+}
+
+static inline bool text_starts(struct text text, const char *start)
+{
+	return text.length >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
+}
+
+static inline bool text_ends(struct text text, const char *end)
+{
+	return text.length >= strlen(end) && text_starts(text_from(text, text.length - strlen(end)), end);
+}
+
+/* Returns the copy, which is not terminated. out must have room. */
+static inline struct text text_copy(char *out, struct text text)
+{
+	if (text.length)
+		memcpy(out, text.bytes, text.length);
+	return (struct text){ out, text.length };
+}
+
 /* Orders two struct text, for tsearch() and qsort(): by length, then by bytes. */
 static inline int text_compare(const void *a, const void *b)
 {

@@ -11,7 +11,7 @@ static bool skip_prefix(struct text *text, const char *prefix)
 
 	if (text->length < length || strncasecmp(text->bytes, prefix, length) != 0)
 		return false;
-	*text = (struct text){ text->bytes + length, text->length - length };
+	*text = text_from(*text, length);
 	return true;
 }
 

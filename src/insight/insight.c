@@ -127,10 +127,7 @@ static int make_room(struct insight *insight, int64_t now_ns, bool is_urgent)
 
 static struct text keep(char *at, struct text name)
 {
-	name = text_shorten(name, WIRE_TEXT_MAX);
-	if (name.length)
-		memcpy(at, name.bytes, name.length);
-	return (struct text){ at, name.length };
+	return text_copy(at, text_shorten(name, WIRE_TEXT_MAX));
 }
 
 static struct watched *find(const struct insight *insight, uint64_t type_key, uint64_t source_key)

@@ -18,12 +18,6 @@
 
 enum { LAST_BINS = 6 };
 
-static void keep(struct kept_text *kept, struct text text)
-{
-	kept->length = text.length;
-	memcpy(kept->bytes, text.bytes, text.length);
-}
-
 static void remove_at(struct surprises *surprises, size_t index)
 {
 	surprises->length--;
@@ -74,9 +68,9 @@ struct examination {
 /* With the note of the highest peak between those times. */
 static void offer(const struct examination *exam, struct surprise *surprise, int64_t from_ns, int64_t to_ns)
 {
-	keep(&surprise->type, exam->cog->type);
-	keep(&surprise->source, exam->cog->source);
-	keep(&surprise->note, history_note(&exam->cog->history, from_ns, to_ns));
+	kept_text_set(&surprise->type, exam->cog->type);
+	kept_text_set(&surprise->source, exam->cog->source);
+	kept_text_set(&surprise->note, history_note(&exam->cog->history, from_ns, to_ns));
 	rank(exam->surprises, surprise);
 }
 

@@ -30,6 +30,12 @@ struct surprises {
 	struct surprise surprise[SURPRISES_MAX];
 };
 
+/* text is at most WIRE_TEXT_MAX bytes long. */
+static inline void kept_text_set(struct kept_text *kept, struct text text)
+{
+	kept->length = text_copy(kept->bytes, text).length;
+}
+
 static inline struct text kept_text(const struct kept_text *kept)
 {
 	return (struct text){ kept->bytes, kept->length };

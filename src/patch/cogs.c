@@ -54,13 +54,6 @@ static struct cog *choose_to_recycle(const struct cogs *cogs, int64_t now_ns)
 	return now_ns - longest_idle->last_ns > RECYCLE_IDLE_NS ? longest_idle : NULL;
 }
 
-static struct text keep(char *at, struct text name)
-{
-	if (name.length)
-		memcpy(at, name.bytes, name.length);
-	return (struct text){ at, name.length };
-}
-
 static struct cog *add(struct cogs *cogs, struct text type, struct text source, uint64_t hash, int64_t now_ns)
 {
 	struct cog *recycled = cogs->length == COGS_MAX ? choose_to_recycle(cogs, now_ns) : NULL;
@@ -72,8 +65,8 @@ static struct cog *add(struct cogs *cogs, struct text type, struct text source, 
 
 	if (!cog)
 		return NULL;
-	cog->type = keep(cog->names, type);
-	cog->source = keep(cog->names + type.length, source);
+	cog->type = text_copy(cog->names, type);
+	cog->source = text_copy(cog->names + type.length, source);
 	cog->hash = hash;
 	cog->last_ns = cog->window[0].start_ns = cog->window[1].start_ns = now_ns;
 	cog->index = recycled ? recycled->index : cogs->length++;

@@ -20,17 +20,6 @@ static size_t find(struct text text, const char *bytes)
 	return at;
 }
 
-static bool starts_with(struct text text, const char *start)
-{
-	return text.length >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
-}
-
-static bool ends_with(struct text text, const char *end)
-{
-	return text.length >= strlen(end) &&
-	       starts_with(slice(text, text.length - strlen(end), text.length), end);
-}
-
 struct text ini_trim(struct text text)
 {
 	static const char *const blanks[] = { "\u00a0", "\ufeff" };
@@ -40,9 +29,9 @@ struct text ini_trim(struct text text)
 		before = text.length;
 		text = text_trim(text);
 		for (size_t i = 0; i < COUNT_OF(blanks); i++) {
-			if (starts_with(text, blanks[i]))
+			if (text_starts(text, blanks[i]))
 				text = slice(text, strlen(blanks[i]), text.length);
-			if (ends_with(text, blanks[i]))
+			if (text_ends(text, blanks[i]))
 				text.length -= strlen(blanks[i]);
 		}
 	} while (text.length < before);
@@ -53,7 +42,7 @@ struct text ini_trim(struct text text)
 static size_t skip_quoted(struct text line, size_t equals)
 {
 	const struct text value = ini_trim(slice(line, equals + 1, line.length));
-	const bool is_quoted = starts_with(value, "\"") || starts_with(value, "'");
+	const bool is_quoted = text_starts(value, "\"") || text_starts(value, "'");
 	const char *end = is_quoted ? memchr(value.bytes + 1, value.bytes[0], value.length - 1) : NULL;
 
 	return end ? (size_t)(end - line.bytes) : equals;
@@ -87,7 +76,7 @@ static struct text take_line(struct ini *ini)
 
 	ini->rest = slice(ini->rest, line.length, ini->rest.length);
 	if (ini->rest.length)
-		ini->rest = slice(ini->rest, starts_with(ini->rest, "\r\n") ? 2 : 1, ini->rest.length);
+		ini->rest = slice(ini->rest, text_starts(ini->rest, "\r\n") ? 2 : 1, ini->rest.length);
 	ini->line++;
 	return without_comment(ini_trim(line));
 }
@@ -106,7 +95,7 @@ static bool starts_section(const struct ini *ini, struct text line)
 
 static int read_section(struct ini *ini, struct text line, struct problem *problem)
 {
-	if (!ends_with(line, "]"))
+	if (!text_ends(line, "]"))
 		return problem_set(problem, -EINVAL, "expected [SECTION] or KEY = VALUE, not \"%.*s\"",
 		                   WORD_QUOTED(line));
 	line = ini_trim(slice(line, 1, line.length - 1));

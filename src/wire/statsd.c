@@ -26,13 +26,8 @@ static char take_until(struct text *rest, const char *ends, struct text *taken)
 	const bool is_ended = length < rest->length;
 
 	*taken = (struct text){ rest->bytes, length };
-	*rest = (struct text){ rest->bytes + length + is_ended, rest->length - length - is_ended };
+	*rest = text_from(*rest, length + is_ended);
 	return (char)(is_ended ? taken->bytes[length] : 0);
-}
-
-static bool starts_with(struct text text, const char *start)
-{
-	return text.length >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
 }
 
 static enum metric metric_of(struct text name)
@@ -63,10 +58,10 @@ static bool take_group(struct text *rest, struct group *group)
 
 	group->metric = metric_of(field);
 	while (end == '|') {
-		const bool is_rate = starts_with(*rest, "@");
+		const bool is_rate = text_starts(*rest, "@");
 
 		end = take_until(rest, is_rate ? "|:" : "|", &field);
-		if (is_rate && number_parse((struct text){ field.bytes + 1, field.length - 1 }, &group->rate))
+		if (is_rate && number_parse(text_from(field, 1), &group->rate))
 			return false;
 	}
 	return group->metric != UNKNOWN && group->rate > 0 && group->rate <= 1;
@@ -119,7 +114,7 @@ size_t statsd_decode(struct text datagram, statsd_visitor *visit, void *context)
 		take_until(&datagram, "\n", &line);
 		line = text_trim(line);
 		/* DogStatsD's events and service checks are not metrics. */
-		if (!line.length || starts_with(line, "_e{") || starts_with(line, "_sc|"))
+		if (!line.length || text_starts(line, "_e{") || text_starts(line, "_sc|"))
 			continue;
 		if (read_line(line, NULL, NULL))
 			read_line(line, visit, context);

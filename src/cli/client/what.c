@@ -13,7 +13,7 @@ bool what_read_name(const struct osc_message *answer, int at, struct kept_text *
 	if (!osc_message_string(answer, at, &sent))
 		return false;
 	sent = text_shorten(osc_restore_name(text_shorten(sent, sizeof(restored)), restored), WIRE_TEXT_MAX);
-	memcpy(name->bytes, sent.bytes, name->length = sent.length);
+	kept_text_set(name, sent);
 	return true;
 }
 

@@ -30,13 +30,6 @@ uint64_t survey_hash(struct text type, struct text source)
 	return random_hash(random_hash(0, source.bytes, source.length), type.bytes, type.length);
 }
 
-static void keep(struct kept_text *kept, struct text text)
-{
-	kept->length = text.length;
-	if (text.length)
-		memcpy(kept->bytes, text.bytes, text.length);
-}
-
 /* With no room a newcomer inherits the least count, so a busy cog gets in however late it comes. */
 static void count(struct survey *survey, const struct events *events)
 {
@@ -58,8 +51,8 @@ static void count(struct survey *survey, const struct events *events)
 		survey->n_cogs++;
 	least->hash = hash;
 	least->count += (double)events->count;
-	keep(&least->type, events->type);
-	keep(&least->source, events->source);
+	kept_text_set(&least->type, events->type);
+	kept_text_set(&least->source, events->source);
 }
 
 static bool is_repeat(const struct surprise *old, const struct surprise *found)

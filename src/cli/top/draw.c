@@ -247,7 +247,7 @@ static void draw_prompt(const struct top *top, int y)
 	while (typed.length && x + screen_width(typed) >= COLS) {
 		const size_t size = MAX(text_character_length(typed), 1);
 
-		typed = (struct text){ typed.bytes + size, typed.length - size };
+		typed = text_from(typed, size);
 	}
 	x = screen_put(y, x, COLS, A_NORMAL, typed);
 	x = screen_print(y, x, A_REVERSE, " ");

@@ -68,7 +68,7 @@ static int widen(struct text text, wchar_t wide[LINE_SIZE])
 		if (mbrtowc(&wide[length], rest.bytes, size, &state) != size ||
 		    wcwidth(wide[length]) < !length)
 			wide[length] = L'?';
-		rest = (struct text){ rest.bytes + size, rest.length - size };
+		rest = text_from(rest, size);
 	}
 	return length;
 }
