@@ -4,6 +4,7 @@
 #include "cli/session/scene_player.h"
 #include "demo/scene.h"
 #include "demo/sweep.h"
+#include "patch/mix.h"
 
 #include <stdio.h>
 
@@ -25,15 +26,6 @@ static const struct usage usage = {
 
 enum { RULE_SIZE = sizeof(SWEEP_TYPE "=") + EFFECT_NAME_MAX };
 
-static bool is_silenced(const struct preset *preset, const struct preset_effect *effect)
-{
-	bool is_any_solo = false;
-
-	for (size_t i = 0; i < COUNT_OF(preset->effect); i++)
-		is_any_solo |= preset->effect[i].kind && preset->effect[i].solo;
-	return preset->master.mute || effect->mute || (is_any_solo && !effect->solo);
-}
-
 /* Writes the rule that gives the sweep to the effect, and says what that is. Returns an exit status. */
 static int introduce(const struct preset_options *mix, const char *name, char rule[RULE_SIZE])
 {
@@ -53,7 +45,7 @@ static int introduce(const struct preset_options *mix, const char *name, char ru
 		snprintf(rule, RULE_SIZE, SWEEP_TYPE "=%s", effect->name);
 		printf("%s: %s\n", effect->name, effect->kind->summary);
 		fflush(stdout);
-		if (is_silenced(preset, effect))
+		if (!mix_is_open(preset, (unsigned)index))
 			report("the preset silences %s, by a mute or by another effect's solo", effect->name);
 	}
 	preset_free(preset);

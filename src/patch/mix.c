@@ -12,14 +12,19 @@ static bool has_solo(const struct preset *preset)
 	return false;
 }
 
+bool mix_is_open(const struct preset *preset, unsigned effect)
+{
+	const struct preset_effect *slot = &preset->effect[effect];
+
+	return slot->kind && !slot->mute && !preset->master.mute && (slot->solo || !has_solo(preset));
+}
+
 struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 {
 	const struct preset_effect *slot = &preset->effect[effect];
-	const bool is_heard =
-		slot->kind && !slot->mute && !preset->master.mute && (slot->solo || !has_solo(preset));
 	struct channel_setting setting = {
 		.kind = slot->kind,
-		.gain = is_heard && MIN(slot->db, preset->master.db) > PRESET_DB_MIN
+		.gain = mix_is_open(preset, effect) && MIN(slot->db, preset->master.db) > PRESET_DB_MIN
 		                ? powf(10, (slot->db + preset->master.db) / 20)
 		                : 0,
 		.pan = slot->pan,
