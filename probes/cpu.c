@@ -3,12 +3,9 @@
 #include "probes/cpu/hot.h"
 #include "probes/cpu/spaces.h"
 #include "probes/probe.h"
-#include "probes/proc/stat.h"
+#include "probes/proc/root.h"
 
-#include <limits.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* Samples are evenly spaced, which would sound as a note of ours. So each span sends only counts. */
 #define SPAN_NS (50 * NS_PER_MS)
@@ -18,7 +15,7 @@ enum { READS_PER_SPAN = 128 };
 enum { PID, RATE };
 
 static const struct option_spec option_specs[] = {
-	[PID] = { "pid", 0, "N", "watch process N and its descendants, until N exits" },
+	[PID] = ROOT_OPTION,
 	[RATE] = { "rate", 0, "HZ", "samples for each second of CPU time (default: 199)" },
 };
 
@@ -39,7 +36,7 @@ static struct {
 static void take_option(const struct options *options, int index)
 {
 	if (index == PID)
-		pid = (pid_t)options_integer(options, 1, INT_MAX);
+		pid = root_read_option(options);
 	else
 		rate_hz = options_integer(options, 20, 5000);
 }
@@ -53,7 +50,7 @@ static void take_operands(const struct options *options)
 
 static const char *program(void)
 {
-	return stat_read(&root, NULL, pid) ? NULL : root.name;
+	return root_program(pid);
 }
 
 static void take_sample(const struct record *sample, int64_t now_ns)
@@ -193,15 +190,14 @@ static int run(struct probe *probe)
 	struct problem problem;
 	int status = EXIT_DONE;
 
-	if (stat_read(&root, NULL, pid))
-		return report_failure("there is no process %d", pid);
-	if (root.is_thread)
-		return report_failure("%d is a thread, not a process", pid);
+	if (root_find(&root, pid))
+		return EXIT_FAILED;
+	/* The sampler needs a descriptor for each thread on each CPU: more than file_raise_limit() allows. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
 	/* Without it, before Linux 5.3, we look in /proc. */
-	struct pollfd exit_watch = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
+	struct pollfd exit_watch = root_watch_exit(pid);
 
 	sampler.period_ns = hot.period_ns = NS_PER_S / rate_hz;
 	binaries.root = pid;

@@ -1,11 +1,10 @@
 /* earshot-proc: what a process tree or the host is doing, from /proc and without privileges. */
 #include "probes/probe.h"
 #include "probes/proc/devices.h"
+#include "probes/proc/root.h"
 #include "probes/proc/tree.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define INTERVAL_MIN_NS (25 * NS_PER_MS)
@@ -17,7 +16,7 @@ enum { COST_SHARE = 50 };
 enum { PID, SINCE_START };
 
 static const struct option_spec option_specs[] = {
-	[PID] = { "pid", 0, "N", "watch process N and its descendants, until N exits" },
+	[PID] = ROOT_OPTION,
 	[SINCE_START] = { "since-start", 0, NULL, "with --pid, also count what they have done so far" },
 };
 
@@ -31,7 +30,7 @@ static struct devices interfaces, disks;
 static void take_option(const struct options *options, int index)
 {
 	if (index == PID)
-		pid = (pid_t)options_integer(options, 1, INT_MAX);
+		pid = root_read_option(options);
 	else
 		since_start = true;
 }
@@ -45,17 +44,15 @@ static void take_operands(const struct options *options)
 
 static const char *program(void)
 {
-	return pid && !stat_read(&root, NULL, pid) ? root.name : NULL;
+	return root_program(pid);
 }
 
 static int check_root(void)
 {
 	char text[8];
 
-	if (stat_read(&root, NULL, pid))
-		return report_failure("there is no process %d", pid);
-	if (root.is_thread)
-		return report_failure("%d is a thread, not a process", pid);
+	if (root_find(&root, pid))
+		return EXIT_FAILED;
 	if (root.state != 'Z' && file_read(NULL, text, sizeof(text), "/proc/%d/io", pid) == -EACCES &&
 	    !stat_read(&root, NULL, pid) && root.state == 'S')
 		report("no permission to count the reads and writes of process %d; the rest is heard", pid);
@@ -120,8 +117,7 @@ static int run(struct probe *probe)
 	file_raise_limit();
 
 	/* Wakes us as the process exits. Without it, before Linux 5.3, the next poll notices. */
-	struct pollfd exit_watch = { .fd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1,
-		                     .events = POLLIN };
+	struct pollfd exit_watch = root_watch_exit(pid);
 
 	if (tree_init(&tree, pid ? &root : NULL, since_start, &tally))
 		return report_failure("out of memory");

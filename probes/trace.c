@@ -1,15 +1,12 @@
 /* earshot-trace: system calls, failures and waits, from eBPF programs that add them up in the kernel. */
 #include "probes/probe.h"
-#include "probes/proc/stat.h"
+#include "probes/proc/root.h"
 #include "probes/trace/note.h"
 #include "probes/trace/reading.h"
 #include "probes/trace/tracer.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* At the tick budget, this long just about fills a tally's ticks. */
 #define INTERVAL_NS (25 * NS_PER_MS)
@@ -40,7 +37,7 @@ static const char *const type_names[N_TRACE_TYPES] = {
 };
 
 static const struct option_spec option_specs[] = {
-	{ "pid", 0, "N", "watch process N and its descendants, until N exits" },
+	ROOT_OPTION,
 };
 
 struct watch {
@@ -56,14 +53,12 @@ static pid_t pid;
 static void take_option(const struct options *options, int index)
 {
 	(void)index;
-	pid = (pid_t)options_integer(options, 1, INT_MAX);
+	pid = root_read_option(options);
 }
 
 static const char *program(void)
 {
-	static struct task_stat root;
-
-	return pid && !stat_read(&root, NULL, pid) ? root.name : NULL;
+	return root_program(pid);
 }
 
 static void send_ticks(struct probe *probe, const struct reading *reading, const struct events *events,
@@ -168,8 +163,7 @@ static int refuse_pid(int error)
 
 static int run(struct probe *probe)
 {
-	struct pollfd exit_watch = { .fd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1,
-		                     .events = POLLIN };
+	struct pollfd exit_watch = root_watch_exit(pid);
 	struct watch watch = { .offset_ns = INT64_MAX };
 
 	if (pid && exit_watch.fd < 0)

@@ -13,7 +13,7 @@ struct file {
 	bool is_open;
 };
 
-/* Takes all the descriptors that we may have. Files beyond those are opened for each read. */
+/* Takes the descriptors that we may have, up to a limit. Files beyond those are opened for each read. */
 void file_raise_limit(void);
 
 /* Fills out with as much of the text as fits, terminated. A NULL file reads it once. Returns 0 or -errno. */
