@@ -1,6 +1,7 @@
 /* earshot-relay: merges the batches of a host's or a rack's probes, and forwards summaries. */
 #include "base/options.h"
 #include "base/report.h"
+#include "base/signals.h"
 #include "lib/outlet.h"
 #include "probes/relay/inlet.h"
 #include "probes/relay/uplink.h"
@@ -9,7 +10,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/random.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 /* Waking for every datagram would cost ten times as much. */
@@ -100,22 +100,6 @@ static int open_udp(struct relay *relay, const struct options *options)
 	             : EXIT_DONE;
 }
 
-static int take_signals(void)
-{
-	sigset_t taken;
-
-	sigemptyset(&taken);
-	sigaddset(&taken, SIGINT);
-	sigaddset(&taken, SIGTERM);
-	sigaddset(&taken, SIGUSR1);
-	/* Under nohup it stays ignored. */
-	if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
-		sigaddset(&taken, SIGHUP);
-	signal(SIGPIPE, SIG_IGN);
-	pthread_sigmask(SIG_BLOCK, &taken, NULL);
-	return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
 static uint64_t new_seed(void)
 {
 	uint64_t seed;
@@ -142,10 +126,8 @@ static void report_counts(const struct relay *relay)
 /* Returns false once told to stop. */
 static bool answer_signals(const struct relay *relay)
 {
-	struct signalfd_siginfo info;
-
-	while (read(relay->signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo != SIGUSR1)
+	for (int number; (number = signals_take(relay->signal_fd));) {
+		if (number != SIGUSR1)
 			return false;
 		report_counts(relay);
 	}
@@ -220,9 +202,10 @@ int main(int argc, char **argv)
 
 	options_init(&options, &usage, argc, argv);
 	read_command_line(&relay, &options);
-	relay.signal_fd = take_signals();
+	signal(SIGPIPE, SIG_IGN);
+	relay.signal_fd = signals_divert((const int[]){ SIGINT, SIGTERM, SIGHUP, SIGUSR1, 0 });
 	if (relay.signal_fd < 0)
-		return report_failure("cannot take signals: %s", strerror(errno));
+		return report_failure("cannot take signals: %s", strerror(-relay.signal_fd));
 	if (inlet_open(&relay.inlet, &relay.listen, &problem))
 		return report_failure("%s", problem.text);
 	if (relay.nats && uplink_open_nats(&relay.uplink, relay.nats, &relay.settings.exit, &problem))

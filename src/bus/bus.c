@@ -1,6 +1,7 @@
 #include "bus/bus.h"
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "bus/keeper.h"
 
 #include <errno.h>
@@ -32,24 +33,13 @@ static int prepare(struct bus_nodes *nodes, const char *url, struct problem *pro
 	return line_check(&first, problem);
 }
 
-/* Threads inherit the mask, and libnats starts some at its first call. Returns the mask as it was. */
-static sigset_t block_signals(void)
-{
-	sigset_t all;
-	sigset_t before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	return before;
-}
-
 int bus_check(const struct bus_settings *settings, struct problem *problem)
 {
 	struct bus_nodes nodes;
-	const sigset_t before = block_signals();
+	const sigset_t before = signals_block_all(); /* libnats starts threads at its first call */
 	const int error = prepare(&nodes, settings->url, problem);
 
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	signals_restore(&before);
 	return error;
 }
 
@@ -88,10 +78,10 @@ int bus_open(struct bus **out, const struct bus_settings *settings, struct probl
 	bus->vouched_ns = -STALE_NS;
 	pthread_mutex_init(&bus->lock, NULL);
 
-	const sigset_t before = block_signals();
+	const sigset_t before = signals_block_all();
 	const int error = start(bus, problem);
 
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	signals_restore(&before);
 	if (error)
 		bus_free(bus);
 	else

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "base/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,12 +38,10 @@ static void hand_over(int fd, int as)
 static _Noreturn void become_helper(const struct helper_spec *spec, int channel, pid_t parent)
 {
 	const int null = open("/dev/null", O_RDWR);
-	sigset_t none;
 
 	setsid();
-	sigemptyset(&none);
 	signal(SIGTERM, SIG_DFL);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	signals_unblock_all();
 	if (!spec->ends_with_channel)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (getppid() != parent)

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "base/signals.h"
 #include "cli/helper.h"
 #include "cli/run/far.h"
-#include "cli/run/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

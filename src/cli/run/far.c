@@ -1,9 +1,9 @@
 #include "cli/run/far.h"
 
 #include "base/report.h"
+#include "base/signals.h"
 #include "cli/run/far_events.h"
 #include "cli/run/link.h"
-#include "cli/run/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

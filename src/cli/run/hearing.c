@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "base/signals.h"
 #include "cli/run/preloading.h"
-#include "cli/run/signals.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,9 +1,9 @@
 #include "cli/run/target.h"
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "cli/helper.h"
 #include "cli/programs.h"
-#include "cli/run/signals.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "base/signals.h"
 #include "cli/helper.h"
 #include "cli/run/carrier.h"
 #include "cli/run/link.h"
-#include "cli/run/signals.h"
 #include "cli/run/target.h"
 #include "lib/outlet.h"
 

@@ -1,8 +1,9 @@
 #include "cli/top/feed.h"
 
+#include "base/signals.h"
+
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 
 #define REFRESH_NS (NS_PER_S / 2)
 #define FINISH_NS (NS_PER_S / 2)
@@ -97,16 +98,15 @@ int top_feed_start(const struct address *osc, struct problem *problem)
 {
 	int error = osc_client_open(&feed.client, osc, problem);
 	pthread_t thread;
-	sigset_t all;
-	sigset_t before;
 
 	if (error)
 		return error;
+
 	/* The handlers of ncurses belong on the thread that draws. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
+	const sigset_t before = signals_block_all();
+
 	error = pthread_create(&thread, NULL, converse, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	signals_restore(&before);
 	if (error)
 		return problem_set(problem, -error, "cannot start a thread: %s", strerror(error));
 	pthread_detach(thread);

@@ -1,7 +1,6 @@
-#include "cli/run/signals.h"
+#include "base/signals.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
