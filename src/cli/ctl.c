@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "base/report.h"
 #include "cli/commands.h"
+#include "cli/ctl/controls_print.h"
 #include "cli/ctl/order.h"
 #include "cli/ctl/stats_print.h"
 #include "cli/ctl/what_print.h"
@@ -40,70 +41,6 @@ static const struct usage usage = {
 		    "  subscribe PORT                      send feedback to that port of this host\n",
 };
 
-static int print_stats(const struct address *osc, bool as_json)
-{
-	struct problem problem;
-	struct stats stats;
-
-	if (stats_fetch(&stats, osc, &problem))
-		return report_failure("%s", problem.text);
-	if (as_json) {
-		stats_print_json(&stats);
-	} else {
-		stats_sort(&stats);
-		stats_print_text(&stats);
-	}
-	stats_free(&stats);
-	return EXIT_DONE;
-}
-
-static void print_string(struct text string, bool as_json)
-{
-	char escaped[TEXT_ESCAPED_SIZE(1024)];
-
-	if (as_json)
-		text_write_json(string, stdout);
-	else
-		fputs(text_escape(string, escaped, sizeof(escaped)), stdout);
-}
-
-static void print_pairs(const struct osc_message *answer, bool as_json)
-{
-	struct text string;
-	double number = 0;
-
-	fputs(as_json ? "{" : "", stdout);
-	for (int i = 0; i + 1 < answer->n_arguments && osc_message_string(answer, i, &string); i += 2) {
-		fputs(as_json && i ? ", " : "", stdout);
-		print_string(string, as_json);
-		fputs(as_json ? ": " : " ", stdout);
-		if (osc_message_string(answer, i + 1, &string))
-			print_string(string, as_json);
-		else
-			printf("%.6g", osc_message_number(answer, i + 1, &number) ? number : 0);
-		fputs(as_json ? "" : "\n", stdout);
-	}
-	fputs(as_json ? "}\n" : "", stdout);
-}
-
-static int print_controls(struct osc_client *client, const char *pattern, bool as_json,
-                          struct problem *problem)
-{
-	lo_message question = lo_message_new();
-	struct osc_message answer;
-
-	if (question && pattern)
-		lo_message_add_string(question, pattern);
-
-	const int error = osc_client_ask(client, "/get", question, &answer, problem);
-
-	if (!error) {
-		print_pairs(&answer, as_json);
-		osc_message_release(&answer);
-	}
-	return error;
-}
-
 static int converse(const struct address *osc, const struct options *options, bool as_json)
 {
 	const bool is_get = !strcmp(options->operands[0], "get");
@@ -119,7 +56,7 @@ static int converse(const struct address *osc, const struct options *options, bo
 	int error = osc_client_open(&client, osc, &problem);
 
 	if (!error)
-		error = is_get ? print_controls(&client, options->operands[1], as_json, &problem)
+		error = is_get ? controls_print(&client, options->operands[1], as_json, &problem)
 		               : osc_client_order(&client, order.address, order.message, &problem);
 	else if (order.message)
 		lo_message_free(order.message);
@@ -160,5 +97,5 @@ int ctl_main(int argc, char **argv)
 	if (!is_what && strcmp(options.operands[0], "stats") != 0)
 		return converse(&osc, &options, as_json);
 	options_limit_operands(&options, 1);
-	return (is_what ? what_print : print_stats)(&osc, as_json);
+	return (is_what ? what_print : stats_print)(&osc, as_json);
 }

@@ -1,8 +1,11 @@
 #include "cli/ctl/stats_print.h"
 
+#include "base/report.h"
+#include "cli/client/stats.h"
+
 #include <inttypes.h>
 
-void stats_print_text(const struct stats *stats)
+static void print_text(const struct stats *stats)
 {
 	char name[3][TEXT_ESCAPED_SIZE(WIRE_TEXT_MAX)];
 
@@ -17,7 +20,7 @@ void stats_print_text(const struct stats *stats)
 		       text_escape(cog->source, name[2], sizeof(name[2])));
 }
 
-void stats_print_json(const struct stats *stats)
+static void print_json(const struct stats *stats)
 {
 	for (enum counter i = 0; i < N_COUNTERS; i++)
 		printf("%s\"%s\": %" PRIu64, i ? ", " : "{", counter_name(i), stats->counters.of[i]);
@@ -34,4 +37,21 @@ void stats_print_json(const struct stats *stats)
 		printf(", \"count\": %" PRIu64 ", \"rate\": %.6g}", cog->count, cog->rate);
 	}
 	puts("]}");
+}
+
+int stats_print(const struct address *osc, bool as_json)
+{
+	struct problem problem;
+	struct stats stats;
+
+	if (stats_fetch(&stats, osc, &problem))
+		return report_failure("%s", problem.text);
+	if (as_json) {
+		print_json(&stats);
+	} else {
+		stats_sort(&stats);
+		print_text(&stats);
+	}
+	stats_free(&stats);
+	return EXIT_DONE;
 }

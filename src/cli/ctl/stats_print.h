@@ -1,7 +1,7 @@
-/* A server's stats on standard output, for people and for programs. */
+/* earshot ctl stats */
 #pragma once
 
-#include "cli/client/stats.h"
+#include "base/address.h"
 
-void stats_print_text(const struct stats *stats);
-void stats_print_json(const struct stats *stats);
+/* Returns an exit status. */
+int stats_print(const struct address *osc, bool as_json);

@@ -1,0 +1,47 @@
+#include "cli/ctl/controls_print.h"
+
+static void print_string(struct text string, bool as_json)
+{
+	char escaped[TEXT_ESCAPED_SIZE(1024)];
+
+	if (as_json)
+		text_write_json(string, stdout);
+	else
+		fputs(text_escape(string, escaped, sizeof(escaped)), stdout);
+}
+
+static void print_pairs(const struct osc_message *answer, bool as_json)
+{
+	struct text string;
+	double number = 0;
+
+	fputs(as_json ? "{" : "", stdout);
+	for (int i = 0; i + 1 < answer->n_arguments && osc_message_string(answer, i, &string); i += 2) {
+		fputs(as_json && i ? ", " : "", stdout);
+		print_string(string, as_json);
+		fputs(as_json ? ": " : " ", stdout);
+		if (osc_message_string(answer, i + 1, &string))
+			print_string(string, as_json);
+		else
+			printf("%.6g", osc_message_number(answer, i + 1, &number) ? number : 0);
+		fputs(as_json ? "" : "\n", stdout);
+	}
+	fputs(as_json ? "}\n" : "", stdout);
+}
+
+int controls_print(struct osc_client *client, const char *pattern, bool as_json, struct problem *problem)
+{
+	lo_message question = lo_message_new();
+	struct osc_message answer;
+
+	if (question && pattern)
+		lo_message_add_string(question, pattern);
+
+	const int error = osc_client_ask(client, "/get", question, &answer, problem);
+
+	if (!error) {
+		print_pairs(&answer, as_json);
+		osc_message_release(&answer);
+	}
+	return error;
+}
