@@ -1,6 +1,5 @@
 """Headless Chromium, driven through its DevTools pipe."""
 
-import base64
 import json
 import os
 import select
@@ -78,10 +77,6 @@ class Browser:
         for type in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=type, button="left", clickCount=1,
                       x=box["x"] + across * box["width"], y=box["y"] + box["height"] / 2)
-
-    def screenshot(self):
-        """A PNG."""
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
     def close(self):
         """Chromium quits when its pipe closes."""

@@ -1,30 +1,7 @@
 """A stand-in for a session manager, written from the NSM API."""
 
-import struct
-
-from harness import network
+from harness import controller, network
 from harness.waiting import PATIENCE_S
-
-
-def _string(text):
-    data = text.encode()
-    return data + bytes(4 - len(data) % 4)
-
-
-def _encode(address, *arguments):
-    types = "".join("i" if isinstance(argument, int) else "s" for argument in arguments)
-    values = [struct.pack(">i", value) if isinstance(value, int) else _string(value) for value in arguments]
-    return b"".join([_string(address), _string("," + types), *values])
-
-
-def _decode(data):
-    def take(kind):
-        nonlocal data
-        size = 4 if kind == "i" else data.index(0) // 4 * 4 + 4
-        taken, data = data[:size], data[size:]
-        return {"i": lambda: struct.unpack(">i", taken)[0], "s": lambda: taken.rstrip(b"\0").decode()}[kind]()
-
-    return take("s"), *(take(kind) for kind in take("s")[1:])
 
 
 class Manager:
@@ -35,14 +12,15 @@ class Manager:
         self.url = f"osc.udp://127.0.0.1:{self.socket.getsockname()[1]}/"
 
     def send(self, client, *message):
-        self.socket.sendto(_encode(*message), client)
+        self.socket.sendto(controller.message(*message), client)
 
     def receive(self):
         """Returns (the client's address, (the OSC address, its arguments...)). Skips status messages."""
         while True:
             data, client = self.socket.recvfrom(65536)
-            if (message := _decode(data))[0] != "/nsm/client/message":
-                return client, message
+            address, values = controller.decode(data)
+            if address != "/nsm/client/message":
+                return client, (address, *values)
 
     def ask(self, client, *message):
         self.send(client, *message)
