@@ -39,7 +39,7 @@ void probe_ready(struct probe *probe)
 	probe->ready_fd = -1;
 }
 
-bool probe_omits(const struct probe *probe, struct text type)
+static bool omits(const struct probe *probe, struct text type)
 {
 	for (const char *at = probe->omitted, *end; at; at = *end ? end + 1 : NULL) {
 		end = strchrnul(at, ',');
@@ -71,7 +71,7 @@ static void begin_span(struct probe *probe, int64_t start_ns, int64_t span_ns)
 
 void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float quality, struct text note)
 {
-	if (probe_omits(probe, type))
+	if (omits(probe, type))
 		return;
 	/* A tick that is a little out of order stretches the span rather than costing a datagram. */
 	if (time_ns >= probe->end_ns || time_ns < MIN(probe->start_ns, probe->end_ns - 2 * BATCHER_SPAN_NS))
@@ -97,7 +97,7 @@ void probe_begin_span(struct probe *probe, int64_t start_ns, uint32_t span_ns)
 
 void probe_count(struct probe *probe, const struct events *events)
 {
-	if (!events->count || probe_omits(probe, events->type))
+	if (!events->count || omits(probe, events->type))
 		return;
 	probe_begin_span(probe, events->start_ns, events->span_ns);
 	batcher_count(&probe->batcher, events);

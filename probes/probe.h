@@ -33,9 +33,6 @@ extern const struct probe_kind probe_kind;
 /* Call it once watching, for whoever waits on --ready-fd. */
 void probe_ready(struct probe *probe);
 
-/* Whether --omit names the type. Such events are dropped anyway: ask only to save work. */
-bool probe_omits(const struct probe *probe, struct text type);
-
 /* One event that has happened. The note, which may be empty, is sent if this is its span's peak. */
 void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float quality, struct text note);
 
