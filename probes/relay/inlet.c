@@ -1,7 +1,5 @@
 #include "probes/relay/inlet.h"
 
-#include <linux/sock_diag.h>
-
 static void offer(struct inlet *inlet, int index)
 {
 	inlet->part[index] = (struct iovec){ inlet->bytes[index], sizeof(inlet->bytes[index]) };
@@ -73,12 +71,7 @@ uint64_t inlet_kernel_drops(const struct inlet *inlet)
 {
 	uint64_t n_drops = 0;
 
-	for (int i = 0; i < inlet->listener.n_sockets; i++) {
-		uint32_t memory[SK_MEMINFO_VARS] = { 0 };
-
-		getsockopt(inlet->listener.fd[i], SOL_SOCKET, SO_MEMINFO, memory,
-		           &(socklen_t){ sizeof(memory) });
-		n_drops += memory[SK_MEMINFO_DROPS];
-	}
+	for (int i = 0; i < inlet->listener.n_sockets; i++)
+		n_drops += listener_drops(inlet->listener.fd[i], 0);
 	return n_drops;
 }

@@ -1,6 +1,7 @@
 #include "base/listener.h"
 
 #include <errno.h>
+#include <linux/sock_diag.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -91,4 +92,12 @@ void listener_close(struct listener *listener)
 {
 	while (listener->n_sockets)
 		close(listener->fd[--listener->n_sockets]);
+}
+
+uint32_t listener_drops(int fd, uint32_t fallback)
+{
+	uint32_t info[SK_MEMINFO_VARS] = { [SK_MEMINFO_DROPS] = fallback };
+
+	getsockopt(fd, SOL_SOCKET, SO_MEMINFO, info, &(socklen_t){ sizeof(info) });
+	return info[SK_MEMINFO_DROPS];
 }

@@ -19,3 +19,6 @@ int listener_open(struct listener *listener, const struct address *address, cons
 int listener_open_near(struct listener *listener, const struct address *address, const char *purpose,
                        struct problem *problem);
 void listener_close(struct listener *listener);
+
+/* How many datagrams the kernel has had no room for at one of those sockets, or fallback if it won't say. */
+uint32_t listener_drops(int fd, uint32_t fallback);

@@ -3,7 +3,6 @@
 #include "wire/batch.h"
 
 #include <errno.h>
-#include <linux/sock_diag.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -68,11 +67,9 @@ static int64_t age_of(struct msghdr *header, int64_t wall_ns)
 static uint32_t new_drops(struct receiver *receiver, int socket)
 {
 	const uint32_t before = receiver->n_drops[socket];
-	uint32_t info[SK_MEMINFO_VARS] = { [SK_MEMINFO_DROPS] = before };
 
-	getsockopt(receiver->polled[socket].fd, SOL_SOCKET, SO_MEMINFO, info, &(socklen_t){ sizeof(info) });
-	receiver->n_drops[socket] = info[SK_MEMINFO_DROPS];
-	return info[SK_MEMINFO_DROPS] - before;
+	receiver->n_drops[socket] = listener_drops(receiver->polled[socket].fd, before);
+	return receiver->n_drops[socket] - before;
 }
 
 static int read_socket(struct receiver *receiver, int socket)
