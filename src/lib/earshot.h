@@ -62,13 +62,16 @@ extern EARSHOT_API __thread struct earshot_tallies earshot_tallies __attribute__
 #define EARSHOT_CAST(type, value) ((type)(value))
 #endif
 
-/* Only this thread writes these, so they need no locked instruction. */
+/* Only this thread writes these, so they need no locked instruction. The loads are atomic only to keep them
+ * out of the additions, where a processor may take twice as long to forward the last store. */
 static __inline__ void earshot_tally_add(struct earshot_tally *tally, float quality)
 {
-	const uint32_t units = EARSHOT_CAST(uint32_t, quality * EARSHOT_SUM_UNIT);
+	const uint64_t units = EARSHOT_CAST(uint64_t, EARSHOT_CAST(int64_t, quality * EARSHOT_SUM_UNIT));
 
-	__atomic_store_n(&tally->sum, tally->sum + units, __ATOMIC_RELAXED);
-	__atomic_store_n(&tally->count, tally->count + 1, __ATOMIC_RELEASE);
+	__atomic_store_n(&tally->sum, __atomic_load_n(&tally->sum, __ATOMIC_RELAXED) + units,
+	                 __ATOMIC_RELAXED);
+	__atomic_store_n(&tally->count, __atomic_load_n(&tally->count, __ATOMIC_RELAXED) + 1,
+	                 __ATOMIC_RELEASE);
 }
 
 /* The bits of NaN, and of anything negative or above 1, are above every gate. */
