@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_TICKS_CAPACITY = 4 };
+enum { FIRST_TICKS_CAPACITY = 4, KEPT_TICKS_CAPACITY = 32 };
 
 struct gathering *gathering_new(struct text type)
 {
@@ -21,6 +21,7 @@ struct gathering *gathering_new(struct text type)
 	memcpy(gathering->type_bytes, type.bytes, type.length);
 	gathering->type = (struct text){ gathering->type_bytes, type.length };
 	gathering->paid_until_ns = INT64_MIN;
+	gathering->owns_ticks = true;
 	gathering->ticks = ticks;
 	gathering->ticks_capacity = FIRST_TICKS_CAPACITY;
 	return gathering;
@@ -53,21 +54,21 @@ static void set_peak(struct gathering *gathering, struct timed_tick peak, bool i
 	gathering->is_peak_timed = is_timed;
 }
 
-static bool make_room_for_tick(struct gathering *gathering)
+static bool resize_ticks(struct gathering *gathering, size_t capacity)
 {
-	if (gathering->n_ticks < gathering->ticks_capacity)
-		return true;
-	if (gathering->n_ticks == GATHERING_TICKS_MAX)
-		return false;
-
-	struct timed_tick *ticks =
-		reallocarray(gathering->ticks, 2 * gathering->ticks_capacity, sizeof(*ticks));
+	struct timed_tick *ticks = reallocarray(gathering->ticks, capacity, sizeof(*ticks));
 
 	if (!ticks)
 		return false;
 	gathering->ticks = ticks;
-	gathering->ticks_capacity *= 2;
+	gathering->ticks_capacity = capacity;
 	return true;
+}
+
+static bool make_room_for_tick(struct gathering *gathering)
+{
+	return gathering->n_ticks < gathering->ticks_capacity ||
+	       (gathering->n_ticks < GATHERING_TICKS_MAX && resize_ticks(gathering, 2 * gathering->n_ticks));
 }
 
 void gathering_tick(struct gathering *gathering, struct timed_tick tick, struct text note, uint64_t *random)
@@ -149,4 +150,7 @@ void gathering_empty(struct gathering *gathering)
 	gathering->count = 0;
 	gathering->sum = 0;
 	gathering->n_ticks = 0;
+	/* Or every type would keep the room for its largest burst. */
+	if (gathering->owns_ticks && gathering->ticks_capacity > KEPT_TICKS_CAPACITY)
+		resize_ticks(gathering, KEPT_TICKS_CAPACITY);
 }

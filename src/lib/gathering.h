@@ -15,7 +15,7 @@ struct gathering {
 	uint64_t count;
 	double sum;
 	struct timed_tick peak;
-	bool is_peak_timed;
+	bool is_peak_timed, owns_ticks;
 	uint32_t n_ties; /* ticks at the peak's quality */
 	struct timed_tick *ticks;
 	size_t n_ticks, ticks_capacity;

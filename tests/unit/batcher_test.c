@@ -1,6 +1,7 @@
 #include "lib/batcher.h"
 
 #include "base/random.h"
+#include "lib/gathering.h"
 #include "tests/unit/heard.h"
 #include "tests/unit/unit.h"
 
@@ -198,6 +199,19 @@ static void any_mixture_keeps_counts_and_peaks(void **state)
 	}
 }
 
+static void room_for_a_burst_is_given_back(void **state)
+{
+	(void)state;
+	for (int64_t i = 0; i < GATHERING_TICKS_MAX; i++)
+		tick("a", i, 0.5F, "");
+
+	const struct gathering *gathering = batcher.first;
+
+	assert_int_equal(gathering->ticks_capacity, GATHERING_TICKS_MAX);
+	batcher_send(&batcher, 0, BATCHER_SPAN_NS);
+	assert_in_range(gathering->ticks_capacity, 1, 32);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -210,6 +224,7 @@ int main(void)
 		CASE(stream_just_over_budget_does_not_flutter),
 		CASE(long_run_is_cut_into_disjoint_spans),
 		CASE(counts_saturate),
+		CASE(room_for_a_burst_is_given_back),
 		CASE(idle_sender_is_heard_every_second),
 		CASE(any_mixture_keeps_counts_and_peaks),
 	};
