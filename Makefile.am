@@ -4,6 +4,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir) -I$(top_srcdir)/src/lib
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS)
 AM_LDFLAGS = -pthread
+if STATIC_PROGRAMS
+AM_LDFLAGS += -all-static -Wl,--undefined=static_lookups_confine
+endif
 
 # For code that runs in the process callback.
 # Without -ffp-contract=off, equal input could give different bytes from one compiler to the next.
@@ -52,6 +55,8 @@ include demo/local.am
 include desktop/local.am
 endif
 include src/cli/local.am
+include completions/local.am
+include debian/local.am
 include tests/local.am
 
 # For scripts: "make print-bindir".

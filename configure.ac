@@ -10,8 +10,20 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
+
+AC_ARG_ENABLE([static-programs],
+	[AS_HELP_STRING([--enable-static-programs], [link the programs statically; leaves out the server, preload and NATS])],
+	[], [enable_static_programs=no])
+AS_IF([test "$enable_static_programs" = yes], [
+	AS_IF([test "$enable_server" = yes], [AC_MSG_ERROR([the server cannot be static: JACK's library must be the host's own])])
+	enable_server=no enable_shared=no enable_static=yes
+	AC_DEFINE([STATIC_PROGRAMS], [1], [Whether the programs are linked statically.])
+])
+AM_CONDITIONAL([STATIC_PROGRAMS], [test "$enable_static_programs" = yes])
+
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
+AS_IF([test "$enable_static_programs" = yes], [PKG_CONFIG="$PKG_CONFIG --static"])
 PKG_INSTALLDIR
 
 AC_ARG_ENABLE([server],
@@ -70,13 +82,16 @@ AS_CASE([$host_cpu], [x86_64 | aarch64],
 AM_CONDITIONAL([HAVE_TRACE], [test "$have_trace" = yes])
 
 EARSHOT_OPTIONAL([PCAP], [libpcap], [libpcap-dev], [earshot-net])
-EARSHOT_OPTIONAL([LIBNATS], [libnats >= 3.4], [libnats-dev], [the --nats option])
 
-dnl This came with glibc 2.35. Before 2.34, malloc could not call dlsym either.
-AC_CHECK_FUNC([_dl_find_object], [have_preload=yes], [have_preload=no])
+dnl What needs a dynamic loader. _dl_find_object came with glibc 2.35; before 2.34, malloc could not call dlsym either.
+AS_IF([test "$enable_static_programs" = no], [
+	PKG_CHECK_MODULES([LIBNATS], [libnats >= 3.4], [have_nats=yes],
+		[left_out="${left_out}the --nats option is not built: it needs libnats-dev;"])
+	AC_CHECK_FUNC([_dl_find_object], [have_preload=yes], [have_preload=no])
+	PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+])
+AM_CONDITIONAL([HAVE_LIBNATS], [test "$have_nats" = yes])
 AM_CONDITIONAL([HAVE_PRELOAD], [test "$have_preload" = yes])
-
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
 
 dnl So that earshot finds its presets before it is installed.

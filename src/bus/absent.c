@@ -1,12 +1,20 @@
 /* Takes the place of bus.c in a build without libnats. */
 #include "bus/bus.h"
 
+#include "config.h"
+
 #include <errno.h>
+
+#ifdef STATIC_PROGRAMS
+#define REASON "a static build cannot load libnats: use --server, or an installed Earshot for NATS"
+#else
+#define REASON "this copy was built without NATS, which needs libnats-dev"
+#endif
 
 int bus_check(const struct bus_settings *settings, struct problem *problem)
 {
 	(void)settings;
-	return problem_set(problem, -ENOTSUP, "this copy was built without NATS, which needs libnats-dev");
+	return problem_set(problem, -ENOTSUP, REASON);
 }
 
 int bus_open(struct bus **out, const struct bus_settings *settings, struct problem *problem)

@@ -2,6 +2,7 @@
 
 #include "cli/programs.h"
 #include "cli/run/probe_choice.h"
+#include "config.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +18,11 @@ int preloading_find(char library[PATH_MAX], struct problem *problem)
 {
 	const int error = programs_find_library("libearshot-preload.so", library, problem);
 
+#ifdef STATIC_PROGRAMS
+	if (error)
+		return problem_set(problem, error,
+		                   "a static build has no preload library: use the trace probe");
+#endif
 	if (!error && strpbrk(library, " :"))
 		return problem_set(
 			problem, -EINVAL,

@@ -1,0 +1,133 @@
+#!/bin/bash
+# Builds what is shipped from a source tarball, installs it away from the sources, and uses it.
+#
+#   tests/ship.sh TARBALL CHECK...
+#
+#   tarball   configure, make and install, then "earshot run" with the sources gone
+#   debs      the Debian packages: lintian, then dpkg in a root of their own. Needs debhelper and lintian
+#   static    "./bootstrap static", then the programs in a root that holds nothing else. Needs root, or user namespaces
+#
+# CC, CFLAGS and JOBS are passed on. If KEEP names a directory, the packages and static programs are copied there.
+set -euo pipefail
+
+fail() {
+	echo "ship.sh: $*" >&2
+	exit 1
+}
+
+# says TEXT COMMAND...: whatever its exit status.
+says() {
+	local output
+
+	output=$("${@:2}" 2>&1) || true
+	grep -qE -- "$1" <<<"$output" || fail "${*:2} did not say \"$1\": $output"
+}
+
+quietly() {
+	"$@" >"$work/log" 2>&1 || { tail -n 40 "$work/log" >&2 && fail "this failed: $*"; }
+}
+
+keep() {
+	[[ -z ${KEEP-} ]] || cp -r "$@" "$KEEP"
+}
+
+# hears BINDIR [RUN-OPTION]...: the probes and the command's own events reach the server, which makes a sound.
+hears() {
+	quietly "$1/earshot" run -o "$work/heard.wav" --record "$work/heard" --force "${@:2}" -- \
+		sh -c "seq 20000000 | cksum; '$1/earshot-test' --rate 100 --seconds 0.3"
+	quietly "$1/earshot" export "$work/heard"
+	grep -q ',cpu\.' "$work/log" || fail "$1/earshot run heard no processor time"
+	grep -q ',test\.tick,' "$work/log" || fail "$1/earshot run did not hear earshot-test"
+	(($(tail -c +1000 "$work/heard.wav" | tr -d '\0' | wc -c) > 1000)) || fail "$1/earshot run made no sound"
+}
+
+check_tarball() {
+	quietly ./configure --prefix="$work/prefix"
+	quietly make -j"$jobs" install
+	cd "$work" && rm -r source
+	hears "$work/prefix/bin"
+}
+
+in_dpkg_root() {
+	PATH=$PATH:/usr/sbin:/sbin quietly dpkg --root="$work/root" --log=/dev/null --force-not-root \
+		--force-script-chrootless --force-depends "$@"
+}
+
+check_debs() {
+	local bin=$work/root/usr/bin
+
+	DEB_BUILD_OPTIONS="nocheck noautodbgsym parallel=$jobs ${DEB_BUILD_OPTIONS-}" \
+		quietly dpkg-buildpackage --build=binary --no-sign
+	cd "$work" && rm -r source
+	keep ./*.deb
+	lintian --fail-on error,warning ./*.changes
+	! dpkg-deb --field earshot-probes_*.deb Depends Recommends | grep -E 'jack|liblo|sndfile' ||
+		fail "earshot-probes needs audio libraries"
+
+	mkdir -p root/var/lib/dpkg
+	in_dpkg_root --install earshot-probes_*.deb
+	says 'built without the server' "$bin/earshot" serve
+	says '^ok +preload' "$bin/earshot" doctor
+	in_dpkg_root --install libearshot*.deb earshot-server_*.deb
+	hears "$bin" --probes default,preload
+	[[ ! -e root/etc ]] || fail "a unit was enabled: $(find root/etc)"
+
+	echo '#include <earshot.h>
+		int main(void) { return !earshot_register("a.b"); }' >user.c
+	local libdir=(root/usr/lib/*-linux-*)
+	quietly cc user.c -Iroot/usr/include -L"${libdir[0]}" -learshot -o user
+	LD_LIBRARY_PATH=${libdir[0]} quietly ./user
+
+	in_dpkg_root --purge earshot-server
+	says 'built without the server' "$bin/earshot" serve
+}
+
+# With a network of its own, so that nothing else can be listening.
+in_empty_root() {
+	local as_root=()
+
+	((EUID == 0)) || as_root=(--map-root-user)
+	# shellcheck disable=SC2016 # for the inner shell
+	PATH=$PATH:/usr/sbin:/sbin timeout 60 unshare "${as_root[@]}" --mount --net sh -ec \
+		'ip link set lo up; mount --rbind /proc "$0/proc"; mount --rbind /dev "$0/dev"; exec chroot "$0" "$@"' \
+		"$work/root" "$@"
+}
+
+check_static() {
+	quietly ./bootstrap static
+	mkdir -p "$work"/root/{dev,proc}
+	mv build/earshot-static "$work/root/e"
+	cd "$work" && rm -r source
+	keep root/e
+
+	for name in cpu log net proc relay send test trace; do
+		says "^earshot-$name [0-9]" in_empty_root "/e/earshot-$name" --version
+	done
+	says '^ok +proc' in_empty_root /e/earshot doctor
+	says 'static build has no preload' in_empty_root /e/earshot doctor
+	says 'static build cannot load libnats' in_empty_root /e/earshot-relay --nats nats://127.0.0.1
+	says 'events went to the server' in_empty_root /e/earshot run -- /e/earshot-test --seconds 0.1
+	echo 'ERROR: no disk' | says 'log\.error' in_empty_root /e/earshot-log --server -
+
+	mkdir root/etc
+	echo '127.0.0.1 speakers' >root/etc/hosts
+	echo 'hosts: mdns4_minimal resolve' >root/etc/nsswitch.conf
+	quietly in_empty_root /e/earshot-send --server speakers a.b
+	says 'cannot find the host' in_empty_root /e/earshot-send --server nobody.invalid a.b
+}
+
+(($# >= 2)) || fail "usage: tests/ship.sh TARBALL (tarball | debs | static)..."
+tarball=$(realpath -e "$1")
+jobs=${JOBS:-$(nproc)}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+unset EARSHOT_SERVER MAKEFLAGS
+for check in "${@:2}"; do
+	declare -F "check_$check" >/dev/null || fail "unknown check \"$check\""
+	work=$scratch/$check
+	mkdir -p "$work/source"
+	cd "$work/source"
+	tar -xf "$tarball" --strip-components=1
+	"check_$check"
+	echo "$check: works"
+done
