@@ -52,6 +52,8 @@ AS_IF([test "$enable_server" = yes], [
 	AC_DEFINE([HAVE_SERVER], [1], [Whether the server is built.])
 ])
 AM_CONDITIONAL([SERVER], [test "$enable_server" = yes])
+AC_CHECK_DECL([__x86_64__], [is_x86_64=yes], [is_x86_64=no])
+AM_CONDITIONAL([X86_64], [test "$is_x86_64" = yes])
 
 dnl EARSHOT_OPTIONAL(VARIABLE, MODULES, DEBIAN-PACKAGES, WHAT-IS-DROPPED)
 AC_DEFUN([EARSHOT_OPTIONAL], [

@@ -58,11 +58,6 @@ struct sampler {
 	struct resonator ping;
 };
 
-static bool is_any(lanes_int mask)
-{
-	return mask[0] | mask[1] | mask[2] | mask[3];
-}
-
 static lanes pitch_of(const struct effect_block *block)
 {
 	return block->param[SPEED] * block->pitch *
@@ -109,8 +104,12 @@ static void start_hit(struct sampler *sampler, const struct sample *sample, int 
 static lanes hit_next(struct hit *hit, const struct sample *sample, lanes kept, lanes kept_in_release)
 {
 	const lanes_int octave = __builtin_convertvector(hit->octave, lanes_int);
-	const float *const frames[] = { sample->hit[octave[0]], sample->hit[octave[1]],
-		                        sample->hit[octave[2]], sample->hit[octave[3]] };
+	const float *frames[N_LANES];
+
+#pragma GCC unroll 8
+	for (int lane = 0; lane < N_LANES; lane++)
+		frames[lane] = sample->hit[octave[lane]];
+
 	const lanes sound = playhead_read(hit->head, frames) * hit->gain;
 
 	playhead_advance(&hit->head, hit->step);
@@ -151,7 +150,7 @@ static void play_hits(struct sampler *sampler, const struct effect_block *block,
 	const lanes level = HIT_LEVEL * (1 - 0.5F * lanes_rise(speed, 1, 6)) *
 	                    (1 - lanes_rise(speed, TEXTURE_FROM + 1, HITS_TO));
 	const lanes step = pitch_of(block) * (SAMPLE_TOP_RATE * block->frame_s);
-	const bool is_idle = !is_any(sample_is_playing(sampler) | (level > 0));
+	const bool is_idle = !lanes_which(sample_is_playing(sampler) | (level > 0));
 
 	for (int i = 0; i < BLOCK_FRAMES; i++) {
 		const lanes gain = now->strike[i] * level;
@@ -159,11 +158,13 @@ static void play_hits(struct sampler *sampler, const struct effect_block *block,
 		out[i] = lanes_of(0);
 		if (is_idle)
 			continue;
-		for (int lane = 0; is_any(gain > 0) && lane < N_LANES; lane++)
-			if (gain[lane] > 0)
-				start_hit(sampler, block->sample, lane, gain[lane], step[lane]);
+		for (unsigned struck = lanes_which(gain > 0); struck; struck &= struck - 1) {
+			const int lane = __builtin_ctz(struck);
+
+			start_hit(sampler, block->sample, lane, gain[lane], step[lane]);
+		}
 		for (int n = 0; n < N_HITS; n++)
-			if (is_any(sampler->hit[n].gain > 0))
+			if (lanes_which(sampler->hit[n].gain > 0))
 				out[i] += hit_next(&sampler->hit[n], block->sample, kept, kept_in_release);
 	}
 }

@@ -34,9 +34,15 @@ static inline lanes lanes_rise(lanes value, float low, float high)
 
 static inline lanes lanes_sqrt(lanes value)
 {
+#ifdef LANES_WIDE
+	return _mm256_sqrt_ps(value);
+#elif defined __SSE__
+	return _mm_sqrt_ps(value);
+#else
 	for (int lane = 0; lane < N_LANES; lane++)
 		value[lane] = sqrtf(value[lane]);
 	return value;
+#endif
 }
 
 /* Within 0.02 cents, for powers from -126 to 126. */

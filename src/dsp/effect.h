@@ -35,6 +35,7 @@ struct effect_block {
 	lanes mean_quality;          /* lately */
 	lanes pitch;                 /* multiplies every frequency; glides when it changes */
 	lanes note;                  /* the share of pitch from the type and the key, in semitones */
+	/* wide_render() takes what is above for lanes, and what is from here to sample for shared. */
 	float frame_s;
 	float param[EFFECT_PARAMS_MAX]; /* in their units; they glide from block to block */
 	const struct sample *sample;    /* if the kind needs one; the same for as long as a state lasts */

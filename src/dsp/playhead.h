@@ -25,14 +25,18 @@ static inline void playhead_advance(struct playhead *head, lanes step)
 static inline lanes playhead_read(struct playhead head, const float *const frames[N_LANES])
 {
 	const lanes_int frame = __builtin_convertvector(head.frame, lanes_int);
-	const float *a = frames[0] + frame[0];
-	const float *b = frames[1] + frame[1];
-	const float *c = frames[2] + frame[2];
-	const float *d = frames[3] + frame[3];
-	const lanes before = { a[-1], b[-1], c[-1], d[-1] };
-	const lanes from = { a[0], b[0], c[0], d[0] };
-	const lanes to = { a[1], b[1], c[1], d[1] };
-	const lanes after = { a[2], b[2], c[2], d[2] };
+	const float *first[N_LANES];
+	lanes around[4];
+
+#pragma GCC unroll 8
+	for (int lane = 0; lane < N_LANES; lane++)
+		first[lane] = frames[lane] + frame[lane] - 1;
+	lanes_gather(first, around);
+
+	const lanes before = around[0];
+	const lanes from = around[1];
+	const lanes to = around[2];
+	const lanes after = around[3];
 	const lanes cubic = 3 * (from - to) + after - before;
 	const lanes square = before + to - from - from - cubic;
 

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "dsp/curves.h"
+#include "dsp/wide.h"
 
 #include <string.h>
 
@@ -27,9 +28,9 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->fade[lane] = 0;
 	bank->gain[0][lane] = bank->gain[1][lane] = 0;
 	bank->quiet_s[lane] = 0;
-	bank->block.rate[lane] = 0;
-	bank->block.mean_quality[lane] = 0;
-	bank->db[lane] = bank->semitones[lane] = bank->place[lane] = bank->block.note[lane] = 0;
+	bank->rate[lane] = 0;
+	bank->mean_quality[lane] = 0;
+	bank->db[lane] = bank->semitones[lane] = bank->place[lane] = bank->note[lane] = 0;
 }
 
 void bank_init(struct bank *bank, const struct channel *channel, unsigned effect)
@@ -39,7 +40,8 @@ void bank_init(struct bank *bank, const struct channel *channel, unsigned effect
 	memset(bank, 0, offsetof(struct bank, state) + kind->state_size);
 	bank->kind = kind;
 	bank->effect = effect;
-	bank->block.sample = channel->now.sample;
+	bank->twin = wide_twin(kind);
+	bank->sample = channel->now.sample;
 	bank->noise = bank->scatter_noise = ~(lanes_bits){ 0 };
 }
 
@@ -55,27 +57,49 @@ static lanes lean(float pan, lanes place)
 	return pan + 2 * pan * (1 - pan) * place / (1 + place * (2 * pan - 1));
 }
 
-static lanes side_gain(const struct bank *bank, const struct channel *channel, int side)
+static void find_gains(const struct bank *bank, const struct channel *channel, lanes gain[2])
 {
 	const lanes pan = lean(channel->now.pan, bank->place);
 	const lanes fade = bank->fade * bank->fade * (3 - 2 * bank->fade);
+	const lanes level = fade * lanes_exp2(bank->db * DOUBLINGS_PER_DB);
 
-	return fade * lanes_exp2(bank->db * DOUBLINGS_PER_DB) * pan_law(side ? pan : 1 - pan);
+	gain[0] = level * pan_law(1 - pan);
+	gain[1] = level * pan_law(pan);
 }
 
-static void approach_sound(struct bank *bank, int lane, struct sound sound, float share)
+/* Takes each lane that share of the way to its voice's sound. */
+static void approach_sounds(struct bank *bank, lanes share)
 {
-	bank->db[lane] += ((float)sound.millibels / 100 - bank->db[lane]) * share;
-	bank->semitones[lane] += ((float)sound.cents / 100 - bank->semitones[lane]) * share;
-	bank->place[lane] +=
-		((float)CLAMP(sound.place, -SOUND_PLACE_MAX, SOUND_PLACE_MAX) / 100 - bank->place[lane]) *
-		share;
-	bank->block.note[lane] += ((float)sound.note - bank->block.note[lane]) * share;
+	static const struct sound none;
+	lanes_int millibels = { 0 };
+	lanes_int cents = { 0 };
+	lanes_int place = { 0 };
+	lanes_int note = { 0 };
+
+#pragma GCC unroll 4
+	for (int lane = 0; lane < N_LANES; lane++) {
+		const struct sound *sound = bank->voice[lane] ? &bank->voice[lane]->sound : &none;
+
+		millibels[lane] = sound->millibels;
+		cents[lane] = sound->cents;
+		place[lane] = (int32_t)sound->place;
+		note[lane] = (int32_t)sound->note;
+	}
+
+	const lanes held_place =
+		lanes_clamp(__builtin_convertvector(place, lanes), -SOUND_PLACE_MAX, SOUND_PLACE_MAX);
+
+	bank->db += (__builtin_convertvector(millibels, lanes) / 100 - bank->db) * share;
+	bank->semitones += (__builtin_convertvector(cents, lanes) / 100 - bank->semitones) * share;
+	bank->place += (held_place / 100 - bank->place) * share;
+	bank->note += (__builtin_convertvector(note, lanes) - bank->note) * share;
 }
 
 void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel, uint64_t seed)
 {
 	const int lane = __builtin_ctz(~bank->busy_lanes);
+	lanes share = { 0 };
+	lanes gain[2];
 
 	clear_lane(bank, lane);
 	bank->busy_lanes |= 1U << lane;
@@ -83,9 +107,11 @@ void bank_admit(struct bank *bank, struct voice *voice, const struct channel *ch
 	bank->noise[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->scatter_noise[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->fade[lane] = 1;
-	approach_sound(bank, lane, voice->sound, 1);
+	share[lane] = 1;
+	approach_sounds(bank, share);
+	find_gains(bank, channel, gain);
 	for (int side = 0; side < 2; side++)
-		bank->gain[side][lane] = side_gain(bank, channel, side)[lane];
+		bank->gain[side][lane] = gain[side][lane];
 	voice->bank = bank;
 	voice->lane = lane;
 }
@@ -103,9 +129,10 @@ void bank_release(struct voice *voice, const struct engine_time *time)
 }
 
 /* Gives each frame a random number of events, whose mean is the density of the runs under way. */
-static void scatter_dense_runs(struct bank *bank, lanes *n_events, lanes *quality_sum)
+static void scatter_dense_runs(struct bank *bank, struct effect_block *block, lanes *n_events,
+                               lanes *quality_sum)
 {
-	struct effect_block *block = &bank->block;
+	lanes_bits noise = bank->scatter_noise;
 	lanes density = { 0 };
 	lanes quality = { 0 };
 	lanes total = { 0 };
@@ -121,15 +148,18 @@ static void scatter_dense_runs(struct bank *bank, lanes *n_events, lanes *qualit
 			has_runs = true;
 		}
 	}
-	for (int i = 0; has_runs && i < BLOCK_FRAMES; i++) {
-		const lanes spread = 2 * density * lanes_random(&bank->scatter_noise);
-		const lanes count = lanes_truncate(spread + lanes_random(&bank->scatter_noise));
+	if (!has_runs)
+		return;
+	for (int i = 0; i < BLOCK_FRAMES; i++) {
+		const lanes spread = 2 * density * lanes_random(&noise);
+		const lanes count = lanes_truncate(spread + lanes_random(&noise));
 
 		block->count[i] = lanes_min(block->count[i] + count, lanes_of(VOICE_FRAME_COUNT_MAX));
 		block->quality[i] =
 			lanes_select(count > 0, lanes_max(block->quality[i], quality), block->quality[i]);
 		total += count;
 	}
+	bank->scatter_noise = noise;
 	*n_events += total;
 	*quality_sum += total * quality;
 }
@@ -137,8 +167,6 @@ static void scatter_dense_runs(struct bank *bank, lanes *n_events, lanes *qualit
 static void drive_voice(struct voice *voice, const struct engine_time *time, float n_events,
                         float quality_sum)
 {
-	struct effect_block *block = &voice->bank->block;
-
 	if (voice->driven_until < time->block)
 		drive_advance(&voice->drive, (float)(time->block - voice->driven_until) * time->block_s, 0,
 		              0);
@@ -148,34 +176,36 @@ static void drive_voice(struct voice *voice, const struct engine_time *time, flo
 		voice->last_event = time->block;
 		voice->bank->quiet_s[voice->lane] = 0;
 	}
-	approach_sound(voice->bank, voice->lane, voice->sound, time->block_s / SOUND_GLIDE_S);
-	block->rate[voice->lane] = voice->drive.rate;
-	block->mean_quality[voice->lane] = voice->drive.mean_quality;
+	voice->bank->rate[voice->lane] = voice->drive.rate;
+	voice->bank->mean_quality[voice->lane] = voice->drive.mean_quality;
 }
 
-static void prepare_block(struct bank *bank, const struct channel *channel, const struct engine_time *time)
+static void prepare_block(struct bank *bank, const struct channel *channel, const struct engine_time *time,
+                          struct effect_block *block)
 {
-	struct effect_block *block = &bank->block;
+	const lanes_int has_voice =
+		-(lanes_int){ !!bank->voice[0], !!bank->voice[1], !!bank->voice[2], !!bank->voice[3] };
 	lanes n_events = { 0 };
 	lanes quality_sum = { 0 };
 
-	memset(block->count, 0, sizeof(block->count));
-	memset(block->quality, 0, sizeof(block->quality));
-	block->frame_s = time->frame_s;
+	approach_sounds(bank, lanes_where(has_voice, lanes_of(time->block_s / SOUND_GLIDE_S)));
+	bank->fade = lanes_select(has_voice, bank->fade,
+	                          lanes_max(bank->fade - time->block_s / BANK_FADE_S, lanes_of(0)));
 	/* A bank that is fading out after a change of kind keeps the parameters that it had. */
 	if (bank_is_current(bank, channel))
-		memcpy(block->param, channel->now.param, sizeof(block->param));
+		memcpy(bank->param, channel->now.param, sizeof(bank->param));
+	memcpy(block->param, bank->param, sizeof(block->param));
+	block->frame_s = time->frame_s;
+	block->sample = bank->sample;
+	block->pitch = lanes_exp2(bank->semitones / 12);
+	block->note = bank->note;
+	voice_take_ticks(bank->voice, block, &n_events, &quality_sum);
+	scatter_dense_runs(bank, block, &n_events, &quality_sum);
 	for (int lane = 0; lane < N_LANES; lane++)
-		if (bank->voice[lane] && bank->voice[lane]->struck_frames)
-			voice_take_ticks(bank->voice[lane], block, &n_events, &quality_sum);
-	scatter_dense_runs(bank, &n_events, &quality_sum);
-	for (int lane = 0; lane < N_LANES; lane++) {
 		if (bank->voice[lane])
 			drive_voice(bank->voice[lane], time, n_events[lane], quality_sum[lane]);
-		else
-			bank->fade[lane] = MAX(bank->fade[lane] - time->block_s / BANK_FADE_S, 0);
-	}
-	block->pitch = lanes_exp2(bank->semitones / 12);
+	block->rate = bank->rate;
+	block->mean_quality = bank->mean_quality;
 }
 
 /* Returns each lane's mean level, having silenced any that is NaN or has run away. */
@@ -183,12 +213,14 @@ static lanes screen_output(struct bank *bank, lanes out[BLOCK_FRAMES])
 {
 	lanes level = { 0 };
 
-	for (int i = 0; i < BLOCK_FRAMES; i++)
-		level += lanes_abs(out[i]);
+	/* Four at a time, so that each sum need not wait for the last. */
+	for (int i = 0; i < BLOCK_FRAMES; i += 4)
+		level += (lanes_abs(out[i]) + lanes_abs(out[i + 1])) +
+		         (lanes_abs(out[i + 2]) + lanes_abs(out[i + 3]));
 	level /= BLOCK_FRAMES;
-	for (int lane = 0; lane < N_LANES; lane++) {
-		if (level[lane] < RUNAWAY_LEVEL)
-			continue;
+	for (unsigned wild = lanes_which(~(level < RUNAWAY_LEVEL)); wild; wild &= wild - 1) {
+		const int lane = __builtin_ctz(wild);
+
 		for (int i = 0; i < BLOCK_FRAMES; i++)
 			out[i][lane] = 0;
 		if (bank->voice[lane])
@@ -201,16 +233,22 @@ static lanes screen_output(struct bank *bank, lanes out[BLOCK_FRAMES])
 static void mix_output(struct bank *bank, const struct channel *channel, const lanes out[BLOCK_FRAMES],
                        struct bank_output *output)
 {
-	for (int side = 0; side < 2; side++) {
-		const lanes target = side_gain(bank, channel, side);
-		const lanes step = (target - bank->gain[side]) / BLOCK_FRAMES;
-		lanes gain = bank->gain[side];
+	lanes left = bank->gain[0];
+	lanes right = bank->gain[1];
 
-		for (int i = 0; i < BLOCK_FRAMES; i++) {
-			gain += step;
-			output->side[side][i] += out[i] * gain;
-		}
-		bank->gain[side] = target;
+	find_gains(bank, channel, bank->gain);
+
+	const lanes left_step = (bank->gain[0] - left) / BLOCK_FRAMES;
+	const lanes right_step = (bank->gain[1] - right) / BLOCK_FRAMES;
+
+#pragma GCC unroll 4
+	for (int i = 0; i < BLOCK_FRAMES; i++) {
+		const lanes sound = out[i];
+
+		left += left_step;
+		right += right_step;
+		output->side[0][i] += sound * left;
+		output->side[1][i] += sound * right;
 	}
 }
 
@@ -238,16 +276,44 @@ static void retire_lanes(struct bank *bank, lanes level, const struct engine_tim
 	}
 }
 
-void bank_render(struct bank *bank, const struct channel *channel, const struct engine_time *time,
-                 struct bank_output *output)
+static void finish_block(struct bank *bank, const struct channel *channel, const struct engine_time *time,
+                         lanes out[BLOCK_FRAMES], struct bank_output *output)
 {
-	lanes out[BLOCK_FRAMES];
-
-	prepare_block(bank, channel, time);
-	bank->kind->render(bank->state, &bank->block, &bank->noise, out);
-
 	const lanes level = screen_output(bank, out);
 
 	mix_output(bank, channel, out, output);
 	retire_lanes(bank, level, time);
+}
+
+void bank_render(struct bank *bank, const struct channel *channel, const struct engine_time *time,
+                 struct bank_output *output)
+{
+	struct effect_block block;
+	lanes out[BLOCK_FRAMES];
+
+	prepare_block(bank, channel, time, &block);
+	bank->kind->render(bank->state, &block, &bank->noise, out);
+	finish_block(bank, channel, time, out, output);
+}
+
+void bank_render_pair(struct bank *first, struct bank *second, const struct channel *channel,
+                      const struct engine_time *time, struct bank_output *output)
+{
+	struct effect_block block[2];
+	lanes out[2][BLOCK_FRAMES];
+
+	if (!first->twin || !bank_is_current(first, channel) || !bank_is_current(second, channel)) {
+		bank_render(first, channel, time, output);
+		bank_render(second, channel, time, output);
+		return;
+	}
+	prepare_block(first, channel, time, &block[0]);
+	prepare_block(second, channel, time, &block[1]);
+
+	const struct wide_half low = { first->state, &block[0], &first->noise, out[0] };
+	const struct wide_half high = { second->state, &block[1], &second->noise, out[1] };
+
+	wide_render(first->twin, &low, &high);
+	finish_block(first, channel, time, out[0], output);
+	finish_block(second, channel, time, out[1], output);
 }

@@ -19,15 +19,18 @@ struct bank_output {
 
 struct bank {
 	const struct effect_kind *kind;
+	const struct effect_kind *twin; /* from wide_twin() */
+	const struct sample *sample;
+	float param[EFFECT_PARAMS_MAX];
 	unsigned effect;
-	unsigned busy_lanes;          /* a bit for each */
-	struct voice *voice[N_LANES]; /* NULL in a busy lane that is fading out */
-	lanes fade;                   /* 1 until its voice leaves */
-	lanes db, semitones, place;   /* the voice's, gliding */
-	lanes gain[2];                /* at the end of the last block */
+	unsigned busy_lanes;              /* a bit for each */
+	struct voice *voice[N_LANES];     /* NULL in a busy lane that is fading out */
+	lanes fade;                       /* 1 until its voice leaves */
+	lanes db, semitones, place, note; /* the voice's, gliding */
+	lanes rate, mean_quality;
+	lanes gain[2]; /* at the end of the last block */
 	lanes quiet_s;
 	lanes_bits noise, scatter_noise;
-	struct effect_block block;
 	lanes state[EFFECT_STATE_MAX / sizeof(lanes)];
 };
 
@@ -37,7 +40,7 @@ void bank_init(struct bank *bank, const struct channel *channel, unsigned effect
 /* False once its effect has been given another kind or sample. */
 static inline bool bank_is_current(const struct bank *bank, const struct channel *channel)
 {
-	return bank->kind == channel->now.kind && bank->block.sample == channel->now.sample;
+	return bank->kind == channel->now.kind && bank->sample == channel->now.sample;
 }
 
 static inline bool bank_has_room(const struct bank *bank)
@@ -53,3 +56,7 @@ void bank_release(struct voice *voice, const struct engine_time *time);
 /* Adds a block to output, and frees the lanes that have fallen silent. */
 void bank_render(struct bank *bank, const struct channel *channel, const struct engine_time *time,
                  struct bank_output *output);
+
+/* The same as rendering one and then the other, which are of one effect, but cheaper if it can be. */
+void bank_render_pair(struct bank *first, struct bank *second, const struct channel *channel,
+                      const struct engine_time *time, struct bank_output *output);

@@ -95,8 +95,7 @@ static bool place_voice(struct engine *engine, struct voice *voice)
 		bank_admit(bank, voice, channel,
 		           (uint64_t)(engine->time.block * VOICES_MAX + (voice - engine->voice)));
 	} else {
-		voice->struck_frames = 0;
-		voice->quality_sum = 0;
+		voice_drop_ticks(voice);
 	}
 	return bank || !voice->density;
 }
@@ -119,20 +118,42 @@ static void glide_channels(struct engine *engine)
 	}
 }
 
+/* In pairs. Each effect's banks are added up in their order, so the sum does not depend on the pairing. */
 static void render_banks(struct engine *engine)
+{
+	struct bank *single[EFFECTS_MAX];
+	uint64_t has_single = 0;
+
+	for (size_t i = 0; i < engine->n_banks; i++) {
+		struct bank *bank = engine->bank[i];
+		const unsigned effect = bank->effect;
+
+		if (has_single >> effect & 1)
+			bank_render_pair(single[effect], bank, &engine->channel[effect], &engine->time,
+			                 mixer_input(&engine->mixer, effect));
+		single[effect] = bank;
+		has_single ^= UINT64_C(1) << effect;
+	}
+	for (; has_single; has_single &= has_single - 1) {
+		const unsigned effect = (unsigned)__builtin_ctzll(has_single);
+
+		bank_render(single[effect], &engine->channel[effect], &engine->time,
+		            mixer_input(&engine->mixer, effect));
+	}
+}
+
+static void free_silent_banks(struct engine *engine)
 {
 	size_t n_sounding = 0;
 
 	for (size_t i = 0; i < engine->n_banks; i++) {
 		struct bank *bank = engine->bank[i];
-		struct channel *channel = &engine->channel[bank->effect];
 
-		bank_render(bank, channel, &engine->time, mixer_input(&engine->mixer, bank->effect));
 		if (bank->busy_lanes) {
 			engine->bank[i] = engine->bank[n_sounding];
 			engine->bank[n_sounding++] = bank;
 		} else {
-			channel->n_banks--;
+			engine->channel[bank->effect].n_banks--;
 		}
 	}
 	engine->n_banks = n_sounding;
@@ -144,6 +165,7 @@ static void render_block(struct engine *engine)
 	if (schedule_deal(&engine->schedule, engine->voice) || engine->has_unplaced_voices)
 		place_voices(engine);
 	render_banks(engine);
+	free_silent_banks(engine);
 	mixer_finish_block(&engine->mixer, engine->channel);
 	engine->time.block++;
 }
@@ -188,7 +210,7 @@ void engine_render(struct engine *engine, size_t n_frames, const struct mixer_ou
 bool engine_sounds_sample(const struct engine *engine, unsigned effect, const struct sample *sample)
 {
 	for (size_t i = 0; i < engine->n_banks; i++)
-		if (engine->bank[i]->effect == effect && engine->bank[i]->block.sample == sample)
+		if (engine->bank[i]->effect == effect && engine->bank[i]->sample == sample)
 			return true;
 	return false;
 }
