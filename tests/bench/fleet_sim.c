@@ -14,10 +14,11 @@
 #define STEP_NS (2 * NS_PER_MS)
 
 enum { DATAGRAMS_AT_ONCE = 64, PORTS_MAX = 256, RUN_TICKS_MAX = 700 };
-enum { HOSTS, RATE, SECONDS, INTERVAL, SICK, SICK_AT, SICK_RATE, SICK_QUALITY, TO, N_OPTIONS };
+enum { HOSTS, TYPES, RATE, SECONDS, INTERVAL, SICK, SICK_AT, SICK_RATE, SICK_QUALITY, TO, N_OPTIONS };
 
 static const struct option_spec specs[N_OPTIONS] = {
-	[HOSTS] = { "hosts", 0, "N", "hosts, each with ten types (default: 10)" },
+	[HOSTS] = { "hosts", 0, "N", "how many hosts (default: 10)" },
+	[TYPES] = { "types", 0, "N", "types on each host, up to the default of 10" },
 	[RATE] = { "rate", 0, "N",
 	           "events a second of each type on each host, at random times (default: 5)" },
 	[SECONDS] = { "seconds", 0, "S", "how long (default: 10)" },
@@ -45,7 +46,7 @@ struct health {
 };
 
 struct fleet {
-	int64_t n_hosts, sick_host;
+	int64_t n_hosts, n_types, sick_host;
 	int64_t length_ns, interval_ns, sick_at_ns;
 	struct health well, sick;
 	size_t n_ports;
@@ -67,6 +68,8 @@ static void read_command_line(struct fleet *fleet, struct options *options)
 	for (int index; (index = options_next(options)) != OPTIONS_END;) {
 		if (index == HOSTS)
 			fleet->n_hosts = options_integer(options, 1, 1000000);
+		else if (index == TYPES)
+			fleet->n_types = options_integer(options, 1, COUNT_OF(types));
 		else if (index == RATE)
 			fleet->well.rate = options_number(options, 0.001, WIRE_TICKS_PER_S_MAX);
 		else if (index == SECONDS)
@@ -155,7 +158,7 @@ static void add_batch(struct fleet *fleet, int64_t host, int64_t round, int64_t 
 				  .span_ns = (uint32_t)fleet->interval_ns,
 				  .goodbye = (round + 1) * fleet->interval_ns >= fleet->length_ns,
 			  });
-	for (size_t i = 0; i < COUNT_OF(types); i++)
+	for (int64_t i = 0; i < fleet->n_types; i++)
 		add_run(fleet, &encoder, types[i], is_sick ? fleet->sick : fleet->well);
 	fleet->part[slot] = (struct iovec){ fleet->bytes[slot], wire_encoder_finish(&encoder) };
 	fleet->message[slot].msg_hdr = (struct msghdr){
@@ -214,6 +217,7 @@ int main(int argc, char **argv)
 	struct options options;
 
 	fleet.n_hosts = 10;
+	fleet.n_types = COUNT_OF(types);
 	fleet.sick_host = -1;
 	fleet.length_ns = 10 * NS_PER_S;
 	fleet.interval_ns = 500 * NS_PER_MS;
