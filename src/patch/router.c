@@ -199,56 +199,73 @@ static uint64_t kin_of(const struct cog *cog, const struct verdict *verdict)
 	return (verdict->is_fused ? ~cog->kin : cog->kin) | 1;
 }
 
-static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked, const struct events *events,
-                         int64_t now_ns)
+/* Gives the cog its voice. */
+static struct sound cast(struct router *router, struct cog *cog, bool is_tracked,
+                         const struct verdict *verdict, const struct events *events, int64_t now_ns)
 {
-	update_mapping(router, cog);
-
-	const struct verdict verdict = is_tracked
-	                                       ? fleet_observe(&router->fleet, &cog->member, events)
-	                                       : fleet_verdict_on_type(&router->fleet, cog->member.type_key);
-
-	if (cog->is_silenced)
-		return events->count;
-
-	struct events geared = *events;
-
-	if (cog->mapping.ratio > 1)
-		gearing_apply(&cog->gearing, cog->mapping.ratio, &geared);
-	play_midi(router, &cog->mapping, events, &geared, now_ns);
-	if (cog->mapping.effect == EFFECT_NONE)
-		return events->count;
-
 	const struct casting_call call = {
 		.now_ns = now_ns,
 		.end_ns = events->start_ns + events->span_ns,
 		.effect = cog->sound.effect,
 		.is_repeated = cog->is_repeated,
 		.may_own = is_tracked,
-		.is_fused = verdict.is_fused && !verdict.odd,
+		.is_fused = verdict->is_fused && !verdict->odd,
 	};
 
-	cog->part.kin = kin_of(cog, &verdict);
+	cog->part.kin = kin_of(cog, verdict);
 	casting_choose(&router->casting, &cog->part, &call);
+	return sound_of(router, cog, verdict, events);
+}
 
-	const struct sound sound = sound_of(router, cog, &verdict, events);
+static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked, struct volley volley,
+                         int64_t now_ns)
+{
+	update_mapping(router, cog);
 
-	if (geared.count)
+	const struct verdict verdict = is_tracked
+	                                       ? fleet_observe(&router->fleet, &cog->member, volley.whole)
+	                                       : fleet_verdict_on_type(&router->fleet, cog->member.type_key);
+	uint64_t n_silent = volley.whole->count;
+
+	if (cog->is_silenced)
+		return n_silent;
+
+	const bool has_effect = cog->mapping.effect != EFFECT_NONE;
+	const struct sound sound =
+		has_effect ? cast(router, cog, is_tracked, &verdict, volley.whole, now_ns) : cog->sound;
+
+	for (const struct events *part = volley.parts; part < volley.parts + volley.n_parts; part++) {
+		struct events geared = *part;
+
+		if (cog->mapping.ratio > 1)
+			gearing_apply(&cog->gearing, cog->mapping.ratio, &geared);
+		play_midi(router, &cog->mapping, part, &geared, now_ns);
+		if (!has_effect || !geared.count)
+			continue;
 		throttle_add(&router->throttle, &geared, cog->part.voice, sound, !cog->part.is_own, now_ns);
-	return events->count - geared.count;
+		n_silent -= geared.count;
+	}
+	return n_silent;
+}
+
+uint64_t router_play_volley(struct router *router, struct volley volley, int64_t now_ns)
+{
+	const struct events *whole = volley.whole;
+
+	if (!whole->count)
+		return 0;
+
+	struct cog *cog = cogs_count(router->cogs, whole->type, whole->source, whole->count, now_ns);
+
+	if (cog)
+		return play_cog(router, cog, true, volley, now_ns);
+	return play_cog(router, &(struct cog){ .type = whole->type, .source = whole->source }, false, volley,
+	                now_ns);
 }
 
 uint64_t router_play(struct router *router, const struct events *events, int64_t now_ns)
 {
-	if (!events->count)
-		return 0;
-
-	struct cog *cog = cogs_count(router->cogs, events->type, events->source, events->count, now_ns);
-
-	if (cog)
-		return play_cog(router, cog, true, events, now_ns);
-	return play_cog(router, &(struct cog){ .type = events->type, .source = events->source }, false,
-	                events, now_ns);
+	return router_play_volley(router, volley_of(events), now_ns);
 }
 
 void router_flush(struct router *router)

@@ -34,6 +34,7 @@ void router_follow(struct router *router, const struct preset *preset);
 /* now_ns is on the clock of events->start_ns. Returns how many of the events are meant to make no sound;
  * the rest reach the sink, by the next flush. */
 uint64_t router_play(struct router *router, const struct events *events, int64_t now_ns);
+uint64_t router_play_volley(struct router *router, struct volley volley, int64_t now_ns);
 void router_flush(struct router *router);
 
 /* Counts events for their cog without playing them. */

@@ -38,24 +38,27 @@ void admission_weigh(struct admission *admission, struct text source, size_t n_p
 	                     admission->load->merging > (float)(is_behind ? MERGING_BEHIND_MAX : MERGING_MAX);
 }
 
-static void witness(struct desk *desk, const struct events *events)
+static void witness(struct desk *desk, struct volley volley)
 {
-	insight_add(desk->insight, events);
-	if (desk->recorder)
-		recorder_add(desk->recorder, events);
+	insight_add(desk->insight, volley.whole);
+	for (size_t i = 0; desk->recorder && i < volley.n_parts; i++)
+		recorder_add(desk->recorder, &volley.parts[i]);
 }
 
 /* The stage counts the events that reach it. */
-void admission_deliver(void *context, const struct events *events, int64_t now_ns)
+static void deliver(struct desk *desk, struct volley volley, int64_t now_ns)
 {
-	struct desk *desk = context;
+	witness(desk, volley);
 
-	witness(desk, events);
-
-	const uint64_t n_silent = router_play(desk->router, events, now_ns);
+	const uint64_t n_silent = router_play_volley(desk->router, volley, now_ns);
 
 	counters_add(&desk->counters, COUNT_PLAYED, n_silent);
-	counters_add(&desk->counters, COUNT_LATE, events->is_late ? n_silent : 0);
+	counters_add(&desk->counters, COUNT_LATE, volley.whole->is_late ? n_silent : 0);
+}
+
+void admission_deliver(void *context, const struct events *events, int64_t now_ns)
+{
+	deliver(context, volley_of(events), now_ns);
 }
 
 void admission_shed(const struct admission *admission, uint64_t n_events)
@@ -74,7 +77,7 @@ void admission_play(const struct admission *admission, const struct events *even
 	counters_add(&desk->counters, COUNT_RECEIVED, events->count);
 	if (admission->is_dropped) {
 		counters_add(&desk->counters, COUNT_DROPPED, events->count);
-		witness(desk, events);
+		witness(desk, volley_of(events));
 		router_count(desk->router, events, admission->now_ns);
 	} else if (admission->is_thinned) {
 		counters_add(&desk->counters, COUNT_THINNED, events->count);
@@ -84,4 +87,15 @@ void admission_play(const struct admission *admission, const struct events *even
 	}
 	if (admission->is_thinned)
 		admission->load->merging += (float)cost;
+}
+
+void admission_play_volley(const struct admission *admission, struct volley volley)
+{
+	if (admission->is_dropped || admission->is_thinned) {
+		for (size_t i = 0; i < volley.n_parts; i++)
+			admission_play(admission, &volley.parts[i]);
+		return;
+	}
+	counters_add(&admission->desk->counters, COUNT_RECEIVED, volley.whole->count);
+	deliver(admission->desk, volley, admission->now_ns);
 }

@@ -24,6 +24,9 @@ void admission_weigh(struct admission *admission, struct text source, size_t n_p
 /* Counts them, and plays them unless they are dropped. */
 void admission_play(const struct admission *admission, const struct events *events);
 
+/* The same for several at once, whose is_late is the admission's already. */
+void admission_play_volley(const struct admission *admission, struct volley volley);
+
 /* Counts events as dropped, without looking at them. */
 void admission_shed(const struct admission *admission, uint64_t n_events);
 

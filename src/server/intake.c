@@ -4,6 +4,11 @@
 #include "wire/batch.h"
 #include "wire/plain.h"
 
+/* Far shorter than anything that is judged by time: a bin of history, a fleet's sample, a habit's stretch. */
+#define VOLLEY_NS (5 * NS_PER_MS)
+
+enum { VOLLEY_TICKS_MAX = 128 };
+
 /* The index of the tick that carries the run's peak, or n_ticks. */
 static size_t find_peak(const struct wire_run *run)
 {
@@ -14,13 +19,47 @@ static size_t find_peak(const struct wire_run *run)
 	return index;
 }
 
+/* Plays the ticks from the first on, as far as they follow it closely. Returns how many. */
+static size_t play_volley(const struct admission *admission, struct text source, const struct wire_run *run,
+                          size_t first, size_t peak_at)
+{
+	const struct events one = {
+		.type = run->type, .source = source, .count = 1, .is_late = admission->is_late
+	};
+	struct events ticks[VOLLEY_TICKS_MAX];
+	struct events whole = one;
+	size_t n_ticks = 0;
+	float quality_sum = 0;
+
+	whole.start_ns = admission->start_ns + wire_run_tick(run, first).offset_ns;
+	for (; n_ticks < MIN(run->n_ticks - first, VOLLEY_TICKS_MAX); n_ticks++) {
+		const struct wire_tick tick = wire_run_tick(run, first + n_ticks);
+		const int64_t into_ns = admission->start_ns + tick.offset_ns - whole.start_ns;
+
+		if (into_ns < 0 || into_ns > VOLLEY_NS)
+			break;
+		ticks[n_ticks] = one;
+		ticks[n_ticks].start_ns = whole.start_ns + into_ns;
+		ticks[n_ticks].mean = ticks[n_ticks].peak = tick.quality;
+		if (first + n_ticks == peak_at)
+			whole.note = ticks[n_ticks].note = run->note;
+		whole.span_ns = MAX(whole.span_ns, (uint32_t)into_ns);
+		whole.peak = MAX(whole.peak, tick.quality);
+		quality_sum += tick.quality;
+	}
+	whole.count = n_ticks;
+	whole.mean = MIN(quality_sum / (float)n_ticks, whole.peak);
+	admission_play_volley(admission, (struct volley){ &whole, ticks, n_ticks });
+	return n_ticks;
+}
+
 /* The scattered events go first, or a lone tick in a long span would look like a lull. */
 static void play_run(const struct admission *admission, const struct wire_batch *batch,
                      const struct wire_run *run)
 {
 	const size_t peak_at = find_peak(run);
 	const bool is_peak_scattered = peak_at == run->n_ticks;
-	struct events events = {
+	const struct events scattered = {
 		.type = run->type,
 		.source = batch->source,
 		.note = is_peak_scattered ? run->note : (struct text){ 0 },
@@ -31,17 +70,9 @@ static void play_run(const struct admission *admission, const struct wire_batch 
 		.peak = is_peak_scattered ? MAX(run->peak, run->mean) : run->mean,
 	};
 
-	admission_play(admission, &events);
-	events.span_ns = 0;
-	events.count = 1;
-	for (size_t i = 0; i < run->n_ticks; i++) {
-		const struct wire_tick tick = wire_run_tick(run, i);
-
-		events.note = i == peak_at ? run->note : (struct text){ 0 };
-		events.start_ns = admission->start_ns + tick.offset_ns;
-		events.mean = events.peak = tick.quality;
-		admission_play(admission, &events);
-	}
+	admission_play(admission, &scattered);
+	for (size_t i = 0; i < run->n_ticks;)
+		i += play_volley(admission, batch->source, run, i, peak_at);
 }
 
 static void play_batch(struct admission *admission, struct wire_batch *batch, int64_t arrival_ns)

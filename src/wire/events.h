@@ -17,3 +17,14 @@ struct events {
 	bool is_late;    /* shifted, having missed their time */
 	bool is_thinned; /* from a source that is too loud */
 };
+
+/* Events of one cog that are so close in time that all but their sounding can be done once, for the whole. */
+struct volley {
+	const struct events *whole, *parts;
+	size_t n_parts;
+};
+
+static inline struct volley volley_of(const struct events *events)
+{
+	return (struct volley){ events, events, 1 };
+}
