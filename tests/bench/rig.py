@@ -1,6 +1,7 @@
-"""What the fleet and soak benchmarks share: a dummy jackd, a server on it, the simulator, and their use of the machine."""
+"""What the live benchmarks share: a dummy jackd, a server on it, the simulator, and their use of the machine."""
 
 import contextlib
+import ctypes
 import json
 import os
 import re
@@ -23,9 +24,12 @@ SETTLE_S = 10
 class Rig(contextlib.ExitStack):
     """Works in a folder of its own, with no presets but those installed. Ends all that it has started."""
 
-    def __init__(self, bindir, simulator):
+    def __init__(self, bindir, simulator=None):
         super().__init__()
-        self._bindir, self._simulator = Path(bindir).resolve(), Path(simulator).resolve()
+        self._bindir = Path(bindir).resolve()
+        # "make benchmarks" installs in BUILD/prefix.
+        self.programs = self._bindir.parents[1] / "tests" / "bench"
+        self._simulator = Path(simulator or self.programs / "fleet_sim").resolve()
         self.server = self.controller = None
 
     def __enter__(self):
@@ -43,8 +47,8 @@ class Rig(contextlib.ExitStack):
     def spawn(self, *argv, **options):
         return self.enter_context(Process(*argv, **options))
 
-    def serve(self, *flags):
-        Jackd(self.spawn).start()
+    def serve(self, *flags, period=1024):
+        Jackd(self.spawn).start(period)
         self.server = Server(self.spawn, network.free_port(), flags)
         self.controller = Controller(self.server.osc_port)
         self.callback(self.controller.close)
@@ -54,19 +58,19 @@ class Rig(contextlib.ExitStack):
         flags = [word for name, value in settings.items() for word in ("--" + name.replace("_", "-"), value)]
         return self.spawn(self._simulator, *flags, *(word for port in ports for word in ("--to", port)))
 
-    def counters(self):
-        """Without the list of cogs, which takes a while."""
+    def counters(self, before=None):
+        """Without the list of cogs, which takes a while. Counts from earlier counters, if given."""
         self.controller.order("/stats")
         self.controller.heard.clear()
-        return dict(zip(COUNTERS, self.controller.state["/stats"]))
+        return {name: n - (before[name] if before else 0) for name, n in zip(COUNTERS, self.controller.state["/stats"])}
 
-    def settle(self, simulator):
+    def settle(self, simulator, before=None):
         """The counters, with "sent", once all that was sent is accounted for or nothing more will be."""
         if simulator.wait(None):
             sys.exit(simulator.stderr)
         sent = json.loads(simulator.stdout.splitlines()[-1])["events"]
         deadline = time.monotonic() + SETTLE_S
-        while not is_balanced(counters := {"sent": sent} | self.counters()) and time.monotonic() < deadline:
+        while not is_balanced(counters := {"sent": sent} | self.counters(before)) and time.monotonic() < deadline:
             time.sleep(0.1)
         return counters
 
@@ -81,5 +85,20 @@ def memory_mib(process, field="VmHWM"):
 
 def processor_s(process):
     """User and system time, of all its threads."""
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)):
+        raise ProcessLookupError(process.argv)
+    return time.clock_gettime(clock.value)
+
+
+def shares_of_core(processes, seconds):
+    """What each uses over the same stretch of time."""
+    start_s, before = time.monotonic(), [processor_s(process) for process in processes]
+    time.sleep(seconds)
+    return [(processor_s(process) - used) / (time.monotonic() - start_s) for process, used in zip(processes, before)]
+
+
+def result(what, beside, measured, target, is_met):
+    """A row for the table of "make bench". Returns is_met."""
+    print("RESULT", what, beside, measured, target, "met" if is_met else "MISSED", sep="\t")
+    return is_met

@@ -99,6 +99,32 @@ static void a_batch_sounds_after_its_interval_the_delay_and_a_period(void **stat
 	assert_counts(2, 0, 0);
 }
 
+/* More ticks than a volley holds, close together but for the last two, which are out of order. */
+static void ticks_that_come_together_keep_their_times_and_counts(void **state)
+{
+	enum { N_CLOSE = 300 };
+	struct wire_tick ticks[N_CLOSE + 2] = { [N_CLOSE] = { 64 * MS, 0.5F }, { 60 * MS, 0.5F } };
+	const struct wire_run run = { text_of("tick"), COUNT_OF(ticks), 0.5F, 0.5F,
+		                      .n_ticks = COUNT_OF(ticks) };
+	const struct wire_batch batch = { .source = text_of("host/test"), .span_ns = 100 * MS };
+	int64_t start_ns[COUNT_OF(ticks)];
+	size_t n_cues = 0;
+
+	(void)state;
+	for (uint32_t i = 0; i < N_CLOSE; i++)
+		ticks[i] = (struct wire_tick){ i * 25000, 0.5F };
+	rehearsal_send(desk, &batch, &run, ticks, now_ns);
+	for (struct cue cue; n_cues < COUNT_OF(ticks) && ring_read(&desk->stage->cues, &cue); n_cues++) {
+		start_ns[n_cues] = cue.start_ns;
+		assert_int_equal(cue.count, 1);
+		assert_int_equal(cue.start_ns - start_ns[0], ticks[n_cues].offset_ns);
+	}
+	assert_int_equal(n_cues, COUNT_OF(ticks));
+	assert_int_equal(ring_length(&desk->stage->cues), 0);
+	assert_int_equal(desk_counters(desk).of[COUNT_RECEIVED], COUNT_OF(ticks));
+	assert_int_equal(cogs_at(router_cogs(desk->router), 0)->count, COUNT_OF(ticks));
+}
+
 static void a_late_batch_is_shifted_whole_and_a_later_one_dropped(void **state)
 {
 	(void)state;
@@ -243,6 +269,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(a_batch_sounds_after_its_interval_the_delay_and_a_period),
+		CASE(ticks_that_come_together_keep_their_times_and_counts),
 		CASE(a_late_batch_is_shifted_whole_and_a_later_one_dropped),
 		CASE(cues_that_an_xrun_made_late_keep_their_spacing),
 		CASE(no_backlog_plays_after_an_outage),

@@ -1,0 +1,48 @@
+#!/usr/bin/python3
+"""The time from earshot_emit() in a program to the event's first frame on a JACK port, with --delay 5 and 128 frames.
+
+Usage: latency.py BINDIR
+
+The program emits a lone event every 70 to 90 ms, and listens to that cog's port. Meanwhile it keeps another cog busy,
+or does not. The cases take turns. An event that is never heard counts as infinitely late.
+"""
+
+import math
+import statistics
+import sys
+
+sys.dont_write_bytecode = True
+from rig import Rig, result  # noqa: E402
+
+BUSY_RATES, ROUNDS, ROUND_S = (0, 2000, 20000), 3, 4
+TARGET_MS, TIMELY_SHARE = 20, 0.99
+
+
+def latencies_ms(rig, busy_rate):
+    peer = rig.spawn(rig.programs / "jack_peer", rig.server.address, "earshot:geiger_L", ROUND_S, busy_rate)
+    if peer.wait():
+        sys.exit(peer.stderr)
+    return [math.inf if word == "lost" else float(word) for word in peer.stdout.split()]
+
+
+def main(bindir):
+    times = {rate: [] for rate in BUSY_RATES}
+    with Rig(bindir) as rig:
+        rig.serve("--delay", 5, "--map", "mark=geiger", "--map", "busy=rain", period=128)
+        for rate in BUSY_RATES * ROUNDS:
+            times[rate] += latencies_ms(rig, rate)
+        print(rig.counters())
+
+    verdicts = []
+    for rate, ms in times.items():
+        ms.sort()
+        low, high, timely = (ms[math.ceil(share * len(ms)) - 1] for share in (0.05, 0.95, TIMELY_SHARE))
+        print(f"beside {rate} a second: {len(ms)} events, from {ms[0]:.2f} to {ms[-1]:.2f} ms")
+        what = "event to sound, " + (f"beside {rate:,} events a second" if rate else "lone events")
+        measured = f"median {statistics.median(ms):.1f} ms, 99% within {timely:.1f}; jitter {high - low:.2f} ms (5% to 95%)"
+        verdicts.append(result(what, "", measured, f"under {TARGET_MS} ms", timely < TARGET_MS))
+    return not all(verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) == 2 else __doc__)
