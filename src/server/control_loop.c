@@ -1,0 +1,135 @@
+#include "server/control_loop.h"
+
+#include "base/report.h"
+#include "server/console_presets.h"
+#include "server/roll_call.h"
+#include "wire/batch.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum { OSC_DATAGRAMS_AT_ONCE = 64 };
+enum { POLL_SIGNALS, POLL_LIFELINE, POLL_OSC, N_POLLED = POLL_OSC + LISTENER_SOCKETS_MAX };
+
+static int take_signals(void)
+{
+	sigset_t signals;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	/* A blocked signal arrives even if it is ignored, so a server under nohup can be reloaded too. */
+	sigaddset(&signals, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+void control_loop_open(struct control_loop *loop)
+{
+	loop->signal_fd = take_signals();
+	loop->osc_service.console = loop->console;
+	loop->osc_service.reply_port = loop->settings->reply_port;
+	printer_open(&loop->printer);
+	hangup_open(&loop->hangup);
+}
+
+void control_loop_close(struct control_loop *loop)
+{
+	osc_service_destroy(&loop->osc_service);
+	printer_close(&loop->printer);
+	hangup_close(&loop->hangup);
+	close(loop->signal_fd);
+}
+
+static void read_osc(struct control_loop *loop, int fd)
+{
+	_Alignas(8) uint8_t bytes[WIRE_DATAGRAM_MAX];
+
+	for (int i = 0; i < OSC_DATAGRAMS_AT_ONCE; i++) {
+		struct osc_peer peer = { .fd = fd, .endpoint.size = sizeof(peer.endpoint.v6) };
+		const ssize_t size =
+			recvfrom(fd, bytes, sizeof(bytes), 0, &peer.endpoint.any, &peer.endpoint.size);
+
+		if (size < 0)
+			break;
+		if (allow_admits(&loop->settings->allow_osc, &peer.endpoint))
+			osc_service_receive(&loop->osc_service, (struct osc_packet){ bytes, (size_t)size },
+			                    &peer, clock_read_ns(CLOCK_REALTIME));
+	}
+}
+
+void control_loop_print(struct control_loop *loop)
+{
+	if (!loop->settings->is_quiet)
+		printer_catch_up(&loop->printer, loop->console->desk);
+}
+
+static void reload(struct control_loop *loop)
+{
+	const struct server_settings *settings = loop->settings;
+	struct problem problem;
+
+	if (console_reload(loop->console, settings->maps, settings->n_maps, &problem))
+		report("not reloaded: %s", problem.text);
+	else if (!settings->is_quiet)
+		report("reloaded the preset \"%s\"", loop->console->preset_name);
+}
+
+/* Returns whether one says to stop. */
+static bool obey_signals(struct control_loop *loop, bool has_new)
+{
+	struct signalfd_siginfo signal;
+
+	while (has_new && read(loop->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo != SIGHUP)
+			return true;
+		hangup_note_signal(&loop->hangup, clock_now_ns());
+	}
+
+	const enum hangup_verdict verdict = hangup_judge(&loop->hangup, clock_now_ns());
+
+	if (verdict == HANGUP_RELOAD)
+		reload(loop);
+	return verdict == HANGUP_STOP;
+}
+
+static void do_chores(struct control_loop *loop)
+{
+	struct desk *desk = loop->console->desk;
+
+	jack_output_tend(loop->console->jack);
+	desk_follow_rates(desk, clock_now_ns());
+	roll_call_tend(desk, clock_now_ns());
+	recording_tend(loop->recording, desk, clock_now_ns());
+	control_loop_print(loop);
+	if (loop->settings->nsm)
+		nsm_attend(loop->settings->nsm, desk->preset);
+}
+
+bool control_loop_run(struct control_loop *loop, const struct wav_output *wav)
+{
+	struct pollfd polled[N_POLLED] = {
+		[POLL_SIGNALS] = { loop->signal_fd, POLLIN, 0 },
+		[POLL_LIFELINE] = { loop->settings->lifeline_fd, POLLIN, 0 },
+	};
+
+	for (int i = 0; i < loop->osc->n_sockets; i++)
+		polled[POLL_OSC + i] = (struct pollfd){ loop->osc->fd[i], POLLIN, 0 };
+	while (!obey_signals(loop, polled[POLL_SIGNALS].revents) && !polled[POLL_LIFELINE].revents &&
+	       !(wav && wav_output_has_failed(wav))) {
+		const struct timespec wait = clock_timespec_of(osc_service_advance(
+			&loop->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME)));
+
+		stage_follow(loop->console->desk->stage, loop->console->desk->preset);
+		ppoll(polled, POLL_OSC + (nfds_t)loop->osc->n_sockets, &wait, NULL);
+		for (int i = 0; i < loop->osc->n_sockets; i++)
+			if (polled[POLL_OSC + i].revents)
+				read_osc(loop, loop->osc->fd[i]);
+		do_chores(loop);
+	}
+	return polled[POLL_LIFELINE].revents != 0;
+}

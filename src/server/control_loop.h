@@ -1,0 +1,34 @@
+/* What the control thread does while the server runs: takes signals and OSC, and does the chores. All
+ * [control]. */
+#pragma once
+
+#include "server/hangup.h"
+#include "server/osc_service.h"
+#include "server/printer.h"
+#include "server/recording.h"
+#include "server/server.h"
+#include "server/wav_output.h"
+
+/* Starts as zeros, but for the pointers. */
+struct control_loop {
+	const struct server_settings *settings;
+	struct console *console;
+	const struct listener *osc;
+	struct recording *recording;
+
+	struct osc_service osc_service;
+	struct printer printer;
+	struct hangup hangup;
+	int signal_fd;
+};
+
+/* Blocks the signals that it takes. Call it before any thread starts, so that all inherit the mask. */
+void control_loop_open(struct control_loop *loop);
+void control_loop_close(struct control_loop *loop);
+
+/* Until a signal says to stop, the lifeline ends or wav, which may be NULL, fails. Returns whether it was the
+ * lifeline. */
+bool control_loop_run(struct control_loop *loop, const struct wav_output *wav);
+
+/* Prints the new types that are still unannounced, unless the server is to be quiet. */
+void control_loop_print(struct control_loop *loop);
