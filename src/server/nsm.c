@@ -170,15 +170,11 @@ int nsm_join(struct nsm *nsm, const char *url, struct problem *problem)
 	if (nsm->manager.fd < 0)
 		return problem_set(problem, nsm->manager.fd, "%s", strerror(-nsm->manager.fd));
 	error = wait_for_open(nsm, problem);
-	if (error)
-		nsm_leave(nsm);
+	if (error) {
+		close(nsm->manager.fd);
+		nsm->manager.fd = -1;
+	}
 	return error;
-}
-
-void nsm_leave(struct nsm *nsm)
-{
-	close(nsm->manager.fd);
-	nsm->manager.fd = -1;
 }
 
 void nsm_answer_open(const struct nsm *nsm, int code, const char *text)

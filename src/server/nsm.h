@@ -19,7 +19,6 @@ struct nsm {
 /* Announces this process, and waits to be told what to open. Returns 0, after which nsm_answer_open() is due,
  * or -errno if no manager at that URL wants us. */
 int nsm_join(struct nsm *nsm, const char *url, struct problem *problem);
-void nsm_leave(struct nsm *nsm);
 
 /* The code is 0 or an nsm_error. The text is for the user. */
 void nsm_answer_open(const struct nsm *nsm, int code, const char *text);
