@@ -13,6 +13,7 @@ import time
 
 sys.dont_write_bytecode = True
 from rig import Rig, Server, memory_mib, network, result, shares_of_core  # noqa: E402
+from harness.processes import hurry  # noqa: E402
 
 PERIODS, LOOK_S, RING_OUT_S = (128, 1024), 4, 3
 SHARE_MAX, RESIDENT_MAX_MIB, USUAL_LOCK_MIB = 0.005, 32, 8
@@ -44,7 +45,7 @@ def main(bindir):
     for period in PERIODS:
         with Rig(bindir) as rig:
             server = rig.serve(period=period)
-            empty = rig.spawn(rig.programs / "jack_peer")
+            empty = rig.spawn(rig.programs / "jack_peer", preexec_fn=hurry)
             empty.wait_for("running")
             looks = [look(server, empty, f"{period} frames, new")]
             play(rig, server)

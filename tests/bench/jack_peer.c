@@ -1,6 +1,6 @@
 /* The JACK clients that the live benchmarks need. "jack_peer" does nothing until it is ended. "jack_peer
  * SERVER PORT SECONDS RATE" emits lone events of the type "mark", and prints for each the milliseconds until
- * it sounded on PORT, or "lost". Meanwhile it emits RATE events a second of the type "busy". */
+ * it sounded on PORT, or "lost", or "xrun". Meanwhile it emits RATE events a second of the type "busy". */
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/random.h"
@@ -23,6 +23,7 @@
 static jack_client_t *client;
 static jack_port_t *input;
 static _Atomic jack_time_t onset_us; /* 0 while one is awaited */
+static atomic_uint n_xruns;
 
 static int do_nothing(jack_nframes_t n_frames, void *context)
 {
@@ -31,14 +32,24 @@ static int do_nothing(jack_nframes_t n_frames, void *context)
 	return 0;
 }
 
+static int count_xrun(void *context)
+{
+	(void)context;
+	n_xruns++;
+	return 0;
+}
+
+/* Not by jack_frames_to_time(), which is tens of milliseconds off for seconds after an xrun. So the jitter of
+ * this callback's waking counts too. */
 static int listen_for_onset(jack_nframes_t n_frames, void *context)
 {
+	const jack_time_t woken_us = jack_get_time();
 	const float *audio = jack_port_get_buffer(input, n_frames);
 
 	(void)context;
 	for (jack_nframes_t i = 0; i < n_frames && !onset_us; i++)
 		if (fabsf(audio[i]) > ONSET_LEVEL)
-			onset_us = jack_frames_to_time(client, jack_last_frame_time(client) + i);
+			onset_us = woken_us + i * UINT64_C(1000000) / jack_get_sample_rate(client);
 	return 0;
 }
 
@@ -64,11 +75,14 @@ static void time_marks(double seconds, double rate)
 	for (uint64_t seed = 1; clock_now_ns() < end_ns;) {
 		onset_us = 0;
 
+		const unsigned n_xruns_before = n_xruns;
 		const jack_time_t emitted_us = jack_get_time();
 
 		earshot_emit(mark, 0.5F);
 		pass_time(GAP_NS + random_below(&seed, GAP_SPREAD_NS), busy, rate);
-		if (onset_us)
+		if (n_xruns != n_xruns_before)
+			puts("xrun");
+		else if (onset_us)
 			printf("%.3f\n", (double)(int64_t)(onset_us - emitted_us) / 1000);
 		else
 			puts("lost");
@@ -91,6 +105,7 @@ int main(int argc, char **argv)
 	if (is_listening)
 		input = jack_port_register(client, "in", JACK_DEFAULT_AUDIO_TYPE, JackPortIsInput, 0);
 	jack_set_process_callback(client, input ? listen_for_onset : do_nothing, NULL);
+	jack_set_xrun_callback(client, count_xrun, NULL);
 	if (jack_activate(client))
 		return fail("start the client");
 	if (!is_listening) {

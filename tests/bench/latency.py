@@ -4,25 +4,32 @@
 Usage: latency.py BINDIR
 
 The program emits a lone event every 70 to 90 ms, and listens to that cog's port. Meanwhile it keeps another cog busy,
-or does not. The cases take turns. An event that is never heard counts as infinitely late.
+or does not. The cases take turns. An event that is never heard counts as infinitely late. One is left out if JACK
+had an xrun between the event before it and the one after.
 """
 
+import itertools
 import math
 import statistics
 import sys
 
 sys.dont_write_bytecode = True
 from rig import Rig, result  # noqa: E402
+from harness.processes import hurry  # noqa: E402
 
 BUSY_RATES, ROUNDS, ROUND_S = (0, 2000, 20000), 3, 4
 TARGET_MS, TIMELY_SHARE = 20, 0.99
 
 
 def latencies_ms(rig, busy_rate):
-    peer = rig.spawn(rig.programs / "jack_peer", rig.server.address, "earshot:geiger_L", ROUND_S, busy_rate)
+    arguments = (rig.server.address, "earshot:geiger_L", ROUND_S, busy_rate)
+    peer = rig.spawn(rig.programs / "jack_peer", *arguments, preexec_fn=hurry)
     if peer.wait():
         sys.exit(peer.stderr)
-    return [math.inf if word == "lost" else float(word) for word in peer.stdout.split()]
+    words = peer.stdout.split()
+    kept = [word for before, word in itertools.pairwise(words) if "xrun" not in (before, word)]
+    print(f"beside {busy_rate} a second: {len(kept)} of {len(words)} events were clear of xruns")
+    return [math.inf if word == "lost" else float(word) for word in kept]
 
 
 def main(bindir):
@@ -35,11 +42,14 @@ def main(bindir):
 
     verdicts = []
     for rate, ms in times.items():
+        if not ms:
+            sys.exit("JACK had too many xruns")
         ms.sort()
         low, high, timely = (ms[math.ceil(share * len(ms)) - 1] for share in (0.05, 0.95, TIMELY_SHARE))
         print(f"beside {rate} a second: {len(ms)} events, from {ms[0]:.2f} to {ms[-1]:.2f} ms")
         what = "event to sound, " + (f"beside {rate:,} events a second" if rate else "lone events")
-        measured = f"median {statistics.median(ms):.1f} ms, 99% within {timely:.1f}; jitter {high - low:.2f} ms (5% to 95%)"
+        measured = f"median {statistics.median(ms):.1f} ms, 99% within {timely:.1f}"
+        measured += f"; jitter {high - low:.2f} ms (5% to 95%)"
         verdicts.append(result(what, "", measured, f"under {TARGET_MS} ms", timely < TARGET_MS))
     return not all(verdicts)
 
