@@ -18,7 +18,7 @@ struct filter {
 };
 
 struct filter_tuning {
-	lanes damping, a1, a2, a3;
+	lanes half_damping, band_kept, turn, pull;
 };
 
 struct filtered {
@@ -32,18 +32,22 @@ static inline struct filter_tuning filter_tune(lanes hz, lanes q, float frame_s)
 	const lanes damping = 1 / q;
 	const lanes a1 = 1 / (1 + warp * (warp + damping));
 
-	return (struct filter_tuning){ damping, a1, warp * a1, warp * warp * a1 };
+	return (struct filter_tuning){ 0.5F * damping, 2 * a1 - 1, 2 * warp * a1, 2 * warp * warp * a1 };
 }
 
+/* The outputs are the means of the old state and the new, so that the next frame need not wait for them. */
 static inline struct filtered filter_next(struct filter *filter, const struct filter_tuning *tuning, lanes in)
 {
-	const lanes rest = in - filter->low;
-	const lanes band = tuning->a1 * filter->band + tuning->a2 * rest;
-	const lanes low = filter->low + tuning->a2 * filter->band + tuning->a3 * rest;
+	const struct filter old = *filter;
+	const lanes rest = in - old.low;
 
-	filter->band = band + band - filter->band;
-	filter->low = low + low - filter->low;
-	return (struct filtered){ low, tuning->damping * band, in - tuning->damping * band - low };
+	filter->band = tuning->band_kept * old.band + tuning->turn * rest;
+	filter->low = (old.low + tuning->turn * old.band) + tuning->pull * rest;
+
+	const lanes band = tuning->half_damping * (old.band + filter->band);
+	const lanes low = 0.5F * (old.low + filter->low);
+
+	return (struct filtered){ low, band, in - band - low };
 }
 
 /* One mode of a struck thing: a sine that dies away. A blow of 1 makes it ring at a peak of 1, at any sample

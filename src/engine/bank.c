@@ -95,7 +95,8 @@ static void approach_sounds(struct bank *bank, lanes share)
 	bank->note += (__builtin_convertvector(note, lanes) - bank->note) * share;
 }
 
-void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel, uint64_t seed)
+void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel,
+                const struct engine_time *time, uint64_t seed)
 {
 	const int lane = __builtin_ctz(~bank->busy_lanes);
 	lanes share = { 0 };
@@ -112,31 +113,44 @@ void bank_admit(struct bank *bank, struct voice *voice, const struct channel *ch
 	find_gains(bank, channel, gain);
 	for (int side = 0; side < 2; side++)
 		bank->gain[side][lane] = gain[side][lane];
+	if (voice->driven_until < time->block)
+		drive_advance(&voice->drive, (float)(time->block - voice->driven_until) * time->block_s,
+		              lanes_of(0), lanes_of(0));
+	drive_copy_lane(&bank->drive, lane, &voice->drive, 0);
 	voice->bank = bank;
 	voice->lane = lane;
 }
 
-static void detach(struct voice *voice)
+/* block is the first that its bank will not drive it through. */
+static void detach(struct voice *voice, int64_t block)
 {
+	voice->driven_until = block;
+	drive_copy_lane(&voice->drive, 0, &voice->bank->drive, voice->lane);
 	voice->bank->voice[voice->lane] = NULL;
 	voice->bank = NULL;
 }
 
-void bank_release(struct voice *voice, const struct engine_time *time)
+static void release(struct voice *voice, const struct engine_time *time, int64_t from_block)
 {
-	detach(voice);
+	detach(voice, from_block);
 	voice->may_move_from = time->block + (int64_t)(BANK_FADE_S / time->block_s) + 2;
 }
 
-/* Gives each frame a random number of events, whose mean is the density of the runs under way. */
-static void scatter_dense_runs(struct bank *bank, struct effect_block *block, lanes *n_events,
-                               lanes *quality_sum)
+void bank_release(struct voice *voice, const struct engine_time *time)
+{
+	release(voice, time, time->block);
+}
+
+/* Gives each frame a random number of events, whose mean is the density of the runs under way.
+ * Returns the lanes that have any. */
+static lanes_int scatter_dense_runs(struct bank *bank, struct effect_block *block, lanes *n_events,
+                                    lanes *quality_sum)
 {
 	lanes_bits noise = bank->scatter_noise;
 	lanes density = { 0 };
 	lanes quality = { 0 };
 	lanes total = { 0 };
-	bool has_runs = false;
+	lanes_int has_runs = { 0 };
 
 	for (int lane = 0; lane < N_LANES; lane++) {
 		const struct voice *voice = bank->voice[lane];
@@ -145,11 +159,11 @@ static void scatter_dense_runs(struct bank *bank, struct effect_block *block, la
 			density[lane] =
 				(float)MIN((double)voice->density / VOICE_UNIT, VOICE_FRAME_COUNT_MAX / 2.0);
 			quality[lane] = (float)((double)voice->quality_density / (double)voice->density);
-			has_runs = true;
+			has_runs[lane] = -1;
 		}
 	}
-	if (!has_runs)
-		return;
+	if (!lanes_which(has_runs))
+		return has_runs;
 	for (int i = 0; i < BLOCK_FRAMES; i++) {
 		const lanes spread = 2 * density * lanes_random(&noise);
 		const lanes count = lanes_truncate(spread + lanes_random(&noise));
@@ -162,22 +176,19 @@ static void scatter_dense_runs(struct bank *bank, struct effect_block *block, la
 	bank->scatter_noise = noise;
 	*n_events += total;
 	*quality_sum += total * quality;
+	return has_runs;
 }
 
-static void drive_voice(struct voice *voice, const struct engine_time *time, float n_events,
-                        float quality_sum)
+static void drive_voices(struct bank *bank, const struct engine_time *time, lanes_int has_voice,
+                         lanes_int has_runs, lanes n_events, lanes quality_sum)
 {
-	if (voice->driven_until < time->block)
-		drive_advance(&voice->drive, (float)(time->block - voice->driven_until) * time->block_s, 0,
-		              0);
-	drive_advance(&voice->drive, time->block_s, n_events, quality_sum);
-	voice->driven_until = time->block + 1;
-	if (n_events > 0 || voice->density) {
-		voice->last_event = time->block;
-		voice->bank->quiet_s[voice->lane] = 0;
-	}
-	voice->bank->rate[voice->lane] = voice->drive.rate;
-	voice->bank->mean_quality[voice->lane] = voice->drive.mean_quality;
+	const lanes_int is_driven = (n_events > 0) | has_runs;
+
+	drive_advance(&bank->drive, time->block_s, n_events, quality_sum);
+	bank->rate = lanes_select(has_voice, bank->drive.rate, bank->rate);
+	bank->mean_quality = lanes_select(has_voice, bank->drive.mean_quality, bank->mean_quality);
+	bank->quiet_s = lanes_where(~is_driven, bank->quiet_s);
+	bank->idle_blocks = lanes_where(~is_driven, bank->idle_blocks + 1);
 }
 
 static void prepare_block(struct bank *bank, const struct channel *channel, const struct engine_time *time,
@@ -200,16 +211,16 @@ static void prepare_block(struct bank *bank, const struct channel *channel, cons
 	block->pitch = lanes_exp2(bank->semitones / 12);
 	block->note = bank->note;
 	voice_take_ticks(bank->voice, block, &n_events, &quality_sum);
-	scatter_dense_runs(bank, block, &n_events, &quality_sum);
-	for (int lane = 0; lane < N_LANES; lane++)
-		if (bank->voice[lane])
-			drive_voice(bank->voice[lane], time, n_events[lane], quality_sum[lane]);
+
+	const lanes_int has_runs = scatter_dense_runs(bank, block, &n_events, &quality_sum);
+
+	drive_voices(bank, time, has_voice, has_runs, n_events, quality_sum);
 	block->rate = bank->rate;
 	block->mean_quality = bank->mean_quality;
 }
 
 /* Returns each lane's mean level, having silenced any that is NaN or has run away. */
-static lanes screen_output(struct bank *bank, lanes out[BLOCK_FRAMES])
+static lanes screen_output(struct bank *bank, const struct engine_time *time, lanes out[BLOCK_FRAMES])
 {
 	lanes level = { 0 };
 
@@ -224,7 +235,7 @@ static lanes screen_output(struct bank *bank, lanes out[BLOCK_FRAMES])
 		for (int i = 0; i < BLOCK_FRAMES; i++)
 			out[i][lane] = 0;
 		if (bank->voice[lane])
-			detach(bank->voice[lane]);
+			detach(bank->voice[lane], time->block + 1);
 		clear_lane(bank, lane);
 	}
 	return level;
@@ -259,19 +270,21 @@ static void retire_lanes(struct bank *bank, lanes level, const struct engine_tim
 
 	bank->quiet_s =
 		lanes_select((level < QUIET_LEVEL) & ~is_playing, bank->quiet_s + time->block_s, lanes_of(0));
-	for (int lane = 0; lane < N_LANES; lane++) {
+
+	const lanes_int has_ended = (bank->quiet_s > QUIET_S) | (bank->fade == 0);
+	const lanes_int lingers = ~is_playing & (bank->idle_blocks * time->block_s > EFFECT_TAIL_MAX_S);
+
+	for (unsigned due = lanes_which(has_ended | lingers) & bank->busy_lanes; due; due &= due - 1) {
+		const int lane = __builtin_ctz(due);
 		struct voice *voice = bank->voice[lane];
 
-		if (!(bank->busy_lanes >> lane & 1))
-			continue;
-		if (bank->quiet_s[lane] > QUIET_S || bank->fade[lane] == 0) {
+		if (has_ended[lane]) {
 			if (voice)
-				detach(voice);
+				detach(voice, time->block + 1);
 			clear_lane(bank, lane);
 			bank->busy_lanes &= ~(1U << lane);
-		} else if (voice && !is_playing[lane] &&
-		           (float)(time->block - voice->last_event) * time->block_s > EFFECT_TAIL_MAX_S) {
-			bank_release(voice, time);
+		} else if (voice) {
+			release(voice, time, time->block + 1);
 		}
 	}
 }
@@ -279,7 +292,7 @@ static void retire_lanes(struct bank *bank, lanes level, const struct engine_tim
 static void finish_block(struct bank *bank, const struct channel *channel, const struct engine_time *time,
                          lanes out[BLOCK_FRAMES], struct bank_output *output)
 {
-	const lanes level = screen_output(bank, out);
+	const lanes level = screen_output(bank, time, out);
 
 	mix_output(bank, channel, out, output);
 	retire_lanes(bank, level, time);

@@ -27,9 +27,11 @@ struct bank {
 	struct voice *voice[N_LANES];     /* NULL in a busy lane that is fading out */
 	lanes fade;                       /* 1 until its voice leaves */
 	lanes db, semitones, place, note; /* the voice's, gliding */
-	lanes rate, mean_quality;
+	lanes rate, mean_quality;         /* from drive, until the voice leaves */
+	struct drive drive;
 	lanes gain[2]; /* at the end of the last block */
 	lanes quiet_s;
+	lanes idle_blocks; /* since the last event */
 	lanes_bits noise, scatter_noise;
 	lanes state[EFFECT_STATE_MAX / sizeof(lanes)];
 };
@@ -48,7 +50,8 @@ static inline bool bank_has_room(const struct bank *bank)
 	return bank->busy_lanes != (1U << N_LANES) - 1;
 }
 
-void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel, uint64_t seed);
+void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel,
+                const struct engine_time *time, uint64_t seed);
 
 /* Leaves the voice's sound to fade out of its bank. */
 void bank_release(struct voice *voice, const struct engine_time *time);

@@ -92,7 +92,7 @@ static bool place_voice(struct engine *engine, struct voice *voice)
 	struct bank *bank = channel->now.kind ? bank_with_room(engine, effect) : NULL;
 
 	if (bank) {
-		bank_admit(bank, voice, channel,
+		bank_admit(bank, voice, channel, &engine->time,
 		           (uint64_t)(engine->time.block * VOICES_MAX + (voice - engine->voice)));
 	} else {
 		voice_drop_ticks(voice);

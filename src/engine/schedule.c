@@ -18,11 +18,13 @@ static double next_block_start(double frame)
 	return (double)(block_of(frame + BLOCK_FRAMES - 1) * BLOCK_FRAMES);
 }
 
-static void link_entry(struct schedule *schedule, uint32_t index)
+static void link_entry(struct schedule *schedule, uint32_t index, double frame)
 {
+	const uint64_t whole = (uint64_t)(int64_t)frame;
 	struct schedule_entry *entry = &schedule->entry[index];
-	uint32_t *head = &schedule->bucket[block_of(entry->frame) % SCHEDULE_BUCKETS];
+	uint32_t *head = &schedule->bucket[whole / BLOCK_FRAMES % SCHEDULE_BUCKETS];
 
+	entry->offset = whole % BLOCK_FRAMES;
 	entry->next = *head;
 	*head = index;
 }
@@ -34,9 +36,11 @@ static void draw_next_frame(struct schedule_entry *entry)
 	const float share = 1 - powf((float)(1 - random_unit(&seed)), 1 / (float)entry->amount);
 
 	entry->frame += (entry->end_frame - entry->frame) * share;
+	entry->offset = (uint8_t)((int64_t)entry->frame % BLOCK_FRAMES);
 }
 
-static void plan_run(struct schedule_entry *entry)
+/* Returns the frame of its first step. */
+static double plan_run(struct schedule_entry *entry)
 {
 	const double n_frames = entry->end_frame - entry->frame;
 
@@ -51,6 +55,7 @@ static void plan_run(struct schedule_entry *entry)
 		entry->frame = next_block_start(entry->frame);
 		entry->end_frame = next_block_start(entry->end_frame);
 	}
+	return entry->frame;
 }
 
 int schedule_add(struct schedule *schedule, const struct cue *cue, double frames_per_ns)
@@ -77,16 +82,14 @@ int schedule_add(struct schedule *schedule, const struct cue *cue, double frames
 		.voice = cue->voice,
 		.step = STEP_TICK,
 	};
-	if (cue->span_ns)
-		plan_run(entry);
-	link_entry(schedule, index);
+	link_entry(schedule, index, cue->span_ns ? plan_run(entry) : frame);
 	return 0;
 }
 
 /* Returns whether the entry has a further step. */
 static bool take_step(struct schedule_entry *entry, struct voice *voice)
 {
-	const unsigned frame = (unsigned)((int64_t)entry->frame % BLOCK_FRAMES);
+	const unsigned frame = entry->offset;
 
 	if (entry->serial > voice->sound_serial) {
 		voice->sound = entry->sound;
@@ -117,6 +120,7 @@ bool schedule_deal(struct schedule *schedule, struct voice voices[VOICES_MAX])
 {
 	uint32_t *head = &schedule->bucket[schedule->block % SCHEDULE_BUCKETS];
 	uint32_t index = *head;
+	const double end_frame = (double)((schedule->block + 1) * BLOCK_FRAMES);
 	const bool has_entries = index != 0;
 
 	*head = 0;
@@ -126,10 +130,10 @@ bool schedule_deal(struct schedule *schedule, struct voice voices[VOICES_MAX])
 		bool is_waiting = true;
 
 		/* An entry that is a whole turn of the wheel away just goes round again. */
-		while (is_waiting && block_of(entry->frame) == schedule->block)
+		while (is_waiting && entry->frame < end_frame)
 			is_waiting = take_step(entry, &voices[entry->voice]);
 		if (is_waiting) {
-			link_entry(schedule, index);
+			link_entry(schedule, index, entry->frame);
 		} else {
 			entry->next = schedule->first_free;
 			schedule->first_free = index;

@@ -16,6 +16,7 @@ struct schedule_entry {
 	float quality;
 	struct sound sound;
 	uint8_t voice, step;
+	uint8_t offset; /* of frame in its block */
 };
 
 /* Starts as zeros. */

@@ -29,14 +29,13 @@ struct voice {
 	/* The dense runs under way: events a frame, and the same weighted by quality. */
 	uint64_t density, quality_density;
 
-	struct drive drive;
-	int64_t driven_until; /* a block number, as are the next two */
-	int64_t last_event;
+	int64_t driven_until;  /* a block number, as is the next */
 	int64_t may_move_from; /* a voice fades out of one bank at a time */
 	struct bank *bank;     /* NULL while it is silent */
 	int lane;
 
 	struct voice_frame frame[BLOCK_FRAMES]; /* zeros but for struck_frames */
+	struct drive drive;                     /* in lane 0, while it is in no bank */
 };
 
 /* [process] All of these. */

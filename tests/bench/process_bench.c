@@ -1,9 +1,12 @@
-/* What the process callback costs under a crowd of cogs and under a huge count, against 128 busy cogs. */
+/* What the process callback costs under a crowd of cogs and under a huge count, against 128 busy cogs; and
+ * how much of a short period its slowest calls take. */
 #include "tests/unit/rehearsal.h"
 
 #include "base/random.h"
+#include "tests/unit/made_sample.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { PERIOD = 240, N_PERIODS = 400, N_WARM_PERIODS = 100, N_ROUNDS = 5, TICKS_MAX = 100 };
 
@@ -49,6 +52,14 @@ static void send_batches(struct desk *desk, const struct workload *load, unsigne
 	router_flush(desk->router);
 }
 
+/* A load that was not played has not been measured. */
+static bool was_played(struct desk *desk)
+{
+	const struct counters counters = desk_counters(desk);
+
+	return counters.of[COUNT_PLAYED] && !counters.of[COUNT_DROPPED] && !counters.of[COUNT_DUPLICATES];
+}
+
 /* Returns the thread's processor time for a period. */
 static double measure(const struct workload *load)
 {
@@ -68,16 +79,13 @@ static double measure(const struct workload *load)
 			spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 	}
 
-	const struct counters counters = desk_counters(desk);
+	const bool is_played = was_played(desk);
 
 	desk_free(desk);
-	/* A load that was not played has not been measured. */
-	return counters.of[COUNT_PLAYED] && !counters.of[COUNT_DROPPED] && !counters.of[COUNT_DUPLICATES]
-	               ? (double)spent_ns / N_PERIODS
-	               : INFINITY;
+	return is_played ? (double)spent_ns / N_PERIODS : INFINITY;
 }
 
-int main(void)
+static int compare_loads(void)
 {
 	int status = 0;
 
@@ -93,4 +101,119 @@ int main(void)
 		status |= !(ratio <= 1);
 	}
 	return status;
+}
+
+enum { SHORT_PERIOD = 64, N_SHORT_PERIODS = 3000, N_TRIES = 3 };
+
+#define SHORT_PERIOD_NS ((double)SHORT_PERIOD * NS_PER_S / REHEARSAL_RATE)
+#define MOST_OF_A_PERIOD 0.25
+
+/* Every 5 ms, so that some calls take all the cues and others none. */
+static const struct workload short_loads[] = {
+	{ "ticks at 200 a second", COG_VOICES, 1, 1, 1, 1, 0 },
+	{ "ticks at 2,000 a second", COG_VOICES, 1, 1, 10, 10, 0 },
+	{ "runs at 20,000 a second", COG_VOICES, 1, 1, 100, 0, 0 },
+};
+
+/* As shares of the period. */
+struct spread {
+	double median, slow, slowest; /* slow is the 99.9th percentile */
+};
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Cogs that no rule matches get the first effect. */
+static struct desk *desk_playing(const struct effect_kind *kind)
+{
+	struct preset *preset = preset_new();
+	struct preset_effect effect = { .kind = kind, .name = "first", .pan = 0.5F, .sample = made_sample() };
+
+	for (size_t i = 0; i < kind->n_params; i++)
+		effect.param[i] = kind->params[i].initial;
+	preset_effect_assign(&preset->effect[0], &effect);
+
+	struct desk *desk = desk_new(preset, REHEARSAL_DELAY_NS);
+
+	stage_open(desk->stage, preset, REHEARSAL_RATE);
+	return desk;
+}
+
+/* From the first call of a new stage, with a stem for each effect. */
+static struct spread measure_spread(const struct effect_kind *kind, const struct workload *load)
+{
+	static float audio[1 + EFFECTS_MAX][2][SHORT_PERIOD];
+	static int64_t spent_ns[N_SHORT_PERIODS];
+	struct mixer_outputs outputs = { .master = { audio[0][0], audio[0][1] } };
+	struct desk *desk = desk_playing(kind);
+	uint64_t seed = 1;
+	unsigned n_batches = 0;
+
+	for (int effect = 0; effect < EFFECTS_MAX; effect++)
+		for (int side = 0; side < 2 && desk->preset->effect[effect].kind; side++)
+			outputs.stem[effect][side] = audio[1 + effect][side];
+	for (int period = 0; period < N_SHORT_PERIODS; period++) {
+		const int64_t now_ns = llround((period + 1) * SHORT_PERIOD_NS);
+
+		if ((n_batches + 1) * PERIOD_NS <= now_ns)
+			send_batches(desk, load, n_batches++, &seed);
+
+		const int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		process_period(desk->stage, now_ns, SHORT_PERIOD, &outputs);
+		spent_ns[period] = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	}
+
+	const bool is_played = was_played(desk) && desk->stage->peak[0] > 0;
+
+	desk_free(desk);
+	if (!is_played)
+		return (struct spread){ INFINITY, INFINITY, INFINITY };
+	qsort(spent_ns, N_SHORT_PERIODS, sizeof(*spent_ns), compare_times);
+
+	const int64_t median_ns = spent_ns[N_SHORT_PERIODS / 2];
+	const int64_t slow_ns = spent_ns[N_SHORT_PERIODS - 1 - N_SHORT_PERIODS / 1000];
+
+	return (struct spread){ (double)median_ns / SHORT_PERIOD_NS, (double)slow_ns / SHORT_PERIOD_NS,
+		                (double)spent_ns[N_SHORT_PERIODS - 1] / SHORT_PERIOD_NS };
+}
+
+static int check_short_periods(void)
+{
+	const char *dearest = "";
+	double worst = 0;
+
+	printf("share of a period of %d frames, with %d cogs: median, 99.9%%, slowest\n", SHORT_PERIOD,
+	       COG_VOICES);
+	for (const struct effect_kind *const *kind = effect_kinds; *kind; kind++) {
+		for (size_t i = 0; i < COUNT_OF(short_loads); i++) {
+			struct spread best = measure_spread(*kind, &short_loads[i]);
+
+			for (int n = 1; n < N_TRIES; n++) {
+				const struct spread spread = measure_spread(*kind, &short_loads[i]);
+
+				best = spread.slow < best.slow ? spread : best;
+			}
+			printf("  %-9s %-24s %5.1f%% %5.1f%% %5.1f%%\n", (*kind)->name, short_loads[i].name,
+			       100 * best.median, 100 * best.slow, 100 * best.slowest);
+			if (best.slow > worst) {
+				worst = best.slow;
+				dearest = (*kind)->name;
+			}
+		}
+	}
+	printf("RESULT\tprocess callback, %d cogs of the dearest effect (%s)\ta period of %d frames\t"
+	       "99.9%% of calls within %.0f us of %.0f us: %.2f\tunder %.2f\t%s\n",
+	       COG_VOICES, dearest, SHORT_PERIOD, worst * SHORT_PERIOD_NS / 1000, SHORT_PERIOD_NS / 1000,
+	       worst, MOST_OF_A_PERIOD, worst < MOST_OF_A_PERIOD ? "met" : "MISSED");
+	return !(worst < MOST_OF_A_PERIOD);
+}
+
+int main(void)
+{
+	const int status = compare_loads();
+
+	return check_short_periods() | status;
 }

@@ -20,7 +20,7 @@ static void feed(struct drive *drive, double per_s, float quality, double second
 			next_s += (seed ? -log1p(-random_unit(seed)) : 1) / per_s;
 			n_events++;
 		}
-		drive_advance(drive, (float)BLOCK_S, n_events, n_events * quality);
+		drive_advance(drive, (float)BLOCK_S, lanes_of(n_events), lanes_of(n_events * quality));
 	}
 }
 
@@ -33,8 +33,8 @@ static void even_stream_reads_true(void **unused)
 		struct drive drive = { 0 };
 
 		feed(&drive, rates[i], 0.25F, 0.3 + 30 / rates[i], NULL);
-		assert_float_equal(drive.rate / rates[i], 1, 0.02F);
-		assert_float_equal(drive.mean_quality, 0.25F, 1e-4F);
+		assert_float_equal(drive.rate[0] / rates[i], 1, 0.02F);
+		assert_float_equal(drive.mean_quality[0], 0.25F, 1e-4F);
 	}
 }
 
@@ -49,7 +49,7 @@ static void random_stream_reads_steadily(void **unused)
 	for (int i = 0; i < 100; i++) {
 		feed(&drive, 2000, 0.5F, 0.3, &seed);
 
-		const float error = drive.rate / 2000 - 1;
+		const float error = drive.rate[0] / 2000 - 1;
 
 		sum += error;
 		squares += error * error;
@@ -65,10 +65,10 @@ static void lone_event_is_slow_and_has_its_own_quality(void **unused)
 
 	(void)unused;
 	feed(&drive, 5000, 0.1F, 1, NULL);
-	drive_advance(&drive, 3600, 0, 0);
-	drive_advance(&drive, (float)BLOCK_S, 1, 0.9F);
-	assert_true(drive.rate < 1);
-	assert_float_equal(drive.mean_quality, 0.9F, 1e-6F);
+	drive_advance(&drive, 3600, lanes_of(0), lanes_of(0));
+	drive_advance(&drive, (float)BLOCK_S, lanes_of(1), lanes_of(0.9F));
+	assert_true(drive.rate[0] < 1);
+	assert_float_equal(drive.mean_quality[0], 0.9F, 1e-6F);
 }
 
 static void rate_falls_in_a_stall_and_is_soon_back(void **unused)
@@ -77,10 +77,10 @@ static void rate_falls_in_a_stall_and_is_soon_back(void **unused)
 
 	(void)unused;
 	feed(&drive, 500, 0.5F, 1, NULL);
-	drive_advance(&drive, 1, 0, 0);
-	assert_in_range(drive.rate, 0, 10);
+	drive_advance(&drive, 1, lanes_of(0), lanes_of(0));
+	assert_in_range(drive.rate[0], 0, 10);
 	feed(&drive, 500, 0.5F, 0.05, NULL);
-	assert_in_range(drive.rate, 450, 550);
+	assert_in_range(drive.rate[0], 450, 550);
 }
 
 static void flood_is_forgotten_within_a_few_slow_events(void **unused)
@@ -90,7 +90,7 @@ static void flood_is_forgotten_within_a_few_slow_events(void **unused)
 	(void)unused;
 	feed(&drive, 20000, 1, 1, NULL);
 	feed(&drive, 5, 0, 2.1, NULL);
-	assert_in_range(drive.rate, 4, 10);
+	assert_in_range(drive.rate[0], 4, 10);
 }
 
 static void short_bursts_read_as_their_mean(void **unused)
@@ -99,10 +99,10 @@ static void short_bursts_read_as_their_mean(void **unused)
 
 	(void)unused;
 	for (int i = 0; i < 30; i++) {
-		drive_advance(&drive, 0.098F, 0, 0);
+		drive_advance(&drive, 0.098F, lanes_of(0), lanes_of(0));
 		feed(&drive, 5000, 0.5F, 0.002, NULL);
 	}
-	assert_in_range(drive.rate, 60, 200);
+	assert_in_range(drive.rate[0], 60, 200);
 }
 
 int main(void)

@@ -76,9 +76,10 @@ static void fill_lane(struct effect_block *block, int lane, const struct stream 
 		block->count[outlier_at][lane] += 1;
 		block->quality[outlier_at][lane] = 1;
 	}
-	drive_advance(&player->drive, BLOCK_FRAMES * block->frame_s, n_events, n_events * stream->quality);
-	block->rate[lane] = player->drive.rate;
-	block->mean_quality[lane] = player->drive.mean_quality;
+	drive_advance(&player->drive, BLOCK_FRAMES * block->frame_s, lanes_of(n_events),
+	              lanes_of(n_events * stream->quality));
+	block->rate[lane] = player->drive.rate[0];
+	block->mean_quality[lane] = player->drive.mean_quality[0];
 	block->pitch[lane] = stream->pitch > 0 ? stream->pitch : 1;
 	block->note[lane] = 12 * log2f(block->pitch[lane]);
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/random.h"
+#include "dsp/wide.h"
 #include "tests/unit/made_sample.h"
 #include "tests/unit/unit.h"
 
@@ -164,6 +165,52 @@ static void audio_does_not_depend_on_the_period(void **state)
 	}
 }
 
+/* Cogs of every pace, pitch and place, most of which stop early. */
+static void add_a_crowd(struct engine *engine)
+{
+	uint64_t seed = 1;
+
+	for (int voice = 0; voice < 27; voice++) {
+		for (int i = 0; i < 1 << voice % 12; i++) {
+			const struct cue cue = {
+				.start_ns = random_below(&seed, (uint32_t)(voice + 20) * NS_PER_MS * 10),
+				.span_ns = voice % 5 ? 0 : 5 * NS_PER_MS,
+				.count = voice % 5 ? 1 : 100,
+				.quality = (float)random_unit(&seed),
+				.sound = { .cents = (int16_t)(voice * 130 - 1200),
+				           .place = (int8_t)(voice * 3) },
+				.voice = (uint8_t)voice,
+			};
+
+			assert_int_equal(engine_add_cue(engine, &cue), 0);
+		}
+	}
+}
+
+static void a_wide_twin_makes_the_same_bytes_as_its_kind(void **state)
+{
+	static float expected[2][N_FRAMES];
+
+	(void)state;
+	if (!wide_twin(effect_kinds[0]))
+		skip();
+	for (const struct effect_kind *const *kind = effect_kinds; *kind; kind++) {
+		const struct effect_kind without_twin = **kind;
+
+		assert_null(wide_twin(&without_twin));
+		assert_int_equal(wide_twin(*kind)->state_size, 2 * (*kind)->state_size);
+		for (int is_wide = 0; is_wide < 2; is_wide++) {
+			struct engine *engine = engine_with(is_wide ? *kind : &without_twin, 0);
+
+			memcpy(expected, master, sizeof(expected));
+			add_a_crowd(engine);
+			render_and_free(engine, 256);
+		}
+		assert_true(master[0][10000] != 0);
+		assert_memory_equal(master, expected, sizeof(expected));
+	}
+}
+
 static void stems_add_up_to_the_master(void **state)
 {
 	struct engine *engine = engine_with(&impulse, 0.01F);
@@ -216,6 +263,7 @@ int main(void)
 		cmocka_unit_test(a_voice_glides_to_a_new_place_at_constant_power),
 		cmocka_unit_test(a_run_sounds_its_count_within_its_span),
 		cmocka_unit_test(audio_does_not_depend_on_the_period),
+		cmocka_unit_test(a_wide_twin_makes_the_same_bytes_as_its_kind),
 		cmocka_unit_test(stems_add_up_to_the_master),
 		cmocka_unit_test(any_count_on_every_voice_stays_under_the_ceiling),
 		cmocka_unit_test(a_full_schedule_refuses),
