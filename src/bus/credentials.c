@@ -1,5 +1,7 @@
 #include "bus/credentials.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,8 +10,19 @@
 #include <unistd.h>
 
 #define BASE32 "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+#define JWT_BYTES BASE32 "abcdefghijklmnopqrstuvwxyz0189-_.="
 
-enum { SECRET_MAX = 2048, SECRET_SIZE = SECRET_MAX + sizeof("\r\n") + 1, PUBLIC_KEY_LENGTH = 56 };
+enum { SECRET_MAX = 2048, SECRET_SIZE = SECRET_MAX + sizeof("\ufeff\r\n") + 1, KEYS_SIZE = 65536 };
+
+/* A word of a file of keys, known by its look. libnats goes by lines, and takes a CR for part of a key. */
+struct key_kind {
+	const char *name, *start;
+	size_t length; /* 0 for any */
+};
+
+static const struct key_kind jwt = { "JWT", "eyJ", 0 };
+static const struct key_kind seed = { "seed", "SU", 58 };
+static const struct key_kind public_key = { "public key", "U", 56 };
 
 static const char *variable(const char *name)
 {
@@ -19,7 +32,7 @@ static const char *variable(const char *name)
 }
 
 /* Fills out with as much as fits of the file that the variable names. */
-static int read_start(const char *name, char out[SECRET_SIZE], struct problem *problem)
+static int read_start(const char *name, char *out, size_t size, struct problem *problem)
 {
 	const char *path = variable(name);
 	struct stat status;
@@ -30,7 +43,7 @@ static int read_start(const char *name, char out[SECRET_SIZE], struct problem *p
 
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	const bool is_odd = fd >= 0 && !fstat(fd, &status) && !S_ISREG(status.st_mode);
-	const ssize_t length = fd < 0 || is_odd ? -1 : read(fd, out, SECRET_SIZE - 1);
+	const ssize_t length = fd < 0 || is_odd ? -1 : read(fd, out, size - 1);
 	const int error = errno;
 
 	if (fd >= 0)
@@ -53,12 +66,14 @@ static int read_secret(const char *name, char out[SECRET_SIZE], struct problem *
 
 	snprintf(file, sizeof(file), "%s_FILE", name);
 
-	const int error = read_start(file, out, problem);
+	const int error = read_start(file, out, SECRET_SIZE, problem);
 
 	if (error)
 		return error;
 	if (value && *out)
 		return problem_set(problem, -EINVAL, "set %s or %s, not both", name, file);
+	if (text_starts(text_of(out), "\ufeff"))
+		memmove(out, out + strlen("\ufeff"), strlen(out) - strlen("\ufeff") + 1);
 	out[strcspn(out, "\r\n")] = '\0';
 	if (value)
 		snprintf(out, SECRET_SIZE, "%s", value);
@@ -121,39 +136,105 @@ static int apply_password(natsOptions *options, struct problem *problem)
 	return 0;
 }
 
+static bool is_key(const char *word, size_t length, const struct key_kind *kind)
+{
+	return text_starts((struct text){ word, length }, kind->start) &&
+	       (!kind->length || (length == kind->length && strspn(word, BASE32) == length));
+}
+
+/* Leaves in out the first key of that kind in the file of NATS_CREDS or NATS_NKEY. */
+static int read_key(const struct key_kind *kind, char out[KEYS_SIZE], struct problem *problem)
+{
+	const char *name = variable("NATS_CREDS") ? "NATS_CREDS" : "NATS_NKEY";
+	const int error = read_start(name, out, KEYS_SIZE, problem);
+
+	if (error)
+		return error;
+	for (const char *word = out; *word;) {
+		const size_t length = strspn(word, JWT_BYTES);
+
+		if (is_key(word, length, kind)) {
+			memmove(out, word, length);
+			memset(out + length, 0, KEYS_SIZE - length);
+			return 0;
+		}
+		word += length ? length : 1;
+	}
+	return problem_set(problem, -EINVAL, "the file that %s names holds no user's %s", name, kind->name);
+}
+
+/* libnats frees what these two callbacks give it. */
+static natsStatus give_jwt(char **out, char **complaint, void *closure)
+{
+	char key[KEYS_SIZE];
+	struct problem problem;
+
+	(void)closure;
+	if (read_key(&jwt, key, &problem)) {
+		*complaint = strdup(problem.text);
+		return NATS_ERR;
+	}
+	*out = strdup(key);
+	return *out ? NATS_OK : NATS_NO_MEMORY;
+}
+
+static natsStatus sign(char **complaint, unsigned char **out, int *length, const char *nonce, void *closure)
+{
+	char key[KEYS_SIZE];
+	struct problem problem;
+
+	(void)closure;
+	if (read_key(&seed, key, &problem)) {
+		*complaint = strdup(problem.text);
+		return NATS_ERR;
+	}
+
+	const natsStatus status = libnats.nats_Sign(key, nonce, out, length);
+
+	explicit_bzero(key, sizeof(key));
+	return status;
+}
+
 /* libnats signs with the seed, but cannot work out the public key that goes with it. */
-static int apply_nkey(natsOptions *options, char keys[SECRET_SIZE], struct problem *problem)
+static int apply_nkey(natsOptions *options, char found[KEYS_SIZE], struct problem *problem)
 {
 	const char *key = variable("NATS_NKEY_PUBLIC");
-	char *rest = NULL;
 
-	if (!key)
-		for (key = strtok_r(keys, " \t\r\n", &rest); key && *key != 'U';)
-			key = strtok_r(NULL, " \t\r\n", &rest);
-	if (!key || *key != 'U' || strlen(key) != PUBLIC_KEY_LENGTH || key[strspn(key, BASE32)])
+	if (!key && !read_key(&public_key, found, problem))
+		key = found;
+	if (!key || !is_key(key, strlen(key), &public_key))
 		return problem_set(problem, -EINVAL,
 		                   "NATS_NKEY needs the user's public key, on the line after the seed or in "
 		                   "NATS_NKEY_PUBLIC");
-	return check(libnats.natsOptions_SetNKeyFromSeed(options, key, variable("NATS_NKEY")), "NATS_NKEY",
-	             problem);
+	return check(libnats.natsOptions_SetNKey(options, key, sign, NULL), "NATS_NKEY", problem);
+}
+
+static int apply_creds(natsOptions *options, char found[KEYS_SIZE], struct problem *problem)
+{
+	const int error = read_key(&jwt, found, problem);
+
+	if (error)
+		return error;
+	return check(libnats.natsOptions_SetUserCredentialsCallbacks(options, give_jwt, NULL, sign, NULL),
+	             "NATS_CREDS", problem);
 }
 
 static int apply_keys(natsOptions *options, struct problem *problem)
 {
-	const char *creds = variable("NATS_CREDS");
-	char start[SECRET_SIZE];
+	const bool has_creds = variable("NATS_CREDS");
+	const bool has_nkey = variable("NATS_NKEY");
+	char found[KEYS_SIZE];
 
-	if (creds && variable("NATS_NKEY"))
+	if (has_creds && has_nkey)
 		return problem_set(problem, -EINVAL, "set NATS_CREDS or NATS_NKEY, not both");
+	if (!has_creds && !has_nkey)
+		return 0;
 
-	const int error = read_start(creds ? "NATS_CREDS" : "NATS_NKEY", start, problem);
+	const int error = read_key(&seed, found, problem);
 
-	if (error || !*start)
+	if (error)
 		return error;
-	if (!creds)
-		return apply_nkey(options, start, problem);
-	return check(libnats.natsOptions_SetUserCredentialsFromFiles(options, creds, NULL), "NATS_CREDS",
-	             problem);
+	return has_creds ? apply_creds(options, found, problem) : apply_nkey(options, found, problem);
 }
 
 static int apply_certificates(natsOptions *options, struct problem *problem)
@@ -165,7 +246,7 @@ static int apply_certificates(natsOptions *options, struct problem *problem)
 	char start[SECRET_SIZE];
 
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
-		const int error = read_start(files[i], start, problem);
+		const int error = read_start(files[i], start, sizeof(start), problem);
 
 		if (error)
 			return error;

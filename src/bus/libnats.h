@@ -24,13 +24,13 @@
 	X(natsOptions_SetAllowReconnect)                                                                     \
 	X(natsOptions_SetErrorHandler)                                                                       \
 	X(natsOptions_SetExpectedHostname)                                                                   \
-	X(natsOptions_SetNKeyFromSeed)                                                                       \
+	X(natsOptions_SetNKey)                                                                               \
 	X(natsOptions_SetName)                                                                               \
 	X(natsOptions_SetSecure)                                                                             \
 	X(natsOptions_SetTimeout)                                                                            \
 	X(natsOptions_SetToken)                                                                              \
 	X(natsOptions_SetURL)                                                                                \
-	X(natsOptions_SetUserCredentialsFromFiles)                                                           \
+	X(natsOptions_SetUserCredentialsCallbacks)                                                           \
 	X(natsOptions_SetUserInfo)                                                                           \
 	X(natsOptions_SetWriteDeadline)                                                                      \
 	X(natsStatus_GetText)                                                                                \
@@ -39,7 +39,8 @@
 	X(natsSubscription_NextMsg)                                                                          \
 	X(natsSubscription_QueuedMsgs)                                                                       \
 	X(natsSubscription_SetPendingLimits)                                                                 \
-	X(nats_GetLastError)
+	X(nats_GetLastError)                                                                                 \
+	X(nats_Sign)
 
 #define LIBNATS_DECLARE(name) __typeof__(name) *(name);
 

@@ -134,6 +134,14 @@ def test_credentials_admit_both_ends_and_never_show(spawn, listen, monkeypatch, 
         assert secret not in Path(f"/proc/{process.pid}/cmdline").read_text() + process.stdout + process.stderr
 
 
+@pytest.mark.parametrize("login, file", [(password, "password"), (nkey, "me.nk"), (creds, "me.creds")])
+def test_credentials_may_be_saved_on_windows(spawn, monkeypatch, login, file):
+    node = Node(spawn, login(monkeypatch)[0]).start()
+    line_end = "\r\n" if login is password else " \r\n"
+    Path(file).write_text(Path(file).read_text().replace("\n", line_end), encoding="utf-8-sig")
+    wait_for_connection(Relay(spawn, node.url))
+
+
 def test_a_wrong_password_is_told_once_and_can_be_mended(spawn, listen, monkeypatch):
     node = Node(spawn, password(monkeypatch)[0]).start()
     Path("password").write_text("wrong-sesame")
@@ -195,6 +203,7 @@ def test_a_forbidden_subject_is_told(spawn, listen, monkeypatch):
 def test_bad_settings_are_refused_without_quoting_a_secret(spawn, command):
     address = Node(spawn).address
     Path("junk").write_text("sesame")
+    Path("seed").write_text(Nkey("U").seed)
     for url, variables, status, cause in [
         (f"nats://me:sesame@{address}", {}, 2, "NATS_PASSWORD"),
         (f"{address},sesame@{address}", {}, 2, "NATS_TOKEN"),
@@ -202,7 +211,9 @@ def test_bad_settings_are_refused_without_quoting_a_secret(spawn, command):
         (address, {"NATS_PASSWORD": "sesame"}, 1, "needs NATS_USER"),
         (address, {"NATS_TOKEN": "sesame", "NATS_TOKEN_FILE": "junk"}, 1, "not both"),
         (address, {"NATS_TOKEN": "sesame".ljust(2049, "x")}, 1, "limit of 2048"),
-        (address, {"NATS_NKEY": "junk"}, 1, "public key"),
+        (address, {"NATS_NKEY": "junk"}, 1, "no user's seed"),
+        (address, {"NATS_NKEY": "seed"}, 1, "public key"),
+        (address, {"NATS_CREDS": "seed"}, 1, "no user's JWT"),
         (address, {"NATS_CA": "junk"}, 1, "no PEM certificate"),
         (address, {"NATS_KEY": "junk"}, 1, "go together"),
     ]:
