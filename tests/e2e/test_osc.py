@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import re
+import socket
 import time
 
 import pytest
@@ -259,6 +260,13 @@ def test_ctl_has_verbs_and_gives_the_servers_reason(server):
     assert server.ctl("get", "/effect/bell/d[b]").stdout == "/effect/bell/db -6\n"
     assert "0 to 1" in server.ctl("gain", "bell", 2, status=1).stderr
     assert "EFFECT" in server.ctl("gain", "bell", status=2).stderr
+
+
+def test_ctl_suggests_allow_when_the_port_is_open_but_silent():
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = "127.0.0.1:%d" % silent.getsockname()[1]
+        assert "--allow" in run("earshot", "ctl", "--osc", address, "stats", status=1).stderr
 
 
 def test_allow_limits_events_and_osc(serve, connect):

@@ -39,13 +39,13 @@ void osc_client_close(struct osc_client *client)
 	client->server.fd = -1;
 }
 
-static int no_answer(const struct osc_client *client, struct problem *problem)
+static int no_answer(const struct osc_client *client, const char *hint, struct problem *problem)
 {
 	char name[ENDPOINT_TEXT_SIZE];
 
 	return problem_set(problem, -ECONNREFUSED,
-	                   "no server answers OSC at %s: is \"earshot serve\" running?",
-	                   endpoint_format(&client->server.endpoint, name));
+	                   "no server answers OSC at %s: is \"earshot serve\" running%s?",
+	                   endpoint_format(&client->server.endpoint, name), hint);
 }
 
 /* An answer to an earlier question can still turn up, if that was asked twice. */
@@ -73,7 +73,7 @@ static int await(struct osc_client *client, const char *address, lo_message ques
 		const ssize_t size = recv(polled.fd, client->bytes, sizeof(client->bytes), MSG_DONTWAIT);
 
 		if (size < 0)
-			return no_answer(client, problem);
+			return no_answer(client, "", problem);
 		if (osc_message_decode(answer, client->bytes, (size_t)size, problem))
 			continue;
 		if (answers(answer, address, question))
@@ -100,10 +100,11 @@ int osc_client_ask(struct osc_client *client, const char *address, lo_message qu
 		return problem_set(problem, -ENOMEM, "out of memory");
 	for (int i = 0; i < TRIES && error == -ETIMEDOUT; i++)
 		error = osc_peer_send(&client->server, address, lo_message_clone(question))
-		                ? no_answer(client, problem)
+		                ? no_answer(client, "", problem)
 		                : await(client, address, question, answer, problem);
 	lo_message_free(question);
-	return error == -ETIMEDOUT ? no_answer(client, problem) : error;
+	return error == -ETIMEDOUT ? no_answer(client, ", and does its --allow admit this host", problem)
+	                           : error;
 }
 
 static int send_bundle(struct osc_client *client, lo_bundle bundle, struct problem *problem)
@@ -112,7 +113,7 @@ static int send_bundle(struct osc_client *client, lo_bundle bundle, struct probl
 
 	if (size > sizeof(client->bytes) || !lo_bundle_serialise(bundle, client->bytes, &size))
 		return problem_set(problem, -EMSGSIZE, "that is too long for one OSC message");
-	return send(client->server.fd, client->bytes, size, 0) < 0 ? no_answer(client, problem) : 0;
+	return send(client->server.fd, client->bytes, size, 0) < 0 ? no_answer(client, "", problem) : 0;
 }
 
 /* The order and /sync share a bundle, so the answer cannot come without the order having arrived. */
@@ -136,5 +137,5 @@ int osc_client_order(struct osc_client *client, const char *address, lo_message 
 	if (!error)
 		osc_message_release(&answer);
 	lo_bundle_free_recursive(bundle);
-	return error == -ETIMEDOUT ? no_answer(client, problem) : error;
+	return error == -ETIMEDOUT ? no_answer(client, "", problem) : error;
 }
