@@ -6,6 +6,7 @@
 
 import contextlib
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,11 @@ from harness.jack import Jackd, PipeWire
 from harness.network import Sink, free_port
 from harness.processes import Process
 from harness.server import Server
+
+# Under nohup, or in a script's background, these are ignored, and every child would inherit that but not a handler.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
