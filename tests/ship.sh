@@ -19,7 +19,7 @@ fail() {
 says() {
 	local output
 
-	output=$("${@:2}" 2>&1) || true
+	output=$("${@:2}" 2>&1 | tr -d '\0') || true
 	grep -qE -- "$1" <<<"$output" || fail "${*:2} did not say \"$1\": $output"
 }
 
