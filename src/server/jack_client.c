@@ -19,7 +19,7 @@ static int process(jack_nframes_t n_frames, void *context)
 	const int64_t began_ns = clock_now_ns();
 	struct mixer_outputs outputs = { 0 };
 
-	jack_ports_begin_period(&client->ports, n_frames, &outputs);
+	jack_ports_begin_period(&client->ports, n_frames, stage_is_idle(client->desk->stage), &outputs);
 	if (client->is_paused || !outputs.master[0]) {
 		silence(outputs.master, n_frames);
 		for (int effect = 0; effect < EFFECTS_MAX; effect++)
@@ -58,8 +58,12 @@ static void note_connection(jack_port_id_t from, jack_port_id_t to, int is_made,
 {
 	struct jack_client *client = context;
 
-	if (!is_made)
+	if (is_made) {
+		jack_ports_note_connection(&client->ports, from);
+		jack_ports_note_connection(&client->ports, to);
+	} else {
 		client->routes.has_lost_connection = true;
+	}
 	jack_midi_note_connection(&client->ports, client->desk->stage->midi, from, to, is_made);
 }
 

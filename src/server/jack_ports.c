@@ -1,6 +1,7 @@
 #include "server/jack_ports.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "engine/engine.h"
 #include "server/jack_labels.h"
 
@@ -11,6 +12,9 @@
 #define FADE_S (3 * BANK_FADE_S)
 /* For a server that has stopped calling back. */
 #define FADE_PATIENCE_NS (NS_PER_S / 2)
+
+/* PipeWire gives a port several buffers in turn. */
+enum { PERIODS_TO_CLEAR = 8 };
 
 static void await_visit(const atomic_uint *visits)
 {
@@ -172,10 +176,33 @@ int jack_ports_add(struct jack_ports *ports, const struct preset *preset, struct
 	return error;
 }
 
-void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, struct mixer_outputs *outputs)
+void jack_ports_note_connection(struct jack_ports *ports, jack_port_id_t id)
+{
+	const jack_port_t *port = jack_port_by_id(ports->client, id);
+
+	if (!port || !jack_port_is_mine(ports->client, port))
+		return;
+
+	const char *name = jack_port_short_name(port);
+
+	if (strcmp(name, "out_L") != 0 && strcmp(name, "out_R") != 0)
+		ports->has_had_stem_listener = true;
+}
+
+void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, bool is_silent,
+                             struct mixer_outputs *outputs)
 {
 	ports->process_visits++;
+	ports->n_silent_periods = is_silent ? MIN(ports->n_silent_periods + 1, PERIODS_TO_CLEAR) : 0;
+
+	/* Clearing stems that nobody hears would be half of an idle server's work. */
+	const bool are_stems_left =
+		ports->n_silent_periods == PERIODS_TO_CLEAR && !ports->has_had_stem_listener;
+
 	for (int i = 0; i < N_PAIRS; i++) {
+		if (are_stems_left && i != PAIR_MASTER)
+			continue;
+
 		float **buffer = i == PAIR_MASTER ? outputs->master : outputs->stem[i];
 		const bool is_in_use = ports->pair[i].is_in_use;
 

@@ -10,7 +10,7 @@
 /* The pairs before it are the effects', by slot. */
 enum { PAIR_MASTER = EFFECTS_MAX, N_PAIRS };
 
-/* Written by the control thread, but for the last three. */
+/* Written by the control thread, but for the last five. */
 struct jack_ports {
 	jack_client_t *client;
 	struct port_pair {
@@ -24,6 +24,8 @@ struct jack_ports {
 
 	_Atomic int64_t n_frames;
 	atomic_uint process_visits, latency_visits; /* odd while that callback runs */
+	unsigned n_silent_periods;                  /* in a row; the process callback's alone */
+	atomic_bool has_had_stem_listener;
 };
 
 /* [control] Gives ports to the master and to each effect that has none. Waits, for a fade's length, only if
@@ -43,8 +45,12 @@ void jack_ports_set_latency(struct jack_ports *ports, jack_nframes_t latency);
 /* [control] Returns once the callbacks that were running have ended. */
 void jack_ports_await_callbacks(const struct jack_ports *ports);
 
-/* [process] Around each period. */
-void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames,
+/* From JACK's notification thread, for each end of a new connection. */
+void jack_ports_note_connection(struct jack_ports *ports, jack_port_id_t id);
+
+/* [process] Around each period. Once it has been silent for a while, stems that never had a listener get no
+ * buffer. */
+void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, bool is_silent,
                              struct mixer_outputs *outputs);
 void jack_ports_end_period(struct jack_ports *ports, jack_nframes_t n_frames);
 

@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* 65,535 cues: 160,000 a second for as long as one may be late, and a period more. */
-enum { CUE_RING_SIZE = 65536 * sizeof(struct cue), CONTROL_RING_SIZE = 1 << 16 };
+/* 52,428 cues: 160,000 a second for as long as one may be late, and a period more. JACK would round any other
+ * size up to a power of two. */
+enum { CUE_RING_SIZE = 1 << 21, CONTROL_RING_SIZE = 1 << 16 };
 
 #define THINNED_FULLNESS_MAX 0.875F
 

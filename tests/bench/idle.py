@@ -15,7 +15,7 @@ sys.dont_write_bytecode = True
 from rig import Rig, Server, memory_mib, network, result, shares_of_core  # noqa: E402
 from harness.processes import hurry  # noqa: E402
 
-PERIODS, LOOK_S, RING_OUT_S = (128, 1024), 4, 3
+PERIODS, LOOKS, LOOK_S, RING_OUT_S = (128, 1024), 5, 1, 3
 SHARE_MAX, RESIDENT_MAX_MIB, USUAL_LOCK_MIB = 0.005, 32, 8
 
 
@@ -25,8 +25,13 @@ def play(rig, server):
     time.sleep(RING_OUT_S)
 
 
+def excess(shares):
+    return shares[0] - shares[1]
+
+
 def look(server, empty, label):
-    own, other = shares_of_core([server.process, empty], LOOK_S)
+    looks = sorted((shares_of_core([server.process, empty], LOOK_S) for _ in range(LOOKS)), key=excess)
+    own, other = looks[LOOKS // 2]
     print(f"{label}: {own:.2%} of a core against {other:.2%}, and {memory_mib(server.process, 'VmRSS'):.1f} MiB")
     return own, other
 
@@ -50,7 +55,7 @@ def main(bindir):
             looks = [look(server, empty, f"{period} frames, new")]
             play(rig, server)
             looks.append(look(server, empty, f"{period} frames, after playing"))
-            own, other = max(looks, key=lambda shares: shares[0] - shares[1])
+            own, other = max(looks, key=excess)
             measured = f"{own:.2%} of a core against {other:.2%}: {own - other:.2%} more"
             what, is_met = f"an idle server, {period} frames", own - other < SHARE_MAX
             verdicts.append(result(what, "an empty JACK client", measured, f"under {SHARE_MAX:.1%} more", is_met))

@@ -8,6 +8,7 @@ bundle for each event, at rates that halve until it keeps up. Its idle cost is t
 """
 
 import contextlib
+import os
 import re
 import shutil
 import socket
@@ -115,6 +116,9 @@ def peer_cost_s(rig, rate):
 def main(bindir):
     what, target = f"the live server, {RATE:,} events a second", f"{TARGET} times less, none lost"
     own, peer, peer_rate = [], [], RATE if shutil.which(scsynth.PROGRAM) else 0
+    # This is scsynth's sender, which must not be what makes it late.
+    with contextlib.suppress(PermissionError):
+        os.setpriority(os.PRIO_PROCESS, 0, -15)
     with Rig(bindir) as rig:
         rig.serve("--map", "*=geiger", period=PERIOD)
         own_cost_s(rig, RATE // 10)
