@@ -9,8 +9,8 @@ struct events {
 	struct text type, source; /* at most WIRE_TEXT_MAX bytes each */
 	struct text note;
 	int64_t start_ns;
-	uint32_t span_ns; /* 0 puts them all at start_ns */
 	uint64_t count;
+	uint32_t span_ns; /* 0 puts them all at start_ns */
 	float mean, peak; /* one of the events is at peak, and the rest at mean */
 
 	/* A live server's. */

@@ -388,12 +388,17 @@ static void a_thinned_run_keeps_count_mean_peak_and_note(void **state)
 	(void)state;
 	gathered = (struct gathered){ 0 };
 	thinning_add(thinning,
-	             &(struct events){ name, name, text_of("a"), 2000, 500, 6, .mean = 0.25F, .peak = 0.5F },
-	             0);
-	thinning_add(thinning, &(struct events){ name, name, text_of("b"), 1000, 0, 1, .mean = 1, .peak = 1 },
+	             &(struct events){ name, name, text_of("a"), 2000, .span_ns = 500, .count = 6,
+	                               .mean = 0.25F, .peak = 0.5F },
 	             0);
 	thinning_add(thinning,
-	             &(struct events){ name, name, text_of("c"), 1500, 0, 3, .mean = 0.5F, .peak = 0.5F }, 0);
+	             &(struct events){ name, name, text_of("b"), 1000, .span_ns = 0, .count = 1, .mean = 1,
+	                               .peak = 1 },
+	             0);
+	thinning_add(thinning,
+	             &(struct events){ name, name, text_of("c"), 1500, .span_ns = 0, .count = 3, .mean = 0.5F,
+	                               .peak = 0.5F },
+	             0);
 	thinning_release(thinning, 0);
 	assert_int_equal(gathered.n_runs, 1);
 	assert_int_equal(gathered.last.count, 10);
