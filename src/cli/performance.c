@@ -105,7 +105,8 @@ static int follow_mixes(struct playing *playing, int64_t until_ns)
 static int add_events(void *context, const struct events *events)
 {
 	struct playing *playing = context;
-	int error = follow_mixes(playing, events->start_ns);
+	const struct mix_spool *mixes = playing->performance->mixes;
+	int error = mixes && mixes->has_next ? follow_mixes(playing, events->start_ns) : 0;
 
 	if (!error && playing->output->take_events)
 		error = playing->output->take_events(playing->output->context, events);

@@ -9,7 +9,8 @@
 #include <math.h>
 
 /* A sample is a relay's summary, or as many as hold a few events. */
-#define SAMPLE_S_MIN 0.45F
+#define SAMPLE_S_MIN ((float)SAMPLE_NS_MIN / NS_PER_S)
+#define SAMPLE_NS_MIN (450 * NS_PER_MS)
 #define SAMPLE_S_MAX 4.0F
 #define SAMPLE_EVENTS 8.0F
 #define TAIL 0.1F
@@ -75,7 +76,7 @@ static bool has_norms(const struct peers *peers)
 }
 
 /* Samples weigh by their time, or a fast cog would count as several. */
-static void learn(struct peers *peers, const struct sample *sample)
+static OUT_OF_LINE void learn(struct peers *peers, const struct sample *sample)
 {
 	const uint32_t size = census_size(&peers->census);
 	const float weight = MIN(sample->seconds, SAMPLE_S_MAX);
@@ -238,7 +239,7 @@ static void review(struct odd *odd, const struct peers *peers, struct standing *
 	}
 }
 
-static void judge(struct peers *peers, struct fleet_member *member, const struct sample *sample)
+static OUT_OF_LINE void judge(struct peers *peers, struct fleet_member *member, const struct sample *sample)
 {
 	struct standing *standing = &member->standing;
 	struct odd *odd = place_of(peers, member);
@@ -267,12 +268,15 @@ static bool gather(const struct peers *peers, struct standing *standing, const s
 {
 	const int64_t end_ns = events->start_ns + events->span_ns;
 	const float count = standing->count + (float)events->count;
-	const float seconds = seconds_of(end_ns - standing->since_ns);
 
 	standing->count = count;
 	standing->quality_sum += (float)events->count * events->mean;
-	if (seconds < SAMPLE_S_MIN ||
-	    (seconds < SAMPLE_S_MAX && MAX(count, peers->rate.median * seconds) < SAMPLE_EVENTS))
+	if (end_ns - standing->since_ns < SAMPLE_NS_MIN)
+		return false;
+
+	const float seconds = seconds_of(end_ns - standing->since_ns);
+
+	if (seconds < SAMPLE_S_MAX && MAX(count, peers->rate.median * seconds) < SAMPLE_EVENTS)
 		return false;
 	*sample = (struct sample){ end_ns, seconds, count, count / seconds, standing->quality_sum / count };
 	standing->since_ns = end_ns;
@@ -285,8 +289,8 @@ static bool is_fused(const struct fleet *fleet, const struct peers *peers)
 	return census_size(&peers->census) >= PEERS_MIN && census_size(&fleet->census) > FLEET_SEPARATE_MAX;
 }
 
-static struct verdict verdict_on(const struct fleet *fleet, struct peers *peers,
-                                 const struct fleet_member *member)
+static inline struct verdict verdict_on(const struct fleet *fleet, struct peers *peers,
+                                        const struct fleet_member *member)
 {
 	const uint32_t size = census_size(&peers->census);
 
@@ -298,7 +302,7 @@ static struct verdict verdict_on(const struct fleet *fleet, struct peers *peers,
 }
 
 /* With no room, a type with the fewest sources makes way, unless it has a norm to lose. */
-static struct peers *claim(struct fleet *fleet, uint64_t type_key, int64_t ns)
+static OUT_OF_LINE struct peers *claim(struct fleet *fleet, uint64_t type_key, int64_t ns)
 {
 	struct peers *peers = roster_claim(&fleet->peers, type_key, ns);
 	uint32_t fewest = PEERS_MIN - 1;
@@ -324,9 +328,9 @@ struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, c
 {
 	struct standing *standing = &member->standing;
 	const int64_t ns = events->start_ns;
-	const struct peers *known = fleet_peers(fleet, member->type_key);
+	struct peers *known = roster_find(&fleet->peers, member->type_key);
 	const bool was_broken = !known || ns - known->entry.last_ns > BREAK_NS;
-	struct peers *peers = claim(fleet, member->type_key, ns);
+	struct peers *peers = known ? known : claim(fleet, member->type_key, ns);
 	struct sample sample;
 
 	if (!standing->fleet_mark)
@@ -334,6 +338,7 @@ struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, c
 	census_count(&fleet->census, &standing->fleet_mark, ns);
 	if (!peers)
 		return (struct verdict){ 0 };
+	peers->entry.last_ns = MAX(peers->entry.last_ns, ns);
 	if (was_broken)
 		peers->unbroken_since_ns = ns;
 	census_count(&peers->census, &standing->peers_mark, ns);

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define IDLE_NS (10 * NS_PER_S)
-#define IN_USE (UINT64_C(1) << 63)
 
 bool roster_init(struct roster *roster, size_t n_places, size_t record_size)
 {
@@ -18,25 +17,6 @@ bool roster_init(struct roster *roster, size_t n_places, size_t record_size)
 void roster_release(struct roster *roster)
 {
 	free(roster->records);
-}
-
-/* Its record, or the unused place where that belongs, or NULL. */
-static struct roster_entry *seek(const struct roster *roster, uint64_t key)
-{
-	for (size_t step = 0; step < ROSTER_STEPS; step++) {
-		struct roster_entry *entry = roster_at(roster, key + step);
-
-		if (!entry->key || entry->key == (key | IN_USE))
-			return entry;
-	}
-	return NULL;
-}
-
-const void *roster_find(const struct roster *roster, uint64_t key)
-{
-	const struct roster_entry *entry = seek(roster, key);
-
-	return entry && entry->key ? entry : NULL;
 }
 
 static struct roster_entry *choose_to_replace(const struct roster *roster, uint64_t key, int64_t ns)
@@ -56,12 +36,12 @@ static struct roster_entry *choose_to_replace(const struct roster *roster, uint6
 void roster_replace(const struct roster *roster, struct roster_entry *entry, uint64_t key, int64_t ns)
 {
 	memset(entry, 0, roster->record_size);
-	*entry = (struct roster_entry){ key | IN_USE, ns, ns };
+	*entry = (struct roster_entry){ key | ROSTER_IN_USE, ns, ns };
 }
 
 void *roster_claim(struct roster *roster, uint64_t key, int64_t ns)
 {
-	struct roster_entry *entry = seek(roster, key);
+	struct roster_entry *entry = roster_seek(roster, key);
 
 	if (entry && entry->key) {
 		entry->last_ns = MAX(entry->last_ns, ns);

@@ -48,7 +48,7 @@ static void mark_spares(struct casting *casting, uint64_t kin)
 	}
 }
 
-static void set_kin(struct casting *casting, struct seat *seat, uint64_t kin)
+static OUT_OF_LINE void set_kin(struct casting *casting, struct seat *seat, uint64_t kin)
 {
 	const uint64_t former = seat->kin;
 
@@ -89,7 +89,7 @@ static struct seat *seat_from_hoard(struct casting *casting, const struct part *
 	return NULL;
 }
 
-static void recast(struct casting *casting, struct part *part, const struct casting_call *call)
+static OUT_OF_LINE void recast(struct casting *casting, struct part *part, const struct casting_call *call)
 {
 	const struct candidates found = survey(casting, part->kin, call->now_ns);
 	struct seat *own = seat_to_own(&found, call);

@@ -2,19 +2,24 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "base/random.h"
+#include "patch/name.h"
 
 #include <stdlib.h>
 
 #define RECYCLE_IDLE_NS (10 * NS_PER_S)
 #define RATE_WINDOW_NS NS_PER_S
 
+/* A few cogs use only the first buckets, so that they do not each touch a page of their own. */
+enum { FEW_COGS = 256, FEW_BUCKETS = 1024 };
+enum { DISORDER_MAX = 4096, DISORDER_MEMORY = 64 };
+
 TAILQ_HEAD(cog_queue, cog);
 LIST_HEAD(cog_bucket, cog);
 
 struct cogs {
 	uint64_t seed;
-	struct cog *latest;         /* a run's ticks all ask for the same one */
+	struct cog *latest;
+	unsigned disorder; /* how many of the latest cogs guess() would have missed, out of DISORDER_MAX */
 	struct cog_queue by_age[2]; /* indexed by is_repeated; oldest first */
 	uint32_t length;
 	struct cog *cog[COGS_MAX];
@@ -40,11 +45,6 @@ void cogs_free(struct cogs *cogs)
 	free(cogs);
 }
 
-static bool is_named(const struct cog *cog, struct text type, struct text source)
-{
-	return text_equal(cog->type, type) && text_equal(cog->source, source);
-}
-
 static struct cog *choose_to_recycle(const struct cogs *cogs, int64_t now_ns)
 {
 	struct cog *longest_idle = TAILQ_FIRST(&cogs->by_age[true]);
@@ -54,7 +54,23 @@ static struct cog *choose_to_recycle(const struct cogs *cogs, int64_t now_ns)
 	return now_ns - longest_idle->last_ns > RECYCLE_IDLE_NS ? longest_idle : NULL;
 }
 
-static struct cog *add(struct cogs *cogs, struct text type, struct text source, uint64_t hash, int64_t now_ns)
+static inline size_t bucket_of(const struct cogs *cogs, uint64_t hash)
+{
+	return hash & (cogs->length <= FEW_COGS ? FEW_BUCKETS - 1 : COGS_MAX - 1);
+}
+
+static void use_all_buckets(struct cogs *cogs)
+{
+	for (size_t i = 0; i < FEW_COGS; i++) {
+		struct cog *cog = cogs->cog[i];
+
+		LIST_REMOVE(cog, in_bucket);
+		LIST_INSERT_HEAD(&cogs->bucket[bucket_of(cogs, cog->hash)], cog, in_bucket);
+	}
+}
+
+static OUT_OF_LINE struct cog *add(struct cogs *cogs, struct text type, struct text source, uint64_t hash,
+                                   int64_t now_ns)
 {
 	struct cog *recycled = cogs->length == COGS_MAX ? choose_to_recycle(cogs, now_ns) : NULL;
 
@@ -74,32 +90,40 @@ static struct cog *add(struct cogs *cogs, struct text type, struct text source, 
 		LIST_REMOVE(recycled, in_bucket);
 		TAILQ_REMOVE(&cogs->by_age[recycled->is_repeated], recycled, by_age);
 		free(recycled);
+	} else if (cog->index == FEW_COGS) {
+		use_all_buckets(cogs);
 	}
 	cogs->cog[cog->index] = cog;
-	LIST_INSERT_HEAD(&cogs->bucket[hash % COGS_MAX], cog, in_bucket);
+	LIST_INSERT_HEAD(&cogs->bucket[bucket_of(cogs, hash)], cog, in_bucket);
 	TAILQ_INSERT_TAIL(&cogs->by_age[false], cog, by_age);
 	return cog;
 }
 
-static uint64_t hash_of(const struct cogs *cogs, struct text type, struct text source)
+static inline bool is_named(const struct cog *cog, struct text type, struct text source)
 {
-	return random_hash(random_hash(cogs->seed, type.bytes, type.length), source.bytes, source.length);
+	return name_equal(cog->type, type) && name_equal(cog->source, source);
 }
 
-static struct cog *find(const struct cogs *cogs, struct text type, struct text source)
+static inline uint64_t hash_of(const struct cogs *cogs, struct text type, struct text source)
 {
-	if (cogs->latest && is_named(cogs->latest, type, source))
+	return name_hash(cogs->seed, type) + name_hash(~cogs->seed, source);
+}
+
+/* A run's ticks all ask for the same cog, and a source names its types in the same order each time. In a
+ * large table, this saves the misses of the cache. */
+static struct cog *guess(const struct cogs *cogs, struct text type, struct text source)
+{
+	const size_t next = cogs->latest->index + 1U;
+
+	if (is_named(cogs->latest, type, source))
 		return cogs->latest;
+	return next < cogs->length && is_named(cogs->cog[next], type, source) ? cogs->cog[next] : NULL;
+}
 
-	/* A source names its types in the same order each time. In a large table, this saves the misses of
-	 * the cache. */
-	const size_t next = cogs->latest ? cogs->latest->index + 1U : 0;
-
-	if (next < cogs->length && is_named(cogs->cog[next], type, source))
-		return cogs->cog[next];
-
+static ALWAYS_INLINE struct cog *find(const struct cogs *cogs, struct text type, struct text source)
+{
 	const uint64_t hash = hash_of(cogs, type, source);
-	struct cog *cog = LIST_FIRST(&cogs->bucket[hash % COGS_MAX]);
+	struct cog *cog = LIST_FIRST(&cogs->bucket[bucket_of(cogs, hash)]);
 
 	while (cog && (cog->hash != hash || !is_named(cog, type, source)))
 		cog = LIST_NEXT(cog, in_bucket);
@@ -126,13 +150,20 @@ static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
 struct cog *cogs_count(struct cogs *cogs, struct text type, struct text source, uint64_t count,
                        int64_t now_ns)
 {
-	struct cog *cog = find(cogs, type, source);
+	/* Where cogs come in no order, as in a file of events, guessing costs more than it saves. */
+	const bool is_orderly = cogs->latest && cogs->disorder < DISORDER_MAX / 2;
+	const uint32_t latest_index = cogs->latest ? cogs->latest->index : 0;
+	struct cog *cog = is_orderly ? guess(cogs, type, source) : NULL;
 
+	if (!cog)
+		cog = find(cogs, type, source);
 	if (!cog)
 		cog = add(cogs, type, source, hash_of(cogs, type, source), now_ns);
 	cogs->latest = cog;
 	if (!cog)
 		return NULL;
+	cogs->disorder += MIN((cog->index - latest_index) / 2, 1U) * (DISORDER_MAX / DISORDER_MEMORY) -
+	                  cogs->disorder / DISORDER_MEMORY;
 	if (now_ns > cog->last_ns)
 		touch(cogs, cog, now_ns);
 	cog->count = saturating_add(cog->count, count);

@@ -13,7 +13,8 @@ struct player {
 	player_output *output;
 	void *context;
 	double frames_per_ns;
-	int64_t n_rendered; /* the engine's latency included */
+	int64_t n_rendered;    /* the engine's latency included */
+	int64_t idle_until_ns; /* no chunk falls due before this */
 	int error;
 	struct mixer_outputs outputs;
 	float audio[1 + EFFECTS_MAX][2][PLAYER_CHUNK_FRAMES];
@@ -91,12 +92,15 @@ int player_advance(struct player *player, int64_t ns)
 
 	while (!player->error && player->n_rendered + PLAYER_CHUNK_FRAMES <= frame)
 		render_chunk(player, PLAYER_CHUNK_FRAMES);
+	player->idle_until_ns =
+		(int64_t)((double)(player->n_rendered + PLAYER_CHUNK_FRAMES - 1) / player->frames_per_ns);
 	return player->error;
 }
 
 int player_add(struct player *player, const struct events *events)
 {
-	player_advance(player, events->start_ns);
+	if (events->start_ns >= player->idle_until_ns)
+		player_advance(player, events->start_ns);
 	router_play(player->router, events, events->start_ns);
 	return player->error;
 }

@@ -1,6 +1,7 @@
 #include "patch/router.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/random.h"
 #include "patch/habit.h"
 #include "patch/midi_rate.h"
@@ -93,11 +94,8 @@ struct mapping router_mapping(const struct router *router, const struct cog *cog
 	return preset_mapping(router->preset, cog->type, cog->source);
 }
 
-static void update_mapping(struct router *router, struct cog *cog)
+static OUT_OF_LINE void update_mapping(struct router *router, struct cog *cog)
 {
-	if (cog->mapped_generation == router->generation)
-		return;
-
 	const struct preset_master *master = &router->preset->master;
 	const struct mapping mapping = router_mapping(router, cog);
 	const int note = tuning_semitones(master->root, master->scale, cog->type);
@@ -180,8 +178,8 @@ static struct sound sound_of(struct router *router, const struct cog *cog, const
 	return sound;
 }
 
-static void play_midi(struct router *router, const struct mapping *mapping, const struct events *events,
-                      const struct events *geared, int64_t now_ns)
+static OUT_OF_LINE void play_midi(struct router *router, const struct mapping *mapping,
+                                  const struct events *events, const struct events *geared, int64_t now_ns)
 {
 	const int channel = mapping->channel.is_set ? mapping->channel.value - 1 : 0;
 
@@ -220,7 +218,8 @@ static struct sound cast(struct router *router, struct cog *cog, bool is_tracked
 static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked, struct volley volley,
                          int64_t now_ns)
 {
-	update_mapping(router, cog);
+	if (cog->mapped_generation != router->generation)
+		update_mapping(router, cog);
 
 	const struct verdict verdict = is_tracked
 	                                       ? fleet_observe(&router->fleet, &cog->member, volley.whole)
@@ -235,20 +234,33 @@ static uint64_t play_cog(struct router *router, struct cog *cog, bool is_tracked
 		has_effect ? cast(router, cog, is_tracked, &verdict, volley.whole, now_ns) : cog->sound;
 
 	for (const struct events *part = volley.parts; part < volley.parts + volley.n_parts; part++) {
-		struct events geared = *part;
+		const struct events *geared = part;
+		struct events fewer;
 
-		if (cog->mapping.ratio > 1)
-			gearing_apply(&cog->gearing, cog->mapping.ratio, &geared);
-		play_midi(router, &cog->mapping, part, &geared, now_ns);
-		if (!has_effect || !geared.count)
+		if (cog->mapping.ratio > 1) {
+			fewer = *part;
+			gearing_apply(&cog->gearing, cog->mapping.ratio, &fewer);
+			geared = &fewer;
+		}
+		if (cog->mapping.cc.is_set || cog->mapping.note.is_set)
+			play_midi(router, &cog->mapping, part, geared, now_ns);
+		if (!has_effect || !geared->count)
 			continue;
-		throttle_add(&router->throttle, &geared, cog->part.voice, sound, !cog->part.is_own, now_ns);
-		n_silent -= geared.count;
+		throttle_add(&router->throttle, geared, cog->part.voice, sound, !cog->part.is_own, now_ns);
+		n_silent -= geared->count;
 	}
 	return n_silent;
 }
 
-uint64_t router_play_volley(struct router *router, struct volley volley, int64_t now_ns)
+static OUT_OF_LINE uint64_t play_untracked(struct router *router, struct volley volley, int64_t now_ns)
+{
+	struct cog cog = { .type = volley.whole->type, .source = volley.whole->source };
+
+	return play_cog(router, &cog, false, volley, now_ns);
+}
+
+__attribute__((flatten)) uint64_t router_play_volley(struct router *router, struct volley volley,
+                                                     int64_t now_ns)
 {
 	const struct events *whole = volley.whole;
 
@@ -257,13 +269,12 @@ uint64_t router_play_volley(struct router *router, struct volley volley, int64_t
 
 	struct cog *cog = cogs_count(router->cogs, whole->type, whole->source, whole->count, now_ns);
 
-	if (cog)
-		return play_cog(router, cog, true, volley, now_ns);
-	return play_cog(router, &(struct cog){ .type = whole->type, .source = whole->source }, false, volley,
-	                now_ns);
+	return cog ? play_cog(router, cog, true, volley, now_ns) : play_untracked(router, volley, now_ns);
 }
 
-uint64_t router_play(struct router *router, const struct events *events, int64_t now_ns)
+/* Flattened, so that the loop over parts falls away for a file's single events. */
+__attribute__((flatten)) uint64_t router_play(struct router *router, const struct events *events,
+                                              int64_t now_ns)
 {
 	return router_play_volley(router, volley_of(events), now_ns);
 }

@@ -11,7 +11,19 @@
 /* A sender may bring this much time's worth at once. */
 #define CREDIT_NS NS_PER_S
 
-static void send_cues(struct throttle *throttle, unsigned voice, const struct events *events)
+static OUT_OF_LINE void send_peak(struct throttle *throttle, const struct cue *run, float quality)
+{
+	uint64_t seed = (uint64_t)run->start_ns + run->voice;
+	struct cue peak = *run;
+
+	peak.start_ns += random_below(&seed, run->span_ns);
+	peak.span_ns = 0;
+	peak.count = 1;
+	peak.quality = quality;
+	throttle->sink(throttle->context, &peak);
+}
+
+static inline void send_cues(struct throttle *throttle, unsigned voice, const struct events *events)
 {
 	struct cue cue = {
 		.start_ns = events->start_ns,
@@ -25,14 +37,7 @@ static void send_cues(struct throttle *throttle, unsigned voice, const struct ev
 	};
 
 	if (events->peak > events->mean) {
-		uint64_t seed = (uint64_t)events->start_ns + voice;
-		struct cue peak = cue;
-
-		peak.start_ns += random_below(&seed, events->span_ns);
-		peak.span_ns = 0;
-		peak.count = 1;
-		peak.quality = events->peak;
-		throttle->sink(throttle->context, &peak);
+		send_peak(throttle, &cue, events->peak);
 		cue.count--;
 	}
 	if (cue.count)
@@ -60,7 +65,7 @@ static void send_merged(struct throttle *throttle, unsigned voice, unsigned flag
 	*run = (struct throttle_run){ 0 };
 }
 
-static void merge(struct throttle *throttle, unsigned voice, const struct events *events)
+static OUT_OF_LINE void merge(struct throttle *throttle, unsigned voice, const struct events *events)
 {
 	const unsigned flags =
 		(events->is_late ? THROTTLE_LATE : 0) | (events->is_thinned ? THROTTLE_THINNED : 0);

@@ -1,6 +1,6 @@
 #include "score/csv.h"
 
-#include "score/row.h"
+#include "score/plain_row.h"
 #include "score/split.h"
 #include "score/text_input.h"
 
@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 enum { TITLE_LINES_MAX = 1000 };
+
+_Static_assert((int)TEXT_INPUT_SLACK >= PLAIN_ROW_OVERREAD, "plain rows are read in words");
 
 /* The comma is last, since it is also a decimal mark in files that use the others. */
 static const char separators[] = { '\t', ';', '|', ',' };
@@ -17,11 +19,14 @@ struct csv {
 	size_t line; /* of the row at input.at */
 	char separator;
 	struct columns columns;
+	struct plain_layout layout; /* has no width until a row has been read under these columns */
 	struct csv_summary summary;
 	enum time_base base;
 	unsigned marks;
 	size_t unclear_line[MARK_COMMA + 1]; /* by mark: the first time where it might separate thousands */
-	struct row row;                      /* what is left of the latest to give out */
+	struct row row;
+	bool has_rest; /* row holds what is left of a long one */
+	struct events piece;
 	uint64_t random;
 	struct text_input input;
 	struct cells cells;
@@ -184,7 +189,7 @@ void csv_close(struct csv *csv)
 }
 
 /* Without a header, nothing else tells 1,fs.read,0,5 from a quality of 0 and a source named 5. */
-static bool splits_at_decimal_comma(const struct csv *csv, const struct row *row)
+static inline bool splits_at_decimal_comma(const struct csv *csv, const struct row *row)
 {
 	struct decimal number;
 
@@ -210,7 +215,7 @@ static int check_row(const struct csv *csv, const struct row *row, struct proble
 	return 0;
 }
 
-static void count_row(struct csv *csv, const struct row *row)
+static inline void count_row(struct csv *csv, const struct row *row)
 {
 	struct csv_summary *summary = &csv->summary;
 	const int64_t ns = row->events.start_ns;
@@ -258,11 +263,15 @@ static int read_row(struct csv *csv, struct row *row, struct problem *problem)
 	if (!csv->cells.length)
 		return 0;
 	/* Files joined end to end repeat their header. */
-	if (row_read(row, &csv->cells, &csv->columns, problem))
+	if (row_read(row, &csv->cells, &csv->columns, problem)) {
+		csv->layout = (struct plain_layout){ 0 };
 		return columns_read_header(&csv->columns, &csv->cells, &ignored) ? -EINVAL : 0;
+	}
 	if (check_row(csv, row, problem))
 		return -EINVAL;
 	count_row(csv, row);
+	if (!csv->layout.width)
+		plain_layout_init(&csv->layout, &csv->columns, csv->separator);
 	return 1;
 }
 
@@ -291,27 +300,54 @@ static int next_row(struct csv *csv, struct problem *problem)
 	}
 }
 
-int csv_next(struct csv *csv, struct events *events, struct problem *problem)
+/* False leaves the line to next_row(), which also reads on in the file and words every refusal. */
+static bool take_plain_row(struct csv *csv)
+{
+	struct text_input *input = &csv->input;
+	struct row *row = &csv->row;
+	const char *line_end = plain_row_read(row, input->at, &csv->layout);
+
+	/* The window may end within the line, or between its CR and LF. */
+	if (!line_end || input->end - line_end < 2 || row->base != csv->base ||
+	    splits_at_decimal_comma(csv, row))
+		return false;
+	count_row(csv, row);
+	input->at = cells_skip_line_end(line_end, input->end);
+	csv->line++;
+	return true;
+}
+
+static OUT_OF_LINE int next_piece(struct csv *csv, struct problem *problem)
 {
 	struct row *row = &csv->row;
+	struct events *piece = &csv->piece;
 
 	do {
-		const int result = row->events.count ? 1 : next_row(csv, problem);
+		const int result = csv->has_rest ? 1 : next_row(csv, problem);
 
-		if (result <= 0) {
-			row->events.count = 0;
+		if (result <= 0)
 			return result;
-		}
 		if (row->span_ns > SPLIT_PIECE_NS) {
-			*events = split_head(&row->events, SPLIT_PIECE_NS, row->span_ns, &csv->random);
+			*piece = split_head(&row->events, SPLIT_PIECE_NS, row->span_ns, &csv->random);
 			row->span_ns -= SPLIT_PIECE_NS;
 		} else {
-			*events = row->events;
-			events->span_ns = (uint32_t)row->span_ns;
+			*piece = row->events;
+			piece->span_ns = (uint32_t)row->span_ns;
 			row->events.count = 0;
 		}
-	} while (!events->count);
+		csv->has_rest = row->events.count > 0;
+	} while (!piece->count);
 	return 1;
+}
+
+int csv_next(struct csv *csv, const struct events **events, struct problem *problem)
+{
+	if (!csv->has_rest && take_plain_row(csv)) {
+		*events = &csv->row.events;
+		return 1;
+	}
+	*events = &csv->piece;
+	return next_piece(csv, problem);
 }
 
 const struct csv_summary *csv_summary(const struct csv *csv)

@@ -18,8 +18,8 @@ struct csv_summary {
 int csv_open(struct csv **out, int fd, const char *name, struct problem *problem);
 void csv_close(struct csv *csv);
 
-/* Returns 1, 0 at the end, or -errno. The names are good until the next call. A row that counts no events
+/* Returns 1, 0 at the end, or -errno. The events are good until the next call. A row that counts no events
  * is left out, and one too long for a span comes in pieces. */
-int csv_next(struct csv *csv, struct events *events, struct problem *problem);
+int csv_next(struct csv *csv, const struct events **events, struct problem *problem);
 
 const struct csv_summary *csv_summary(const struct csv *csv);

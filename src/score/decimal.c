@@ -4,28 +4,30 @@
 
 #include <math.h>
 
-enum { DIGITS_MAX = 19, EXPONENT_MAX = 9999 };
+enum { EXPONENT_MAX = 9999 };
 
-static const uint64_t powers[DIGITS_MAX + 1] = { 1U,
-	                                         10U,
-	                                         100U,
-	                                         1000U,
-	                                         10000U,
-	                                         100000U,
-	                                         1000000U,
-	                                         10000000U,
-	                                         100000000U,
-	                                         1000000000U,
-	                                         10000000000U,
-	                                         100000000000U,
-	                                         1000000000000U,
-	                                         10000000000000U,
-	                                         100000000000000U,
-	                                         1000000000000000U,
-	                                         10000000000000000U,
-	                                         100000000000000000U,
-	                                         1000000000000000000U,
-	                                         10000000000000000000U };
+const uint64_t decimal_powers[DECIMAL_DIGITS_MAX + 1] = {
+	1U,
+	10U,
+	100U,
+	1000U,
+	10000U,
+	100000U,
+	1000000U,
+	10000000U,
+	100000000U,
+	1000000000U,
+	10000000000U,
+	100000000000U,
+	1000000000000U,
+	10000000000000U,
+	100000000000000U,
+	1000000000000000U,
+	10000000000000000U,
+	100000000000000000U,
+	1000000000000000000U,
+	10000000000000000000U,
+};
 
 struct scanner {
 	const char *at, *end;
@@ -52,7 +54,7 @@ static inline int take_digits(struct scanner *scanner, struct decimal *decimal)
 	uint64_t digits = decimal->digits;
 
 	for (; at < scanner->end && *at >= '0' && *at <= '9'; at++) {
-		if (digits < powers[DIGITS_MAX - 1])
+		if (digits < decimal_powers[DECIMAL_DIGITS_MAX - 1])
 			digits = digits * 10 + (uint64_t)(*at - '0');
 		else
 			decimal->exponent++;
@@ -102,13 +104,14 @@ bool decimal_round(const struct decimal *decimal, int power, uint64_t *out)
 	const int exponent = decimal->exponent + power;
 
 	*out = 0;
-	if (!decimal->digits || exponent < -DIGITS_MAX)
+	if (!decimal->digits || exponent < -DECIMAL_DIGITS_MAX)
 		return true;
 	if (exponent < 0) {
-		*out = (decimal->digits + powers[-exponent] / 2) / powers[-exponent];
+		*out = (decimal->digits + decimal_powers[-exponent] / 2) / decimal_powers[-exponent];
 		return true;
 	}
-	return exponent <= DIGITS_MAX && !__builtin_mul_overflow(decimal->digits, powers[exponent], out);
+	return exponent <= DECIMAL_DIGITS_MAX &&
+	       !__builtin_mul_overflow(decimal->digits, decimal_powers[exponent], out);
 }
 
 bool decimal_scale(const struct decimal *decimal, int power, int64_t *out)
@@ -124,8 +127,8 @@ double decimal_value(const struct decimal *decimal)
 {
 	double value = (double)decimal->digits;
 
-	if (decimal->exponent <= 0 && decimal->exponent >= -DIGITS_MAX)
-		value /= (double)powers[-decimal->exponent];
+	if (decimal->exponent <= 0 && decimal->exponent >= -DECIMAL_DIGITS_MAX)
+		value /= (double)decimal_powers[-decimal->exponent];
 	else if (decimal->digits)
 		value *= pow(10, decimal->exponent);
 	return decimal->is_negative ? -value : value;

@@ -80,6 +80,10 @@ static int play_events(struct excerpt *excerpt, const struct excerpt_range *rang
 		split_head(events, early_ns, span_ns, &excerpt->random);
 		span_ns -= early_ns;
 	}
+	if (!span_ns && events->count && STAILQ_EMPTY(&excerpt->remainders)) {
+		events->span_ns = 0;
+		return excerpt->output(excerpt->context, events);
+	}
 
 	const int error = play_remainders(excerpt, events->start_ns);
 

@@ -1,14 +1,28 @@
 #include "score/mix_spool.h"
 
+#include "score/scratch.h"
 #include "score/take_block.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int fail(struct problem *problem)
 {
-	return problem_set(problem, -errno, "cannot keep the recording's mixes in a temporary file: %s",
-	                   strerror(errno));
+	return scratch_fail("keep the recording's mixes", -errno, problem);
+}
+
+/* Sets errno if it returns NULL. */
+static FILE *open_file(void)
+{
+	const int fd = scratch_open();
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "w+");
+
+	if (fd < 0)
+		errno = -fd;
+	else if (!file)
+		close(fd);
+	return file;
 }
 
 int mix_spool_add(struct mix_spool *spool, int64_t ns, struct text preset, struct problem *problem)
@@ -16,7 +30,7 @@ int mix_spool_add(struct mix_spool *spool, int64_t ns, struct text preset, struc
 	if (!spool->preset)
 		spool->preset = malloc(TAKE_MIX_MAX);
 	if (!spool->file)
-		spool->file = tmpfile();
+		spool->file = open_file();
 	if (!spool->file || !spool->preset)
 		return fail(problem);
 	fwrite(&ns, sizeof(ns), 1, spool->file);

@@ -19,9 +19,19 @@ struct packed_run {
 
 enum { PACKED_SIZE_MAX = sizeof(struct packed_head) + sizeof(struct packed_run) + 3 * (size_t)WIRE_TEXT_MAX };
 
+/* Most names fit two overlapping words, which cost less than a call. */
 static inline char *packed_write_text(char *at, struct text text)
 {
-	return text.length ? mempcpy(at, text.bytes, text.length) : at;
+	if (text.length >= 8 && text.length <= 16) {
+		memcpy(at, text.bytes, 8);
+		memcpy(at + text.length - 8, text.bytes + text.length - 8, 8);
+	} else if (text.length >= 4 && text.length < 8) {
+		memcpy(at, text.bytes, 4);
+		memcpy(at + text.length - 4, text.bytes + text.length - 4, 4);
+	} else if (text.length) {
+		memcpy(at, text.bytes, text.length);
+	}
+	return at + text.length;
 }
 
 /* Both return the size. */
@@ -36,10 +46,13 @@ static inline size_t packed_write(char *start, const struct events *events)
 		.note_length = (uint8_t)events->note.length,
 		.has_run = run.count != 1 || run.span_ns || run.peak != events->mean,
 	};
-	char *at = mempcpy(start, &head, sizeof(head));
+	char *at = start + sizeof(head);
 
-	if (head.has_run)
-		at = mempcpy(at, &run, sizeof(run));
+	memcpy(start, &head, sizeof(head));
+	if (head.has_run) {
+		memcpy(at, &run, sizeof(run));
+		at += sizeof(run);
+	}
 	at = packed_write_text(at, events->type);
 	at = packed_write_text(at, events->source);
 	return (size_t)(packed_write_text(at, events->note) - start);
@@ -59,16 +72,16 @@ static inline size_t packed_read(const char *start, struct events *events)
 		memcpy(&run, at, sizeof(run));
 		at += sizeof(run);
 	}
-	*events = (struct events){
-		.type = { at, head.type_length },
-		.source = { at + head.type_length, head.source_length },
-		.note = { at + head.type_length + head.source_length, head.note_length },
-		.start_ns = head.start_ns,
-		.span_ns = run.span_ns,
-		.count = run.count,
-		.mean = head.mean,
-		.peak = run.peak,
-	};
+	/* Field by field: gcc would clear a whole struct first, at more than the cost of the rest. */
+	events->type = (struct text){ at, head.type_length };
+	events->source = (struct text){ at + head.type_length, head.source_length };
+	events->note = (struct text){ at + head.type_length + head.source_length, head.note_length };
+	events->start_ns = head.start_ns;
+	events->span_ns = run.span_ns;
+	events->count = run.count;
+	events->mean = head.mean;
+	events->peak = run.peak;
+	events->is_late = events->is_thinned = false;
 	return (size_t)(events->note.bytes + head.note_length - start);
 }
 

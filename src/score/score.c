@@ -21,12 +21,18 @@ struct score {
 	size_t n_added;
 };
 
-static int add(struct score *score, int fd, const struct events *events, struct problem *problem)
+static void show_progress(int fd)
 {
 	struct stat status;
 
-	if (++score->n_added % EVENTS_BETWEEN_PROGRESS == 0 && !fstat(fd, &status) && status.st_size)
+	if (!fstat(fd, &status) && status.st_size)
 		progress_show("reading", (double)lseek(fd, 0, SEEK_CUR) / (double)status.st_size);
+}
+
+static inline int add(struct score *score, int fd, const struct events *events, struct problem *problem)
+{
+	if (++score->n_added % EVENTS_BETWEEN_PROGRESS == 0)
+		show_progress(fd);
 	return sorter_add(score->sorter, events, problem);
 }
 
@@ -50,13 +56,13 @@ static void outline_csv(struct score *score, const struct csv_summary *summary, 
 static int read_csv(struct score *score, int fd, const char *name, struct problem *problem)
 {
 	struct csv *csv;
-	struct events events;
+	const struct events *events;
 	int result = csv_open(&csv, fd, name, problem);
 
 	if (result)
 		return result;
 	while ((result = csv_next(csv, &events, problem)) > 0) {
-		result = add(score, fd, &events, problem);
+		result = add(score, fd, events, problem);
 		if (result)
 			break;
 	}

@@ -1,16 +1,18 @@
 #include "score/sorter.h"
 
 #include "score/packed.h"
+#include "score/scratch.h"
 
 #include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Reading more at once would only push it out of the processor's cache. */
 enum { READ_SIZE_MAX = 256 * 1024 };
+
+enum { HUGE_PAGE_SIZE = 2 << 20 };
 
 enum { RADIX_BITS = 10, RADIX = 1 << RADIX_BITS };
 
@@ -36,26 +38,30 @@ struct sorter {
 	size_t keys_max;
 	bool is_in_order;
 	int64_t last_ns, last_written_ns;
-	int fd; /* -1 until the first block is full */
+	int fd; /* negative until the first block is full */
 	off_t file_size;
 	struct strand *strands; /* when merging, a heap with the earliest first, then the spent */
 	size_t n_strands, n_spent, strands_max, buffer_size;
 	bool first_is_taken;
 };
 
-static const char *temporary_directory(void)
-{
-	const char *directory = getenv("TMPDIR");
-
-	return directory && *directory ? directory : "/tmp";
-}
-
 static int fail(int error, struct problem *problem)
 {
-	if (error == ENOMEM)
-		return problem_set(problem, -error, "no memory to sort the events");
-	return problem_set(problem, -error, "cannot sort the events in %s: %s; set TMPDIR to another place",
-	                   temporary_directory(), strerror(error));
+	return scratch_fail("sort the events", -error, problem);
+}
+
+/* Huge pages spare a large file thousands of faults. The first stretch does without, so a small file stays
+ * small. */
+static char *new_block(size_t size)
+{
+	void *block;
+
+	if (size <= HUGE_PAGE_SIZE)
+		return malloc(size);
+	if (posix_memalign(&block, HUGE_PAGE_SIZE, size))
+		return NULL;
+	madvise((char *)block + HUGE_PAGE_SIZE, size - HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+	return block;
 }
 
 struct sorter *sorter_new(size_t size)
@@ -69,7 +75,7 @@ struct sorter *sorter_new(size_t size)
 	*sorter = (struct sorter){
 		.size = size, .is_in_order = true, .fd = -1, .strands_max = size / PACKED_SIZE_MAX
 	};
-	sorter->block = malloc(size);
+	sorter->block = new_block(size);
 	sorter->strands = calloc(sorter->strands_max, sizeof(*sorter->strands));
 	if (sorter->block && sorter->strands)
 		return sorter;
@@ -116,7 +122,7 @@ static struct key *sort_keys(struct key *keys, struct key *spare, size_t n_keys)
 static bool make_room_to_sort(struct sorter *sorter)
 {
 	if (!sorter->spare)
-		sorter->spare = malloc(sorter->size);
+		sorter->spare = new_block(sorter->size);
 	/* Two keys an event, and some over, since the next block may hold a few more. */
 	if (!sorter->keys || sorter->keys_max < 2 * sorter->n_events) {
 		free(sorter->keys);
@@ -154,23 +160,16 @@ static int sort_block(struct sorter *sorter, struct problem *problem)
 	return 0;
 }
 
-static int open_file(struct sorter *sorter, struct problem *problem)
+static OUT_OF_LINE int write_block(struct sorter *sorter, struct problem *problem)
 {
-	char path[PATH_MAX];
+	const int error = sort_block(sorter, problem);
 
-	snprintf(path, sizeof(path), "%s/earshot-XXXXXX", temporary_directory());
-	sorter->fd = mkostemp(path, O_CLOEXEC);
-	return sorter->fd < 0 || unlink(path) ? fail(errno, problem) : 0;
-}
-
-static int write_block(struct sorter *sorter, struct problem *problem)
-{
-	int error = sort_block(sorter, problem);
-
-	if (!error && sorter->fd < 0)
-		error = open_file(sorter, problem);
 	if (error)
 		return error;
+	if (sorter->fd < 0)
+		sorter->fd = scratch_open();
+	if (sorter->fd < 0)
+		return fail(-sorter->fd, problem);
 	if (!sorter->n_strands || packed_start_ns(sorter->block) < sorter->last_written_ns) {
 		if (sorter->n_strands == sorter->strands_max)
 			return problem_set(problem, -E2BIG,
@@ -288,24 +287,36 @@ int sorter_rewind(struct sorter *sorter, struct problem *problem)
 	return error;
 }
 
+/* Leaves the strand with the earliest events first. */
+static OUT_OF_LINE int move_on(struct sorter *sorter, struct problem *problem)
+{
+	struct strand *first = sorter->strands;
+	const int error = load(sorter, first, problem);
+
+	if (error)
+		return error;
+	if (first->at == first->filled) {
+		const struct strand spent = *first;
+
+		*first = sorter->strands[--sorter->n_strands];
+		sorter->strands[sorter->n_strands] = spent;
+		sorter->n_spent++;
+	}
+	sift_down(sorter, 0);
+	return 0;
+}
+
 int sorter_next(struct sorter *sorter, struct events *events, struct problem *problem)
 {
 	struct strand *first = sorter->strands;
 
 	/* Not until now, since the names that were last given out lay in its buffer. */
-	if (sorter->first_is_taken) {
-		const int error = load(sorter, first, problem);
+	if (sorter->first_is_taken &&
+	    (sorter->n_strands > 1 || first->filled - first->at < PACKED_SIZE_MAX)) {
+		const int error = move_on(sorter, problem);
 
 		if (error)
 			return error;
-		if (first->at == first->filled) {
-			const struct strand spent = *first;
-
-			*first = sorter->strands[--sorter->n_strands];
-			sorter->strands[sorter->n_strands] = spent;
-			sorter->n_spent++;
-		}
-		sift_down(sorter, 0);
 	}
 	sorter->first_is_taken = sorter->n_strands > 0;
 	if (!sorter->n_strands)

@@ -1,11 +1,7 @@
 #include "score/timestamp.h"
 
-#include "base/clock.h"
-
 #include <assert.h>
 #include <strings.h>
-
-#define FIRST_EPOCH_NS (NS_PER_S * NS_PER_S)
 
 bool timestamp_of_number(const struct decimal *number, enum time_unit unit, struct timestamp *out)
 {
@@ -18,7 +14,7 @@ bool timestamp_of_number(const struct decimal *number, enum time_unit unit, stru
 			return false;
 		power -= 3;
 	}
-	out->base = out->ns >= FIRST_EPOCH_NS ? TIME_EPOCH : TIME_FROM_ZERO;
+	out->base = timestamp_base_of(out->ns);
 	return out->base == TIME_EPOCH || unit != TIME_UNSTATED || power == TIME_S;
 }
 

@@ -1,6 +1,7 @@
 /* Times as files hold them: seconds from the start, epoch numbers and ISO 8601 dates. */
 #pragma once
 
+#include "base/clock.h"
 #include "score/decimal.h"
 
 /* Times of different bases cannot be put in order. */
@@ -13,6 +14,11 @@ struct timestamp {
 	int64_t ns; /* never negative */
 	enum time_base base;
 };
+
+static inline enum time_base timestamp_base_of(int64_t ns)
+{
+	return ns >= NS_PER_S * NS_PER_S ? TIME_EPOCH : TIME_FROM_ZERO;
+}
 
 /* An unstated unit is seconds, except that an epoch time's size gives its unit away. */
 bool timestamp_of_number(const struct decimal *number, enum time_unit unit, struct timestamp *out);

@@ -28,14 +28,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const int fd = memfd_create("csv", 0);
 	struct problem problem = { "" };
 	struct csv *csv = NULL;
-	struct events events;
+	const struct events *events;
 
 	require(pwrite(fd, data, size, 0) == (ssize_t)size);
 
 	int result = csv_open(&csv, fd, "a.csv", &problem);
 
 	while (result >= 0 && (result = csv_next(csv, &events, &problem)) > 0)
-		check_events(&events, csv_summary(csv));
+		check_events(events, csv_summary(csv));
 	require(!result || strstr(problem.text, "a.csv"));
 	csv_close(csv);
 	close(fd);

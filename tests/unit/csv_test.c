@@ -250,6 +250,67 @@ static void any_dialect_reads_the_same_across_many_windows(void **state)
 	}
 }
 
+/* A space before each line keeps it from the reader of plain rows. */
+static char *write_rows(uint64_t seed, const char *indent, size_t *size)
+{
+	static const char *const ends[] = { "\n", "\r\n", "\r" };
+	static const char *const last_rows[] = { "9,a,1", "9,a,x", "1700000000,a,1", "9,a,1,b,c",
+		                                 "\"1,234\",a,1" };
+	const char *end = ends[seed % COUNT_OF(ends)];
+	const char *last_row = last_rows[seed % COUNT_OF(last_rows)];
+	char *bytes;
+	FILE *out = open_memstream(&bytes, size);
+
+	for (int row = 0; row < 30000; row++) {
+		const uint32_t a = random_below(&seed, 100000), b = random_below(&seed, 1002);
+
+		if (row % 7000 == 0)
+			fprintf(out, "time,%s%s",
+			        row / 7000 % 2 ? "source,quality,type" : "type,quality,source", end);
+		fprintf(out, "%s%u.%u,n%u,%.3f,m%u%s", indent, a / 100, a, a % 17, b / 1000.0, b, end);
+	}
+	fprintf(out, "%s%s%s", indent, last_row, end);
+	fclose(out);
+	return bytes;
+}
+
+static void plain_rows_read_and_fail_as_others_do_across_many_windows(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 15; seed++) {
+		struct score *score[2];
+		struct problem refusal[2];
+		struct events a, b;
+
+		for (int i = 0; i < 2; i++) {
+			size_t size;
+			char *bytes = write_rows(seed, i ? " " : "", &size);
+
+			score[i] = open_bytes(bytes, size);
+			refusal[i] = problem;
+			free(bytes);
+		}
+		assert_int_equal(!score[0], seed % 5 != 0);
+		assert_int_equal(!score[1], !score[0]);
+		if (!score[0]) {
+			assert_string_equal(refusal[0].text, refusal[1].text);
+			assert_non_null(strstr(refusal[0].text, "a.csv:30006: "));
+			continue;
+		}
+		assert_string_equal(score_outline(score[0])->bounds, score_outline(score[1])->bounds);
+		assert_string_equal(score_outline(score[0])->warning.text,
+		                    score_outline(score[1])->warning.text);
+		while (score_next(score[0], &a, &problem) > 0) {
+			assert_int_equal(score_next(score[1], &b, &problem), 1);
+			assert_true(a.start_ns == b.start_ns && a.mean == b.mean && a.count == b.count);
+			assert_true(text_equal(a.type, b.type) && text_equal(a.source, b.source));
+		}
+		assert_int_equal(score_next(score[1], &b, &problem), 0);
+		score_close(score[0]);
+		score_close(score[1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -261,6 +322,7 @@ int main(void)
 		cmocka_unit_test(refusals_name_the_line_and_the_cause),
 		cmocka_unit_test(limits_hold_to_the_byte),
 		cmocka_unit_test(any_date_agrees_with_the_c_library),
+		cmocka_unit_test(plain_rows_read_and_fail_as_others_do_across_many_windows),
 		cmocka_unit_test(any_dialect_reads_the_same_across_many_windows),
 	};
 

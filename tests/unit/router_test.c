@@ -1,6 +1,7 @@
 #include "patch/router.h"
 
 #include "base/clock.h"
+#include "patch/name.h"
 #include "tests/unit/unit.h"
 
 static struct {
@@ -204,6 +205,32 @@ static void a_cogs_rate_follows_it_and_ends_at_zero(void **state)
 	assert_true(cog_rate(cog, 7 * NS_PER_S) == 0);
 }
 
+static void names_that_differ_in_any_one_byte_are_different_cogs(void **state)
+{
+	struct cogs *cogs = cogs_new(0);
+	size_t n_names = 0;
+
+	(void)state;
+	for (uint64_t round = 1; round <= 2; round++) {
+		for (size_t length = 1; length <= 40; length++) {
+			for (size_t at = 0; at <= length; at++) {
+				char bytes[41] = "";
+				const struct text name = { bytes, length };
+
+				bytes[at] = 'x';
+				assert_int_equal(cogs_count(cogs, name, text_of(""), 1, 0)->count, round);
+				assert_int_equal(cogs_count(cogs, text_of(""), name, 1, 0)->count, round);
+				assert_int_equal(name_equal(name, (struct text){ (char[41]){ 0 }, length }),
+				                 at == length);
+				n_names += round == 1 ? 2 : 0;
+				assert_int_equal(cogs_find(cogs, text_of("x"), text_of(""))->index, 0);
+			}
+		}
+	}
+	assert_int_equal(cogs_length(cogs), n_names);
+	cogs_free(cogs);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -217,6 +244,7 @@ int main(void)
 		CASE(a_new_rule_applies_to_a_cog_that_is_playing),
 		CASE(a_ratio_gears_down_and_keeps_an_outlier),
 		CASE(a_rules_keys_read_as_people_type_them),
+		CASE(names_that_differ_in_any_one_byte_are_different_cogs),
 		CASE(a_cogs_rate_follows_it_and_ends_at_zero),
 	};
 

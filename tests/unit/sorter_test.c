@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/random.h"
+#include "score/mix_spool.h"
 #include "score/sorter.h"
 
 #include <errno.h>
@@ -85,12 +86,16 @@ static void only_disorder_has_a_limit(void **state)
 static void missing_temporary_directory_is_named(void **state)
 {
 	struct sorter *sorter = sorter_new(SORTER_SIZE_MIN);
+	struct mix_spool mixes = { 0 };
 
 	(void)state;
 	setenv("TMPDIR", TEST_DATA_DIR "/absent", 1);
 	assert_int_equal(add_many(sorter, 1), -ENOENT);
-	unsetenv("TMPDIR");
 	assert_non_null(strstr(problem.text, "/absent"));
+	assert_int_equal(mix_spool_add(&mixes, 0, text_of("[map]"), &problem), -ENOENT);
+	assert_non_null(strstr(problem.text, "/absent"));
+	unsetenv("TMPDIR");
+	mix_spool_close(&mixes);
 	sorter_free(sorter);
 }
 
