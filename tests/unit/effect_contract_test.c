@@ -477,6 +477,7 @@ int main(void)
 #endif
 	for (size_t i = 0; effect_kinds[i]; i++) {
 		kind = effect_kinds[i];
+		print_message("%s\n", kind->name); /* cmocka does not print a group's name */
 		n_failed += cmocka_run_group_tests_name(kind->name, tests, NULL, NULL);
 	}
 	return n_failed > 0;
