@@ -23,7 +23,9 @@ noinst_LTLIBRARIES =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md bootstrap docs
+# Never add to this under a condition: the tarball must be whole, however the tree was configured.
+EXTRA_DIST = LICENSE README.md bootstrap docs man \
+	$(wildcard $(addprefix $(srcdir)/,desktop/*.in src/cli/report/*.css src/cli/report/*.html src/cli/report/*.js))
 server_libraries =
 unit_tests =
 threaded_tests =

@@ -57,7 +57,7 @@ AM_CONDITIONAL([X86_64], [test "$is_x86_64" = yes])
 
 dnl EARSHOT_OPTIONAL(VARIABLE, MODULES, DEBIAN-PACKAGES, WHAT-IS-DROPPED)
 AC_DEFUN([EARSHOT_OPTIONAL], [
-	PKG_CHECK_MODULES([$1], [$2], [have_$1=yes], [have_$1=no; left_out="$left_out$4 is not built: it needs $3;"])
+	PKG_CHECK_MODULES([$1], [$2], [have_$1=yes], [have_$1=no; left_out="${left_out}$4 is not built: it needs $3;"])
 	AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])])
 
 left_out=
