@@ -5,6 +5,25 @@
 
 #include <errno.h>
 #include <math.h>
+#include <string.h>
+
+/* How many cues early an entry is fetched. */
+enum { FETCH_AHEAD = 8 };
+
+/* Inlined early, or GCC finds that it does nothing and drops the calls. */
+__attribute__((always_inline)) static inline void fetch_entry(const struct schedule *schedule, uint32_t index)
+{
+	__builtin_prefetch(&schedule->entry[index].frame, 1);
+	__builtin_prefetch(&schedule->entry[index].offset, 1);
+}
+
+static uint32_t take_entry(struct schedule *schedule)
+{
+	schedule->n_waiting++;
+	if (schedule->n_free > FETCH_AHEAD)
+		fetch_entry(schedule, schedule->free[schedule->n_free - FETCH_AHEAD]);
+	return schedule->n_free ? schedule->free[--schedule->n_free] : schedule->n_waiting;
+}
 
 static int64_t block_of(double frame)
 {
@@ -22,7 +41,8 @@ static void link_entry(struct schedule *schedule, uint32_t index, double frame)
 {
 	const uint64_t whole = (uint64_t)(int64_t)frame;
 	struct schedule_entry *entry = &schedule->entry[index];
-	uint32_t *head = &schedule->bucket[whole / BLOCK_FRAMES % SCHEDULE_BUCKETS];
+	uint32_t *head =
+		&schedule->bucket[whole / BLOCK_FRAMES % SCHEDULE_BUCKETS][entry->voice % SCHEDULE_STRANDS];
 
 	entry->offset = whole % BLOCK_FRAMES;
 	entry->next = *head;
@@ -63,14 +83,12 @@ int schedule_add(struct schedule *schedule, const struct cue *cue, double frames
 	if (schedule->n_waiting == SCHEDULE_ENTRIES)
 		return -ENOSPC;
 
-	const uint32_t index = schedule->first_free ? schedule->first_free : ++schedule->n_ever_used;
+	const uint32_t index = take_entry(schedule);
 	struct schedule_entry *entry = &schedule->entry[index];
 	/* With half a frame added, truncating gives the nearest frame. */
 	const double frame =
 		MAX((double)cue->start_ns * frames_per_ns + 0.5, (double)(schedule->block * BLOCK_FRAMES));
 
-	schedule->first_free = entry->next;
-	schedule->n_waiting++;
 	schedule->n_voices_used = MAX(schedule->n_voices_used, cue->voice + 1U);
 	*entry = (struct schedule_entry){
 		.frame = frame,
@@ -116,30 +134,44 @@ static bool take_step(struct schedule_entry *entry, struct voice *voice)
 	}
 }
 
+/* Takes the entry's steps before end_frame, and returns the one that was after it. */
+static uint32_t deal_entry(struct schedule *schedule, uint32_t index, double end_frame,
+                           struct voice voices[VOICES_MAX])
+{
+	struct schedule_entry *entry = &schedule->entry[index];
+	const uint32_t next = entry->next;
+	bool is_waiting = true;
+
+	fetch_entry(schedule, next);
+	/* An entry that is a whole turn of the wheel away just goes round again. */
+	while (is_waiting && entry->frame < end_frame)
+		is_waiting = take_step(entry, &voices[entry->voice]);
+	if (is_waiting) {
+		link_entry(schedule, index, entry->frame);
+	} else {
+		schedule->free[schedule->n_free++] = index;
+		schedule->n_waiting--;
+	}
+	return next;
+}
+
 bool schedule_deal(struct schedule *schedule, struct voice voices[VOICES_MAX])
 {
-	uint32_t *head = &schedule->bucket[schedule->block % SCHEDULE_BUCKETS];
-	uint32_t index = *head;
+	uint32_t *bucket = schedule->bucket[schedule->block % SCHEDULE_BUCKETS];
 	const double end_frame = (double)((schedule->block + 1) * BLOCK_FRAMES);
-	const bool has_entries = index != 0;
+	uint32_t index[SCHEDULE_STRANDS];
+	bool has_entries = false;
 
-	*head = 0;
-	while (index) {
-		struct schedule_entry *entry = &schedule->entry[index];
-		const uint32_t next = entry->next;
-		bool is_waiting = true;
-
-		/* An entry that is a whole turn of the wheel away just goes round again. */
-		while (is_waiting && entry->frame < end_frame)
-			is_waiting = take_step(entry, &voices[entry->voice]);
-		if (is_waiting) {
-			link_entry(schedule, index, entry->frame);
-		} else {
-			entry->next = schedule->first_free;
-			schedule->first_free = index;
-			schedule->n_waiting--;
+	memcpy(index, bucket, sizeof(index));
+	memset(bucket, 0, sizeof(index));
+	for (bool has_more = true; has_more;) {
+		has_more = false;
+		for (int strand = 0; strand < SCHEDULE_STRANDS; strand++) {
+			if (index[strand]) {
+				index[strand] = deal_entry(schedule, index[strand], end_frame, voices);
+				has_entries = has_more = true;
+			}
 		}
-		index = next;
 	}
 	schedule->block++;
 	return has_entries;

@@ -1,10 +1,13 @@
-/* Cues waiting for their frame: a timing wheel with a list for each block. */
+/* Cues waiting for their frame: a timing wheel with a few lists for each block. */
 #pragma once
 
 #include "engine/capacity.h"
 #include "engine/voice.h"
 
 enum { SCHEDULE_ENTRIES = 131072, SCHEDULE_BUCKETS = 4096 };
+
+/* Walking one list means waiting for memory at every entry. Several, walked in turns, wait together. */
+enum { SCHEDULE_STRANDS = 4 };
 
 enum schedule_step { STEP_TICK, STEP_EXACT_RUN, STEP_DENSE_BEGIN, STEP_DENSE_END };
 
@@ -23,9 +26,10 @@ struct schedule_entry {
 struct schedule {
 	int64_t block; /* the next to be dealt */
 	uint64_t serial;
-	uint32_t n_waiting, n_ever_used, first_free;
+	uint32_t n_waiting, n_free;
 	unsigned n_voices_used; /* the highest that has had a cue, plus one */
-	uint32_t bucket[SCHEDULE_BUCKETS];
+	uint32_t bucket[SCHEDULE_BUCKETS][SCHEDULE_STRANDS];
+	uint32_t free[SCHEDULE_ENTRIES]; /* a stack of the entries that have been used before */
 	struct schedule_entry entry[SCHEDULE_ENTRIES + 1];
 };
 
