@@ -165,15 +165,19 @@ static void audio_does_not_depend_on_the_period(void **state)
 	}
 }
 
-/* Cogs of every pace, pitch and place, most of which stop early. */
+/* Cogs of every pace, pitch and place, some even, most of which stop early. */
 static void add_a_crowd(struct engine *engine)
 {
 	uint64_t seed = 1;
 
 	for (int voice = 0; voice < 27; voice++) {
-		for (int i = 0; i < 1 << voice % 12; i++) {
+		const uint32_t length_ns = (uint32_t)(voice + 20) * NS_PER_MS * 10;
+		const uint32_t n_cues = 1U << voice % 12;
+
+		for (uint32_t i = 0; i < n_cues; i++) {
 			const struct cue cue = {
-				.start_ns = random_below(&seed, (uint32_t)(voice + 20) * NS_PER_MS * 10),
+				.start_ns =
+					voice % 3 ? random_below(&seed, length_ns) : length_ns / n_cues * i,
 				.span_ns = voice % 5 ? 0 : 5 * NS_PER_MS,
 				.count = voice % 5 ? 1 : 100,
 				.quality = (float)random_unit(&seed),
