@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -33,6 +34,8 @@ class Rig(contextlib.ExitStack):
         self.server = self.controller = None
 
     def __enter__(self):
+        # A jackd that is left behind would serve the next run, at its own period.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
         folder = self.enter_context(tempfile.TemporaryDirectory())
         self.enter_context(contextlib.chdir(folder))
         os.environ.update(
