@@ -42,7 +42,7 @@ void bank_init(struct bank *bank, const struct channel *channel, unsigned effect
 	bank->effect = effect;
 	bank->twin = wide_twin(kind);
 	bank->sample = channel->now.sample;
-	bank->noise = bank->scatter_noise = ~(lanes_bits){ 0 };
+	bank->noise = bank->spread_noise = bank->rounding_noise = ~(lanes_bits){ 0 };
 }
 
 /* A quarter of a sine, for constant power across the field. */
@@ -106,7 +106,8 @@ void bank_admit(struct bank *bank, struct voice *voice, const struct channel *ch
 	bank->busy_lanes |= 1U << lane;
 	bank->voice[lane] = voice;
 	bank->noise[lane] = (uint32_t)random_next(&seed) | 1;
-	bank->scatter_noise[lane] = (uint32_t)random_next(&seed) | 1;
+	bank->spread_noise[lane] = (uint32_t)random_next(&seed) | 1;
+	bank->rounding_noise[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->fade[lane] = 1;
 	share[lane] = 1;
 	approach_sounds(bank, share);
@@ -146,7 +147,8 @@ void bank_release(struct voice *voice, const struct engine_time *time)
 static lanes_int scatter_dense_runs(struct bank *bank, struct effect_block *block, lanes *n_events,
                                     lanes *quality_sum)
 {
-	lanes_bits noise = bank->scatter_noise;
+	lanes_bits spread_noise = bank->spread_noise;
+	lanes_bits rounding_noise = bank->rounding_noise;
 	lanes density = { 0 };
 	lanes quality = { 0 };
 	lanes total = { 0 };
@@ -165,15 +167,16 @@ static lanes_int scatter_dense_runs(struct bank *bank, struct effect_block *bloc
 	if (!lanes_which(has_runs))
 		return has_runs;
 	for (int i = 0; i < BLOCK_FRAMES; i++) {
-		const lanes spread = 2 * density * lanes_random(&noise);
-		const lanes count = lanes_truncate(spread + lanes_random(&noise));
+		const lanes spread = 2 * density * lanes_random(&spread_noise);
+		const lanes count = lanes_truncate(spread + lanes_random(&rounding_noise));
 
 		block->count[i] = lanes_min(block->count[i] + count, lanes_of(VOICE_FRAME_COUNT_MAX));
 		block->quality[i] =
 			lanes_select(count > 0, lanes_max(block->quality[i], quality), block->quality[i]);
 		total += count;
 	}
-	bank->scatter_noise = noise;
+	bank->spread_noise = spread_noise;
+	bank->rounding_noise = rounding_noise;
 	*n_events += total;
 	*quality_sum += total * quality;
 	return has_runs;

@@ -32,7 +32,8 @@ struct bank {
 	lanes gain[2]; /* at the end of the last block */
 	lanes quiet_s;
 	lanes idle_blocks; /* since the last event */
-	lanes_bits noise, scatter_noise;
+	lanes_bits noise;
+	lanes_bits spread_noise, rounding_noise; /* apart, so that neither waits for the other */
 	lanes state[EFFECT_STATE_MAX / sizeof(lanes)];
 };
 

@@ -33,11 +33,20 @@ void voice_take_ticks(struct voice *const voices[N_LANES], struct effect_block *
 	const struct voice_frame *frames[N_LANES];
 	lanes sum = { 0 };
 	lanes total = { 0 };
+	uint32_t struck_frames = 0;
 
 #pragma GCC unroll 4
 	for (int lane = 0; lane < N_LANES; lane++) {
 		frames[lane] = voices[lane] ? voices[lane]->frame : unstruck;
 		sum[lane] = voices[lane] ? (float)(int64_t)voices[lane]->quality_sum : 0;
+		struck_frames |= voices[lane] ? voices[lane]->struck_frames : 0;
+	}
+	if (!struck_frames) {
+#pragma GCC unroll 32
+		for (int i = 0; i < BLOCK_FRAMES; i++)
+			block->count[i] = block->quality[i] = lanes_of(0);
+		*n_events = *quality_sum = lanes_of(0);
+		return;
 	}
 	/* Every frame, two at a time: that is cheaper than a branch on which are struck. */
 	for (int i = 0; i < BLOCK_FRAMES; i += 2) {
