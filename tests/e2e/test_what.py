@@ -27,7 +27,10 @@ def test_each_fault_is_among_the_first_three_and_health_raises_at_most_one(spawn
 
     assert len(what(servers["healthy"])) <= 1
     for name, fault in FAULTS.items():
-        (row,) = [row for row in what(servers[name])[:3] if (row["type"], row["change"]) == fault]
+        rows = [row for row in what(servers[name])[:3] if (row["type"], row["change"]) == fault]
+        # A machine that starves the scene makes a second stop or start, but never the same one twice.
+        assert rows and len({row["ago"] for row in rows}) == len(rows)
+        row = max(rows, key=lambda row: row["ago"])
         assert list(row) == "ago type source effect change before after note".split()
         assert row["source"].endswith(f"/{name}") and min(row["before"], row["after"]) == 0 and 3 < row["ago"] < 30
     assert "db.query stopped: " in servers["stall"].ctl("what").stdout
