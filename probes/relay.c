@@ -1,6 +1,7 @@
 /* earshot-relay: merges the batches of a host's or a rack's probes, and forwards summaries. */
 #include "base/options.h"
 #include "base/report.h"
+#include "base/seed.h"
 #include "base/signals.h"
 #include "lib/outlet.h"
 #include "probes/relay/inlet.h"
@@ -9,7 +10,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 /* Waking for every datagram would cost ten times as much. */
@@ -98,15 +98,6 @@ static int open_udp(struct relay *relay, const struct options *options)
 	error = uplink_open_udp(&relay->uplink, &server, &relay->settings.exit);
 	return error ? report_failure("cannot open a socket for %s: %s", relay->server, strerror(-error))
 	             : EXIT_DONE;
-}
-
-static uint64_t new_seed(void)
-{
-	uint64_t seed;
-
-	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) == sizeof(seed))
-		return seed;
-	return (uint64_t)clock_read_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40;
 }
 
 static void report_counts(const struct relay *relay)
@@ -212,7 +203,7 @@ int main(int argc, char **argv)
 		return report_failure("--nats: %s", problem.text);
 	if (relay.server && open_udp(&relay, &options))
 		return EXIT_FAILED;
-	relay.settings.seed = new_seed();
+	relay.settings.seed = seed_new();
 	relay.hub = hub_new(&relay.settings);
 	if (!relay.hub)
 		return report_failure("%s", strerror(ENOMEM));

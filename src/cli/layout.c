@@ -1,6 +1,7 @@
 /* earshot layout: writes a TouchOSC layout for a preset. */
 #include "base/options.h"
 #include "base/report.h"
+#include "base/write_all.h"
 #include "cli/commands.h"
 #include "cli/layout/pages.h"
 #include "cli/outputs.h"
@@ -52,18 +53,12 @@ static void add_preset_name(void *context, const char *name)
 static int write_file(const char *path, const unsigned char *bytes, size_t size, struct problem *problem)
 {
 	const int fd = outputs_open(path, problem);
-	int error = 0;
 
 	if (fd < 0)
 		return fd;
-	for (size_t done = 0; !error && done < size;) {
-		const ssize_t n = write(fd, bytes + done, size - done);
 
-		if (n < 0)
-			error = errno;
-		else
-			done += (size_t)n;
-	}
+	int error = -write_all(fd, bytes, size);
+
 	if (close(fd) && !error)
 		error = errno;
 	if (error)

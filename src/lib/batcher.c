@@ -1,6 +1,7 @@
 #include "lib/batcher.h"
 
 #include "base/random.h"
+#include "base/seed.h"
 #include "lib/gathering.h"
 #include "wire/encoder.h"
 
@@ -8,7 +9,6 @@
 #include <limits.h>
 #include <math.h>
 #include <search.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 /* Early enough that a late wake-up still leaves no silence of a second. */
@@ -39,18 +39,9 @@ char *batcher_default_source(char source[WIRE_TEXT_MAX + 1], const char *program
 	return source;
 }
 
-static uint64_t new_sender_id(const struct batcher *batcher)
-{
-	uint64_t id;
-
-	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) == sizeof(id))
-		return id;
-	return random_mix((uint64_t)clock_read_ns(CLOCK_REALTIME) ^ (uintptr_t)batcher) + (uint64_t)getpid();
-}
-
 void batcher_init(struct batcher *batcher, struct outlet *outlet, const char *source)
 {
-	const uint64_t sender = new_sender_id(batcher);
+	const uint64_t sender = seed_new();
 
 	*batcher = (struct batcher){ .outlet = outlet, .sender = sender, .random = sender };
 	copy_source(batcher->source, source);

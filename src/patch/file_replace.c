@@ -1,6 +1,7 @@
 #include "patch/file_replace.h"
 
 #include "base/clock.h"
+#include "base/write_all.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,13 +24,11 @@ static int fill(int fd, struct text text, const char *replaced)
 
 	if (!lstat(replaced, &status) && S_ISREG(status.st_mode))
 		fchmod(fd, status.st_mode & 0777);
-	while (text.length) {
-		const ssize_t n_written = write(fd, text.bytes, text.length);
 
-		if (n_written < 0)
-			return -errno;
-		text = (struct text){ text.bytes + n_written, text.length - (size_t)n_written };
-	}
+	const int error = write_all(fd, text.bytes, text.length);
+
+	if (error)
+		return error;
 	return fsync(fd) ? -errno : 0;
 }
 

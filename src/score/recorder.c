@@ -1,6 +1,7 @@
 #include "score/recorder.h"
 
 #include "base/clock.h"
+#include "base/write_all.h"
 #include "score/take_file.h"
 
 #include <errno.h>
@@ -43,19 +44,6 @@ struct recorder {
 	struct take_encoder encoder;
 	uint8_t frame[TAKE_FRAME_MAX];
 };
-
-static int write_all(int fd, const uint8_t *bytes, size_t size)
-{
-	while (size) {
-		const ssize_t n_written = write(fd, bytes, size);
-
-		if (n_written < 0)
-			return -errno;
-		bytes += n_written;
-		size -= (size_t)n_written;
-	}
-	return 0;
-}
 
 /* Notes how the last write went. Returns NULL once there will be no more. */
 static struct block *await_block(struct recorder *recorder, int error)

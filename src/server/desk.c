@@ -1,10 +1,10 @@
 #include "server/desk.h"
 
+#include "base/seed.h"
 #include "server/admission.h"
 #include "server/roll_call.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 static void add_cue(void *context, const struct cue *cue)
@@ -30,14 +30,12 @@ static void announce(void *context, struct text type, int effect)
 struct desk *desk_new(struct preset *preset, int64_t delay_ns)
 {
 	struct desk *desk = malloc(sizeof(*desk));
-	uint64_t seed;
+	const uint64_t seed = seed_new();
 
 	if (!desk) {
 		preset_free(preset);
 		return NULL;
 	}
-	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed))
-		seed = (uint64_t)clock_now_ns();
 	*desk = (struct desk){
 		.delay_ns = delay_ns,
 		.stage = stage_new(),

@@ -91,10 +91,7 @@ static struct run *find(struct thinning *thinning, const struct events *events)
 
 static struct text keep(char at[WIRE_TEXT_MAX], struct text text)
 {
-	text = text_shorten(text, WIRE_TEXT_MAX);
-	if (text.length)
-		memcpy(at, text.bytes, text.length);
-	return (struct text){ at, text.length };
+	return text_copy(at, text_shorten(text, WIRE_TEXT_MAX));
 }
 
 static void open_run(struct thinning *thinning, struct run *run, const struct events *events, int64_t now_ns)
