@@ -60,7 +60,7 @@ static void draw_next_frame(struct schedule_entry *entry)
 }
 
 /* Returns the frame of its first step. */
-static double plan_run(struct schedule_entry *entry)
+static OUT_OF_LINE double plan_run(struct schedule_entry *entry)
 {
 	const double n_frames = entry->end_frame - entry->frame;
 
@@ -104,15 +104,26 @@ int schedule_add(struct schedule *schedule, const struct cue *cue, double frames
 	return 0;
 }
 
+/* The latest cue's sound wins. With many voices that is a toss-up, so there is no branch. */
+static inline void offer_sound(const struct schedule_entry *entry, struct voice *voice)
+{
+	const uint64_t is_later = -(uint64_t)(entry->serial > voice->sound_serial);
+	uint64_t held, offered;
+
+	_Static_assert(sizeof(struct sound) == sizeof(held), "a sound is one word");
+	memcpy(&held, &voice->sound, sizeof(held));
+	memcpy(&offered, &entry->sound, sizeof(offered));
+	held ^= (held ^ offered) & is_later;
+	memcpy(&voice->sound, &held, sizeof(held));
+	voice->sound_serial = MAX(voice->sound_serial, entry->serial);
+}
+
 /* Returns whether the entry has a further step. */
 static bool take_step(struct schedule_entry *entry, struct voice *voice)
 {
 	const unsigned frame = entry->offset;
 
-	if (entry->serial > voice->sound_serial) {
-		voice->sound = entry->sound;
-		voice->sound_serial = entry->serial;
-	}
+	offer_sound(entry, voice);
 	switch (entry->step) {
 	case STEP_EXACT_RUN:
 		voice_strike(voice, frame, 1, entry->quality);

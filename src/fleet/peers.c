@@ -76,7 +76,7 @@ static bool has_norms(const struct peers *peers)
 }
 
 /* Samples weigh by their time, or a fast cog would count as several. */
-static OUT_OF_LINE void learn(struct peers *peers, const struct sample *sample)
+static void learn(struct peers *peers, const struct sample *sample)
 {
 	const uint32_t size = census_size(&peers->census);
 	const float weight = MIN(sample->seconds, SAMPLE_S_MAX);
@@ -239,7 +239,7 @@ static void review(struct odd *odd, const struct peers *peers, struct standing *
 	}
 }
 
-static OUT_OF_LINE void judge(struct peers *peers, struct fleet_member *member, const struct sample *sample)
+static void judge(struct peers *peers, struct fleet_member *member, const struct sample *sample)
 {
 	struct standing *standing = &member->standing;
 	struct odd *odd = place_of(peers, member);
@@ -262,26 +262,36 @@ static OUT_OF_LINE void judge(struct peers *peers, struct fleet_member *member, 
 		nominate(peers, member, sample, &standing->quality);
 }
 
-/* Returns whether these events complete a sample. */
-static bool gather(const struct peers *peers, struct standing *standing, const struct events *events,
-                   struct sample *sample)
+/* Ends the sample that has been gathered, if it is full. */
+static OUT_OF_LINE void take_sample(struct peers *peers, struct fleet_member *member, int64_t end_ns)
 {
-	const int64_t end_ns = events->start_ns + events->span_ns;
-	const float count = standing->count + (float)events->count;
-
-	standing->count = count;
-	standing->quality_sum += (float)events->count * events->mean;
-	if (end_ns - standing->since_ns < SAMPLE_NS_MIN)
-		return false;
-
+	struct standing *standing = &member->standing;
+	const float count = standing->count;
 	const float seconds = seconds_of(end_ns - standing->since_ns);
 
 	if (seconds < SAMPLE_S_MAX && MAX(count, peers->rate.median * seconds) < SAMPLE_EVENTS)
-		return false;
-	*sample = (struct sample){ end_ns, seconds, count, count / seconds, standing->quality_sum / count };
+		return;
+
+	const struct sample sample = { end_ns, seconds, count, count / seconds, standing->quality_sum / count };
+
 	standing->since_ns = end_ns;
 	standing->count = standing->quality_sum = 0;
-	return true;
+	if (census_size(&peers->census) < PEERS_MIN)
+		return;
+	learn(peers, &sample);
+	if (has_norms(peers))
+		judge(peers, member, &sample);
+}
+
+static void gather(struct peers *peers, struct fleet_member *member, const struct events *events)
+{
+	struct standing *standing = &member->standing;
+	const int64_t end_ns = events->start_ns + events->span_ns;
+
+	standing->count += (float)events->count;
+	standing->quality_sum += (float)events->count * events->mean;
+	if (end_ns - standing->since_ns >= SAMPLE_NS_MIN)
+		take_sample(peers, member, end_ns);
 }
 
 static bool is_fused(const struct fleet *fleet, const struct peers *peers)
@@ -331,7 +341,6 @@ struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, c
 	struct peers *known = roster_find(&fleet->peers, member->type_key);
 	const bool was_broken = !known || ns - known->entry.last_ns > BREAK_NS;
 	struct peers *peers = known ? known : claim(fleet, member->type_key, ns);
-	struct sample sample;
 
 	if (!standing->fleet_mark)
 		standing->since_ns = ns;
@@ -347,11 +356,7 @@ struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, c
 
 	if (odd && odd->oddity == ODD_SILENT)
 		odd->oddity = ODD_NOT;
-	if (gather(peers, standing, events, &sample) && census_size(&peers->census) >= PEERS_MIN) {
-		learn(peers, &sample);
-		if (has_norms(peers))
-			judge(peers, member, &sample);
-	}
+	gather(peers, member, events);
 
 	const struct verdict verdict = verdict_on(fleet, peers, member);
 

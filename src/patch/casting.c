@@ -1,12 +1,7 @@
 #include "patch/casting.h"
 
-#include "base/clock.h"
-#include "base/macros.h"
-
 #include <stddef.h>
 
-/* Longer than any effect's tail. */
-#define RING_OUT_NS (3 * NS_PER_S)
 #define RETRY_NS NS_PER_S
 
 /* One source may take every seat, but gives up those past this many to a source that has fewer. */
@@ -48,7 +43,7 @@ static void mark_spares(struct casting *casting, uint64_t kin)
 	}
 }
 
-static OUT_OF_LINE void set_kin(struct casting *casting, struct seat *seat, uint64_t kin)
+void casting_set_kin(struct casting *casting, struct seat *seat, uint64_t kin)
 {
 	const uint64_t former = seat->kin;
 
@@ -89,7 +84,7 @@ static struct seat *seat_from_hoard(struct casting *casting, const struct part *
 	return NULL;
 }
 
-static OUT_OF_LINE void recast(struct casting *casting, struct part *part, const struct casting_call *call)
+void casting_recast(struct casting *casting, struct part *part, const struct casting_call *call)
 {
 	const struct candidates found = survey(casting, part->kin, call->now_ns);
 	struct seat *own = seat_to_own(&found, call);
@@ -104,41 +99,10 @@ static OUT_OF_LINE void recast(struct casting *casting, struct part *part, const
 		own->source = part->source;
 		own->tenure = ++casting->n_tenures;
 		own->is_one_off = true;
-		set_kin(casting, own, part->kin);
+		casting_set_kin(casting, own, part->kin);
 	}
 	part->is_own = own && !call->is_fused;
 	part->voice = (uint8_t)(seat ? (unsigned)(seat - casting->seat) : COG_VOICES + call->effect);
 	part->tenure = seat ? seat->tenure : 0;
 	part->retry_ns = call->now_ns + (call->is_repeated ? RETRY_NS : 1);
-}
-
-static bool still_holds(const struct casting *casting, const struct part *part,
-                        const struct casting_call *call)
-{
-	if (call->is_fused && part->voice < COG_VOICES)
-		return !part->is_own && casting->seat[part->voice].kin == part->kin;
-	if (!part->is_own && call->now_ns >= part->retry_ns)
-		return false;
-	if (part->voice >= COG_VOICES)
-		return part->voice == COG_VOICES + call->effect;
-
-	const struct seat *seat = &casting->seat[part->voice];
-
-	return part->tenure && part->tenure == seat->tenure && (part->is_own || part->kin == seat->kin);
-}
-
-void casting_choose(struct casting *casting, struct part *part, const struct casting_call *call)
-{
-	if (!still_holds(casting, part, call))
-		recast(casting, part, call);
-	if (part->voice >= COG_VOICES)
-		return;
-
-	struct seat *seat = &casting->seat[part->voice];
-
-	/* A cog that is remapped takes its voice along. */
-	if (seat->kin != part->kin)
-		set_kin(casting, seat, part->kin);
-	seat->busy_until_ns = MAX(seat->busy_until_ns, call->end_ns + RING_OUT_NS);
-	seat->is_one_off &= part->is_own && !call->is_repeated;
 }

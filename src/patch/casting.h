@@ -3,10 +3,15 @@
  */
 #pragma once
 
+#include "base/clock.h"
+#include "base/macros.h"
 #include "engine/capacity.h"
 #include "engine/cue.h"
 
 #include <stdbool.h>
+
+/* Longer than any effect's tail. */
+#define CASTING_RING_OUT_NS (3 * NS_PER_S)
 
 /* A cog's side of the arrangement. Starts as zeros. */
 struct part {
@@ -43,5 +48,38 @@ struct casting_call {
 	bool is_fused; /* with all its kin */
 };
 
-/* Leaves the voice in part->voice. */
-void casting_choose(struct casting *casting, struct part *part, const struct casting_call *call);
+/* The rare steps of casting_choose(). */
+void casting_recast(struct casting *casting, struct part *part, const struct casting_call *call);
+void casting_set_kin(struct casting *casting, struct seat *seat, uint64_t kin);
+
+static inline bool casting_still_holds(const struct casting *casting, const struct part *part,
+                        const struct casting_call *call)
+{
+	if (call->is_fused && part->voice < COG_VOICES)
+		return !part->is_own && casting->seat[part->voice].kin == part->kin;
+	if (!part->is_own && call->now_ns >= part->retry_ns)
+		return false;
+	if (part->voice >= COG_VOICES)
+		return part->voice == COG_VOICES + call->effect;
+
+	const struct seat *seat = &casting->seat[part->voice];
+
+	return part->tenure && part->tenure == seat->tenure && (part->is_own || part->kin == seat->kin);
+}
+
+/* Leaves the voice in part->voice. Inline, since every event comes this way and few change anything. */
+static inline void casting_choose(struct casting *casting, struct part *part, const struct casting_call *call)
+{
+	if (!casting_still_holds(casting, part, call))
+		casting_recast(casting, part, call);
+	if (part->voice >= COG_VOICES)
+		return;
+
+	struct seat *seat = &casting->seat[part->voice];
+
+	/* A cog that is remapped takes its voice along. */
+	if (seat->kin != part->kin)
+		casting_set_kin(casting, seat, part->kin);
+	seat->busy_until_ns = MAX(seat->busy_until_ns, call->end_ns + CASTING_RING_OUT_NS);
+	seat->is_one_off &= part->is_own && !call->is_repeated;
+}
