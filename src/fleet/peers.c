@@ -272,7 +272,8 @@ static OUT_OF_LINE void take_sample(struct peers *peers, struct fleet_member *me
 	if (seconds < SAMPLE_S_MAX && MAX(count, peers->rate.median * seconds) < SAMPLE_EVENTS)
 		return;
 
-	const struct sample sample = { end_ns, seconds, count, count / seconds, standing->quality_sum / count };
+	const struct sample sample = { end_ns, seconds, count, count / seconds,
+		                       standing->quality_sum / count };
 
 	standing->since_ns = end_ns;
 	standing->count = standing->quality_sum = 0;

@@ -53,7 +53,7 @@ void casting_recast(struct casting *casting, struct part *part, const struct cas
 void casting_set_kin(struct casting *casting, struct seat *seat, uint64_t kin);
 
 static inline bool casting_still_holds(const struct casting *casting, const struct part *part,
-                        const struct casting_call *call)
+                                       const struct casting_call *call)
 {
 	if (call->is_fused && part->voice < COG_VOICES)
 		return !part->is_own && casting->seat[part->voice].kin == part->kin;

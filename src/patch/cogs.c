@@ -13,8 +13,6 @@
 enum { FEW_COGS = 256, FEW_BUCKETS = 1024, HINT_BITS = 11 };
 enum { DISORDER_MAX = 4096, DISORDER_MEMORY = 64 };
 
-_Static_assert(FEW_COGS <= UINT8_MAX + 1, "a hint is a byte");
-
 TAILQ_HEAD(cog_queue, cog);
 LIST_HEAD(cog_bucket, cog);
 
@@ -24,7 +22,8 @@ struct cogs {
 	unsigned disorder; /* how many of the latest cogs guess() would have missed, out of DISORDER_MAX */
 	struct cog_queue by_age[2]; /* indexed by is_repeated; oldest first */
 	uint32_t length;
-	uint8_t hint[1 << HINT_BITS]; /* while there are few: the index of the last cog with that sketch */
+	/* The last cog found with each sketch. Used only while there are few, so before any is recycled. */
+	struct cog *hint[1 << HINT_BITS];
 	struct cog *cog[COGS_MAX];
 	struct cog_bucket bucket[COGS_MAX];
 };
@@ -150,7 +149,8 @@ static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
 	}
 }
 
-static OUT_OF_LINE struct cog *find_or_add(struct cogs *cogs, struct text type, struct text source, int64_t now_ns)
+static OUT_OF_LINE struct cog *find_or_add(struct cogs *cogs, struct text type, struct text source,
+                                           int64_t now_ns)
 {
 	/* Where cogs come in no order, as in a file of events, guessing costs more than it saves. */
 	const bool is_orderly = cogs->latest && cogs->disorder < DISORDER_MAX / 2;
@@ -170,24 +170,23 @@ static OUT_OF_LINE struct cog *find_or_add(struct cogs *cogs, struct text type, 
 }
 
 /* Among a few cogs, a hint nearly always spares the seeded hash. */
-static ALWAYS_INLINE struct cog *find_or_add_among_few(struct cogs *cogs, struct text type, struct text source, int64_t now_ns)
+static ALWAYS_INLINE struct cog *find_or_add_among_few(struct cogs *cogs, struct text type,
+                                                       struct text source, int64_t now_ns)
 {
-	const uint64_t sketch = name_sketch(type, UINT64_C(0x9e3779b97f4a7c15)) + name_sketch(source, UINT64_C(0xbf58476d1ce4e5b9));
-	uint8_t *hint = &cogs->hint[sketch >> (64 - HINT_BITS)];
-	struct cog *cog = cogs->cog[*hint];
+	const uint64_t sketch = name_sketch(type, UINT64_C(0x9e3779b97f4a7c15)) +
+	                        name_sketch(source, UINT64_C(0xbf58476d1ce4e5b9));
+	struct cog **hint = &cogs->hint[sketch >> (64 - HINT_BITS)];
 
-	if (cog && is_named(cog, type, source))
-		return cog;
-	cog = find_or_add(cogs, type, source, now_ns);
-	if (cog)
-		*hint = (uint8_t)cog->index;
-	return cog;
+	if (!*hint || !is_named(*hint, type, source))
+		*hint = find_or_add(cogs, type, source, now_ns);
+	return *hint;
 }
 
-__attribute__((flatten)) struct cog *cogs_count(struct cogs *cogs, struct text type, struct text source, uint64_t count,
-                       int64_t now_ns)
+__attribute__((flatten)) struct cog *cogs_count(struct cogs *cogs, struct text type, struct text source,
+                                                uint64_t count, int64_t now_ns)
 {
-	struct cog *cog = cogs->length < FEW_COGS ? find_or_add_among_few(cogs, type, source, now_ns) : find_or_add(cogs, type, source, now_ns);
+	struct cog *cog = cogs->length < FEW_COGS ? find_or_add_among_few(cogs, type, source, now_ns)
+	                                          : find_or_add(cogs, type, source, now_ns);
 
 	if (!cog)
 		return NULL;

@@ -140,42 +140,51 @@ static int habituation_millibels(struct router *router, const struct part *part,
 	return (int)(100 * depth_db * habit_observe(habit, events));
 }
 
-static void lift(struct router *router, const struct cog *cog, struct sound *sound)
+static int8_t odd_place(const struct router *router, const struct cog *cog)
 {
-	const int side = (sound->place ? sound->place > 0 : cog->member.source_key & 1) ? 1 : -1;
+	const int8_t usual = cog->sound.place;
+	const int side = (usual ? usual > 0 : cog->member.source_key & 1) ? 1 : -1;
 
-	sound->millibels = (int16_t)(sound->millibels + ODD_MILLIBELS);
-	sound->cents = (int16_t)(sound->cents + ODD_CENTS);
-	if (router->preset->master.spread > 0)
-		sound->place = (int8_t)(side * MAX(abs(sound->place), ODD_PLACE));
+	return (int8_t)(router->preset->master.spread > 0 ? side * MAX(abs(usual), ODD_PLACE) : usual);
 }
 
+/* Put together last of all: a struct that is written in parts and then read whole stalls the processor. */
 static struct sound sound_of(struct router *router, const struct cog *cog, const struct verdict *verdict,
                              const struct events *events)
 {
-	struct sound sound = cog->sound;
+	const bool stands_out = verdict->odd && cog->part.is_own;
+	int millibels = cog->sound.millibels - habituation_millibels(router, &cog->part, events);
+	int cents = cog->sound.cents;
+	int8_t note = cog->sound.note;
 	int8_t *place = &router->of_voice[cog->part.voice].place;
 
-	if (verdict->odd && cog->part.is_own) {
-		lift(router, cog, &sound);
+	if (stands_out) {
+		millibels += ODD_MILLIBELS;
+		cents += ODD_CENTS;
 		router->making_way_until_ns = events->start_ns + events->span_ns + MAKING_WAY_NS;
 	} else if (verdict->n_sources >= PEERS_MIN && events->start_ns < router->making_way_until_ns) {
-		sound.millibels = (int16_t)(sound.millibels - MAKING_WAY_MILLIBELS);
+		millibels -= MAKING_WAY_MILLIBELS;
 	}
 	/* A shared voice stays put: with its owner, or else where its effect is. */
-	if (cog->part.is_own)
-		*place = sound.place;
+	if (stands_out)
+		*place = odd_place(router, cog);
+	else if (cog->part.is_own)
+		*place = cog->sound.place;
 	else if (verdict->is_fused)
 		*place = 0;
-	sound.place = *place;
 
 	/* Leaping from one type's note to the next would only be noise. */
 	if (cog->part.voice >= COG_VOICES) {
-		sound.note = (int8_t)tuning_root_semitones(router->preset->master.root);
-		sound.cents = (int16_t)(100 * sound.note);
+		note = (int8_t)tuning_root_semitones(router->preset->master.root);
+		cents = 100 * note;
 	}
-	sound.millibels = (int16_t)(sound.millibels - habituation_millibels(router, &cog->part, events));
-	return sound;
+	return (struct sound){
+		.effect = cog->sound.effect,
+		.note = note,
+		.millibels = (int16_t)millibels,
+		.cents = (int16_t)cents,
+		.place = *place,
+	};
 }
 
 static OUT_OF_LINE void play_midi(struct router *router, const struct mapping *mapping,

@@ -4,6 +4,10 @@
 
 #include <endian.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 
 struct plain_number {
@@ -41,24 +45,49 @@ static inline uint64_t word_at(const char *at)
 	return le64toh(word);
 }
 
+/* Both kinds of name_end() stop at the separator or at a control character up to CR. */
+#ifdef __SSE2__
+
+static ALWAYS_INLINE const char *name_end(const char *at, char separator)
+{
+	for (;; at += sizeof(__m128i)) {
+		__m128i bytes;
+
+		memcpy(&bytes, at, sizeof(bytes));
+
+		const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8('\r')), bytes);
+		const __m128i separators = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator));
+		const unsigned marks = (unsigned)_mm_movemask_epi8(_mm_or_si128(controls, separators));
+
+		if (marks)
+			return at + (unsigned)__builtin_ctz(marks);
+	}
+}
+
+#else
+
 /* Sets the top bit of the first byte that is under limit, and of none before it. */
 static inline uint64_t mark_under(uint64_t word, uint8_t limit)
 {
 	return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
 }
 
-/* Stops at the separator or at a control character up to CR. Quotes, apostrophes and spaces come early in
- * ASCII. */
-static ALWAYS_INLINE const char *take_name(const char *at, char separator, struct text *name)
+static ALWAYS_INLINE const char *name_end(const char *at, char separator)
 {
-	const char *end = at;
 	uint64_t marks;
 
-	while (!(marks = mark_under(word_at(end), '\r' + 1) |
-	                 mark_under(word_at(end) ^ EACH_BYTE(separator), 1)))
-		end += sizeof(marks);
-	end += (unsigned)__builtin_ctzll(marks) / 8;
+	while (!(marks = mark_under(word_at(at), '\r' + 1) |
+	                 mark_under(word_at(at) ^ EACH_BYTE(separator), 1)))
+		at += sizeof(marks);
+	return at + (unsigned)__builtin_ctzll(marks) / 8;
+}
 
+#endif
+
+/* Quotes, apostrophes and spaces come early in ASCII. */
+static ALWAYS_INLINE const char *take_name(const char *at, char separator, struct text *name)
+{
+	const char *end = name_end(at, separator);
 	const size_t length = (size_t)(end - at);
 
 	name->bytes = at;

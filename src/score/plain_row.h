@@ -6,7 +6,7 @@
 
 enum {
 	PLAIN_ROW_WIDTH_MAX = 32,
-	PLAIN_ROW_OVERREAD = 8, /* bytes past a line's end that must be readable */
+	PLAIN_ROW_OVERREAD = 16, /* bytes past a line's end that must be readable */
 };
 
 struct plain_layout {

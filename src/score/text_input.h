@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 enum { TEXT_INPUT_AHEAD = 66 * 1024, TEXT_INPUT_WINDOW = 256 * 1024, TEXT_INPUT_RAW = 16 * 1024 };
-enum { TEXT_INPUT_SLACK = 8 }; /* bytes past end that mean nothing, but may be read */
+enum { TEXT_INPUT_SLACK = 16 }; /* bytes past end that mean nothing, but may be read */
 
 struct text_input {
 	const char *at;  /* the caller moves it forward */
