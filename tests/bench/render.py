@@ -33,6 +33,7 @@ NAMINGS = {
     "sources": ("time,type,quality,source", "db.query,{1:.3f},host{0}/app"),
 }
 RATE, SECONDS, SCSYNTH_SECONDS, ROUNDS = 48000, 5, 2, 3
+RIVALS = 4  # for the dearest other effect
 TAIL_S, LONE_GAP_S = 0.05, 0.05
 LIKENESS_MIN = 0.8
 PD_TARGET, SCSYNTH_TARGET = 3, 40
@@ -168,6 +169,13 @@ def check_earshot():
         sys.exit("earshot did not play the events")
 
 
+def worth_running(cases, best):
+    """Each runs once. After that, only those that a verdict may rest on: a further run can only make a case cheaper."""
+    others = [case for case in best if case != "pd" and case[0] != "geiger"]
+    settled = sorted(others, key=best.get)[:-RIVALS]
+    return [case for case in cases if case not in settled]
+
+
 def measure(bindir, n_cogs, rate, effects):
     """Shares of a core, by "pd" or by effect and naming."""
     events, commands, best = random_events(n_cogs, rate, SECONDS), {}, {}
@@ -178,9 +186,9 @@ def measure(bindir, n_cogs, rate, effects):
         write_csv(csv := f"{n_cogs}-{naming}.csv", naming, [events])
         commands |= {(effect, naming): earshot_command(bindir, csv, effect) for effect in effects}
     for _ in range(ROUNDS):
-        for case, command in commands.items():
+        for case in worth_running(commands, best):
             Path("out.wav").unlink(missing_ok=True)
-            best[case] = min(best.get(case, np.inf), processor_s(command) / SECONDS)
+            best[case] = min(best.get(case, np.inf), processor_s(commands[case]) / SECONDS)
             if case != "pd":
                 check_earshot()
     return best
