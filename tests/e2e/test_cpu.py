@@ -88,7 +88,7 @@ def test_shares_agree_with_perf_record(attach, sink, tmp_path):
 def test_old_and_new_threads_children_and_plugins_are_followed(attach, sink):
     finish(*attach("./pie threads plugin; ./fixed minor; ./stripped major; ./linked major"))
     counts = sink.counts()
-    assert 300 < counts["cpu.in_thread"] < 500
+    assert 600 < counts["cpu.in_thread"] < 1000
     in_turn = ["cpu.in_thread", "cpu.in_plugin", "cpu.minor", "cpu.stripped", "cpu.major"]
     assert list(dict.fromkeys(run.type for run in sink.runs() if run.type != "cpu.sample")) == in_turn
     assert "no symbols" in sink.runs("cpu.stripped")[0].note

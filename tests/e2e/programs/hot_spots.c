@@ -41,7 +41,7 @@ static void *run_thread(void *is_early)
 {
 	if (is_early)
 		pthread_barrier_wait(&gate);
-	in_thread(STINT_MS);
+	in_thread(2L * STINT_MS); /* long beside the 60 ms and six samples that it takes to be named */
 	return NULL;
 }
 
