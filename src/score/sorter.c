@@ -1,5 +1,6 @@
 #include "score/sorter.h"
 
+#include "base/write_all.h"
 #include "score/packed.h"
 #include "score/scratch.h"
 
@@ -162,7 +163,7 @@ static int sort_block(struct sorter *sorter, struct problem *problem)
 
 static OUT_OF_LINE int write_block(struct sorter *sorter, struct problem *problem)
 {
-	const int error = sort_block(sorter, problem);
+	int error = sort_block(sorter, problem);
 
 	if (error)
 		return error;
@@ -176,13 +177,11 @@ static OUT_OF_LINE int write_block(struct sorter *sorter, struct problem *proble
 			                   "too many events are out of order; sort them by time first");
 		sorter->strands[sorter->n_strands++].origin = sorter->file_size;
 	}
-	for (size_t done = 0; done < sorter->used;) {
-		const ssize_t written = write(sorter->fd, sorter->block + done, sorter->used - done);
 
-		if (written < 0)
-			return fail(errno, problem);
-		done += (size_t)written;
-	}
+	error = write_all(sorter->fd, sorter->block, sorter->used);
+
+	if (error)
+		return fail(-error, problem);
 	sorter->file_size += (off_t)sorter->used;
 	sorter->strands[sorter->n_strands - 1].end = sorter->file_size;
 	sorter->last_written_ns = sorter->last_ns;
