@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What a server with nothing to play costs, beside a JACK client that does nothing on the same jackd.
+"""What a server with nothing to play costs, beside a JACK client that does nothing on a jackd of its own.
 
 Usage: idle.py BINDIR
 
@@ -13,7 +13,7 @@ import time
 
 sys.dont_write_bytecode = True
 from rig import Rig, Server, memory_mib, network, result, shares_of_core  # noqa: E402
-from harness.processes import hurry  # noqa: E402
+from harness.jack import Jackd  # noqa: E402
 
 PERIODS, LOOKS, LOOK_S, RING_OUT_S = (128, 1024), 5, 1, 3
 SHARE_MAX, RESIDENT_MAX_MIB, USUAL_LOCK_MIB = 0.005, 32, 8
@@ -23,6 +23,17 @@ def play(rig, server):
     if rig.simulate([server.port], hosts=8, rate=2000, interval=5, seconds=2).wait():
         sys.exit("fleet_sim failed")
     time.sleep(RING_OUT_S)
+
+
+def start_empty_client(rig, period):
+    """Of two clients on one jackd, the last to finish also pays for waking it, and that would always be the server."""
+    twin = Jackd(rig.spawn)
+    twin.name += "-twin"
+    twin.wrapper = ("env", f"JACK_DEFAULT_SERVER={twin.name}")
+    twin.start(period)
+    empty = twin.spawn(rig.programs / "jack_peer")
+    empty.wait_for("running")
+    return empty
 
 
 def excess(shares):
@@ -50,8 +61,7 @@ def main(bindir):
     for period in PERIODS:
         with Rig(bindir) as rig:
             server = rig.serve(period=period)
-            empty = rig.spawn(rig.programs / "jack_peer", preexec_fn=hurry)
-            empty.wait_for("running")
+            empty = start_empty_client(rig, period)
             looks = [look(server, empty, f"{period} frames, new")]
             play(rig, server)
             looks.append(look(server, empty, f"{period} frames, after playing"))

@@ -32,7 +32,7 @@ NAMINGS = {
     "types": ("time,type,quality", "db.query{0},{1:.3f}"),
     "sources": ("time,type,quality,source", "db.query,{1:.3f},host{0}/app"),
 }
-RATE, SECONDS, SCSYNTH_SECONDS, ROUNDS = 48000, 5, 2, 3
+RATE, SECONDS, SCSYNTH_SECONDS, ROUNDS = 48000, 5, 2, 9
 RIVALS = 4  # for the dearest other effect
 TAIL_S, LONE_GAP_S = 0.05, 0.05
 LIKENESS_MIN = 0.8
