@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 
-#include <math.h>
+#include <string.h>
 
 /* -1 dBFS, less a margin for rounding. */
 #define CEILING 0.8905F
@@ -23,13 +23,24 @@ void limiter_init(struct limiter *limiter, float block_s)
 		limiter->allowed[i] = 1;
 }
 
+void stereo_block_raise_peak(float *peak, const struct stereo_block *block)
+{
+	lanes highest = lanes_of(*peak);
+
+	for (size_t at = 0; at < sizeof(*block); at += sizeof(lanes)) {
+		lanes frames;
+
+		memcpy(&frames, (const char *)block + at, sizeof(frames));
+		highest = lanes_max(highest, lanes_abs(frames));
+	}
+	*peak = MAX(MAX(highest[0], highest[1]), MAX(highest[2], highest[3]));
+}
+
 static float allowed_gain(const struct stereo_block *block)
 {
 	float peak = CEILING;
 
-	for (int side = 0; side < 2; side++)
-		for (int i = 0; i < BLOCK_FRAMES; i++)
-			peak = MAX(peak, fabsf(block->side[side][i]));
+	stereo_block_raise_peak(&peak, block);
 	return CEILING / peak;
 }
 

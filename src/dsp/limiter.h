@@ -15,6 +15,9 @@ struct limiter {
 	unsigned hold_blocks, held_blocks;
 };
 
+/* [process] Raises *peak to the highest level in the block. */
+void stereo_block_raise_peak(float *peak, const struct stereo_block *block);
+
 void limiter_init(struct limiter *limiter, float block_s);
 
 /* [process] Looks at the newest block, and turns down the one that is due. Quiet audio is untouched. */

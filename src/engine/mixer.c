@@ -39,19 +39,6 @@ static void fade_stem(const struct bank_output *input, const struct channel *cha
 	}
 }
 
-static void raise_peak(float *peak, const struct stereo_block *block)
-{
-	lanes highest = lanes_of(*peak);
-
-	for (size_t at = 0; at < sizeof(*block); at += sizeof(lanes)) {
-		lanes frames;
-
-		memcpy(&frames, (const char *)block + at, sizeof(frames));
-		highest = lanes_max(highest, lanes_abs(frames));
-	}
-	*peak = MAX(MAX(highest[0], highest[1]), MAX(highest[2], highest[3]));
-}
-
 void mixer_finish_block(struct mixer *mixer, const struct channel channels[EFFECTS_MAX])
 {
 	struct mixer_block *newest = &mixer->block[mixer->due];
@@ -64,13 +51,13 @@ void mixer_finish_block(struct mixer *mixer, const struct channel channels[EFFEC
 
 		fade_stem(&mixer->gathered[effect], &channels[effect], &newest->stem[effect],
 		          &newest->master);
-		raise_peak(&mixer->peak[effect], &newest->stem[effect]);
+		stereo_block_raise_peak(&mixer->peak[effect], &newest->stem[effect]);
 	}
 	mixer->gathered_effects = 0;
 	mixer->due = (mixer->due + 1) % COUNT_OF(mixer->block);
 	limiter_apply(&mixer->limiter, &newest->master, &mixer->block[mixer->due].master);
 	if (mixer->block[mixer->due].sounding_effects)
-		raise_peak(&mixer->peak[EFFECTS_MAX], &mixer->block[mixer->due].master);
+		stereo_block_raise_peak(&mixer->peak[EFFECTS_MAX], &mixer->block[mixer->due].master);
 }
 
 static void copy_frames(const struct stereo_block *block, size_t from, size_t n_frames, float *const out[2],

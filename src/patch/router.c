@@ -32,6 +32,7 @@ struct router {
 	struct casting casting;
 	struct throttle throttle;
 	struct midi_notes notes;
+	bool has_controllers;
 	struct midi_rate rate[MIDI_KEYS];
 	struct {
 		uint64_t tenure;
@@ -192,6 +193,7 @@ static OUT_OF_LINE void play_midi(struct router *router, const struct mapping *m
 {
 	const int channel = mapping->channel.is_set ? mapping->channel.value - 1 : 0;
 
+	router->has_controllers |= mapping->cc.is_set;
 	if (mapping->cc.is_set)
 		midi_rate_add(&router->rate[midi_key(channel, mapping->cc.value)], events);
 	if (mapping->note.is_set && router->notes.sink)
@@ -297,6 +299,11 @@ void router_count(struct router *router, const struct events *events, int64_t no
 {
 	if (events->count)
 		cogs_count(router->cogs, events->type, events->source, events->count, now_ns);
+}
+
+bool router_has_controllers(const struct router *router)
+{
+	return router->has_controllers;
 }
 
 void router_controllers(const struct router *router, int64_t now_ns, uint8_t value[MIDI_KEYS])

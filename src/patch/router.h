@@ -40,6 +40,9 @@ void router_flush(struct router *router);
 /* Counts events for their cog without playing them. */
 void router_count(struct router *router, const struct events *events, int64_t now_ns);
 
+/* Whether any event has gone to a MIDI controller. Until then all are at 0. */
+bool router_has_controllers(const struct router *router);
+
 /* The value that each MIDI controller should have now. */
 void router_controllers(const struct router *router, int64_t now_ns, uint8_t value[MIDI_KEYS]);
 

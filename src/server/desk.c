@@ -98,9 +98,14 @@ void desk_follow_rates(struct desk *desk, int64_t now_ns)
 
 	desk_lock(desk);
 	desk_flush(desk, now_ns);
-	router_controllers(desk->router, now_ns, value);
+
+	const bool has_controllers = router_has_controllers(desk->router);
+
+	if (has_controllers)
+		router_controllers(desk->router, now_ns, value);
 	desk_unlock(desk);
-	midi_out_control(desk->stage->midi, value);
+	if (has_controllers)
+		midi_out_control(desk->stage->midi, value);
 }
 
 struct counters desk_counters(struct desk *desk)
