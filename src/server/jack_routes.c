@@ -7,10 +7,14 @@
 
 /* A port may refuse a connection for a while after it has appeared. */
 #define RETRY_NS NS_PER_S
+/* PipeWire shows a connection some time after it has agreed to it, and until then cannot take it away. */
+#define SHOWING_NS (5 * NS_PER_S)
 
 struct connection {
 	struct connection *next;
 	int effect, side;
+	int64_t shows_by_ns; /* or 0 once it has */
+	bool is_unwanted;
 	char peer[ROUTE_MAX + 1];
 };
 
@@ -66,14 +70,24 @@ static bool is_connected(const struct jack_routes *routes, const jack_port_t *ow
 	return port && jack_port_connected_to(own, jack_port_name(port));
 }
 
-/* If one comes back, somebody else has made it. */
-static void forget_lost_connections(struct jack_routes *routes)
+/* Takes away those that are unwanted, and forgets those that have gone: if one comes back, somebody else has
+ * made it. */
+static void review_connections(struct jack_routes *routes)
 {
+	routes->awaits_connection = false;
 	for (struct connection **link = &routes->made; *link;) {
-		const struct connection *made = *link;
+		struct connection *made = *link;
+		const jack_port_t *own = routes->ports->pair[made->effect].side[made->side];
+		const bool shows = is_connected(routes, own, made->peer);
+		const bool is_awaited = !shows && clock_now_ns() < made->shows_by_ns;
 
-		if (is_connected(routes, routes->ports->pair[made->effect].side[made->side], made->peer))
-			link = &(*link)->next;
+		if (shows)
+			made->shows_by_ns = 0;
+		if (shows && made->is_unwanted)
+			jack_disconnect(routes->ports->client, jack_port_name(own), made->peer);
+		routes->awaits_connection |= is_awaited;
+		if (is_awaited || (shows && !made->is_unwanted))
+			link = &made->next;
 		else
 			forget(link);
 	}
@@ -85,9 +99,13 @@ static void remember(struct jack_routes *routes, int effect, int side)
 
 	if (!made)
 		return;
-	*made = (struct connection){ .next = routes->made, .effect = effect, .side = side };
+	*made = (struct connection){ .next = routes->made,
+		                     .effect = effect,
+		                     .side = side,
+		                     .shows_by_ns = clock_now_ns() + SHOWING_NS };
 	memcpy(made->peer, routes->route[effect][side].peer, sizeof(made->peer));
 	routes->made = made;
+	review_connections(routes);
 }
 
 static void try_route(struct jack_routes *routes, int pair, int side)
@@ -165,8 +183,8 @@ void jack_routes_follow(struct jack_routes *routes, const struct preset *preset)
 {
 	const size_t n_appeared = routes->n_appeared;
 
-	if (atomic_exchange(&routes->has_lost_connection, false))
-		forget_lost_connections(routes);
+	if (atomic_exchange(&routes->has_lost_connection, false) || routes->awaits_connection)
+		review_connections(routes);
 	for (int effect = 0; effect < EFFECTS_MAX; effect++) {
 		for (int side = 0; side < 2; side++) {
 			const char *peer =
@@ -190,20 +208,10 @@ void jack_routes_replace(struct jack_routes *routes, const struct preset *preset
 	jack_client_t *client = routes->ports->client;
 	const struct preset_effect *slot = &preset->effect[effect];
 
-	if (atomic_exchange(&routes->has_lost_connection, false))
-		forget_lost_connections(routes);
-	for (struct connection **link = &routes->made; *link;) {
-		const struct connection *made = *link;
-		const jack_port_t *own = routes->ports->pair[made->effect].side[made->side];
-
-		if (made->effect != effect || is_same_port(client, made->peer, slot->route[made->side])) {
-			link = &(*link)->next;
-			continue;
-		}
-		if (own)
-			jack_disconnect(client, jack_port_name(own), made->peer);
-		forget(link);
-	}
+	for (struct connection *made = routes->made; made; made = made->next)
+		if (made->effect == effect)
+			made->is_unwanted = !is_same_port(client, made->peer, slot->route[made->side]);
+	review_connections(routes);
 	for (int side = 0; side < 2; side++)
 		aim(routes, effect, side, slot->route[side]);
 }

@@ -16,6 +16,7 @@ struct jack_routes {
 		bool is_due; /* still to be connected */
 	} route[N_PAIRS][2];
 	struct connection *made; /* a list of those that Earshot made, and so may take away */
+	bool awaits_connection;  /* one of them does not show yet */
 	int64_t retry_ns;
 
 	/* Written by JACK's notification thread, and read up to n_noticed by the control thread. */

@@ -158,6 +158,18 @@ def test_only_its_own_connections_are_taken_away(audio, serve):
     expect_peers(audio, "bell", [[left], []])
 
 
+def test_a_route_that_pipewire_is_slow_to_show_is_still_taken_away(pipewire, serve):
+    """On a busy machine, about one round in thirty hears of the old connection's end before the new one shows."""
+    left, right = pipewire.speakers
+    server = serve()
+    for _ in range(50):
+        for route in ((left, right), (right, left)):
+            server.ctl("route", "bell", *route)
+            expect_peers(pipewire, "bell", each(route))
+        server.ctl("unroute", "bell")
+        expect_peers(pipewire, "bell", NOWHERE)
+
+
 def test_a_preset_makes_routes_and_takes_none_away(audio, serve, monkeypatch, tmp_path):
     left, right = audio.speakers
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
