@@ -32,6 +32,7 @@ threaded_tests =
 benchmarks =
 
 include src/base/local.am
+include src/net/local.am
 include src/wire/local.am
 include src/lib/local.am
 include src/bus/local.am
@@ -45,6 +46,7 @@ include probes/preload/local.am
 include probes/relay/local.am
 if SERVER
 include src/server/local.am
+include src/osc/local.am
 include src/insight/local.am
 include src/score/local.am
 include src/patch/local.am

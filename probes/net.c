@@ -1,6 +1,8 @@
 /* earshot-net: packets, connections, resets, retransmits and DNS queries, through libpcap. */
 #include "probes/net/feed.h"
 
+#include "net/address.h"
+
 #include <argz.h>
 #include <arpa/inet.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 #include "base/seed.h"
 #include "base/signals.h"
 #include "lib/outlet.h"
+#include "net/address_option.h"
 #include "probes/relay/inlet.h"
 #include "probes/relay/uplink.h"
 

@@ -4,6 +4,7 @@
 #include "probes/net/capture.h"
 
 #include <ifaddrs.h>
+#include <netinet/in.h>
 #include <netpacket/packet.h>
 
 #define DROPS_QUIET_NS (10 * NS_PER_S)

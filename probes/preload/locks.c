@@ -8,14 +8,14 @@
 static int waited(int error, int64_t began_ns, const void *lock)
 {
 	if (!error || error == ETIMEDOUT || error == EOWNERDEAD)
-		tray_put_call(LOCK_WAIT, began_ns, subject_of_lock, lock);
+		event_buffer_put_call(LOCK_WAIT, began_ns, subject_of_lock, lock);
 	return error;
 }
 
 #define LOCK_HOOK(name, try, arguments, ...)                                                                 \
 	HOOK(int, name, __VA_ARGS__)                                                                         \
 	{                                                                                                    \
-		if (!tray_wants(LOCK_WAIT))                                                                  \
+		if (!event_buffer_wants(LOCK_WAIT))                                                          \
 			return NEXT(name) arguments;                                                         \
 		const int error = try(lock);                                                                 \
 		if (!error || error == EOWNERDEAD || error == ENOTRECOVERABLE)                               \

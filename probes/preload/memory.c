@@ -1,12 +1,12 @@
 /* mem.alloc and mem.free. The memory is that of whichever allocator comes next. */
-#include "probes/preload/tray.h"
+#include "probes/preload/event_buffer.h"
 
 #include <dlfcn.h>
 
 static void *allocated(void *block, size_t size)
 {
-	if (block && tray_wants(MEM_ALLOC))
-		tray_put_size(MEM_ALLOC, size);
+	if (block && event_buffer_wants(MEM_ALLOC))
+		event_buffer_put_size(MEM_ALLOC, size);
 	return block;
 }
 
@@ -20,8 +20,8 @@ static size_t size_of(void *block)
 
 HOOK(void, free, void *block)
 {
-	if (block && tray_wants(MEM_FREE))
-		tray_put_size(MEM_FREE, size_of(block));
+	if (block && event_buffer_wants(MEM_FREE))
+		event_buffer_put_size(MEM_FREE, size_of(block));
 	NEXT(free)(block);
 }
 
@@ -54,12 +54,12 @@ HOOK(void *, calloc, size_t count, size_t size)
  * leak. glibc's reallocarray() comes here too. */
 HOOK(void *, realloc, void *old, size_t size)
 {
-	const bool is_freeing = old && tray_wants(MEM_FREE);
+	const bool is_freeing = old && event_buffer_wants(MEM_FREE);
 	const size_t old_size = is_freeing ? size_of(old) : 0;
 	void *block = NEXT(realloc)(old, size);
 
 	if (is_freeing && (block || !size))
-		tray_put_size(MEM_FREE, old_size);
+		event_buffer_put_size(MEM_FREE, old_size);
 	return allocated(block, size);
 }
 

@@ -14,8 +14,8 @@ static void put_open(int64_t began_ns, const char *path, bool has_failed)
 	const bool is_readable = !has_failed || (errno != EFAULT && errno != EINVAL &&
 	                                         errno != ENAMETOOLONG && errno != ENOMEM);
 
-	if (tray_wants(FS_OPEN))
-		tray_put_call(FS_OPEN, began_ns, subject_of_path, is_readable ? path : "");
+	if (event_buffer_wants(FS_OPEN))
+		event_buffer_put_call(FS_OPEN, began_ns, subject_of_path, is_readable ? path : "");
 }
 
 static int opened(int fd, int64_t began_ns, const char *path)

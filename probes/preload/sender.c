@@ -2,8 +2,8 @@
 
 #include "lib/thread.h"
 #include "probes/preload/descriptor.h"
+#include "probes/preload/event_buffer.h"
 #include "probes/preload/spans.h"
-#include "probes/preload/tray.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -48,13 +48,13 @@ static void begin_interlude(struct interlude *interlude)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &interlude->signals);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &interlude->cancel_state);
-	interlude->was_own_work = tray_is_own_work;
-	tray_is_own_work = true;
+	interlude->was_own_work = event_buffer_is_own_work;
+	event_buffer_is_own_work = true;
 }
 
 static void end_interlude(const struct interlude *interlude)
 {
-	tray_is_own_work = interlude->was_own_work;
+	event_buffer_is_own_work = interlude->was_own_work;
 	pthread_sigmask(SIG_SETMASK, &interlude->signals, NULL);
 	pthread_setcancelstate(interlude->cancel_state, NULL);
 	errno = interlude->saved_errno;
@@ -120,12 +120,12 @@ static bool send_whole_spans(void)
 /* The next span begins with the event that ends the silence. */
 static void sleep_through_silence(void)
 {
-	if (tray_first_event_ns() == INT64_MAX)
+	if (event_buffer_first_event_ns() == INT64_MAX)
 		wait_for_change(SENDER_ASLEEP, batcher.heartbeat_ns);
 	change_state(SENDER_ASLEEP, SENDER_AWAKE);
 
 	const int64_t now_ns = clock_now_ns();
-	const int64_t first_ns = tray_first_event_ns();
+	const int64_t first_ns = event_buffer_first_event_ns();
 
 	sent_until_ns = CLAMP(first_ns, sent_until_ns, now_ns);
 }
@@ -154,7 +154,7 @@ static void send_until_stopped(void)
 
 static void *run(void *unused)
 {
-	tray_is_own_work = true;
+	event_buffer_is_own_work = true;
 	thread_id = gettid();
 	prctl(PR_SET_NAME, "earshot-preload");
 	/* Before Linux 5.9 this fails, and the outlet's own check has to do. */
@@ -305,7 +305,7 @@ void sender_forget_parent(void)
 	turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	has_thread = false;
 	has_main_ended = false;
-	tray_forget_all();
+	event_buffer_forget_all();
 	begin_process();
 	end_interlude(&interlude);
 }

@@ -5,7 +5,7 @@
  * has no such thread, those that start, stop or wait for it do nothing. */
 #pragma once
 
-#include "base/address.h"
+#include "net/address.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 #include "probes/preload/spans.h"
 
-#include "probes/preload/tray.h"
+#include "probes/preload/event_buffer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -24,9 +24,9 @@ struct peak {
 	char note[WIRE_TEXT_MAX + 1];
 };
 
-static struct tray_contents taken[N_KINDS];
+static struct event_buffer_contents taken[N_KINDS];
 static struct peak peaks[N_KINDS];
-static struct gathering *gatherings[N_KINDS];
+static struct run_builder *builders[N_KINDS];
 
 unsigned spans_kinds_in(const char *list)
 {
@@ -45,24 +45,24 @@ unsigned spans_kinds_in(const char *list)
 
 void spans_init(void)
 {
-	static alignas(struct gathering) char memory[N_KINDS][sizeof(struct gathering)];
-	static struct timed_tick ticks[N_KINDS][GATHERING_TICKS_MAX];
+	static alignas(struct run_builder) char memory[N_KINDS][sizeof(struct run_builder)];
+	static struct timed_tick ticks[N_KINDS][RUN_BUILDER_TICKS_MAX];
 
 	for (size_t kind = 0; kind < N_KINDS; kind++) {
-		gatherings[kind] = (struct gathering *)memory[kind];
-		gathering_init(gatherings[kind], text_of(types[kind]), ticks[kind]);
+		builders[kind] = (struct run_builder *)memory[kind];
+		run_builder_init(builders[kind], text_of(types[kind]), ticks[kind]);
 		peaks[kind].quality = -1;
 	}
 }
 
 /* In whole numbers, which the program's locale does not change. */
-static void write_note(char note[WIRE_TEXT_MAX + 1], enum kind kind, const struct tray_peak *peak)
+static void write_note(char note[WIRE_TEXT_MAX + 1], enum kind kind, const struct event_buffer_peak *peak)
 {
 	static const char *const units[] = { "ns", "µs", "ms", "s" };
 	uint64_t figure = peak->figure;
 	size_t unit = 0;
 
-	if (tray_holds_sizes(kind)) {
+	if (event_buffer_holds_sizes(kind)) {
 		snprintf(note, WIRE_TEXT_MAX + 1, "%" PRIu64 " byte%s", figure, figure == 1 ? "" : "s");
 		return;
 	}
@@ -74,8 +74,8 @@ static void write_note(char note[WIRE_TEXT_MAX + 1], enum kind kind, const struc
 
 static void renew_peak(enum kind kind)
 {
-	const struct tray_peak *latest = &taken[kind].peak;
-	const float quality = tray_quality(kind, latest->figure);
+	const struct event_buffer_peak *latest = &taken[kind].peak;
+	const float quality = event_buffer_quality(kind, latest->figure);
 	struct peak *peak = &peaks[kind];
 
 	if (peak->is_old || peak->is_timed)
@@ -90,7 +90,7 @@ static void renew_peak(enum kind kind)
 
 static void gather_ticks(enum kind kind, int64_t end_ns, uint64_t *random)
 {
-	struct tray_contents *contents = &taken[kind];
+	struct event_buffer_contents *contents = &taken[kind];
 	struct peak *peak = &peaks[kind];
 	size_t n_left = 0;
 
@@ -100,8 +100,8 @@ static void gather_ticks(enum kind kind, int64_t end_ns, uint64_t *random)
 		if (tick.time_ns >= end_ns)
 			contents->ticks[n_left++] = tick;
 		else
-			gathering_tick(gatherings[kind], tick,
-			               text_of(tick.quality == peak->quality ? peak->note : ""), random);
+			run_builder_tick(builders[kind], tick,
+			                 text_of(tick.quality == peak->quality ? peak->note : ""), random);
 	}
 	contents->n_ticks = n_left;
 }
@@ -117,7 +117,7 @@ static bool is_peak_a_tick(enum kind kind)
 /* One span's share of what was counted. The first takes the peak, unless a tick has it. */
 static void gather_counted(enum kind kind, uint64_t n_spans)
 {
-	struct tray_contents *contents = &taken[kind];
+	struct event_buffer_contents *contents = &taken[kind];
 
 	if (!contents->n_counted)
 		return;
@@ -125,11 +125,11 @@ static void gather_counted(enum kind kind, uint64_t n_spans)
 	const uint64_t share = (contents->n_counted + n_spans - 1) / n_spans;
 	const double mean = contents->counted_sum / (double)contents->n_counted;
 	struct peak *peak = &peaks[kind];
-	const bool is_all_at_peak = fabs(peak->quality - mean) < 0.5 / TRAY_STEPS;
+	const bool is_all_at_peak = fabs(peak->quality - mean) < 0.5 / EVENT_BUFFER_STEPS;
 	const bool has_peak = is_all_at_peak || (!peak->is_timed && peak->quality > mean);
 
-	gathering_count(gatherings[kind], share, (float)mean, has_peak ? peak->quality : 0,
-	                text_of(has_peak ? peak->note : ""));
+	run_builder_count(builders[kind], share, (float)mean, has_peak ? peak->quality : 0,
+	                  text_of(has_peak ? peak->note : ""));
 	if (has_peak && !peak->is_timed)
 		peak->quality = -1;
 	contents->n_counted -= share;
@@ -143,7 +143,7 @@ bool spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns)
 	int64_t n_spans = MIN(n_due, SPANS_MAX);
 
 	for (enum kind kind = 0; kind < N_KINDS; kind++) {
-		tray_take(kind, until_ns, until_ns - from_ns, &taken[kind]);
+		event_buffer_take(kind, until_ns, until_ns - from_ns, &taken[kind]);
 		renew_peak(kind);
 		peaks[kind].is_timed = is_peak_a_tick(kind);
 	}
@@ -154,7 +154,7 @@ bool spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns)
 		for (enum kind kind = 0; kind < N_KINDS; kind++) {
 			gather_ticks(kind, end_ns, &batcher->random);
 			gather_counted(kind, (uint64_t)n_spans);
-			batcher_include(batcher, gatherings[kind]);
+			batcher_include(batcher, builders[kind]);
 		}
 		batcher_send(batcher, from_ns, end_ns);
 	}

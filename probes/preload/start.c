@@ -1,9 +1,9 @@
 /* Starts the sender in a new program, and in the child of a fork(). */
 #include "lib/thread.h"
+#include "probes/preload/event_buffer.h"
 #include "probes/preload/partings.h"
 #include "probes/preload/sender.h"
 #include "probes/preload/spans.h"
-#include "probes/preload/tray.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,9 +15,9 @@ static pthread_key_t main_thread_key;
 
 bool earshot_preload_ignore(bool is_ignored)
 {
-	const bool was_ignored = tray_is_own_work;
+	const bool was_ignored = event_buffer_is_own_work;
 
-	tray_is_own_work = is_ignored;
+	event_buffer_is_own_work = is_ignored;
 	return was_ignored;
 }
 
@@ -64,7 +64,7 @@ static int set_up(struct problem *problem)
 	    at_quick_exit(sender_finish))
 		return problem_set(problem, -ENOMEM, "out of memory");
 	mark_main_thread();
-	tray_omitted = spans_kinds_in(secure_getenv("EARSHOT_OMIT"));
+	event_buffer_omitted = spans_kinds_in(secure_getenv("EARSHOT_OMIT"));
 	sender_init(&server, source && *source ? source : batcher_default_source(default_source, NULL));
 	sender_resume();
 	partings_catch();
@@ -76,12 +76,12 @@ __attribute__((constructor)) static void start(void)
 	const int saved_errno = errno;
 	struct problem problem;
 
-	tray_is_own_work = true;
+	event_buffer_is_own_work = true;
 	hook_find_all();
 	if (set_up(&problem)) {
 		dprintf(STDERR_FILENO, "earshot-preload: %s\n", problem.text);
 	}
-	tray_is_own_work = false;
+	event_buffer_is_own_work = false;
 	errno = saved_errno;
 }
 

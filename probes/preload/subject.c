@@ -1,7 +1,7 @@
 #include "probes/preload/subject.h"
 
-#include "base/address.h"
 #include "base/clock.h"
+#include "net/address.h"
 
 #include <sys/un.h>
 #include <unistd.h>
@@ -21,22 +21,22 @@ static char *write_number(char *at, uint64_t number, unsigned base)
 	return at + length;
 }
 
-void subject_of_path(char subject[TRAY_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
+void subject_of_path(char subject[EVENT_BUFFER_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
 {
 	const char *path = what;
 	const size_t length = strlen(path);
 
 	(void)duration_ns;
-	if (length >= TRAY_SUBJECT_SIZE) {
+	if (length >= EVENT_BUFFER_SUBJECT_SIZE) {
 		subject = stpcpy(subject, "...");
-		path += length - (TRAY_SUBJECT_SIZE - sizeof("..."));
+		path += length - (EVENT_BUFFER_SUBJECT_SIZE - sizeof("..."));
 		while ((*path & 0xc0) == 0x80)
 			path++;
 	}
 	stpcpy(subject, path);
 }
 
-void subject_of_descriptor(char subject[TRAY_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
+void subject_of_descriptor(char subject[EVENT_BUFFER_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
 {
 	const int fd = *(const int *)what;
 	char link[sizeof("/proc/thread-self/fd/4294967295")];
@@ -44,7 +44,7 @@ void subject_of_descriptor(char subject[TRAY_SUBJECT_SIZE], const void *what, ui
 
 	if (duration_ns >= SLOW_NS) {
 		write_number(stpcpy(link, "/proc/thread-self/fd/"), (unsigned)fd, 10);
-		length = readlink(link, subject, TRAY_SUBJECT_SIZE - 1);
+		length = readlink(link, subject, EVENT_BUFFER_SUBJECT_SIZE - 1);
 	}
 	if (length > 0)
 		subject[length] = '\0';
@@ -67,7 +67,7 @@ static char *write_ipv6(char *at, const struct in6_addr *host)
 	return stpcpy(at, "]");
 }
 
-void subject_of_peer(char subject[TRAY_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
+void subject_of_peer(char subject[EVENT_BUFFER_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
 {
 	const struct endpoint *peer = what;
 	const char *path = ((const struct sockaddr_un *)what)->sun_path;
@@ -82,7 +82,7 @@ void subject_of_peer(char subject[TRAY_SUBJECT_SIZE], const void *what, uint64_t
 		stpcpy(stpcpy(subject, *path ? "" : "@"), *path ? path : path + 1);
 }
 
-void subject_of_lock(char subject[TRAY_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
+void subject_of_lock(char subject[EVENT_BUFFER_SUBJECT_SIZE], const void *what, uint64_t duration_ns)
 {
 	(void)duration_ns;
 	write_number(stpcpy(subject, "lock 0x"), (uintptr_t)what, 16);

@@ -11,8 +11,9 @@
 
 static enum kind choose(int fd, enum kind of_file, enum kind of_socket)
 {
-	return (tray_wants(of_file) || tray_wants(of_socket)) && descriptor_is_socket(fd) ? of_socket
-	                                                                                  : of_file;
+	return (event_buffer_wants(of_file) || event_buffer_wants(of_socket)) && descriptor_is_socket(fd)
+	               ? of_socket
+	               : of_file;
 }
 
 #define READING choose(fd, FS_READ, NET_RX)
@@ -23,11 +24,11 @@ static enum kind choose(int fd, enum kind of_file, enum kind of_socket)
 	HOOK(type, name, __VA_ARGS__)                                                                        \
 	{                                                                                                    \
 		const enum kind kind = which;                                                                \
-		if (!tray_wants(kind))                                                                       \
+		if (!event_buffer_wants(kind))                                                               \
 			return NEXT(name) arguments;                                                         \
 		const int64_t began_ns = clock_now_ns();                                                     \
 		const type result = NEXT(name) arguments;                                                    \
-		tray_put_call(kind, began_ns, subject_of_descriptor, &fd);                                   \
+		event_buffer_put_call(kind, began_ns, subject_of_descriptor, &fd);                           \
 		return result;                                                                               \
 	}
 
@@ -95,8 +96,8 @@ HOOK(int, msync, void *start, size_t size, int flags)
 	const int64_t began_ns = clock_now_ns();
 	const int result = NEXT(msync)(start, size, flags);
 
-	if (tray_wants(FS_SYNC))
-		tray_put_call(FS_SYNC, began_ns, subject_of_path, "a mapped file");
+	if (event_buffer_wants(FS_SYNC))
+		event_buffer_put_call(FS_SYNC, began_ns, subject_of_path, "a mapped file");
 	return result;
 }
 
@@ -105,8 +106,8 @@ HOOK(void, sync, void)
 	const int64_t began_ns = clock_now_ns();
 
 	NEXT(sync)();
-	if (tray_wants(FS_SYNC))
-		tray_put_call(FS_SYNC, began_ns, subject_of_path, "every file system");
+	if (event_buffer_wants(FS_SYNC))
+		event_buffer_put_call(FS_SYNC, began_ns, subject_of_path, "every file system");
 }
 
 HOOK(int, connect, int fd, const struct sockaddr *peer, socklen_t length)
@@ -115,11 +116,11 @@ HOOK(int, connect, int fd, const struct sockaddr *peer, socklen_t length)
 	const int result = NEXT(connect)(fd, peer, length);
 	struct sockaddr_storage copy = { 0 };
 
-	if (!tray_wants(NET_CONNECT))
+	if (!event_buffer_wants(NET_CONNECT))
 		return result;
 	/* After these errors the kernel may not have read the address, so it may not be readable. */
 	if (peer && (!result || (errno != EFAULT && errno != EBADF && errno != EINVAL)))
 		memcpy(&copy, peer, MIN(length, sizeof(copy) - 1));
-	tray_put_call(NET_CONNECT, began_ns, subject_of_peer, &copy);
+	event_buffer_put_call(NET_CONNECT, began_ns, subject_of_peer, &copy);
 	return result;
 }

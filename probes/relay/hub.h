@@ -2,7 +2,7 @@
  * the interval. It reads no clock. */
 #pragma once
 
-#include "base/allow.h"
+#include "net/allow.h"
 #include "probes/relay/proxy.h"
 
 #define HUB_NEVER INT64_MAX

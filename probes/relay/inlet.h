@@ -1,7 +1,7 @@
 /* The relay's listening sockets, read many datagrams at a time. */
 #pragma once
 
-#include "base/listener.h"
+#include "net/listener.h"
 #include "probes/relay/hub.h"
 
 enum { INLET_DATAGRAMS_AT_ONCE = 64 };

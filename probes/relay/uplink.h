@@ -1,8 +1,8 @@
 /* Where the relay's batches go: NATS, or a UDP address, many datagrams at a time. */
 #pragma once
 
-#include "base/address.h"
 #include "bus/bus.h"
+#include "net/address.h"
 #include "probes/relay/proxy.h"
 
 enum { UPLINK_DATAGRAMS_AT_ONCE = 64 };

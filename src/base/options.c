@@ -133,16 +133,6 @@ long options_integer(const struct options *options, long low, long high)
 	return value;
 }
 
-struct address options_address(const struct options *options, uint16_t default_port)
-{
-	struct address address;
-	struct problem problem;
-
-	if (address_parse(&address, options->value, default_port, &problem))
-		options_refuse(options, "--%s: %s", options->spec->name, problem.text);
-	return address;
-}
-
 void options_limit_operands(const struct options *options, int most)
 {
 	if (options->n_operands > most)

@@ -1,7 +1,11 @@
 /* Command lines, from one table that serves both parsing and --help. Wrong usage exits with status 2. */
 #pragma once
 
-#include "base/address.h"
+#include "base/macros.h"
+#include "base/problem.h"
+
+#include <stdbool.h>
+#include <stddef.h>
 
 #include <stddef.h>
 
@@ -43,7 +47,6 @@ int options_next(struct options *options);
 /* The latest option's value, which must be within [low, high]. */
 double options_number(const struct options *options, double low, double high);
 long options_integer(const struct options *options, long low, long high);
-struct address options_address(const struct options *options, uint16_t default_port);
 
 /* Refuses more operands than that. */
 void options_limit_operands(const struct options *options, int most);

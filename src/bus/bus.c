@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/signals.h"
-#include "bus/keeper.h"
+#include "bus/reconnect.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -24,13 +24,13 @@ static int prepare(struct bus_nodes *nodes, const char *url, struct problem *pro
 	if (error)
 		return error;
 
-	const struct line_target first = {
+	const struct connection_target first = {
 		.address = nodes->address[0],
 		.tls_name = nodes->address[0].host,
 		.wants_tls = nodes->wants_tls,
 	};
 
-	return line_check(&first, problem);
+	return connection_check(&first, problem);
 }
 
 int bus_check(const struct bus_settings *settings, struct problem *problem)
@@ -52,10 +52,10 @@ static int start(struct bus *bus, struct problem *problem)
 	/* A fleet with one list spreads over its nodes. */
 	bus->turn = (size_t)(clock_now_ns() / NS_PER_US);
 	bus->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	error = bus->wake_fd < 0 ? errno : pthread_create(&bus->keeper, NULL, keeper_run, bus);
+	error = bus->wake_fd < 0 ? errno : pthread_create(&bus->reconnect, NULL, reconnect_run, bus);
 	if (error)
 		return problem_set(problem, -error, "cannot start a thread for NATS: %s", strerror(error));
-	pthread_setname_np(bus->keeper, "nats");
+	pthread_setname_np(bus->reconnect, "nats");
 	return 0;
 }
 
@@ -106,7 +106,7 @@ int bus_publish(struct bus *bus, struct text source, const uint8_t *batch, size_
 	if (bus->is_connected)
 		status = libnats.natsConnection_Publish(bus->line.connection, subject, batch, (int)size);
 	if (status != NATS_OK && status != NATS_MAX_PAYLOAD)
-		keeper_give_up_line(bus);
+		reconnect_give_up_line(bus);
 	pthread_mutex_unlock(&bus->lock);
 	if (status == NATS_MAX_PAYLOAD)
 		return -EMSGSIZE;
@@ -117,7 +117,7 @@ int bus_flush(struct bus *bus, int64_t patience_ns)
 {
 	pthread_mutex_lock(&bus->lock);
 
-	const int error = bus->is_connected ? line_ping(&bus->line, patience_ns) : -ENOTCONN;
+	const int error = bus->is_connected ? connection_ping(&bus->line, patience_ns) : -ENOTCONN;
 
 	pthread_mutex_unlock(&bus->lock);
 	return error;
@@ -184,7 +184,7 @@ uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct b
 		libnats.natsSubscription_GetDropped(bus->line.subscription[i], &count);
 		n_dropped += (uint64_t)count;
 		if (!empty_queue(bus, bus->line.subscription[i], &spent, take, context))
-			keeper_give_up_line(bus);
+			reconnect_give_up_line(bus);
 	}
 	destroy_spent(&spent);
 	bus->queue_vouched_ns = vouched_ns;
@@ -203,9 +203,9 @@ void bus_close(struct bus *bus)
 
 	bus->is_closing = true;
 	eventfd_write(bus->wake_fd, 1);
-	/* A name lookup or a TLS handshake may take longer. The keeper then keeps the memory. */
-	if (pthread_timedjoin_np(bus->keeper, NULL, &until))
-		pthread_detach(bus->keeper);
+	/* A name lookup or a TLS handshake may take longer. The reconnect then keeps the memory. */
+	if (pthread_timedjoin_np(bus->reconnect, NULL, &until))
+		pthread_detach(bus->reconnect);
 	else
 		bus_free(bus);
 }

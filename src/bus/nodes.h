@@ -1,8 +1,8 @@
 /* URL on a command line: [nats://|tls://]HOST[:PORT], or several with commas between them. */
 #pragma once
 
-#include "base/address.h"
 #include "base/text.h"
+#include "net/address.h"
 
 enum {
 	BUS_PORT = 4222,

@@ -4,7 +4,7 @@
 #include "cli/session/scene_player.h"
 #include "demo/scene.h"
 #include "demo/sweep.h"
-#include "patch/mix.h"
+#include "patch/preset/mix.h"
 
 #include <stdio.h>
 

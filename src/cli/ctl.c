@@ -6,6 +6,7 @@
 #include "cli/ctl/order.h"
 #include "cli/ctl/stats_print.h"
 #include "cli/ctl/what_print.h"
+#include "net/address_option.h"
 
 enum { OSC, JSON };
 enum { NEGATIVE_NUMBERS_MAX = 4, NUMBER_SIZE = 32 };

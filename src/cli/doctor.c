@@ -4,10 +4,11 @@
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/run/crew.h"
 #include "cli/run/preloading.h"
+#include "cli/run/probe_procs.h"
 #include "config.h"
 #include "lib/outlet.h"
+#include "net/address_option.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,22 +70,22 @@ static bool check_variable(void)
 /* Only the probe knows all that it needs, so it is attached to us, and its refusal is the finding. */
 static int try_probe(enum probe_id id, struct problem *problem)
 {
-	const struct crew_spec spec = { .pid = getpid(),
-		                        .server = "-",
-		                        .messages = memfd_create("messages", MFD_CLOEXEC) };
-	struct crew crew;
+	const struct probe_procs_spec spec = { .pid = getpid(),
+		                               .server = "-",
+		                               .messages = memfd_create("messages", MFD_CLOEXEC) };
+	struct probe_procs procs;
 
 	if (spec.messages < 0)
 		return problem_set(problem, -errno, "cannot try it: %s", strerror(errno));
-	crew_start(&crew, PROBE_BIT(id), &spec);
-	crew_stop(&crew);
+	probe_procs_start(&procs, PROBE_BIT(id), &spec);
+	probe_procs_stop(&procs);
 
 	const ssize_t size = pread(spec.messages, problem->text, sizeof(problem->text) - 1, 0);
 
 	close(spec.messages);
 	problem->text[MAX(size, 0)] = '\0';
 	problem->text[strcspn(problem->text, "\n")] = '\0';
-	if (crew.attached)
+	if (procs.attached)
 		return 0;
 	return size > 0 ? -EPERM : problem_set(problem, -EIO, "it did not attach: run it alone to see why");
 }
@@ -97,7 +98,7 @@ static bool check_probe(enum probe_id id)
 	struct problem problem = { "" };
 
 	if (id == PROBE_PRELOAD ? preloading_find(path, &problem)
-	                        : crew_find(id, path, &problem) || try_probe(id, &problem))
+	                        : probe_procs_find(id, path, &problem) || try_probe(id, &problem))
 		return doctor_say(is_default ? VERDICT_FAULT : VERDICT_LACK, facts->name, "%s", problem.text);
 	return doctor_say(VERDICT_OK, facts->name, "hears %s%s%s%s%s", facts->hears,
 	                  is_default ? "" : ", with --probes ", is_default ? "" : facts->name,

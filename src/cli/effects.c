@@ -3,7 +3,7 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "dsp/effect.h"
-#include "patch/preset.h"
+#include "patch/preset/preset.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "score/cell_escape.h"
+#include "score/csv/cell_escape.h"
 
 #include <errno.h>
 #include <inttypes.h>

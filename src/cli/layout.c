@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/layout/pages.h"
 #include "cli/outputs.h"
-#include "patch/preset_file.h"
-#include "patch/preset_path.h"
+#include "patch/file/preset_file.h"
+#include "patch/file/preset_path.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/outputs.h"
 
 #include "engine/capacity.h"
-#include "score/take_file.h"
+#include "score/recording/recording_file.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -174,7 +174,7 @@ int outputs_open(const char *path, struct problem *problem)
 	for (size_t i = 0; i < n_inputs; i++)
 		if (S_ISREG(status.st_mode) && is_same_file(&status, &inputs[i]))
 			return problem_set(problem, -EEXIST, "will not write %s: it is also an input", path);
-	if (take_protect(path, problem))
+	if (recording_protect(path, problem))
 		return -EEXIST;
 	/* A file with no name left, reached through /dev/stdout, has no place to be put in. */
 	if (S_ISREG(status.st_mode) && status.st_nlink)

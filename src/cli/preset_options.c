@@ -1,7 +1,8 @@
 #include "cli/preset_options.h"
 
 #include "base/report.h"
-#include "patch/preset_file.h"
+#include "patch/file/preset_file.h"
+#include "patch/preset/preset_map.h"
 
 #include <stdlib.h>
 

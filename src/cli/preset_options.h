@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/options.h"
-#include "patch/preset.h"
+#include "patch/preset/preset.h"
 
 /* Starts zeroed. Borrows the command line. */
 struct preset_options {

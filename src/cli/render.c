@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/outputs.h"
-#include "cli/performance.h"
+#include "cli/score_render.h"
 #include "score/wav.h"
 
 #include <errno.h>
@@ -194,16 +194,16 @@ static int write_chunk(void *context, const struct player_chunk *chunk)
 	return error;
 }
 
-static int render(struct request *request, struct performance *performance, struct score *score,
+static int render(struct request *request, struct score_render *rendering, struct score *score,
                   struct problem *problem)
 {
 	struct takes takes = { .problem = problem };
 
-	performance_begin(performance, score, request->range.from_ns);
-	request->range.lead_ns = performance_lead_ns(performance, &request->range);
+	score_render_begin(rendering, score, request->range.from_ns);
+	request->range.lead_ns = score_render_lead_ns(rendering, &request->range);
 
-	int error = open_takes(&takes, request, performance->preset, score);
-	const struct performance_output output = {
+	int error = open_takes(&takes, request, rendering->preset, score);
+	const struct score_render_output output = {
 		.sample_rate = request->sample_rate,
 		.with_stems = request->stems != NULL,
 		.end_frame = takes.end_frame,
@@ -212,7 +212,7 @@ static int render(struct request *request, struct performance *performance, stru
 	};
 
 	if (!error)
-		error = performance_play(performance, &request->range, &output, problem);
+		error = score_render_play(rendering, &request->range, &output, problem);
 	error = close_takes(&takes, error);
 	if (!error)
 		error = outputs_commit(problem);
@@ -223,7 +223,7 @@ static int render(struct request *request, struct performance *performance, stru
 int render_main(int argc, char **argv)
 {
 	struct request request = { .range = INPUT_WHOLE, .sample_rate = 48000 };
-	struct performance performance = { 0 };
+	struct score_render rendering = { 0 };
 	struct score *score = NULL;
 	struct problem problem;
 
@@ -231,13 +231,13 @@ int render_main(int argc, char **argv)
 	/* A limit on file size then shows as a failed write. */
 	signal(SIGXFSZ, SIG_IGN);
 
-	int error = performance_load(&performance, &request.preset, &problem);
+	int error = score_render_load(&rendering, &request.preset, &problem);
 
 	if (!error)
 		error = read_score(&request, &score, &problem);
 	if (!error)
-		error = render(&request, &performance, score, &problem);
+		error = render(&request, &rendering, score, &problem);
 	score_close(score);
-	performance_end(&performance);
+	score_render_end(&rendering);
 	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/run/far.h"
-#include "cli/run/hearing.h"
+#include "cli/run/local_run.h"
 #include "cli/run/via.h"
 
 #include <limits.h>
@@ -31,7 +31,7 @@ static const struct usage usage = {
 
 struct request {
 	struct session session;
-	struct hearing hearing;
+	struct local_run local;
 	const char *probes, *pid, *via; /* as they were typed */
 	bool is_far_end;
 };
@@ -42,12 +42,12 @@ static void take_option(struct request *request, const struct options *options, 
 
 	switch (index) {
 	case PROBES:
-		if (probe_choice_parse(&request->hearing.probes, options->value, &problem))
+		if (probe_choice_parse(&request->local.probes, options->value, &problem))
 			options_refuse(options, "--probes: %s", problem.text);
 		request->probes = options->value;
 		break;
 	case PID:
-		request->hearing.pid = (pid_t)options_integer(options, 1, INT_MAX);
+		request->local.pid = (pid_t)options_integer(options, 1, INT_MAX);
 		request->pid = options->value;
 		break;
 	case VIA:
@@ -69,7 +69,7 @@ static void read_request(struct request *request, int argc, char **argv)
 {
 	struct options options;
 
-	*request = (struct request){ .probes = "default", .hearing.probes = PROBES_DEFAULT };
+	*request = (struct request){ .probes = "default", .local.probes = PROBES_DEFAULT };
 	options_init(&options, &usage, argc, argv);
 	for (int index; (index = options_next(&options)) != OPTIONS_END;)
 		take_option(request, &options, index);
@@ -77,45 +77,45 @@ static void read_request(struct request *request, int argc, char **argv)
 		options_refuse(&options, "give --pid or a command, not both");
 	if (!request->pid && !options.n_operands && !request->is_far_end)
 		options_refuse(&options, "a command is needed, as in \"earshot run -- make\", or --pid");
-	if (request->pid && request->hearing.probes & PROBE_BIT(PROBE_PRELOAD))
+	if (request->pid && request->local.probes & PROBE_BIT(PROBE_PRELOAD))
 		options_refuse(&options, "preload cannot enter a live process: give a command, or use trace");
-	if (request->pid && !request->hearing.probes)
+	if (request->pid && !request->local.probes)
 		options_refuse(&options, "--pid needs a probe");
-	request->hearing.command = options.n_operands ? options.operands : NULL;
+	request->local.command = options.n_operands ? options.operands : NULL;
 }
 
-static int run_for_near_end(int argc, char **argv, const struct hearing_outlet *outlet)
+static int run_for_near_end(int argc, char **argv, const struct local_run_outlet *outlet)
 {
 	struct request request;
 
 	read_request(&request, argc, argv);
 
-	const int failure = hearing_prepare(&request.hearing);
+	const int failure = local_run_prepare(&request.local);
 
-	return failure ? failure : target_pass_on_status(hearing_run(&request.hearing, outlet));
+	return failure ? failure : target_pass_on_status(local_run_run(&request.local, outlet));
 }
 
 static int run_there(struct request *request)
 {
 	const char *options[] = { "--probes", request->probes, NULL, NULL, NULL };
-	const struct via_request via = { request->via, options, request->hearing.command };
+	const struct via_request via = { request->via, options, request->local.command };
 
 	helper_add_option(options + 2, "--pid", request->pid);
 	return target_pass_on_status(via_run(&request->session, &via));
 }
 
-static int run_here(struct session *session, struct hearing *hearing)
+static int run_here(struct session *session, struct local_run *local)
 {
-	const int failure = hearing_prepare(hearing);
+	const int failure = local_run_prepare(local);
 
 	if (failure)
 		return failure;
 	if (session_open(session))
 		return EXIT_FAILED;
 
-	const int status = hearing_run(hearing, &(struct hearing_outlet){ .server = session->events });
+	const int status = local_run_run(local, &(struct local_run_outlet){ .server = session->events });
 
-	if (hearing->has_run)
+	if (local->has_run)
 		session_close(session);
 	else
 		session_abandon(session);
@@ -129,5 +129,5 @@ int run_main(int argc, char **argv)
 	read_request(&request, argc, argv);
 	if (request.is_far_end)
 		return far_serve(run_for_near_end);
-	return request.via ? run_there(&request) : run_here(&request.session, &request.hearing);
+	return request.via ? run_there(&request) : run_here(&request.session, &request.local);
 }

@@ -6,6 +6,7 @@
 #include "cli/serve/audio_system.h"
 #include "cli/serve/session.h"
 #include "cli/serve/tablet.h"
+#include "net/address_option.h"
 #include "wire/composer.h"
 #include "wire/statsd.h"
 

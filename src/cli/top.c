@@ -5,6 +5,7 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/top/screen.h"
+#include "net/address_option.h"
 
 #include <unistd.h>
 

@@ -12,20 +12,20 @@ enum {
 	MIDI_KEYS = MIDI_CHANNELS * MIDI_KEYS_PER_CHANNEL,
 };
 
-/* Time is cut into windows, each with seats for a few notes. 450 notes, their ends and 100 controller values
+/* Time is cut into windows, each with slots for a few notes. 450 notes, their ends and 100 controller values
  * a second are what a DIN cable carries. The windows reach further ahead than an event can be due. */
 enum {
 	MIDI_WINDOW_NS = 20000000,
-	MIDI_SEATS_PER_WINDOW = 9,
+	MIDI_SLOTS_PER_WINDOW = 9,
 	MIDI_WINDOWS = 1024,
-	MIDI_SEATS = MIDI_WINDOWS * MIDI_SEATS_PER_WINDOW,
+	MIDI_SLOTS = MIDI_WINDOWS * MIDI_SLOTS_PER_WINDOW,
 	MIDI_CONTROLS_PER_S = 100,
 };
 
-/* It takes the place of any note that is still waiting in its seat. */
+/* It takes the place of any note that is still waiting in its slot. */
 struct midi_note {
 	int64_t start_ns;
-	uint16_t seat, key;
+	uint16_t slot, key;
 	uint8_t velocity;
 };
 

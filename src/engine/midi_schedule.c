@@ -18,7 +18,7 @@ static bool end_note(struct midi_schedule *schedule, const struct midi_period *p
                      int64_t frame)
 {
 	if (!send(period, frame, MIDI_NOTE_OFF, key, RELEASE_VELOCITY)) {
-		midi_agenda_set(&schedule->agenda, key, period->start_frame + period->n_frames);
+		midi_queue_set(&schedule->queue, key, period->start_frame + period->n_frames);
 		return false;
 	}
 	schedule->key[key].is_sounding = false;
@@ -38,16 +38,16 @@ static void begin_note(struct midi_schedule *schedule, const struct midi_period 
 	if (!send(period, frame, MIDI_NOTE_ON, note->key, note->velocity))
 		return;
 	key->is_sounding = true;
-	midi_agenda_set(&schedule->agenda, note->key, frame + schedule->sample_rate * MIDI_NOTE_MS / 1000);
+	midi_queue_set(&schedule->queue, note->key, frame + schedule->sample_rate * MIDI_NOTE_MS / 1000);
 }
 
 static void play_notes(struct midi_schedule *schedule, const struct midi_period *period, int64_t before)
 {
-	for (struct midi_appointment due; midi_agenda_take(&schedule->agenda, before, &due);) {
+	for (struct midi_queue_item due; midi_queue_take(&schedule->queue, before, &due);) {
 		if (due.item < MIDI_KEYS)
 			end_note(schedule, period, due.item, due.frame);
 		else if (due.frame >= period->start_frame)
-			begin_note(schedule, period, &schedule->seat[due.item - MIDI_KEYS], due.frame);
+			begin_note(schedule, period, &schedule->slot[due.item - MIDI_KEYS], due.frame);
 	}
 }
 
@@ -94,15 +94,15 @@ void midi_schedule_play(struct midi_schedule *schedule, const struct midi_period
 	play_notes(schedule, period, end);
 }
 
-static void clear_agenda(struct midi_schedule *schedule)
+static void clear_queue(struct midi_schedule *schedule)
 {
-	for (struct midi_appointment due; midi_agenda_take(&schedule->agenda, INT64_MAX, &due);)
+	for (struct midi_queue_item due; midi_queue_take(&schedule->queue, INT64_MAX, &due);)
 		continue;
 }
 
 void midi_schedule_hush(struct midi_schedule *schedule, const struct midi_period *period)
 {
-	clear_agenda(schedule);
+	clear_queue(schedule);
 	for (unsigned key = 0; key < MIDI_KEYS; key++)
 		if (schedule->key[key].is_sounding)
 			end_note(schedule, period, key, period->start_frame);
@@ -116,8 +116,8 @@ void midi_schedule_hush(struct midi_schedule *schedule, const struct midi_period
 
 void midi_schedule_add(struct midi_schedule *schedule, const struct midi_note *note, int64_t frame)
 {
-	schedule->seat[note->seat] = *note;
-	midi_agenda_set(&schedule->agenda, MIDI_KEYS + (unsigned)note->seat, frame);
+	schedule->slot[note->slot] = *note;
+	midi_queue_set(&schedule->queue, MIDI_KEYS + (unsigned)note->slot, frame);
 }
 
 void midi_schedule_control(struct midi_schedule *schedule, unsigned key, uint8_t value)
@@ -140,7 +140,7 @@ void midi_schedule_greet(struct midi_schedule *schedule, int64_t frame)
 	for (unsigned key = 0; key < MIDI_KEYS; key++) {
 		schedule->controller[key].is_stale = schedule->controller[key].is_used;
 		if (schedule->key[key].is_in_doubt) {
-			midi_agenda_set(&schedule->agenda, key, frame);
+			midi_queue_set(&schedule->queue, key, frame);
 			frame += schedule->sample_rate / MESSAGES_PER_S;
 		}
 	}
@@ -149,7 +149,7 @@ void midi_schedule_greet(struct midi_schedule *schedule, int64_t frame)
 void midi_schedule_restart(struct midi_schedule *schedule, int64_t frame_reached, unsigned sample_rate)
 {
 	midi_schedule_part(schedule, frame_reached);
-	clear_agenda(schedule);
+	clear_queue(schedule);
 	for (struct midi_key_state *key = schedule->key; key < schedule->key + MIDI_KEYS; key++)
 		*key = (struct midi_key_state){ .is_in_doubt = key->is_in_doubt };
 	schedule->sample_rate = sample_rate;

@@ -2,7 +2,7 @@
  * also ends, whatever comes after it. */
 #pragma once
 
-#include "engine/midi_agenda.h"
+#include "engine/midi_queue.h"
 
 enum { MIDI_NOTE_OFF = 0x80, MIDI_NOTE_ON = 0x90, MIDI_CONTROL = 0xb0, MIDI_MESSAGE_SIZE = 3 };
 enum { MIDI_NOTE_MS = 100 };
@@ -18,8 +18,8 @@ struct midi_period {
 /* Starts as zeros. */
 struct midi_schedule {
 	unsigned sample_rate;
-	struct midi_agenda agenda; /* the end of each key's note, then the start of each seat's */
-	struct midi_note seat[MIDI_SEATS];
+	struct midi_queue queue; /* the end of each key's note, then the start of each slot's */
+	struct midi_note slot[MIDI_SLOTS];
 	struct midi_key_state {
 		bool is_sounding;
 		bool is_in_doubt; /* a listener may have missed its end */
@@ -53,5 +53,5 @@ void midi_schedule_greet(struct midi_schedule *schedule, int64_t frame);
 
 static inline bool midi_schedule_has_notes(const struct midi_schedule *schedule)
 {
-	return schedule->agenda.length;
+	return schedule->queue.length;
 }

@@ -51,17 +51,17 @@ struct sample {
 bool fleet_init(struct fleet *fleet)
 {
 	*fleet = (struct fleet){ 0 };
-	return roster_init(&fleet->peers, TYPES_PLACES, sizeof(struct peers));
+	return slot_table_init(&fleet->peers, TYPES_PLACES, sizeof(struct peers));
 }
 
 void fleet_release(struct fleet *fleet)
 {
-	roster_release(&fleet->peers);
+	slot_table_release(&fleet->peers);
 }
 
 const struct peers *fleet_peers(const struct fleet *fleet, uint64_t type_key)
 {
-	return roster_find(&fleet->peers, type_key);
+	return slot_table_find(&fleet->peers, type_key);
 }
 
 static float seconds_of(int64_t ns)
@@ -71,30 +71,30 @@ static float seconds_of(int64_t ns)
 
 static bool has_norms(const struct peers *peers)
 {
-	return census_size(&peers->census) >= PEERS_MIN && peers->n_samples >= PEERS_MIN &&
+	return distinct_count_size(&peers->heard) >= PEERS_MIN && peers->n_samples >= PEERS_MIN &&
 	       peers->rate.median > 0;
 }
 
 /* Samples weigh by their time, or a fast cog would count as several. */
 static void learn(struct peers *peers, const struct sample *sample)
 {
-	const uint32_t size = census_size(&peers->census);
+	const uint32_t size = distinct_count_size(&peers->heard);
 	const float weight = MIN(sample->seconds, SAMPLE_S_MAX);
 
-	norm_add(&peers->rate, (log2f(sample->rate) + RATE_OCTAVES_UNDER_ONE) / RATE_OCTAVES, sample->rate,
-	         weight);
-	norm_add(&peers->quality, sample->quality, sample->quality, weight);
+	quantiles_add(&peers->rate, (log2f(sample->rate) + RATE_OCTAVES_UNDER_ONE) / RATE_OCTAVES,
+	              sample->rate, weight);
+	quantiles_add(&peers->quality, sample->quality, sample->quality, weight);
 	peers->n_samples += peers->n_samples < PEERS_MIN;
 	if (++peers->n_unsettled >= size / SETTLINGS_PER_ROUND) {
 		const float tail = MAX(TAIL, 2.0F / (float)size);
 
-		norm_settle(&peers->rate, tail);
-		norm_settle(&peers->quality, tail);
+		quantiles_settle(&peers->rate, tail);
+		quantiles_settle(&peers->quality, tail);
 		peers->n_unsettled = 0;
 	}
 	if (++peers->n_unfaded >= SAMPLES_EACH_PER_FADE * size) {
-		norm_fade(&peers->rate);
-		norm_fade(&peers->quality);
+		quantiles_fade(&peers->rate);
+		quantiles_fade(&peers->quality);
 		for (size_t i = 0; i < COUNT_OF(peers->n_departures); i++)
 			peers->n_departures[i] /= 2;
 		peers->n_unfaded = 0;
@@ -108,7 +108,7 @@ static float rate_margin(float bulk, float share)
 }
 
 /* These give 1 above the peers, -1 below and 0 among them. */
-static int rate_side(const struct norm *norm, float rate, float share)
+static int rate_side(const struct quantiles *norm, float rate, float share)
 {
 	const float factor = 1 + (RATE_FACTOR - 1) * share;
 
@@ -124,14 +124,14 @@ static float quality_reach(float bulk, float share)
 	return MAX(QUALITY_STEP * share, bulk + MAX(QUALITY_MARGIN, bulk) * share);
 }
 
-static int quality_side(const struct norm *norm, float quality, float share)
+static int quality_side(const struct quantiles *norm, float quality, float share)
 {
 	return (quality > norm->median + quality_reach(norm->high - norm->median, share)) -
 	       (quality < norm->median - quality_reach(norm->median - norm->low, share));
 }
 
 /* The edge of the peers' true rates: that of their samples, less what the luck of counting adds. */
-static float rate_edge(const struct norm *norm, int side)
+static float rate_edge(const struct quantiles *norm, int side)
 {
 	const float count = MAX(norm->median * SAMPLE_S_MIN, MIN(norm->median * SAMPLE_S_MAX, SAMPLE_EVENTS));
 	const float reach = logf((side > 0 ? norm->high : norm->low) / norm->median);
@@ -140,7 +140,7 @@ static float rate_edge(const struct norm *norm, int side)
 	return norm->median * expf((float)side * sqrtf(MAX(variance, 0)));
 }
 
-static float rate_evidence(const struct norm *norm, const struct sample *sample, int side)
+static float rate_evidence(const struct quantiles *norm, const struct sample *sample, int side)
 {
 	const float expected = rate_edge(norm, side) * sample->seconds;
 
@@ -160,7 +160,7 @@ static bool extend(struct peers *peers, struct streak *streak, enum oddity oddit
 	streak->age_cs = (uint16_t)MIN((float)streak->age_cs + seconds * CS_PER_S, UINT16_MAX);
 	return streak->length >= STREAK_MIN && streak->evidence >= PROOF &&
 	       peers->n_departures[oddity] <=
-	               PEERS_ODD_MAX + census_size(&peers->census) / PEERS_PER_DEPARTURE;
+	               PEERS_ODD_MAX + distinct_count_size(&peers->heard) / PEERS_PER_DEPARTURE;
 }
 
 static bool is_of_rate(enum oddity oddity)
@@ -277,7 +277,7 @@ static OUT_OF_LINE void take_sample(struct peers *peers, struct fleet_member *me
 
 	standing->since_ns = end_ns;
 	standing->count = standing->quality_sum = 0;
-	if (census_size(&peers->census) < PEERS_MIN)
+	if (distinct_count_size(&peers->heard) < PEERS_MIN)
 		return;
 	learn(peers, &sample);
 	if (has_norms(peers))
@@ -297,32 +297,33 @@ static void gather(struct peers *peers, struct fleet_member *member, const struc
 
 static bool is_fused(const struct fleet *fleet, const struct peers *peers)
 {
-	return census_size(&peers->census) >= PEERS_MIN && census_size(&fleet->census) > FLEET_SEPARATE_MAX;
+	return distinct_count_size(&peers->heard) >= PEERS_MIN &&
+	       distinct_count_size(&fleet->heard) > FLEET_SEPARATE_MAX;
 }
 
 static inline struct verdict verdict_on(const struct fleet *fleet, struct peers *peers,
                                         const struct fleet_member *member)
 {
-	const uint32_t size = census_size(&peers->census);
+	const uint32_t size = distinct_count_size(&peers->heard);
 
 	return (struct verdict){
 		.is_fused = is_fused(fleet, peers),
 		.odd = size >= PEERS_MIN ? place_of(peers, member) : NULL,
-		.n_sources = size + !census_includes(&peers->census, member->standing.peers_mark),
+		.n_sources = size + !distinct_count_includes(&peers->heard, member->standing.peers_mark),
 	};
 }
 
 /* With no room, a type with the fewest sources makes way, unless it has a norm to lose. */
 static OUT_OF_LINE struct peers *claim(struct fleet *fleet, uint64_t type_key, int64_t ns)
 {
-	struct peers *peers = roster_claim(&fleet->peers, type_key, ns);
+	struct peers *peers = slot_table_claim(&fleet->peers, type_key, ns);
 	uint32_t fewest = PEERS_MIN - 1;
 
 	if (peers)
 		return peers;
-	for (size_t step = 0; step < ROSTER_STEPS; step++) {
-		struct peers *other = roster_at(&fleet->peers, type_key + step);
-		const uint32_t size = census_size(&other->census);
+	for (size_t step = 0; step < SLOT_TABLE_STEPS; step++) {
+		struct peers *other = slot_table_at(&fleet->peers, type_key + step);
+		const uint32_t size = distinct_count_size(&other->heard);
 
 		if (size < fewest ||
 		    (size == fewest && (!peers || other->entry.last_ns < peers->entry.last_ns))) {
@@ -331,7 +332,7 @@ static OUT_OF_LINE struct peers *claim(struct fleet *fleet, uint64_t type_key, i
 		}
 	}
 	if (peers)
-		roster_replace(&fleet->peers, &peers->entry, type_key, ns);
+		slot_table_replace(&fleet->peers, &peers->entry, type_key, ns);
 	return peers;
 }
 
@@ -339,19 +340,19 @@ struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, c
 {
 	struct standing *standing = &member->standing;
 	const int64_t ns = events->start_ns;
-	struct peers *known = roster_find(&fleet->peers, member->type_key);
+	struct peers *known = slot_table_find(&fleet->peers, member->type_key);
 	const bool was_broken = !known || ns - known->entry.last_ns > BREAK_NS;
 	struct peers *peers = known ? known : claim(fleet, member->type_key, ns);
 
 	if (!standing->fleet_mark)
 		standing->since_ns = ns;
-	census_count(&fleet->census, &standing->fleet_mark, ns);
+	distinct_count_add(&fleet->heard, &standing->fleet_mark, ns);
 	if (!peers)
 		return (struct verdict){ 0 };
 	peers->entry.last_ns = MAX(peers->entry.last_ns, ns);
 	if (was_broken)
 		peers->unbroken_since_ns = ns;
-	census_count(&peers->census, &standing->peers_mark, ns);
+	distinct_count_add(&peers->heard, &standing->peers_mark, ns);
 
 	struct odd *odd = place_of(peers, member);
 
@@ -375,7 +376,7 @@ struct verdict fleet_verdict_on_type(const struct fleet *fleet, uint64_t type_ke
 	if (!peers)
 		return (struct verdict){ 0 };
 	return (struct verdict){ .is_fused = is_fused(fleet, peers),
-		                 .n_sources = census_size(&peers->census) + 1 };
+		                 .n_sources = distinct_count_size(&peers->heard) + 1 };
 }
 
 struct verdict fleet_observe_silence(struct fleet *fleet, struct fleet_member *member, int64_t last_heard_ns,
@@ -392,7 +393,7 @@ struct verdict fleet_observe_silence(struct fleet *fleet, struct fleet_member *m
 	if (seconds < SILENCE_S_MIN || known->rate.low * seconds < PROOF)
 		return (struct verdict){ 0 };
 
-	struct peers *peers = roster_claim(&fleet->peers, member->type_key, end_ns);
+	struct peers *peers = slot_table_claim(&fleet->peers, member->type_key, end_ns);
 
 	compete(peers, member,
 	        &(struct odd){ member->source_key, ODD_SILENT, last_heard_ns, end_ns, peers->rate.median, 0,

@@ -2,9 +2,9 @@
  * constant time for each run. No I/O; one thread at a time. */
 #pragma once
 
-#include "fleet/census.h"
-#include "fleet/norm.h"
-#include "fleet/roster.h"
+#include "fleet/distinct_count.h"
+#include "fleet/quantiles.h"
+#include "fleet/slot_table.h"
 #include "wire/events.h"
 
 enum {
@@ -42,20 +42,20 @@ struct standing {
 };
 
 struct peers {
-	struct roster_entry entry;
-	struct census census;
+	struct slot_table_entry entry;
+	struct distinct_count heard;
 	int64_t unbroken_since_ns;
 	int64_t fused_ns; /* when they last were */
 	bool was_fused;
 	uint32_t n_samples, n_unsettled, n_unfaded;
 	uint32_t n_departures[ODD_SILENT]; /* lately, by their way: many are a change of the whole */
 	struct odd odd[PEERS_ODD_MAX];
-	struct norm rate, quality;
+	struct quantiles rate, quality;
 };
 
 struct fleet {
-	struct roster peers;
-	struct census census;
+	struct slot_table peers;
+	struct distinct_count heard;
 };
 
 /* The keys are hashes of its type and of its source. */

@@ -22,7 +22,7 @@ enum {
 };
 
 struct source {
-	struct roster_entry entry;
+	struct slot_table_entry entry;
 	int64_t goodbye_ns;
 	uint8_t length;
 	char name[WIRE_TEXT_MAX];
@@ -30,7 +30,7 @@ struct source {
 
 /* The little that is kept of every cog, watched or not. */
 struct member {
-	struct roster_entry entry;
+	struct slot_table_entry entry;
 	struct fleet_member fleet;
 	const struct member *next; /* the one that came after it last time, as it likely will again */
 };
@@ -39,7 +39,7 @@ struct insight {
 	int64_t start_ns;
 	uint64_t seed;
 	struct fleet fleet;
-	struct roster sources, members;
+	struct slot_table sources, members;
 	struct member *latest;
 	int64_t patrolled_ns;
 	size_t patrol_place;
@@ -61,8 +61,8 @@ struct insight *insight_new(int64_t start_ns, uint64_t seed)
 	insight->start_ns = start_ns;
 	insight->seed = seed;
 	if (!fleet_init(&insight->fleet) ||
-	    !roster_init(&insight->sources, SOURCE_PLACES, sizeof(struct source)) ||
-	    !roster_init(&insight->members, MEMBER_PLACES, sizeof(struct member))) {
+	    !slot_table_init(&insight->sources, SOURCE_PLACES, sizeof(struct source)) ||
+	    !slot_table_init(&insight->members, MEMBER_PLACES, sizeof(struct member))) {
 		insight_free(insight);
 		return NULL;
 	}
@@ -75,8 +75,8 @@ void insight_free(struct insight *insight)
 		return;
 	for (size_t i = 0; i < insight->length; i++)
 		free(insight->cog[i]);
-	roster_release(&insight->members);
-	roster_release(&insight->sources);
+	slot_table_release(&insight->members);
+	slot_table_release(&insight->sources);
 	fleet_release(&insight->fleet);
 	free(insight);
 }
@@ -148,8 +148,8 @@ static struct watched *add(struct insight *insight, const struct name *name, int
 		return NULL;
 
 	const uint64_t hash = hash_of(name->type_key, name->source_key);
-	const struct source *source = roster_find(&insight->sources, name->source_key);
-	const struct member *member = roster_find(&insight->members, hash);
+	const struct source *source = slot_table_find(&insight->sources, name->source_key);
+	const struct member *member = slot_table_find(&insight->members, hash);
 	struct watched *cog = insight->cog[index];
 	struct watched **bucket = &insight->bucket[hash % INSIGHT_COGS_MAX];
 
@@ -186,7 +186,7 @@ static uint64_t crowd_key(const struct insight *insight)
 static void begin_crowd(const struct insight *insight, struct watched *crowd, uint64_t source_key)
 {
 	const struct peers *peers = fleet_peers(&insight->fleet, crowd->type_key);
-	const struct source *source = roster_find(&insight->sources, source_key);
+	const struct source *source = slot_table_find(&insight->sources, source_key);
 
 	crowd->is_crowd = true;
 	if (source && crowd->first_ns - peers->entry.first_ns < GATHERING_NS)
@@ -218,7 +218,7 @@ static void note_oddity(struct watched *cog, const struct verdict *verdict)
 static void check_silence(struct insight *insight, struct member *member, int64_t now_ns)
 {
 	const struct watched *crowd = find(insight, member->fleet.type_key, crowd_key(insight));
-	const struct source *source = roster_find(&insight->sources, member->fleet.source_key);
+	const struct source *source = slot_table_find(&insight->sources, member->fleet.source_key);
 
 	if (!crowd || crowd->is_notice || !source || source->goodbye_ns >= member->entry.last_ns)
 		return;
@@ -246,7 +246,7 @@ static void patrol(struct insight *insight, int64_t now_ns)
 	insight->patrolled_ns = MAX(insight->patrolled_ns, now_ns - PATROL_NS) +
 	                        MIN(n_steps, PATROL_STEPS_MAX) * (PATROL_NS / MEMBER_PLACES);
 	for (int64_t i = 0; i < MIN(n_steps, PATROL_STEPS_MAX); i++) {
-		struct member *member = roster_at(&insight->members, insight->patrol_place++);
+		struct member *member = slot_table_at(&insight->members, insight->patrol_place++);
 		const int64_t idle_ns = now_ns - member->entry.last_ns;
 
 		if (member->entry.last_ns > member->entry.first_ns && idle_ns > SILENT_NS &&
@@ -257,7 +257,7 @@ static void patrol(struct insight *insight, int64_t now_ns)
 
 static void hear_source(struct insight *insight, const struct name *name, int64_t ns)
 {
-	struct source *source = roster_claim(&insight->sources, name->source_key, ns);
+	struct source *source = slot_table_claim(&insight->sources, name->source_key, ns);
 
 	if (source && !source->length)
 		source->length = (uint8_t)keep(source->name, name->source).length;
@@ -265,8 +265,8 @@ static void hear_source(struct insight *insight, const struct name *name, int64_
 
 static struct verdict compare(struct insight *insight, const struct name *name, const struct events *events)
 {
-	struct member *member =
-		roster_claim(&insight->members, hash_of(name->type_key, name->source_key), events->start_ns);
+	struct member *member = slot_table_claim(&insight->members, hash_of(name->type_key, name->source_key),
+	                                         events->start_ns);
 
 	if (!member)
 		return (struct verdict){ 0 };
@@ -314,9 +314,9 @@ void insight_add(struct insight *insight, const struct events *events)
 
 void insight_goodbye(struct insight *insight, struct text source, int64_t ns)
 {
-	const struct source *known = roster_find(&insight->sources, key_of(insight, source));
+	const struct source *known = slot_table_find(&insight->sources, key_of(insight, source));
 	struct source *own =
-		known ? roster_claim(&insight->sources, known->entry.key, known->entry.last_ns) : NULL;
+		known ? slot_table_claim(&insight->sources, known->entry.key, known->entry.last_ns) : NULL;
 
 	if (own)
 		own->goodbye_ns = ns - insight->start_ns;
@@ -324,7 +324,7 @@ void insight_goodbye(struct insight *insight, struct text source, int64_t ns)
 
 int64_t insight_goodbye_ns(const struct insight *insight, const struct watched *cog)
 {
-	const struct source *source = roster_find(&insight->sources, cog->source_key);
+	const struct source *source = slot_table_find(&insight->sources, cog->source_key);
 
 	return source ? source->goodbye_ns : 0;
 }

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/seed.h"
-#include "lib/gathering.h"
+#include "lib/run_builder.h"
 #include "wire/encoder.h"
 
 #include <errno.h>
@@ -49,67 +49,67 @@ void batcher_init(struct batcher *batcher, struct outlet *outlet, const char *so
 
 void batcher_clear(struct batcher *batcher)
 {
-	tdestroy(batcher->types, gathering_free);
+	tdestroy(batcher->types, run_builder_free);
 	batcher->types = NULL;
 	batcher->n_types = 0;
 	batcher->first = batcher->last = NULL;
 }
 
-static struct gathering *add_type(struct batcher *batcher, struct text type)
+static struct run_builder *add_type(struct batcher *batcher, struct text type)
 {
-	struct gathering *gathering = gathering_new(type);
+	struct run_builder *builder = run_builder_new(type);
 
-	if (!gathering)
+	if (!builder)
 		return NULL;
-	if (!tsearch(gathering, &batcher->types, text_compare)) {
-		gathering_free(gathering);
+	if (!tsearch(builder, &batcher->types, text_compare)) {
+		run_builder_free(builder);
 		return NULL;
 	}
 	batcher->n_types++;
-	return gathering;
+	return builder;
 }
 
-static void list(struct batcher *batcher, struct gathering *gathering)
+static void list(struct batcher *batcher, struct run_builder *builder)
 {
-	*(batcher->last ? &batcher->last->next : &batcher->first) = gathering;
-	batcher->last = gathering;
+	*(batcher->last ? &batcher->last->next : &batcher->first) = builder;
+	batcher->last = builder;
 }
 
-void batcher_include(struct batcher *batcher, struct gathering *gathering)
+void batcher_include(struct batcher *batcher, struct run_builder *builder)
 {
-	if (gathering->count)
-		list(batcher, gathering);
+	if (builder->count)
+		list(batcher, builder);
 }
 
 /* Lists the type among those that have events, so the caller must add one. */
-static struct gathering *gathering_for(struct batcher *batcher, struct text type)
+static struct run_builder *run_builder_for(struct batcher *batcher, struct text type)
 {
 	type = text_shorten(type, WIRE_TEXT_MAX);
 	if (!type.length)
 		return NULL;
 
-	struct gathering **known = tfind(&type, &batcher->types, text_compare);
-	struct gathering *gathering = known ? *known : add_type(batcher, type);
+	struct run_builder **known = tfind(&type, &batcher->types, text_compare);
+	struct run_builder *builder = known ? *known : add_type(batcher, type);
 
-	if (gathering && !gathering->count)
-		list(batcher, gathering);
-	return gathering;
+	if (builder && !builder->count)
+		list(batcher, builder);
+	return builder;
 }
 
 void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, float quality, struct text note)
 {
-	struct gathering *gathering = gathering_for(batcher, type);
+	struct run_builder *builder = run_builder_for(batcher, type);
 
-	if (gathering)
-		gathering_tick(gathering, (struct timed_tick){ time_ns, quality }, note, &batcher->random);
+	if (builder)
+		run_builder_tick(builder, (struct timed_tick){ time_ns, quality }, note, &batcher->random);
 }
 
 void batcher_count(struct batcher *batcher, const struct events *events)
 {
-	struct gathering *gathering = events->count ? gathering_for(batcher, events->type) : NULL;
+	struct run_builder *builder = events->count ? run_builder_for(batcher, events->type) : NULL;
 
-	if (gathering)
-		gathering_count(gathering, events->count, events->mean, events->peak, events->note);
+	if (builder)
+		run_builder_count(builder, events->count, events->mean, events->peak, events->note);
 }
 
 static void begin_datagram(struct batcher *batcher, struct wire_encoder *encoder, struct span span,
@@ -137,7 +137,7 @@ static void add_run(struct wire_encoder *encoder, struct span span, const struct
                     const struct timed_tick *ticks)
 {
 	const int64_t last_offset_ns = MAX(span.end_ns - span.start_ns - 1, 0);
-	struct wire_tick placed[GATHERING_TICKS_MAX];
+	struct wire_tick placed[RUN_BUILDER_TICKS_MAX];
 
 	for (size_t i = 0; i < run->n_ticks; i++) {
 		placed[i].offset_ns = (uint32_t)CLAMP(ticks[i].time_ns - span.start_ns, 0, last_offset_ns);
@@ -165,16 +165,16 @@ static struct wire_run part_of(struct wire_run run, const struct timed_tick *tic
 }
 
 /* Cuts the span into pieces whose ticks fit a datagram each. */
-static void send_in_pieces(struct batcher *batcher, const struct gathering *gathering, struct span span,
+static void send_in_pieces(struct batcher *batcher, const struct run_builder *builder, struct span span,
                            size_t room)
 {
-	const struct wire_run whole = gathering_run(gathering);
+	const struct wire_run whole = run_builder_run(builder);
 	const size_t most =
 		(room - (wire_run_size(&whole) - whole.n_ticks * WIRE_TICK_SIZE)) / WIRE_TICK_SIZE;
 	struct span piece = { .end_ns = span.start_ns };
 
 	for (size_t done = 0; done < whole.n_ticks; done += most) {
-		const struct timed_tick *ticks = gathering->ticks + done;
+		const struct timed_tick *ticks = builder->ticks + done;
 		const struct wire_run part = part_of(whole, ticks, MIN(most, whole.n_ticks - done));
 		const int64_t cut_ns = done + most < whole.n_ticks ? ticks[most].time_ns : span.end_ns;
 		struct wire_encoder encoder;
@@ -186,11 +186,11 @@ static void send_in_pieces(struct batcher *batcher, const struct gathering *gath
 	}
 }
 
-/* Adds the gathering to the datagram under way, or to as many further ones as it takes. */
-static void pack(struct batcher *batcher, struct wire_encoder *encoder, struct gathering *gathering,
+/* Adds the builder to the datagram under way, or to as many further ones as it takes. */
+static void pack(struct batcher *batcher, struct wire_encoder *encoder, struct run_builder *builder,
                  struct span span)
 {
-	struct wire_run run = gathering_run(gathering);
+	struct wire_run run = run_builder_run(builder);
 
 	if (wire_run_size(&run) > wire_encoder_room(encoder) && encoder->n_runs) {
 		send_datagram(batcher, encoder);
@@ -198,15 +198,15 @@ static void pack(struct batcher *batcher, struct wire_encoder *encoder, struct g
 	}
 	if (wire_run_size(&run) > wire_encoder_room(encoder)) {
 		if (run.count == run.n_ticks) {
-			send_in_pieces(batcher, gathering, span, wire_encoder_room(encoder));
+			send_in_pieces(batcher, builder, span, wire_encoder_room(encoder));
 			begin_datagram(batcher, encoder, span, false);
 			return;
 		}
 		/* There is no telling which piece the events without a time would belong to. */
-		gathering_keep_only_peak(gathering);
-		run = gathering_run(gathering);
+		run_builder_keep_only_peak(builder);
+		run = run_builder_run(builder);
 	}
-	add_run(encoder, span, &run, gathering->ticks);
+	add_run(encoder, span, &run, builder->ticks);
 }
 
 void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns)
@@ -220,12 +220,12 @@ void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns)
 	batcher->heartbeat_ns = MAX(batcher->heartbeat_ns, end_ns + HEARTBEAT_NS);
 	begin_datagram(batcher, &encoder, span, false);
 	while (batcher->first) {
-		struct gathering *gathering = batcher->first;
+		struct run_builder *builder = batcher->first;
 
-		batcher->first = gathering->next;
-		gathering_settle(gathering, batcher->latest_ns, end_ns - start_ns);
-		pack(batcher, &encoder, gathering, span);
-		gathering_empty(gathering);
+		batcher->first = builder->next;
+		run_builder_settle(builder, batcher->latest_ns, end_ns - start_ns);
+		pack(batcher, &encoder, builder, span);
+		run_builder_empty(builder);
 	}
 	batcher->last = NULL;
 	if (encoder.n_runs)

@@ -22,7 +22,7 @@ struct batcher {
 	int64_t heartbeat_ns; /* when the next is due */
 	void *types;          /* a tsearch() tree */
 	size_t n_types;
-	struct gathering *first, *last; /* the types that have events */
+	struct run_builder *first, *last; /* the types that have events */
 };
 
 /* Fills source with HOST/PROGRAM, and returns it. A NULL program means this one. */
@@ -39,9 +39,9 @@ void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, fl
                   struct text note);
 void batcher_count(struct batcher *batcher, const struct events *events); /* ignores its source and times */
 
-/* For a caller that may not allocate, and so fills gatherings of its own: adds one to the next span, unless
+/* For a caller that may not allocate, and so fills builders of its own: adds one to the next span, unless
  * it is empty. Once for each span. */
-void batcher_include(struct batcher *batcher, struct gathering *gathering);
+void batcher_include(struct batcher *batcher, struct run_builder *builder);
 
 /* Sends what was added, if anything, as a span of under 2^32 ns. A tick outside it moves to its edge. */
 void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns);

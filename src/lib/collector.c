@@ -1,6 +1,6 @@
 #include "lib/collector.h"
 
-#include "lib/harvest.h"
+#include "lib/journal_drain.h"
 #include "lib/thread.h"
 
 #include <sys/prctl.h>
@@ -14,7 +14,7 @@ static pthread_t thread;
 static pthread_mutex_t busy = PTHREAD_MUTEX_INITIALIZER; /* keeps fork() from copying work half done */
 static struct outlet outlet;
 static struct batcher batcher;
-static int64_t sent_until_ns, harvested_ns;
+static int64_t sent_until_ns, drained_ns;
 
 static bool change_state(uint32_t from, uint32_t to)
 {
@@ -39,9 +39,9 @@ static void sleep_through_silence(void)
 	thread_wait_while(&collector_state, COLLECTOR_ASLEEP, batcher.heartbeat_ns);
 
 	const int64_t now_ns = clock_now_ns();
-	const int64_t first_ns = harvest_first_tick_ns();
+	const int64_t first_ns = journal_drain_first_tick_ns();
 
-	harvested_ns = sent_until_ns = CLAMP(first_ns, sent_until_ns, now_ns);
+	drained_ns = sent_until_ns = CLAMP(first_ns, sent_until_ns, now_ns);
 }
 
 /* Spans are all the same length however late this runs, since the server times a sender by its longest.
@@ -52,13 +52,13 @@ static bool send_whole_spans(void)
 
 	const int64_t now_ns = clock_now_ns();
 	const int64_t until_ns = now_ns - (now_ns - sent_until_ns) % BATCHER_SPAN_NS;
-	const bool has_sent = harvest_send(&batcher, sent_until_ns, until_ns, now_ns - harvested_ns);
+	const bool has_sent = journal_drain_send(&batcher, sent_until_ns, until_ns, now_ns - drained_ns);
 
 	sent_until_ns = until_ns;
-	harvested_ns = now_ns;
+	drained_ns = now_ns;
 	batcher_keep_alive(&batcher, now_ns);
 	pthread_mutex_unlock(&busy);
-	return has_sent || harvest_first_tick_ns() != HARVEST_NO_TICK;
+	return has_sent || journal_drain_first_tick_ns() != JOURNAL_DRAIN_NO_TICK;
 }
 
 /* It says that it is asleep a whole span before it is. That span finds any event that missed the news, which
@@ -90,9 +90,9 @@ int collector_open(const struct endpoint *server, const char *source)
 	int error = outlet_open_udp(&outlet, server);
 
 	if (!error) {
-		harvest_discard();
+		journal_drain_discard();
 		batcher_init(&batcher, &outlet, source);
-		harvested_ns = sent_until_ns = clock_now_ns();
+		drained_ns = sent_until_ns = clock_now_ns();
 		collector_state = COLLECTOR_AWAKE;
 		error = thread_start(&thread, collect);
 	}
@@ -115,7 +115,7 @@ void collector_close(void)
 
 	const int64_t end_ns = clock_now_ns() + 1;
 
-	harvest_send(&batcher, sent_until_ns, end_ns, end_ns - harvested_ns);
+	journal_drain_send(&batcher, sent_until_ns, end_ns, end_ns - drained_ns);
 	batcher_say_goodbye(&batcher, end_ns);
 	batcher_clear(&batcher);
 	outlet_close(&outlet);

@@ -2,7 +2,7 @@
  * Callers take turns, except with collector_state and collector_wake(). */
 #pragma once
 
-#include "base/address.h"
+#include "net/address.h"
 
 #include <stdatomic.h>
 

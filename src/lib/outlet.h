@@ -1,7 +1,7 @@
 /* Where batches go: a UDP server, or a stream. Any number of batchers on one thread may share one. */
 #pragma once
 
-#include "base/address.h"
+#include "net/address.h"
 #include "wire/batch.h"
 
 #include <signal.h>

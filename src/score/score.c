@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/progress.h"
-#include "score/csv.h"
+#include "score/csv/csv.h"
+#include "score/recording/recording_file.h"
 #include "score/sorter.h"
-#include "score/take_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -74,14 +74,14 @@ static int read_csv(struct score *score, int fd, const char *name, struct proble
 static int read_recording(struct score *score, int fd, const char *name, struct problem *problem)
 {
 	struct score_outline *outline = &score->outline;
-	struct take_reader *reader;
+	struct recording_reader *reader;
 	struct events events;
-	int result = take_open(&reader, fd, name, problem);
+	int result = recording_open(&reader, fd, name, problem);
 
 	if (result)
 		return result;
-	while (!result && (result = take_next(reader, &events, problem)) > 0) {
-		if (result == TAKE_MIX) {
+	while (!result && (result = recording_next(reader, &events, problem)) > 0) {
+		if (result == RECORDING_MIX) {
 			result = mix_spool_add(&score->mixes, events.start_ns, events.note, problem);
 			continue;
 		}
@@ -91,14 +91,14 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 	}
 	snprintf(outline->bounds, sizeof(outline->bounds), "it ends at %.0f s",
 	         (double)outline->last_ns / NS_PER_S);
-	take_warn(reader, &outline->warning);
-	take_close(reader);
+	recording_warn(reader, &outline->warning);
+	recording_close(reader);
 	return result ? result : mix_spool_rewind(&score->mixes, problem);
 }
 
 static int read_all(struct score *score, int fd, const char *name, struct problem *problem)
 {
-	const int error = (take_is_next(fd) ? read_recording : read_csv)(score, fd, name, problem);
+	const int error = (recording_is_next(fd) ? read_recording : read_csv)(score, fd, name, problem);
 
 	progress_clear();
 	return error ? error : sorter_finish(score->sorter, problem);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/problem.h"
-#include "score/mix_spool.h"
+#include "score/recording/mix_spool.h"
 #include "wire/events.h"
 
 struct score;

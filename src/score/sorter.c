@@ -1,8 +1,8 @@
 #include "score/sorter.h"
 
+#include "base/scratch.h"
 #include "base/write_all.h"
 #include "score/packed.h"
-#include "score/scratch.h"
 
 #include <assert.h>
 #include <errno.h>

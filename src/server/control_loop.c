@@ -1,8 +1,8 @@
 #include "server/control_loop.h"
 
 #include "base/report.h"
-#include "server/console_presets.h"
-#include "server/roll_call.h"
+#include "server/control/live_presets.h"
+#include "server/intake/presence_events.h"
 #include "wire/batch.h"
 
 #include <poll.h>
@@ -31,16 +31,16 @@ static int take_signals(void)
 void control_loop_open(struct control_loop *loop)
 {
 	loop->signal_fd = take_signals();
-	loop->osc_service.console = loop->console;
+	loop->osc_service.controls = loop->controls;
 	loop->osc_service.reply_port = loop->settings->reply_port;
-	printer_open(&loop->printer);
+	type_log_printer_open(&loop->printer);
 	hangup_open(&loop->hangup);
 }
 
 void control_loop_close(struct control_loop *loop)
 {
 	osc_service_destroy(&loop->osc_service);
-	printer_close(&loop->printer);
+	type_log_printer_close(&loop->printer);
 	hangup_close(&loop->hangup);
 	close(loop->signal_fd);
 }
@@ -65,7 +65,7 @@ static void read_osc(struct control_loop *loop, int fd)
 void control_loop_print(struct control_loop *loop)
 {
 	if (!loop->settings->is_quiet)
-		printer_catch_up(&loop->printer, loop->console->desk);
+		type_log_printer_catch_up(&loop->printer, loop->controls->state);
 }
 
 static void reload(struct control_loop *loop)
@@ -73,10 +73,10 @@ static void reload(struct control_loop *loop)
 	const struct server_settings *settings = loop->settings;
 	struct problem problem;
 
-	if (console_reload(loop->console, settings->maps, settings->n_maps, &problem))
+	if (live_presets_reload(loop->controls, settings->maps, settings->n_maps, &problem))
 		report("not reloaded: %s", problem.text);
 	else if (!settings->is_quiet)
-		report("reloaded the preset \"%s\"", loop->console->preset_name);
+		report("reloaded the preset \"%s\"", loop->controls->preset_name);
 }
 
 /* Returns whether one says to stop. */
@@ -99,15 +99,15 @@ static bool obey_signals(struct control_loop *loop, bool has_new)
 
 static void do_chores(struct control_loop *loop)
 {
-	struct desk *desk = loop->console->desk;
+	struct server_state *state = loop->controls->state;
 
-	jack_output_tend(loop->console->jack);
-	desk_follow_rates(desk, clock_now_ns());
-	roll_call_tend(desk, clock_now_ns());
-	recording_tend(loop->recording, desk, clock_now_ns());
+	jack_output_tend(loop->controls->jack);
+	server_state_follow_rates(state, clock_now_ns());
+	presence_events_tend(state, clock_now_ns());
+	live_recording_tend(loop->recording, state, clock_now_ns());
 	control_loop_print(loop);
 	if (loop->settings->nsm)
-		nsm_attend(loop->settings->nsm, desk->preset);
+		nsm_attend(loop->settings->nsm, state->preset);
 }
 
 bool control_loop_run(struct control_loop *loop, const struct wav_output *wav)
@@ -124,7 +124,7 @@ bool control_loop_run(struct control_loop *loop, const struct wav_output *wav)
 		const struct timespec wait = clock_timespec_of(osc_service_advance(
 			&loop->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME)));
 
-		stage_follow(loop->console->desk->stage, loop->console->desk->preset);
+		live_engine_follow(loop->controls->state->live, loop->controls->state->preset);
 		ppoll(polled, POLL_OSC + (nfds_t)loop->osc->n_sockets, &wait, NULL);
 		for (int i = 0; i < loop->osc->n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)

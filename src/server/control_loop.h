@@ -2,22 +2,22 @@
  * [control]. */
 #pragma once
 
-#include "server/hangup.h"
-#include "server/osc_service.h"
-#include "server/printer.h"
-#include "server/recording.h"
+#include "server/commands/osc_service.h"
+#include "server/control/hangup.h"
+#include "server/output/wav_output.h"
 #include "server/server.h"
-#include "server/wav_output.h"
+#include "server/state/live_recording.h"
+#include "server/state/type_log_printer.h"
 
 /* Starts as zeros, but for the pointers. */
 struct control_loop {
 	const struct server_settings *settings;
-	struct console *console;
+	struct control_state *controls;
 	const struct listener *osc;
-	struct recording *recording;
+	struct live_recording *recording;
 
 	struct osc_service osc_service;
-	struct printer printer;
+	struct type_log_printer printer;
 	struct hangup hangup;
 	int signal_fd;
 };

@@ -1,12 +1,12 @@
 #include "server/server.h"
 
 #include "base/report.h"
-#include "patch/preset_file.h"
-#include "score/take_file.h"
-#include "server/console_presets.h"
+#include "patch/file/preset_file.h"
+#include "score/recording/recording_file.h"
+#include "server/control/live_presets.h"
 #include "server/control_loop.h"
-#include "server/receiver.h"
-#include "server/subscription.h"
+#include "server/intake/nats_receiver.h"
+#include "server/intake/receiver.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -21,29 +21,29 @@ enum { SILENCE_LOOK_MS = 10 };
 
 struct server {
 	const struct server_settings *settings;
-	struct console console;
+	struct control_state controls;
 	struct listener events[N_FORMATS], osc;
 	struct receiver *receiver;
-	struct subscription *subscription;
+	struct nats_receiver *nats;
 	struct wav_output *wav;
-	struct recording recording;
+	struct live_recording recording;
 	struct control_loop loop;
 };
 
 static int stop(struct server *server, struct problem *problem)
 {
-	subscription_stop(server->subscription);
+	nats_receiver_stop(server->nats);
 	receiver_stop(server->receiver);
-	jack_output_stop(server->console.jack);
+	jack_output_stop(server->controls.jack);
 
-	const int recording_error = recording_stop(&server->recording, server->console.desk, problem);
+	const int recording_error = live_recording_stop(&server->recording, server->controls.state, problem);
 	const int wav_error = wav_output_stop(server->wav, problem);
 
 	for (int format = 0; format < N_FORMATS; format++)
 		listener_close(&server->events[format]);
 	listener_close(&server->osc);
 	control_loop_close(&server->loop);
-	desk_free(server->console.desk);
+	server_state_free(server->controls.state);
 	free(server);
 	return wav_error ? wav_error : recording_error;
 }
@@ -58,14 +58,14 @@ static int start_recording(struct server *server, struct problem *problem)
 	    !stat(settings->recording, &recording) && wav.st_dev == recording.st_dev &&
 	    wav.st_ino == recording.st_ino)
 		return problem_set(problem, -EINVAL, "-o and --record both name %s", settings->wav);
-	return recording_start(&server->recording, server->console.desk, settings->recording,
-	                       settings->replaces_recording, problem);
+	return live_recording_start(&server->recording, server->controls.state, settings->recording,
+	                            settings->replaces_recording, problem);
 }
 
 static int start_parts(struct server *server, struct problem *problem)
 {
 	const struct server_settings *settings = server->settings;
-	struct desk *desk = server->console.desk;
+	struct server_state *state = server->controls.state;
 	int (*open_listener)(struct listener *, const struct address *, const char *, struct problem *) =
 		settings->nsm ? listener_open_near : listener_open;
 	int error = open_listener(&server->events[FORMAT_EARSHOT], &settings->events, "events", problem);
@@ -82,20 +82,20 @@ static int start_parts(struct server *server, struct problem *problem)
 	if (!error && settings->recording)
 		error = recorder_check_path(settings->recording, settings->replaces_recording, problem);
 	if (!error && settings->wav)
-		error = take_protect(settings->wav, problem);
+		error = recording_protect(settings->wav, problem);
 	if (!error)
 		error = settings->wav
-		                ? wav_output_start(&server->wav, desk->stage, desk->preset, settings->wav,
+		                ? wav_output_start(&server->wav, state->live, state->preset, settings->wav,
 		                                   problem)
-		                : jack_output_start(&server->console.jack, desk, &settings->jack, problem);
+		                : jack_output_start(&server->controls.jack, state, &settings->jack, problem);
 	/* After the sound: a start that fails must leave no recording in the way of the next. */
 	if (!error && settings->recording)
 		error = start_recording(server, problem);
 	if (!error && settings->nats.url)
-		error = subscription_start(&server->subscription, desk, &settings->nats, problem);
+		error = nats_receiver_start(&server->nats, state, &settings->nats, problem);
 	if (error)
 		return error;
-	error = receiver_start(&server->receiver, desk, server->events);
+	error = receiver_start(&server->receiver, state, server->events);
 	return error ? problem_set(problem, error, "cannot start the receiver: %s", strerror(-error)) : 0;
 }
 
@@ -107,7 +107,7 @@ static void say_where(const struct server *server)
 	report("events on %s, OSC on %s, playing %s \"%s\"",
 	       endpoint_format(server_events_endpoint(server), events),
 	       endpoint_format(&server->osc.endpoint, osc), server->wav ? "into" : "as the JACK client",
-	       server->wav ? server->settings->wav : jack_output_name(server->console.jack));
+	       server->wav ? server->settings->wav : jack_output_name(server->controls.jack));
 	if (server->settings->has_composer)
 		report("composer packets on %s",
 		       endpoint_format(&server->events[FORMAT_COMPOSER].endpoint, events));
@@ -118,24 +118,24 @@ static void say_where(const struct server *server)
 int server_start(struct server **out, struct preset *preset, const struct server_settings *settings,
                  struct problem *problem)
 {
-	struct desk *desk = desk_new(preset, settings->delay_ns);
-	struct server *server = desk ? malloc(sizeof(*server)) : NULL;
+	struct server_state *state = server_state_new(preset, settings->delay_ns);
+	struct server *server = state ? malloc(sizeof(*server)) : NULL;
 
 	if (!server) {
-		desk_free(desk);
+		server_state_free(state);
 		return problem_set(problem, -ENOMEM, "out of memory");
 	}
 	*server = (struct server){
 		.settings = settings,
-		.console.desk = desk,
+		.controls.state = state,
 		.loop = { .settings = settings,
-		          .console = &server->console,
+		          .controls = &server->controls,
 		          .osc = &server->osc,
 		          .recording = &server->recording },
 	};
-	desk->allow = settings->allow_events;
+	state->allow = settings->allow_events;
 	control_loop_open(&server->loop);
-	console_note_preset(&server->console, settings->preset ? settings->preset : PRESET_DEFAULT);
+	live_presets_set_current(&server->controls, settings->preset ? settings->preset : PRESET_DEFAULT);
 
 	const int error = start_parts(server, problem);
 
@@ -167,8 +167,8 @@ static void wait_for_silence(struct server *server, int64_t patience_ns, int int
 	const int64_t until_ns = clock_now_ns() + patience_ns;
 	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
 
-	while (!stage_is_idle(server->console.desk->stage) && jack_output_is_playing(server->console.jack) &&
-	       clock_now_ns() < until_ns)
+	while (!live_engine_is_idle(server->controls.state->live) &&
+	       jack_output_is_playing(server->controls.jack) && clock_now_ns() < until_ns)
 		if (poll(&interrupt, 1, SILENCE_LOOK_MS) > 0)
 			break;
 }
@@ -178,8 +178,8 @@ static void end_quietly(struct server *server, bool plays_out)
 {
 	if (plays_out)
 		wait_for_silence(server, PLAY_OUT_NS, server->loop.signal_fd);
-	server->console.desk->preset->master.mute = true;
-	stage_follow(server->console.desk->stage, server->console.desk->preset);
+	server->controls.state->preset->master.mute = true;
+	live_engine_follow(server->controls.state->live, server->controls.state->preset);
 	wait_for_silence(server, FADE_OUT_NS, -1);
 }
 
@@ -187,12 +187,12 @@ int server_run(struct server *server, struct problem *problem)
 {
 	const bool plays_out = control_loop_run(&server->loop, server->wav);
 
-	subscription_stop(server->subscription);
-	server->subscription = NULL;
+	nats_receiver_stop(server->nats);
+	server->nats = NULL;
 	receiver_stop(server->receiver);
 	server->receiver = NULL;
 	control_loop_print(&server->loop);
-	if (server->console.jack)
+	if (server->controls.jack)
 		end_quietly(server, plays_out);
 	return stop(server, problem);
 }

@@ -1,11 +1,11 @@
 /* The live server: listens, plays, and takes orders. Its caller's thread is the control thread. */
 #pragma once
 
-#include "base/allow.h"
-#include "base/listener.h"
 #include "bus/bus.h"
-#include "server/jack_output.h"
-#include "server/nsm.h"
+#include "net/allow.h"
+#include "net/listener.h"
+#include "server/control/nsm.h"
+#include "server/output/jack_output.h"
 
 struct server_settings {
 	struct address events, osc, composer, statsd;

@@ -19,12 +19,12 @@ struct events {
 };
 
 /* Events of one cog that are so close in time that all but their sounding can be done once, for the whole. */
-struct volley {
+struct tick_group {
 	const struct events *whole, *parts;
 	size_t n_parts;
 };
 
-static inline struct volley volley_of(const struct events *events)
+static inline struct tick_group tick_group_of(const struct events *events)
 {
-	return (struct volley){ events, events, 1 };
+	return (struct tick_group){ events, events, 1 };
 }

@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "insight/surprises.h"
-#include "patch/router.h"
+#include "patch/route/router.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -27,7 +27,8 @@ static struct workload {
 	{ "128 cogs, counts of 2^63", 128, 1, 1, UINT64_C(1) << 63, 0, INFINITY },
 };
 
-static void send_batches(struct desk *desk, const struct workload *load, unsigned period, uint64_t *seed)
+static void send_batches(struct server_state *state, const struct workload *load, unsigned period,
+                         uint64_t *seed)
 {
 	const int64_t now_ns = (period + 1) * PERIOD_NS;
 	struct wire_batch batch = { .start_ns = (uint64_t)(now_ns - PERIOD_NS), .span_ns = PERIOD_NS };
@@ -44,18 +45,18 @@ static void send_batches(struct desk *desk, const struct workload *load, unsigne
 		batch.source = text_of(source);
 		batch.sender = cog % 10000;
 		batch.sequence = period * 10 + cog / 10000;
-		rehearsal_send(desk, &batch,
+		rehearsal_send(state, &batch,
 		               &(struct wire_run){ text_of(type), load->count, 0.5F, 0.5F,
 		                                   .n_ticks = load->n_ticks },
 		               ticks, now_ns);
 	}
-	router_flush(desk->router);
+	router_flush(state->router);
 }
 
 /* A load that was not played has not been measured. */
-static bool was_played(struct desk *desk)
+static bool was_played(struct server_state *state)
 {
-	const struct counters counters = desk_counters(desk);
+	const struct counters counters = server_state_counters(state);
 
 	return counters.of[COUNT_PLAYED] && !counters.of[COUNT_DROPPED] && !counters.of[COUNT_DUPLICATES];
 }
@@ -63,25 +64,25 @@ static bool was_played(struct desk *desk)
 /* Returns the thread's processor time for a period. */
 static double measure(const struct workload *load)
 {
-	struct desk *desk = rehearsal_new();
+	struct server_state *state = rehearsal_new();
 	float audio[2][PERIOD];
 	uint64_t seed = 1;
 	int64_t spent_ns = 0;
 
 	for (unsigned period = 0; period < N_WARM_PERIODS + N_PERIODS; period++) {
-		send_batches(desk, load, period, &seed);
+		send_batches(state, load, period, &seed);
 
 		const int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
-		process_period(desk->stage, (period + 1) * PERIOD_NS, PERIOD,
+		process_period(state->live, (period + 1) * PERIOD_NS, PERIOD,
 		               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 		if (period >= N_WARM_PERIODS)
 			spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 	}
 
-	const bool is_played = was_played(desk);
+	const bool is_played = was_played(state);
 
-	desk_free(desk);
+	server_state_free(state);
 	return is_played ? (double)spent_ns / N_PERIODS : INFINITY;
 }
 
@@ -126,7 +127,7 @@ static int compare_times(const void *a, const void *b)
 }
 
 /* Cogs that no rule matches get the first effect. */
-static struct desk *desk_playing(const struct effect_kind *kind)
+static struct server_state *state_playing(const struct effect_kind *kind)
 {
 	struct preset *preset = preset_new();
 	struct preset_effect effect = { .kind = kind, .name = "first", .pan = 0.5F, .sample = made_sample() };
@@ -135,40 +136,40 @@ static struct desk *desk_playing(const struct effect_kind *kind)
 		effect.param[i] = kind->params[i].initial;
 	preset_effect_assign(&preset->effect[0], &effect);
 
-	struct desk *desk = desk_new(preset, REHEARSAL_DELAY_NS);
+	struct server_state *state = server_state_new(preset, REHEARSAL_DELAY_NS);
 
-	stage_open(desk->stage, preset, REHEARSAL_RATE);
-	return desk;
+	live_engine_open(state->live, preset, REHEARSAL_RATE);
+	return state;
 }
 
-/* From the first call of a new stage, with a stem for each effect. */
+/* From the first call of a new live, with a stem for each effect. */
 static struct spread measure_spread(const struct effect_kind *kind, const struct workload *load)
 {
 	static float audio[1 + EFFECTS_MAX][2][SHORT_PERIOD];
 	static int64_t spent_ns[N_SHORT_PERIODS];
 	struct mixer_outputs outputs = { .master = { audio[0][0], audio[0][1] } };
-	struct desk *desk = desk_playing(kind);
+	struct server_state *state = state_playing(kind);
 	uint64_t seed = 1;
 	unsigned n_batches = 0;
 
 	for (int effect = 0; effect < EFFECTS_MAX; effect++)
-		for (int side = 0; side < 2 && desk->preset->effect[effect].kind; side++)
+		for (int side = 0; side < 2 && state->preset->effect[effect].kind; side++)
 			outputs.stem[effect][side] = audio[1 + effect][side];
 	for (int period = 0; period < N_SHORT_PERIODS; period++) {
 		const int64_t now_ns = llround((period + 1) * SHORT_PERIOD_NS);
 
 		if ((n_batches + 1) * PERIOD_NS <= now_ns)
-			send_batches(desk, load, n_batches++, &seed);
+			send_batches(state, load, n_batches++, &seed);
 
 		const int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
-		process_period(desk->stage, now_ns, SHORT_PERIOD, &outputs);
+		process_period(state->live, now_ns, SHORT_PERIOD, &outputs);
 		spent_ns[period] = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 	}
 
-	const bool is_played = was_played(desk) && desk->stage->peak[0] > 0;
+	const bool is_played = was_played(state) && state->live->peak[0] > 0;
 
-	desk_free(desk);
+	server_state_free(state);
 	if (!is_played)
 		return (struct spread){ INFINITY, INFINITY, INFINITY };
 	qsort(spent_ns, N_SHORT_PERIODS, sizeof(*spent_ns), compare_times);

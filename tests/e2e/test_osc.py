@@ -303,7 +303,7 @@ def test_the_manual_lists_every_address_and_no_other(desk, prefix, request):
         address = re.sub(r"^/effect/\w+/", "/effect/NAME/", re.sub(r"/\d+/", "/N/", address))
         return "/effect/NAME/PARAMETER" if "NAME" in address and address.split("/")[3] in parameters else address
 
-    source = (request.config.rootpath / "../../src/server/osc_dispatch.c").read_text()
+    source = (request.config.rootpath / "../../src/server/commands/osc_dispatch.c").read_text()
     commands = set(re.findall(r'^\t\{ "(/[^"]*)"', source, re.M))
     readable = set(map(general, desk.get()))
     assert "/map" in commands and commands | readable <= listed

@@ -1,8 +1,8 @@
 /* Any argument, read as an address, a network, a number or a list of probes, is sound or refused with a
  * cause. Nothing is looked up. */
-#include "base/allow.h"
 #include "base/number.h"
 #include "cli/run/probe_choice.h"
+#include "net/allow.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Any file is either refused by name, or gives events that are fit to play. */
-#include "score/csv.h"
+#include "score/csv/csv.h"
 #include "wire/batch.h"
 
 #include <stdlib.h>

@@ -10,27 +10,27 @@ enum { PERIOD = 96 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct desk *desk;
+	static struct server_state *state;
 	static int64_t now_ns = 1000 * NS_PER_S;
 	float audio[2][PERIOD];
 
-	if (!desk)
-		desk = rehearsal_new();
-	desk->counters = (struct counters){ 0 };
-	desk->stage->n_played = desk->stage->n_dropped = 0;
+	if (!state)
+		state = rehearsal_new();
+	state->counters = (struct counters){ 0 };
+	state->live->n_played = state->live->n_dropped = 0;
 	for (enum format format = 0; format < N_FORMATS; format++)
-		rehearsal_receive(desk, format, data, size, now_ns);
-	thinning_release_all(desk->thinning, now_ns);
-	router_flush(desk->router);
+		rehearsal_receive(state, format, data, size, now_ns);
+	thinning_release_all(state->thinning, now_ns);
+	router_flush(state->router);
 	do {
-		process_period(desk->stage, now_ns, PERIOD,
+		process_period(state->live, now_ns, PERIOD,
 		               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 		now_ns += PERIOD * NS_PER_S / REHEARSAL_RATE;
 		for (int i = 0; i < PERIOD; i++)
 			assert(fabsf(audio[0][i]) < 0.9F && fabsf(audio[1][i]) < 0.9F);
-	} while (ring_length(&desk->stage->cues));
+	} while (ring_length(&state->live->cues));
 
-	const struct counters counters = desk_counters(desk);
+	const struct counters counters = server_state_counters(state);
 
 	assert(counters.of[COUNT_RECEIVED] ==
 	       saturating_add(counters.of[COUNT_PLAYED], counters.of[COUNT_DROPPED]));

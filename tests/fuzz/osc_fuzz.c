@@ -1,5 +1,5 @@
 /* Any OSC, one datagram after another, leaves a preset that is safe to play. */
-#include "server/osc_service.h"
+#include "server/commands/osc_service.h"
 #include "tests/unit/rehearsal.h"
 
 #include <assert.h>
@@ -25,26 +25,26 @@ static void check_preset(const struct preset *preset)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct console console;
-	static struct osc_service service = { .console = &console };
+	static struct control_state controls;
+	static struct osc_service service = { .controls = &controls };
 	static int64_t now_ns = 1000 * NS_PER_S;
 	/* Without a socket, replies go nowhere. */
 	const struct osc_peer peer = { .fd = -1, .endpoint.v4.sin_family = AF_INET };
 	float audio[2][BLOCK_FRAMES];
 
-	if (!console.desk) {
+	if (!controls.state) {
 		/* Nothing can be saved below this. */
 		setenv("XDG_CONFIG_HOME", "/dev/null", 1);
-		console.desk = rehearsal_new();
+		controls.state = rehearsal_new();
 	}
 	now_ns += NS_PER_MS;
-	rehearsal_receive(console.desk, FORMAT_EARSHOT, (const uint8_t[8]){ 0 }, 8, now_ns);
+	rehearsal_receive(controls.state, FORMAT_EARSHOT, (const uint8_t[8]){ 0 }, 8, now_ns);
 	osc_service_receive(&service, (struct osc_packet){ data, size }, &peer, now_ns);
 	osc_service_advance(&service, now_ns, now_ns);
-	stage_follow(console.desk->stage, console.desk->preset);
-	process_period(console.desk->stage, now_ns, BLOCK_FRAMES,
+	live_engine_follow(controls.state->live, controls.state->preset);
+	process_period(controls.state->live, now_ns, BLOCK_FRAMES,
 	               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 	assert(fabsf(audio[0][0]) < 0.9F);
-	check_preset(console.desk->preset);
+	check_preset(controls.state->preset);
 	return 0;
 }

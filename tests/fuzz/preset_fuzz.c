@@ -1,7 +1,7 @@
 /* Any bytes give either a preset that is safe to play, or a message that names the file. */
-#include "patch/preset_file.h"
-#include "patch/preset_keys.h"
-#include "patch/preset_save.h"
+#include "patch/file/preset_file.h"
+#include "patch/file/preset_save.h"
+#include "patch/preset/preset_keys.h"
 
 #include <assert.h>
 #include <stdlib.h>

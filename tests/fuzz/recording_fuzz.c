@@ -1,5 +1,5 @@
 /* Any bytes, as a recording's block or as its file, give only events that are safe to play. */
-#include "score/take_file.h"
+#include "score/recording/recording_file.h"
 
 #include <assert.h>
 #include <sys/mman.h>
@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void check(int item, const struct events *events)
 {
 	assert(events->start_ns >= 0);
-	if (item != TAKE_EVENTS)
+	if (item != RECORDING_EVENTS)
 		return;
 	assert(events->count && events->mean >= 0 && events->mean <= 1 && events->peak >= 0 &&
 	       events->peak <= 1);
@@ -20,19 +20,20 @@ static void check(int item, const struct events *events)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct take_decoder decoder;
+	static struct recording_decoder decoder;
 	const int fd = memfd_create("recording", 0);
-	struct take_reader *reader;
+	struct recording_reader *reader;
 	struct problem problem;
 	struct events events;
 
-	take_decoder_init(&decoder, data, size);
-	for (int item; (item = take_decoder_next(&decoder, &events)) > 0;)
+	recording_decoder_init(&decoder, data, size);
+	for (int item; (item = recording_decoder_next(&decoder, &events)) > 0;)
 		check(item, &events);
-	if (pwrite(fd, data, size, 0) > 0 && take_is_next(fd) && !take_open(&reader, fd, "fuzz", &problem)) {
-		for (int item; (item = take_next(reader, &events, &problem)) > 0;)
+	if (pwrite(fd, data, size, 0) > 0 && recording_is_next(fd) &&
+	    !recording_open(&reader, fd, "fuzz", &problem)) {
+		for (int item; (item = recording_next(reader, &events, &problem)) > 0;)
 			check(item, &events);
-		take_close(reader);
+		recording_close(reader);
 	}
 	close(fd);
 	return 0;

@@ -1,26 +1,42 @@
-# Names each #include that goes against the arrows between the layers. Paths start at the top of the tree.
+# Names each #include that goes against the arrows between the layers, and each circle between modules.
+# Paths start at the top of the tree. A module is a .c file and its header.
 
 BEGIN {
 	# What each layer uses directly. It may also use whatever those may.
+	# A subfolder that is not named here is part of the folder above it.
 	uses["base"] = ""
 	uses["wire"] = "base"
-	uses["lib"] = "wire earshot.h"
-	uses["bus"] = "wire"
+	uses["net"] = "wire"
+	uses["osc"] = "net"
+	uses["lib"] = "net earshot.h"
+	uses["bus"] = "net"
 	uses["probes"] = "lib bus"
-	uses["demo"] = "wire earshot.h"
+	uses["demo"] = "net earshot.h"
 	uses["dsp"] = "wire"
 	uses["effects"] = "dsp"
 	uses["engine"] = "dsp"
 	uses["fleet"] = "wire"
-	uses["patch"] = "engine fleet"
-	uses["score"] = "wire"
+	uses["patch/sample"] = "dsp"
+	uses["patch/preset"] = "patch/sample engine"
+	uses["patch/file"] = "patch/preset"
+	uses["patch/route"] = "patch/preset fleet"
+	uses["score/csv"] = "wire"
+	uses["score/recording"] = "wire"
+	uses["score"] = "score/csv score/recording"
 	uses["insight"] = "fleet"
-	uses["server"] = "patch score insight bus"
+	uses["server/play"] = "patch/preset"
+	uses["server/state"] = "server/play patch/route patch/file insight score"
+	uses["server/intake"] = "server/state bus"
+	uses["server/output"] = "server/state"
+	uses["server/control"] = "server/output osc"
+	uses["server/commands"] = "server/control"
+	uses["server"] = "server/commands server/intake"
 	uses["cli"] = "server effects probes demo"
 
 	if (ARGC < 2) {
 		print "no files to check"
-		exit 1
+		offended = 1
+		exit
 	}
 }
 
@@ -34,9 +50,16 @@ function reaches(from, to,    next_layers, n, i) {
 	return 0
 }
 
+function module_of(path) {
+	sub(/^src\//, "", path)
+	sub(/\.[ch]$/, "", path)
+	return path
+}
+
 function layer_of(path) {
 	sub(/^src\//, "", path)
-	sub(/\/.*/, "", path)
+	while (!(path in uses) && sub(/\/[^\/]*$/, "", path))
+		continue
 	return path
 }
 
@@ -45,8 +68,23 @@ function offend(what) {
 	offended = 1
 }
 
+function find_circles(module, trail,    next_modules, n, i) {
+	if (visited[module] == "open") {
+		print "a circle: " substr(trail, index(trail, " " module " ->") + 1) " " module
+		offended = 1
+	}
+	if (visited[module])
+		return
+	visited[module] = "open"
+	n = (module in includes) ? split(includes[module], next_modules, " ") : 0
+	for (i = 1; i <= n; i++)
+		find_circles(next_modules[i], trail " " module " ->")
+	visited[module] = "done"
+}
+
 FNR == 1 {
 	layer = layer_of(FILENAME)
+	module = modules[++n_files] = module_of(FILENAME)
 	if (!(layer in uses))
 		offend("the layer " layer " has no arrows in layering.awk")
 }
@@ -56,16 +94,23 @@ FNR == 1 {
 	header = substr($0, RSTART + 1, RLENGTH - 1)
 	quoted = substr($0, RSTART, 1) == "\""
 	target = header == "lib/earshot.h" ? "earshot.h" : layer_of(header)
+	# The system has a <net/if.h> too.
+	is_ours = quoted || target == "earshot.h" || (target in uses && target != "net")
 
 	if (header ~ /(^|\/)\.\.\//)
 		offend(header " must be named from its layer")
 	else if (target == "config.h" || target == "generated")
 		next
-	else if ((quoted || target in uses || target == "earshot.h") && !reaches(layer, target))
+	else if (is_ours && !reaches(layer, target))
 		offend(layer " may not include " header)
+	else if (layer == "cli" && target ~ /^server\//)
+		offend("cli may start a server, but not include " header)
+	if (is_ours && module_of(header) != module)
+		includes[module] = includes[module] " " module_of(header)
 }
 
 END {
-	if (offended)
-		exit 1
+	for (file = 1; file <= n_files; file++)
+		find_circles(modules[file], "")
+	exit offended
 }

@@ -12,8 +12,8 @@ check() {
 
 cd "$here/fixtures"
 expect_rejection "no files" check
-expect_rejection "src/dsp/climbs.h:6: dsp may not include server/receiver.h" check src/dsp/climbs.h
-for header in ../engine/engine.h dsp/../patch/rules.h earshot.h score/wav.h; do
+expect_rejection "src/dsp/climbs.h:6: dsp may not include server/intake/receiver.h" check src/dsp/climbs.h
+for header in ../engine/engine.h dsp/../patch/preset/rules.h earshot.h score/wav.h; do
 	expect_rejection "$header" check src/dsp/climbs.h
 done
 

@@ -1,7 +1,7 @@
 /* Addresses, networks and numbers, as they are typed on a command line. */
-#include "base/allow.h"
 #include "base/number.h"
 #include "base/random.h"
+#include "net/allow.h"
 #include "tests/unit/unit.h"
 
 #include <arpa/inet.h>

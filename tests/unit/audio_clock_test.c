@@ -1,4 +1,4 @@
-#include "server/audio_clock.h"
+#include "server/play/audio_clock.h"
 
 #include "base/clock.h"
 #include "base/macros.h"

@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "base/address.h"
 #include "base/number.h"
 #include "base/random.h"
+#include "net/address.h"
 
 #include <errno.h>
 #include <stdlib.h>

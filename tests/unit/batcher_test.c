@@ -1,7 +1,7 @@
 #include "lib/batcher.h"
 
 #include "base/random.h"
-#include "lib/gathering.h"
+#include "lib/run_builder.h"
 #include "tests/unit/heard.h"
 #include "tests/unit/unit.h"
 
@@ -202,14 +202,14 @@ static void any_mixture_keeps_counts_and_peaks(void **state)
 static void room_for_a_burst_is_given_back(void **state)
 {
 	(void)state;
-	for (int64_t i = 0; i < GATHERING_TICKS_MAX; i++)
+	for (int64_t i = 0; i < RUN_BUILDER_TICKS_MAX; i++)
 		tick("a", i, 0.5F, "");
 
-	const struct gathering *gathering = batcher.first;
+	const struct run_builder *builder = batcher.first;
 
-	assert_int_equal(gathering->ticks_capacity, GATHERING_TICKS_MAX);
+	assert_int_equal(builder->ticks_capacity, RUN_BUILDER_TICKS_MAX);
 	batcher_send(&batcher, 0, BATCHER_SPAN_NS);
-	assert_in_range(gathering->ticks_capacity, 1, 32);
+	assert_in_range(builder->ticks_capacity, 1, 32);
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "bus/bus.h"
-#include "bus/news.h"
+#include "bus/status_log.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -143,18 +143,18 @@ static void bad_url_is_refused_and_not_quoted(void **state)
 
 static void flapping_is_told_sparingly_and_its_end_is_told(void **state)
 {
-	struct news news = { 0 };
+	struct status_log news = { 0 };
 	int n_told = 0;
 
 	(void)state;
-	for (int second = 0; second < 10 * NEWS_INTERVAL_S; second++) {
-		news_post(&news, "flap %d", second);
-		n_told += news_take(&news, second * NS_PER_S) != NULL;
+	for (int second = 0; second < 10 * STATUS_LOG_INTERVAL_S; second++) {
+		status_log_post(&news, "flap %d", second);
+		n_told += status_log_take(&news, second * NS_PER_S) != NULL;
 	}
-	assert_int_equal(n_told, NEWS_BURST + 9);
-	news_post(&news, "back");
-	assert_string_equal(news_take(&news, NS_PER_S * 10 * NEWS_INTERVAL_S), "back");
-	assert_null(news_take(&news, NS_PER_S * 100 * NEWS_INTERVAL_S));
+	assert_int_equal(n_told, STATUS_LOG_BURST + 9);
+	status_log_post(&news, "back");
+	assert_string_equal(status_log_take(&news, NS_PER_S * 10 * STATUS_LOG_INTERVAL_S), "back");
+	assert_null(status_log_take(&news, NS_PER_S * 100 * STATUS_LOG_INTERVAL_S));
 }
 
 int main(void)

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "score/cells.h"
+#include "score/csv/cells.h"
+#include "score/csv/timestamp.h"
 #include "score/score.h"
-#include "score/timestamp.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "insight/surprises.h"
-#include "patch/router.h"
+#include "patch/route/router.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "patch/glob.h"
+#include "base/glob.h"
 
 #include "base/macros.h"
 #include "base/random.h"

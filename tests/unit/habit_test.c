@@ -1,4 +1,4 @@
-#include "patch/habit.h"
+#include "patch/route/habit.h"
 
 #include "base/clock.h"
 #include "base/macros.h"

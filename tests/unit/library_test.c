@@ -1,8 +1,8 @@
 /* libearshot through its public calls, with a socket for a server. */
 #include <earshot.h>
 
-#include "base/address.h"
 #include "base/clock.h"
+#include "net/address.h"
 #include "tests/unit/heard.h"
 #include "tests/unit/unit.h"
 

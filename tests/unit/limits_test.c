@@ -1,8 +1,8 @@
 /* Stated limits, from both sides. The figures are spelled out, so that a changed constant shows here. */
 #include "base/random.h"
-#include "patch/cogs.h"
-#include "patch/preset_file.h"
-#include "server/osc_bundle.h"
+#include "osc/bundle.h"
+#include "patch/file/preset_file.h"
+#include "patch/route/cogs.h"
 #include "tests/unit/rehearsal.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 /* Something for the kinds that need a sample to play. */
 #pragma once
 
-#include "patch/sample.h"
+#include "patch/sample/sample.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
-/* From events to MIDI messages, through the router, the stage and the process callback's work. */
+/* From events to MIDI messages, through the router, the live engine and the process callback's work. */
 #include "base/random.h"
-#include "patch/preset_keys.h"
+#include "patch/preset/preset_keys.h"
+#include "patch/preset/preset_map.h"
 #include "tests/unit/rehearsal.h"
 #include "tests/unit/unit.h"
 
@@ -11,7 +12,7 @@ enum { PERIOD = 480, MESSAGES_MAX = 20000, NOTE_FRAMES = REHEARSAL_RATE * MIDI_N
 #define PERIOD_NS (10 * NS_PER_MS)
 
 static struct {
-	struct desk *desk;
+	struct server_state *state;
 	int64_t now_ns, frame;
 	unsigned room, room_left; /* for messages in a period */
 	struct message {
@@ -49,44 +50,44 @@ static bool listen_to(void *context, unsigned offset, const uint8_t bytes[MIDI_M
 
 static void run(int n_periods)
 {
-	struct stage *stage = rig.desk->stage;
+	struct live_engine *live = rig.state->live;
 	float audio[2][PERIOD];
 
 	for (; n_periods; n_periods--, rig.now_ns += PERIOD_NS, rig.frame += PERIOD) {
 		rig.room_left = rig.room;
-		desk_follow_rates(rig.desk, rig.now_ns);
-		process_period(stage, rig.now_ns, PERIOD,
+		server_state_follow_rates(rig.state, rig.now_ns);
+		process_period(live, rig.now_ns, PERIOD,
 		               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
-		midi_out_play(stage->midi,
-		              &(struct midi_period){ stage->n_frames - PERIOD, PERIOD, listen_to, NULL },
-		              stage->is_live);
+		midi_out_play(live->midi,
+		              &(struct midi_period){ live->n_frames - PERIOD, PERIOD, listen_to, NULL },
+		              live->is_live);
 	}
 }
 
-static int set_up(void **state)
+static int set_up(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	memset(&rig, 0, sizeof(rig));
-	rig.desk = rehearsal_new();
+	rig.state = rehearsal_new();
 	rig.now_ns = 100 * NS_PER_S;
 	rig.room = UINT_MAX;
-	midi_out_open(rig.desk->stage->midi, REHEARSAL_RATE);
+	midi_out_open(rig.state->live->midi, REHEARSAL_RATE);
 	run(1);
 	return 0;
 }
 
-static int tear_down(void **state)
+static int tear_down(void **fixture)
 {
-	(void)state;
-	desk_free(rig.desk);
+	(void)fixture;
+	server_state_free(rig.state);
 	return 0;
 }
 
 static int try_map(const char *pattern, const char *target, struct problem *problem)
 {
-	const int error = preset_map(rig.desk->preset, text_of(pattern), text_of(target), problem);
+	const int error = preset_map(rig.state->preset, text_of(pattern), text_of(target), problem);
 
-	router_remap(rig.desk->router);
+	router_remap(rig.state->router);
 	return error;
 }
 
@@ -100,7 +101,7 @@ static void play(const char *type, int64_t after_ns, struct events events)
 	events.type = text_of(type);
 	events.source = text_of("host");
 	events.start_ns = rig.now_ns + REHEARSAL_DELAY_NS + after_ns;
-	router_play(rig.desk->router, &events, rig.now_ns);
+	router_play(rig.state->router, &events, rig.now_ns);
 }
 
 static void tick(const char *type, int64_t after_ns, float quality)
@@ -119,9 +120,9 @@ static int count(int status, int number, int value)
 	return n;
 }
 
-static void notes_keep_their_spacing_and_their_quality(void **state)
+static void notes_keep_their_spacing_and_their_quality(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	map("a", "none note=0");
 	map("b", "wood note=127 channel=16");
 	tick("b", 7 * NS_PER_MS, 1);
@@ -136,9 +137,9 @@ static void notes_keep_their_spacing_and_their_quality(void **state)
 	assert_int_equal(rig.n_sounding, 0);
 }
 
-static void steady_440_a_second_all_pass_and_ratio_gears_them_down(void **state)
+static void steady_440_a_second_all_pass_and_ratio_gears_them_down(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	map("a", "none note=60");
 	for (int i = 0; i < 440; i++)
 		tick("a", i * NS_PER_S / 440, 0.5F);
@@ -153,9 +154,9 @@ static void steady_440_a_second_all_pass_and_ratio_gears_them_down(void **state)
 	assert_int_equal(count(0x90, 62, -1), 22);
 }
 
-static void a_storm_is_thinned_to_a_cable_loudest_first(void **state)
+static void a_storm_is_thinned_to_a_cable_loudest_first(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	map("soft", "none note=1 cc=1");
 	map("equal", "none note=2");
 	map("loud", "none note=3");
@@ -171,9 +172,9 @@ static void a_storm_is_thinned_to_a_cable_loudest_first(void **state)
 	assert_int_equal(rig.n_sounding, 0);
 }
 
-static void runs_of_any_count_fill_their_span_and_keep_their_peak(void **state)
+static void runs_of_any_count_fill_their_span_and_keep_their_peak(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	map("few", "none note=1");
 	map("many", "none note=2");
 	play("few", 0, (struct events){ .span_ns = NS_PER_S, .count = 20, .mean = 0.5F, .peak = 1 });
@@ -188,9 +189,9 @@ static void runs_of_any_count_fill_their_span_and_keep_their_peak(void **state)
 	assert_int_equal(count(0x90, 2, 127), 1);
 }
 
-static void a_controller_follows_the_sum_of_its_cogs_and_falls_to_zero(void **state)
+static void a_controller_follows_the_sum_of_its_cogs_and_falls_to_zero(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	map("*", "none cc=74 channel=2 ratio=50");
 	for (int i = 0; i < 200; i++) {
 		tick(i % 2 ? "a" : "b", 0, 0.5F);
@@ -226,51 +227,51 @@ static void start_a_note(void)
 	assert_int_not_equal(rig.controller[1], 0);
 }
 
-static void closing_ends_everything_even_with_a_full_buffer(void **state)
+static void closing_ends_everything_even_with_a_full_buffer(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	start_a_note();
-	midi_out_close(rig.desk->stage->midi);
+	midi_out_close(rig.state->live->midi);
 	rig.room = 0;
 	run(5);
-	assert_false(midi_out_is_hushed(rig.desk->stage->midi));
+	assert_false(midi_out_is_hushed(rig.state->live->midi));
 	rig.room = 1;
 	run(4);
-	assert_true(midi_out_is_hushed(rig.desk->stage->midi));
+	assert_true(midi_out_is_hushed(rig.state->live->midi));
 	assert_int_equal(rig.n_sounding + rig.controller[1], 0);
 }
 
-static void freewheeling_ends_notes_at_once_and_again_afterwards(void **state)
+static void freewheeling_ends_notes_at_once_and_again_afterwards(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	start_a_note();
-	rig.desk->stage->is_live = false;
+	rig.state->live->is_live = false;
 	run(1);
 	assert_int_equal(rig.n_sounding, 0);
-	rig.desk->stage->is_live = true;
+	rig.state->live->is_live = true;
 	run(120);
 	assert_int_equal(count(0x90, 60, -1), 1);
 	assert_int_equal(count(0x80, 60, -1), 2);
 }
 
-static void a_note_cut_off_by_a_restart_ends_when_its_listener_returns(void **state)
+static void a_note_cut_off_by_a_restart_ends_when_its_listener_returns(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	start_a_note();
-	stage_open(rig.desk->stage, rig.desk->preset, REHEARSAL_RATE);
-	midi_out_open(rig.desk->stage->midi, REHEARSAL_RATE);
+	live_engine_open(rig.state->live, rig.state->preset, REHEARSAL_RATE);
+	midi_out_open(rig.state->live->midi, REHEARSAL_RATE);
 	run(200);
-	rig.desk->stage->midi->has_new_listener = true;
+	rig.state->live->midi->has_new_listener = true;
 	run(4);
 	assert_int_equal(rig.n_sounding, 0);
 	assert_int_equal(count(0x90, 60, -1), 1);
 }
 
-static void no_note_hangs_whatever_the_rules_and_the_room(void **state)
+static void no_note_hangs_whatever_the_rules_and_the_room(void **fixture)
 {
 	uint64_t seed = 4;
 
-	(void)state;
+	(void)fixture;
 	for (int i = 0; i < 1000; i++) {
 		char target[64];
 		const unsigned number = random_below(&seed, 4);
@@ -290,7 +291,7 @@ static void no_note_hangs_whatever_the_rules_and_the_room(void **state)
 	assert_memory_equal(rig.controller, (uint8_t[MIDI_KEYS]){ 0 }, MIDI_KEYS);
 }
 
-static void keys_are_checked_and_can_be_saved(void **state)
+static void keys_are_checked_and_can_be_saved(void **fixture)
 {
 	static const char *const wrong[] = { "none note=128", "none note=-1",   "none note=60.5",
 		                             "none note=",    "none channel=0", "none channel=17",
@@ -298,14 +299,14 @@ static void keys_are_checked_and_can_be_saved(void **state)
 	struct problem problem;
 	char text[MAPPING_TEXT_SIZE];
 
-	(void)state;
+	(void)fixture;
 	for (size_t i = 0; i < COUNT_OF(wrong); i++) {
 		assert_int_not_equal(try_map("a", wrong[i], &problem), 0);
 		assert_non_null(strstr(problem.text, "must be a whole number from"));
 	}
 	map("a", "none CC = 0, Note=0 channel=16");
 
-	const struct mapping mapping = preset_mapping(rig.desk->preset, text_of("a"), text_of("host"));
+	const struct mapping mapping = preset_mapping(rig.state->preset, text_of("a"), text_of("host"));
 
 	preset_format_mapping(&mapping, text);
 	assert_string_equal(text, " note=0 channel=16 cc=0");

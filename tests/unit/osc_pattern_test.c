@@ -1,4 +1,4 @@
-#include "server/osc_pattern.h"
+#include "osc/pattern.h"
 
 #include "base/random.h"
 #include "tests/unit/unit.h"

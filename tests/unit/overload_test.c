@@ -3,7 +3,7 @@
 
 #include "tests/unit/rehearsal.h"
 
-#include "server/admission.h"
+#include "server/intake/admission.h"
 #include "wire/plain.h"
 
 #include <math.h>
@@ -13,12 +13,12 @@ enum { PERIOD = 240, PERIODS_PER_S = REHEARSAL_RATE / PERIOD, TICKS_MAX = 8000, 
 #define PERIOD_NS (NS_PER_S / PERIODS_PER_S)
 
 static struct rig {
-	struct desk *desk;
+	struct server_state *state;
 	int64_t now_ns;
 	int64_t lag_ns; /* how long each datagram has waited in the socket */
 	uint64_t n_sent;
 	uint32_t sequence;
-	uint64_t n_quiet_ticks; /* that reached the stage as ticks */
+	uint64_t n_quiet_ticks; /* that reached the live engine as ticks */
 	size_t n_seen;          /* of the cues that the last period left in the ring */
 	uint8_t bytes[WIRE_DATAGRAM_MAX];
 } rig;
@@ -36,13 +36,13 @@ static const struct flow quiet = { "quiet", 1, 1, QUIET_TICKS, .quality = 0.125F
 
 static void begin(int64_t delay_ns)
 {
-	rig = (struct rig){ .desk = desk_new(preset_new(), delay_ns), .now_ns = clock_now_ns() };
-	/* With the desk's own seed, names would collide once in a while. */
-	loads_free(rig.desk->loads);
-	rig.desk->loads = loads_new(delay_ns, 1);
-	thinning_free(rig.desk->thinning);
-	rig.desk->thinning = thinning_new(admission_deliver, rig.desk, 1);
-	stage_open(rig.desk->stage, rig.desk->preset, REHEARSAL_RATE);
+	rig = (struct rig){ .state = server_state_new(preset_new(), delay_ns), .now_ns = clock_now_ns() };
+	/* With the state's own seed, names would collide once in a while. */
+	loads_free(rig.state->loads);
+	rig.state->loads = loads_new(delay_ns, 1);
+	thinning_free(rig.state->thinning);
+	rig.state->thinning = thinning_new(admission_deliver, rig.state, 1);
+	live_engine_open(rig.state->live, rig.state->preset, REHEARSAL_RATE);
 }
 
 static void receive(enum format format, size_t size)
@@ -50,7 +50,7 @@ static void receive(enum format format, size_t size)
 	const struct endpoint from = { .v4.sin_family = AF_INET, .size = sizeof(from.v4) };
 
 	intake_datagram(
-		rig.desk,
+		rig.state,
 		&(struct datagram){ rig.bytes, size, &from, rig.now_ns - rig.lag_ns, .format = format },
 		rig.now_ns);
 }
@@ -115,17 +115,17 @@ static void send_statsd(unsigned n_lines, unsigned n_types)
 /* Looks at every cue in the ring, and puts it back. */
 static void end_period(void)
 {
-	struct ring *ring = &rig.desk->stage->cues;
+	struct ring *ring = &rig.state->live->cues;
 	float audio[2][PERIOD];
 	struct cue cue;
 
-	desk_flush(rig.desk, rig.now_ns);
+	server_state_flush(rig.state, rig.now_ns);
 	for (size_t i = 0, n = ring_length(ring); i < n && ring_read(ring, &cue); i++) {
 		rig.n_quiet_ticks +=
 			i >= rig.n_seen && cue.quality == quiet.quality && cue.count == 1 && !cue.span_ns;
 		ring_write(ring, &cue);
 	}
-	process_period(rig.desk->stage, rig.now_ns, PERIOD,
+	process_period(rig.state->live, rig.now_ns, PERIOD,
 	               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 	rig.n_seen = ring_length(ring);
 	rig.now_ns += PERIOD_NS;
@@ -137,18 +137,18 @@ static struct counters finish(void)
 	for (int i = 0; i < PERIODS_PER_S / 10; i++)
 		end_period();
 
-	const struct counters counters = desk_counters(rig.desk);
+	const struct counters counters = server_state_counters(rig.state);
 
 	assert_int_equal(counters.of[COUNT_RECEIVED],
 	                 saturating_add(counters.of[COUNT_PLAYED], counters.of[COUNT_DROPPED]));
 	return counters;
 }
 
-static int free_desk(void **state)
+static int free_state(void **fixture)
 {
-	(void)state;
-	desk_free(rig.desk);
-	rig.desk = NULL;
+	(void)fixture;
+	server_state_free(rig.state);
+	rig.state = NULL;
 	return 0;
 }
 
@@ -207,15 +207,15 @@ static void withstand(void (*flood)(void), int64_t delay_ns, uint64_t n_periods)
 	assert_int_equal(counters.of[COUNT_LATE], 0);
 	assert_int_equal(rig.n_quiet_ticks, n_periods * QUIET_TICKS);
 	assert_in_range(counters.of[COUNT_THINNED], rig.n_sent / 2, rig.n_sent - rig.n_quiet_ticks);
-	free_desk(NULL);
+	free_state(NULL);
 }
 
-static void floods_of_every_shape_are_thinned_and_cost_the_quiet_nothing(void **state)
+static void floods_of_every_shape_are_thinned_and_cost_the_quiet_nothing(void **fixture)
 {
 	void (*const floods[])(void) = { flood_of_ticks, flood_of_types,          flood_of_senders,
 		                         flood_of_plain, flood_of_one_plain_type, flood_of_statsd };
 
-	(void)state;
+	(void)fixture;
 	for (size_t i = 0; i < COUNT_OF(floods); i++) {
 		withstand(floods[i], REHEARSAL_DELAY_NS, PERIODS_PER_S / 2);
 		withstand(floods[i], 2 * NS_PER_S, PERIODS_PER_S);
@@ -227,34 +227,34 @@ static void four_busy_cogs(void)
 	send_batch(&(struct flow){ "loud", 2, 4, 100, .quality = 0.5F, .peak = 0.5F });
 }
 
-static void a_long_delay_does_not_overfill_the_schedule(void **state)
+static void a_long_delay_does_not_overfill_the_schedule(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	withstand(four_busy_cogs, 2 * NS_PER_S, 5 * (uint64_t)PERIODS_PER_S);
 }
 
-static void long_runs_that_fill_the_schedule_leave_room_for_the_quiet(void **state)
+static void long_runs_that_fill_the_schedule_leave_room_for_the_quiet(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	begin(REHEARSAL_DELAY_NS);
 	for (int i = 0; i < 3 * PERIODS_PER_S; i++) {
 		send_batch(&(struct flow){ "quiet", 1, 1, 1, .quality = quiet.quality, .peak = quiet.peak });
 		flood_of_long_runs();
-		assert_true(stage_fullness(rig.desk->stage) < 0.9F);
+		assert_true(live_engine_fullness(rig.state->live) < 0.9F);
 		end_period();
 	}
-	assert_true(stage_fullness(rig.desk->stage) > 0.8F);
+	assert_true(live_engine_fullness(rig.state->live) > 0.8F);
 	finish();
 	assert_int_equal(rig.n_quiet_ticks, 3 * PERIODS_PER_S);
-	assert_int_equal(rig.desk->stage->n_dropped, 0);
+	assert_int_equal(rig.state->live->n_dropped, 0);
 }
 
-static void the_loudest_is_thinned_first_and_only_while_it_floods(void **state)
+static void the_loudest_is_thinned_first_and_only_while_it_floods(void **fixture)
 {
 	const struct flow busy = { "busy", 3, 8, 100, .quality = 0.25F, .peak = 0.25F };
 	uint64_t n_thinned = 0;
 
-	(void)state;
+	(void)fixture;
 	begin(REHEARSAL_DELAY_NS);
 	for (int i = 0; i < 2 * PERIODS_PER_S; i++) {
 		if (i < PERIODS_PER_S / 2)
@@ -262,21 +262,21 @@ static void the_loudest_is_thinned_first_and_only_while_it_floods(void **state)
 		else
 			send_batch(&(struct flow){ "loud", 2, 1, 1, .quality = 0.5F, .peak = 0.5F });
 		if (i <= PERIODS_PER_S * 3 / 2)
-			n_thinned = rig.desk->counters.of[COUNT_THINNED];
+			n_thinned = rig.state->counters.of[COUNT_THINNED];
 
-		const uint64_t before = rig.desk->counters.of[COUNT_THINNED];
+		const uint64_t before = rig.state->counters.of[COUNT_THINNED];
 
 		send_batch(&busy);
-		assert_int_equal(rig.desk->counters.of[COUNT_THINNED], before);
+		assert_int_equal(rig.state->counters.of[COUNT_THINNED], before);
 		end_period();
 	}
 	assert_true(n_thinned > 0);
 	assert_int_equal(finish().of[COUNT_THINNED], n_thinned);
 }
 
-static void a_huge_count_is_no_load(void **state)
+static void a_huge_count_is_no_load(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	begin(REHEARSAL_DELAY_NS);
 	for (int i = 0; i < 20; i++) {
 		send_batch(&(struct flow){ "loud", 2, 1, 0, UINT64_C(1) << 63, .quality = 0.5F, .peak = 1 });
@@ -290,19 +290,19 @@ static void a_huge_count_is_no_load(void **state)
 	assert_int_equal(rig.n_quiet_ticks, 20 * QUIET_TICKS);
 }
 
-static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **state)
+static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	for (int is_behind = 0; is_behind < 2; is_behind++) {
 		uint64_t n_cheap_dropped = 0;
 
 		begin(REHEARSAL_DELAY_NS);
 		rig.lag_ns = is_behind ? 10 * NS_PER_MS : 0;
 		for (int i = 0; i < 15; i++) {
-			n_cheap_dropped -= rig.desk->counters.of[COUNT_DROPPED];
+			n_cheap_dropped -= rig.state->counters.of[COUNT_DROPPED];
 			send_batch(&quiet);
 			flood_of_ticks();
-			n_cheap_dropped += rig.desk->counters.of[COUNT_DROPPED];
+			n_cheap_dropped += rig.state->counters.of[COUNT_DROPPED];
 			send_plain(8000, 500);
 			send_statsd(5000, 500);
 			end_period();
@@ -315,13 +315,13 @@ static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **sta
 		assert_int_equal(counters.of[COUNT_OVERRUNS] > 0, is_behind);
 		assert_int_equal(counters.of[COUNT_RECEIVED] + 5000 * counters.of[COUNT_OVERRUNS],
 		                 rig.n_sent);
-		free_desk(NULL);
+		free_state(NULL);
 	}
 }
 
-static void endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up(void **state)
+static void endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	begin(REHEARSAL_DELAY_NS);
 	for (int i = 0; i < 50; i++) {
 		for (int j = 0; j < 10; j++)
@@ -334,7 +334,7 @@ static void endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up(void *
 	assert_int_equal(rig.n_quiet_ticks, 49 * QUIET_TICKS);
 }
 
-static void plain_events_of_one_type_are_taken_together(void **state)
+static void plain_events_of_one_type_are_taken_together(void **fixture)
 {
 	const struct {
 		uint32_t tag;
@@ -343,15 +343,15 @@ static void plain_events_of_one_type_are_taken_together(void **state)
 	const uint8_t *bytes = (const uint8_t *)events;
 	const struct wire_plain_streak streak = wire_plain_streak(bytes, sizeof(events), 1);
 
-	(void)state;
+	(void)fixture;
 	assert_true(streak.length == 3 && streak.mean == 0.5F && streak.peak == 1);
 	assert_int_equal(wire_plain_streak(bytes, sizeof(events), 0).length, 1);
 	assert_int_equal(wire_plain_streak(bytes, sizeof(events), 4).length, 1);
 }
 
-static void an_event_that_is_late_twice_counts_once(void **state)
+static void an_event_that_is_late_twice_counts_once(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	begin(REHEARSAL_DELAY_NS);
 	send_plain(100, 1);
 	finish();
@@ -359,7 +359,7 @@ static void an_event_that_is_late_twice_counts_once(void **state)
 	send_plain(10, 1);
 	/* The callback, too, comes to them after their time. */
 	for (int i = 0; i < 4; i++, rig.now_ns += PERIOD_NS)
-		rig.desk->stage->n_frames += PERIOD;
+		rig.state->live->n_frames += PERIOD;
 	assert_int_equal(finish().of[COUNT_LATE], 10);
 }
 
@@ -380,12 +380,12 @@ static void gather(void *context, const struct events *events, int64_t now_ns)
 	snprintf(gathered.note, sizeof(gathered.note), "%.*s", (int)events->note.length, events->note.bytes);
 }
 
-static void a_thinned_run_keeps_count_mean_peak_and_note(void **state)
+static void a_thinned_run_keeps_count_mean_peak_and_note(void **fixture)
 {
 	struct thinning *thinning = thinning_new(gather, NULL, 1);
 	const struct text name = text_of("x");
 
-	(void)state;
+	(void)fixture;
 	gathered = (struct gathered){ 0 };
 	thinning_add(thinning,
 	             &(struct events){ name, name, text_of("a"), 2000, .span_ns = 500, .count = 6,
@@ -409,12 +409,12 @@ static void a_thinned_run_keeps_count_mean_peak_and_note(void **state)
 	thinning_free(thinning);
 }
 
-static void thinning_loses_nothing_when_its_table_overflows(void **state)
+static void thinning_loses_nothing_when_its_table_overflows(void **fixture)
 {
 	struct thinning *thinning = thinning_new(gather, NULL, 1);
 	char type[16];
 
-	(void)state;
+	(void)fixture;
 	gathered = (struct gathered){ 0 };
 	for (unsigned i = 0; i < 20000; i++) {
 		snprintf(type, sizeof(type), "%u", i % 5000);
@@ -436,18 +436,18 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(floods_of_every_shape_are_thinned_and_cost_the_quiet_nothing,
-		                          free_desk),
-		cmocka_unit_test_teardown(a_long_delay_does_not_overfill_the_schedule, free_desk),
+		                          free_state),
+		cmocka_unit_test_teardown(a_long_delay_does_not_overfill_the_schedule, free_state),
 		cmocka_unit_test_teardown(long_runs_that_fill_the_schedule_leave_room_for_the_quiet,
-		                          free_desk),
-		cmocka_unit_test_teardown(the_loudest_is_thinned_first_and_only_while_it_floods, free_desk),
-		cmocka_unit_test_teardown(a_huge_count_is_no_load, free_desk),
+		                          free_state),
+		cmocka_unit_test_teardown(the_loudest_is_thinned_first_and_only_while_it_floods, free_state),
+		cmocka_unit_test_teardown(a_huge_count_is_no_load, free_state),
 		cmocka_unit_test_teardown(a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin,
-		                          free_desk),
+		                          free_state),
 		cmocka_unit_test_teardown(endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up,
-		                          free_desk),
+		                          free_state),
 		cmocka_unit_test(plain_events_of_one_type_are_taken_together),
-		cmocka_unit_test_teardown(an_event_that_is_late_twice_counts_once, free_desk),
+		cmocka_unit_test_teardown(an_event_that_is_late_twice_counts_once, free_state),
 		cmocka_unit_test(a_thinned_run_keeps_count_mean_peak_and_note),
 		cmocka_unit_test(thinning_loses_nothing_when_its_table_overflows),
 	};

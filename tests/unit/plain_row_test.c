@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/random.h"
-#include "score/plain_row.h"
+#include "score/csv/plain_row.h"
 
 enum { N_LINES = 200000, LINE_SIZE = 4096 };
 

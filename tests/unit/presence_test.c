@@ -1,6 +1,6 @@
-#include "server/presence.h"
+#include "server/intake/presence.h"
 
-#include "server/roll_call.h"
+#include "server/intake/presence_events.h"
 #include "tests/unit/rehearsal.h"
 #include "tests/unit/unit.h"
 
@@ -15,20 +15,20 @@ static struct {
 	char source[WIRE_TEXT_MAX + 1];
 } told;
 
-static void note_news(void *context, const struct presence_news *news, int64_t now_ns)
+static void note_change(void *context, const struct presence_change *change, int64_t now_ns)
 {
 	(void)context;
-	++*(news->is_back ? &told.n_back : &told.n_lost);
-	*(news->is_back ? &told.back_ms : &told.lost_ms) = (int)(now_ns / NS_PER_MS);
-	told.was_deaf = news->was_deaf;
-	*(char *)mempcpy(told.source, news->source.bytes, news->source.length) = '\0';
+	++*(change->is_back ? &told.n_back : &told.n_lost);
+	*(change->is_back ? &told.back_ms : &told.lost_ms) = (int)(now_ns / NS_PER_MS);
+	told.was_deaf = change->was_deaf;
+	*(char *)mempcpy(told.source, change->source.bytes, change->source.length) = '\0';
 }
 
-static int begin(void **state)
+static int begin(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	presence_free(presence);
-	presence = presence_new(note_news, NULL, 1);
+	presence = presence_new(note_change, NULL, 1);
 	memset(&told, 0, sizeof(told));
 	now_ms = 0;
 	n_missed = 0;
@@ -85,7 +85,7 @@ static void live(const struct life *lives, size_t n_lives, int until_ms)
 	}
 }
 
-static void the_last_sender_decides(void **state)
+static void the_last_sender_decides(void **fixture)
 {
 	static const struct {
 		const char *name;
@@ -115,7 +115,7 @@ static void the_last_sender_decides(void **state)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		begin(state);
+		begin(fixture);
 		live(cases[i].lives, COUNT_OF(cases[i].lives), 30000);
 		if (told.n_lost != cases[i].n_lost || told.lost_ms != cases[i].lost_ms ||
 		    told.n_back != (cases[i].back_ms > 0) || told.back_ms != cases[i].back_ms)
@@ -125,9 +125,9 @@ static void the_last_sender_decides(void **state)
 	}
 }
 
-static void batches_that_a_goodbye_overtook_revive_nobody(void **state)
+static void batches_that_a_goodbye_overtook_revive_nobody(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	live(&(struct life){ 0, 3000, true, 0 }, 1, 3050);
 	hear(batch_of("host/app", 0, 950));
 	wait_until(5500);
@@ -136,19 +136,19 @@ static void batches_that_a_goodbye_overtook_revive_nobody(void **state)
 	assert_int_equal(told.n_lost, 0);
 }
 
-static void a_sender_may_go_on_after_its_goodbye(void **state)
+static void a_sender_may_go_on_after_its_goodbye(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	live(&(struct life){ 0, 3000, true, 0 }, 1, 3050);
 	live(&(struct life){ 4000, 4900, false, 0 }, 1, 20000);
 	assert_int_equal(told.lost_ms, 8400);
 }
 
-static void a_server_that_was_stopped_blames_only_the_dead(void **state)
+static void a_server_that_was_stopped_blames_only_the_dead(void **fixture)
 {
 	const struct life life = { 0, FOREVER, false, 0 };
 
-	(void)state;
+	(void)fixture;
 	hear(batch_of("host/dead", 9, now_ms));
 	live(&life, 1, 1000);
 	hear(batch_of("host/dead", 9, now_ms));
@@ -159,9 +159,9 @@ static void a_server_that_was_stopped_blames_only_the_dead(void **state)
 	assert_string_equal(told.source, "host/dead");
 }
 
-static void an_overflowing_socket_delays_the_verdict(void **state)
+static void an_overflowing_socket_delays_the_verdict(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	live(&(struct life){ 0, 900, false, 0 }, 1, 950);
 	for (; !told.n_lost && now_ms < 60000; step())
 		n_missed += now_ms % (4 * STEP_MS) == 0;
@@ -169,11 +169,11 @@ static void an_overflowing_socket_delays_the_verdict(void **state)
 	assert_true(told.was_deaf);
 }
 
-static void a_backlog_delays_the_verdict(void **state)
+static void a_backlog_delays_the_verdict(void **fixture)
 {
 	const struct wire_batch old = batch_of("host/flood", 9, 0);
 
-	(void)state;
+	(void)fixture;
 	live(&(struct life){ 0, 900, false, 0 }, 1, 950);
 	for (; !told.n_lost && now_ms < 60000; step())
 		presence_hear(presence, &old, 0, now_ms * NS_PER_MS);
@@ -197,9 +197,9 @@ static void make_lasting(int first, int n_hosts)
 	hear_hosts(first, n_hosts);
 }
 
-static void endless_names_push_out_neither_the_living_nor_the_lost(void **state)
+static void endless_names_push_out_neither_the_living_nor_the_lost(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	make_lasting(0, 1);
 	wait_until(5000);
 	make_lasting(1, 1);
@@ -210,9 +210,9 @@ static void endless_names_push_out_neither_the_living_nor_the_lost(void **state)
 	assert_int_equal(told.n_back, 2);
 }
 
-static void the_limits_hold_from_both_sides(void **state)
+static void the_limits_hold_from_both_sides(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	make_lasting(0, PRESENCE_SENDERS_MAX);
 	make_lasting(-1, 1);
 	wait_until(10000);
@@ -225,15 +225,15 @@ static void the_limits_hold_from_both_sides(void **state)
 	assert_int_equal(told.n_back, PRESENCE_LOST_MAX - 1);
 }
 
-static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **state)
+static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **fixture)
 {
 	enum { N_HOSTS = 10000 };
-	struct desk *desk = rehearsal_new();
+	struct server_state *state = rehearsal_new();
 	char lines[4096] = "";
 
-	(void)state;
+	(void)fixture;
 	for (int ms = 0; ms <= HEARTBEAT_MS + 3700; ms += STEP_MS) {
-		roll_call_tend(desk, ms * NS_PER_MS);
+		presence_events_tend(state, ms * NS_PER_MS);
 		for (int host = 0; host < N_HOSTS && (!ms || ms == HEARTBEAT_MS); host++) {
 			char name[32];
 
@@ -244,18 +244,18 @@ static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **state)
 			struct wire_encoder encoder;
 
 			wire_encoder_init(&encoder, bytes, sizeof(bytes), &batch);
-			rehearsal_receive(desk, FORMAT_EARSHOT, bytes, wire_encoder_finish(&encoder),
+			rehearsal_receive(state, FORMAT_EARSHOT, bytes, wire_encoder_finish(&encoder),
 			                  ms * NS_PER_MS);
 		}
-		assert_true(desk->counters.of[COUNT_RECEIVED] < N_HOSTS || ms > HEARTBEAT_MS + 3500);
+		assert_true(state->counters.of[COUNT_RECEIVED] < N_HOSTS || ms > HEARTBEAT_MS + 3500);
 	}
-	assert_int_equal(desk->counters.of[COUNT_RECEIVED], N_HOSTS);
+	assert_int_equal(state->counters.of[COUNT_RECEIVED], N_HOSTS);
 
-	const size_t length = herald_take(desk->herald, lines, sizeof(lines) - 1);
+	const size_t length = type_log_take(state->type_log, lines, sizeof(lines) - 1);
 
 	assert_non_null(strstr(lines, LIVENESS_LOST_TYPE));
 	assert_ptr_equal(strchr(lines, '\n'), lines + length - 1);
-	desk_free(desk);
+	server_state_free(state);
 }
 
 int main(void)

@@ -1,11 +1,12 @@
-#include "patch/preset_save.h"
+#include "patch/file/preset_save.h"
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "patch/player.h"
-#include "patch/preset_file.h"
-#include "patch/preset_keys.h"
-#include "patch/preset_merge.h"
+#include "patch/file/preset_file.h"
+#include "patch/preset/preset_keys.h"
+#include "patch/preset/preset_map.h"
+#include "patch/preset/preset_merge.h"
+#include "patch/route/player.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "patch/preset_file.h"
+#include "patch/file/preset_file.h"
 
 #include "base/random.h"
 #include "tests/unit/unit.h"

@@ -1,4 +1,4 @@
-#include "server/process.h"
+#include "server/play/process.h"
 
 #include "tests/unit/rehearsal.h"
 #include "tests/unit/unit.h"
@@ -16,25 +16,25 @@
 
 enum { PERIOD = 480, PERIOD_MS = 10, FRAMES_PER_MS = 48, N_FRAMES = 2 * REHEARSAL_RATE };
 
-static struct desk *desk;
+static struct server_state *state;
 static float audio[2][N_FRAMES];
 static size_t n_played;
 static int64_t now_ns;
 
-static int set_up(void **state)
+static int set_up(void **fixture)
 {
-	(void)state;
-	desk = rehearsal_new();
+	(void)fixture;
+	state = rehearsal_new();
 	n_played = 0;
 	now_ns = 1000 * NS_PER_S;
 	memset(audio, 0, sizeof(audio));
 	return 0;
 }
 
-static int tear_down(void **state)
+static int tear_down(void **fixture)
 {
-	(void)state;
-	desk_free(desk);
+	(void)fixture;
+	server_state_free(state);
 	return 0;
 }
 
@@ -43,7 +43,7 @@ static void play_for(int ms)
 	for (; ms > 0; ms -= PERIOD_MS, now_ns += PERIOD_MS * MS, n_played += PERIOD) {
 		const size_t at = n_played % N_FRAMES;
 
-		process_period(desk->stage, now_ns, PERIOD,
+		process_period(state->live, now_ns, PERIOD,
 		               &(struct mixer_outputs){ .master = { audio[0] + at, audio[1] + at } });
 	}
 }
@@ -58,7 +58,7 @@ static void send_pair(uint32_t sequence, int64_t ago_ms)
 		                          .span_ns = 100 * MS };
 	const struct wire_run run = { text_of("tick"), 2, 0.5F, 0.5F, .n_ticks = 2 };
 
-	rehearsal_send(desk, &batch, &run, ticks, now_ns);
+	rehearsal_send(state, &batch, &run, ticks, now_ns);
 }
 
 /* The first frame of the nth click, from 0; or -1. */
@@ -79,7 +79,7 @@ static int click(int nth)
 
 static void assert_counts(uint64_t played, uint64_t dropped, uint64_t late)
 {
-	const struct counters counters = desk_counters(desk);
+	const struct counters counters = server_state_counters(state);
 
 	assert_int_equal(counters.of[COUNT_RECEIVED], played + dropped);
 	assert_int_equal(counters.of[COUNT_PLAYED], played);
@@ -87,11 +87,11 @@ static void assert_counts(uint64_t played, uint64_t dropped, uint64_t late)
 	assert_int_equal(counters.of[COUNT_LATE], late);
 }
 
-static void a_batch_sounds_after_its_interval_the_delay_and_a_period(void **state)
+static void a_batch_sounds_after_its_interval_the_delay_and_a_period(void **fixture)
 {
 	const int due = (20 + PERIOD_MS) * FRAMES_PER_MS + ENGINE_LATENCY_FRAMES;
 
-	(void)state;
+	(void)fixture;
 	send_pair(0, 0);
 	play_for(200);
 	assert_in_range(click(0), due, due + FRAMES_PER_MS + 2);
@@ -99,8 +99,8 @@ static void a_batch_sounds_after_its_interval_the_delay_and_a_period(void **stat
 	assert_counts(2, 0, 0);
 }
 
-/* More ticks than a volley holds, close together but for the last two, which are out of order. */
-static void ticks_that_come_together_keep_their_times_and_counts(void **state)
+/* More ticks than a group holds, close together but for the last two, which are out of order. */
+static void ticks_that_come_together_keep_their_times_and_counts(void **fixture)
 {
 	enum { N_CLOSE = 300 };
 	struct wire_tick ticks[N_CLOSE + 2] = { [N_CLOSE] = { 64 * MS, 0.5F }, { 60 * MS, 0.5F } };
@@ -110,24 +110,24 @@ static void ticks_that_come_together_keep_their_times_and_counts(void **state)
 	int64_t start_ns[COUNT_OF(ticks)];
 	size_t n_cues = 0;
 
-	(void)state;
+	(void)fixture;
 	for (uint32_t i = 0; i < N_CLOSE; i++)
 		ticks[i] = (struct wire_tick){ i * 25000, 0.5F };
-	rehearsal_send(desk, &batch, &run, ticks, now_ns);
-	for (struct cue cue; n_cues < COUNT_OF(ticks) && ring_read(&desk->stage->cues, &cue); n_cues++) {
+	rehearsal_send(state, &batch, &run, ticks, now_ns);
+	for (struct cue cue; n_cues < COUNT_OF(ticks) && ring_read(&state->live->cues, &cue); n_cues++) {
 		start_ns[n_cues] = cue.start_ns;
 		assert_int_equal(cue.count, 1);
 		assert_int_equal(cue.start_ns - start_ns[0], ticks[n_cues].offset_ns);
 	}
 	assert_int_equal(n_cues, COUNT_OF(ticks));
-	assert_int_equal(ring_length(&desk->stage->cues), 0);
-	assert_int_equal(desk_counters(desk).of[COUNT_RECEIVED], COUNT_OF(ticks));
-	assert_int_equal(cogs_at(router_cogs(desk->router), 0)->count, COUNT_OF(ticks));
+	assert_int_equal(ring_length(&state->live->cues), 0);
+	assert_int_equal(server_state_counters(state).of[COUNT_RECEIVED], COUNT_OF(ticks));
+	assert_int_equal(cogs_at(router_cogs(state->router), 0)->count, COUNT_OF(ticks));
 }
 
-static void a_late_batch_is_shifted_whole_and_a_later_one_dropped(void **state)
+static void a_late_batch_is_shifted_whole_and_a_later_one_dropped(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	send_pair(0, 0);
 	play_for(400);
 	send_pair(1, 20 + 249);
@@ -139,9 +139,9 @@ static void a_late_batch_is_shifted_whole_and_a_later_one_dropped(void **state)
 	assert_counts(4, 2, 2);
 }
 
-static void cues_that_an_xrun_made_late_keep_their_spacing(void **state)
+static void cues_that_an_xrun_made_late_keep_their_spacing(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	play_for(100);
 	send_pair(0, 0);
 	now_ns += 200 * MS;
@@ -150,32 +150,32 @@ static void cues_that_an_xrun_made_late_keep_their_spacing(void **state)
 	assert_counts(2, 0, 2);
 }
 
-static void no_backlog_plays_after_an_outage(void **state)
+static void no_backlog_plays_after_an_outage(void **fixture)
 {
-	(void)state;
+	(void)fixture;
 	play_for(100);
 	send_pair(0, 0);
 	now_ns += 1000 * MS;
 	play_for(100);
-	stage_close(desk->stage);
+	live_engine_close(state->live);
 	send_pair(1, 0);
-	stage_open(desk->stage, desk->preset, REHEARSAL_RATE);
+	live_engine_open(state->live, state->preset, REHEARSAL_RATE);
 	play_for(1500);
 	assert_int_equal(click(0), -1);
 	assert_counts(0, 4, 0);
 }
 
-static void what_does_not_fit_is_counted_as_dropped(void **state)
+static void what_does_not_fit_is_counted_as_dropped(void **fixture)
 {
 	uint64_t n_fitting = 0;
 
-	(void)state;
-	while (stage_add_cue(desk->stage, &(struct cue){ .start_ns = now_ns + NS_PER_S, .count = 1 }))
+	(void)fixture;
+	while (live_engine_add_cue(state->live, &(struct cue){ .start_ns = now_ns + NS_PER_S, .count = 1 }))
 		n_fitting++;
-	desk->counters.of[COUNT_RECEIVED] = n_fitting;
+	state->counters.of[COUNT_RECEIVED] = n_fitting;
 	send_pair(0, 0);
 	play_for(PERIOD_MS);
-	assert_in_range(ring_length(&desk->stage->cues), 1, n_fitting - 1);
+	assert_in_range(ring_length(&state->live->cues), 1, n_fitting - 1);
 	play_for(200);
 	assert_counts(n_fitting, 2, 0);
 }
@@ -187,12 +187,12 @@ static void *send_pairs(void *is_done)
 			                          .source = text_of("host/test"),
 			                          .span_ns = 5 * MS };
 
-		rehearsal_send(desk, &batch, &(struct wire_run){ text_of("tick"), 3, .peak = 1 }, NULL,
+		rehearsal_send(state, &batch, &(struct wire_run){ text_of("tick"), 3, .peak = 1 }, NULL,
 		               1000 * NS_PER_S);
 	}
-	desk_lock(desk);
-	router_flush(desk->router);
-	desk_unlock(desk);
+	server_state_lock(state);
+	router_flush(state->router);
+	server_state_unlock(state);
 	*(atomic_bool *)is_done = true;
 	return NULL;
 }
@@ -200,24 +200,24 @@ static void *send_pairs(void *is_done)
 static void *move_faders(void *is_done)
 {
 	for (int i = 0; !*(atomic_bool *)is_done; i++, sched_yield()) {
-		desk->preset->effect[0].db = (float)-(i % 10);
-		stage_follow(desk->stage, desk->preset);
-		desk_counters(desk);
+		state->preset->effect[0].db = (float)-(i % 10);
+		live_engine_follow(state->live, state->preset);
+		server_state_counters(state);
 	}
 	return NULL;
 }
 
-static void three_threads_lose_no_event(void **state)
+static void three_threads_lose_no_event(void **fixture)
 {
 	atomic_bool is_done = false;
 	pthread_t receiver;
 	pthread_t control;
 
-	(void)state;
+	(void)fixture;
 	pthread_create(&receiver, NULL, send_pairs, &is_done);
 	pthread_create(&control, NULL, move_faders, &is_done);
-	while (!is_done || ring_length(&desk->stage->cues)) {
-		process_period(desk->stage, now_ns, 32,
+	while (!is_done || ring_length(&state->live->cues)) {
+		process_period(state->live, now_ns, 32,
 		               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 		sched_yield();
 	}
@@ -234,16 +234,16 @@ static bool is_sanitized(void)
 	return sanitizer_marker != NULL;
 }
 
-static void a_period_makes_no_system_call_and_allocates_nothing(void **state)
+static void a_period_makes_no_system_call_and_allocates_nothing(void **fixture)
 {
 	int status;
 
-	(void)state;
+	(void)fixture;
 	if (is_sanitized())
 		skip();
 	send_pair(0, 0);
-	desk->preset->master.db = -3;
-	stage_follow(desk->stage, desk->preset);
+	state->preset->master.db = -3;
+	live_engine_follow(state->live, state->preset);
 
 	const pid_t child = fork();
 

@@ -1,11 +1,11 @@
-#include "score/recorder.h"
+#include "score/recording/recorder.h"
 
 #include "base/clock.h"
 #include "base/random.h"
-#include "score/cell_escape.h"
-#include "score/cells.h"
+#include "score/csv/cell_escape.h"
+#include "score/csv/cells.h"
+#include "score/recording/recording_file.h"
 #include "score/score.h"
-#include "score/take_file.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -94,16 +94,16 @@ static void assert_recorded(const struct events *events)
 static int count_events(size_t size)
 {
 	const int fd = open_copy(size);
-	struct take_reader *reader;
+	struct recording_reader *reader;
 	struct events events;
 	int n_events = 0;
 
-	assert_int_equal(take_open(&reader, fd, "copy", &problem), 0);
-	for (; take_next(reader, &events, &problem) == TAKE_EVENTS; n_events++)
+	assert_int_equal(recording_open(&reader, fd, "copy", &problem), 0);
+	for (; recording_next(reader, &events, &problem) == RECORDING_EVENTS; n_events++)
 		assert_recorded(&events);
 	*problem.text = '\0';
-	take_warn(reader, &problem);
-	take_close(reader);
+	recording_warn(reader, &problem);
+	recording_close(reader);
 	close(fd);
 	return n_events;
 }
@@ -146,7 +146,7 @@ static void a_cut_at_any_byte_costs_one_block_and_is_told(void **state)
 static void damage_at_any_byte_costs_one_block_and_is_told(void **state)
 {
 	(void)state;
-	for (size_t at = TAKE_HEADER_SIZE; at < file_size; at++) {
+	for (size_t at = RECORDING_HEADER_SIZE; at < file_size; at++) {
 		file[at] ^= (uint8_t)(1 << at % 8);
 		assert_int_equal(count_events(file_size), N_EVENTS - PER_BLOCK);
 		assert_true(*problem.text);

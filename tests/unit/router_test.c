@@ -1,7 +1,8 @@
-#include "patch/router.h"
+#include "patch/route/router.h"
 
 #include "base/clock.h"
-#include "patch/name.h"
+#include "patch/preset/preset_map.h"
+#include "patch/route/name.h"
 #include "tests/unit/unit.h"
 
 static struct {

@@ -1,7 +1,7 @@
-#include "patch/rules.h"
+#include "patch/preset/rules.h"
 
+#include "base/glob.h"
 #include "base/random.h"
-#include "patch/glob.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

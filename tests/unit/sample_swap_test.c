@@ -1,6 +1,6 @@
 /* Samples that are replaced while they play. Under a sanitizer, these also show that none is freed early or
  * left behind. */
-#include "patch/mix.h"
+#include "patch/preset/mix.h"
 #include "tests/unit/made_sample.h"
 #include "tests/unit/rehearsal.h"
 #include "tests/unit/unit.h"
@@ -9,14 +9,14 @@
 
 enum { PERIOD = 480, SLOT = EFFECTS_MAX - 1, N_SWAPS = 12 };
 
-static struct stage *stage;
+static struct live_engine *live;
 static int64_t now_ns;
 static float audio[2][PERIOD];
 
 static int set_up(void **state)
 {
 	(void)state;
-	stage = stage_new();
+	live = live_engine_new();
 	now_ns = 1000 * NS_PER_S;
 	return 0;
 }
@@ -24,7 +24,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	(void)state;
-	stage_free(stage);
+	live_engine_free(live);
 	return 0;
 }
 
@@ -40,22 +40,22 @@ static struct preset *preset_with_note(float hz)
 	return preset;
 }
 
-/* These two leave the stage as the only holder. */
+/* These two leave the live engine as the only holder. */
 static void open_with(struct preset *preset, unsigned rate)
 {
-	stage_open(stage, preset, rate);
+	live_engine_open(live, preset, rate);
 	preset_free(preset);
 }
 
 static void swap_to(struct preset *preset)
 {
-	assert_true(stage_follow(stage, preset));
+	assert_true(live_engine_follow(live, preset));
 	preset_free(preset);
 }
 
 static void play_period(uint64_t n_events)
 {
-	const int64_t period_ns = PERIOD * NS_PER_S / stage->sample_rate;
+	const int64_t period_ns = PERIOD * NS_PER_S / live->sample_rate;
 	struct cue cue = { .start_ns = now_ns + period_ns,
 		           .count = n_events,
 		           .span_ns = (uint32_t)period_ns,
@@ -63,8 +63,8 @@ static void play_period(uint64_t n_events)
 		           .sound.effect = SLOT };
 
 	if (n_events)
-		stage_add_cue(stage, &cue);
-	process_period(stage, now_ns, PERIOD, &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
+		live_engine_add_cue(live, &cue);
+	process_period(live, now_ns, PERIOD, &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 	now_ns += period_ns;
 }
 
@@ -102,18 +102,18 @@ static void a_replaced_sample_fades_out_and_is_handed_back(void **state)
 
 		const struct measures before = measures;
 
-		assert_true(stage_follow(stage, next));
+		assert_true(live_engine_follow(live, next));
 		measure(&measures, 1);
 		assert_true(measures.peak > before.peak / 4 && before.peak > 0.02F);
 		assert_true(measures.sharpest <= before.sharpest);
-		stage_follow(stage, next);
-		assert_int_equal(stage->loans.n_lent, 2 - is_removed);
+		live_engine_follow(live, next);
+		assert_int_equal(live->refs.n_held, 2 - is_removed);
 		measure(&measures, 3);
 		assert_true(measures.sharpest <= before.sharpest);
 		measure(&measures, 1);
 		assert_true(measures.peak == 0);
 		swap_to(next);
-		assert_int_equal(stage->loans.n_lent, 1 - is_removed);
+		assert_int_equal(live->refs.n_held, 1 - is_removed);
 		play_period(1);
 		measure(&measures, 4);
 		assert_int_equal(measures.peak > 0.02F, !is_removed);
@@ -126,19 +126,19 @@ static void a_stalled_callback_holds_changes_back_and_loses_none(void **state)
 	int n_sent = 0;
 
 	(void)state;
-	stage_open(stage, preset, REHEARSAL_RATE);
+	live_engine_open(live, preset, REHEARSAL_RATE);
 	do
 		preset->effect[SLOT].db = (float)-++n_sent / 10;
-	while (stage_follow(stage, preset));
-	assert_int_equal(n_sent, SAMPLE_LOANS_MAX);
+	while (live_engine_follow(live, preset));
+	assert_int_equal(n_sent, SAMPLE_REFS_MAX);
 	play_period(1);
-	assert_true(stage_follow(stage, preset));
-	assert_true(stage->sent[SLOT].gain == mix_channel(preset, SLOT).gain);
-	assert_int_equal(stage->loans.n_lent, 2);
+	assert_true(live_engine_follow(live, preset));
+	assert_true(live->sent[SLOT].gain == mix_channel(preset, SLOT).gain);
+	assert_int_equal(live->refs.n_held, 2);
 	preset_free(preset);
 }
 
-static void reopening_ends_every_earlier_loan(void **state)
+static void reopening_ends_every_earlier_reference(void **state)
 {
 	struct measures measures = { 0 };
 
@@ -149,10 +149,10 @@ static void reopening_ends_every_earlier_loan(void **state)
 	swap_to(preset_with_note(300));
 	play_period(1);
 	swap_to(preset_with_note(400));
-	stage_close(stage);
+	live_engine_close(live);
 	swap_to(preset_with_note(500));
 	open_with(preset_with_note(600), 96000);
-	assert_int_equal(stage->loans.n_lent, 1);
+	assert_int_equal(live->refs.n_held, 1);
 	play_period(1);
 	measure(&measures, 6);
 	assert_true(measures.peak > 0.02F);
@@ -179,13 +179,13 @@ static void presets_come_and_go_under_a_running_callback(void **state)
 
 		do
 			sched_yield();
-		while (!stage_follow(stage, preset) || stage->loans.n_lent > n_needed);
+		while (!live_engine_follow(live, preset) || live->refs.n_held > n_needed);
 		preset_free(preset);
 	}
 	is_done = true;
 	pthread_join(callback, NULL);
-	assert_int_equal(stage->loans.n_lent, 1);
-	assert_true(stage->n_played > 0);
+	assert_int_equal(live->refs.n_held, 1);
+	assert_true(live->n_played > 0);
 }
 
 static void no_effect_is_added_without_its_file(void **state)
@@ -207,7 +207,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(a_replaced_sample_fades_out_and_is_handed_back),
 		CASE(a_stalled_callback_holds_changes_back_and_loses_none),
-		CASE(reopening_ends_every_earlier_loan),
+		CASE(reopening_ends_every_earlier_reference),
 		CASE(presets_come_and_go_under_a_running_callback),
 		CASE(no_effect_is_added_without_its_file),
 	};

@@ -1,4 +1,4 @@
-#include "server/sender_clock.h"
+#include "server/intake/sender_clock.h"
 
 #include "base/macros.h"
 #include "base/random.h"

@@ -1,4 +1,4 @@
-#include "server/senders.h"
+#include "server/intake/senders.h"
 
 #include "base/random.h"
 #include "tests/unit/unit.h"

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/random.h"
-#include "score/mix_spool.h"
+#include "score/recording/mix_spool.h"
 #include "score/sorter.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "patch/tuning.h"
+#include "patch/preset/tuning.h"
 
 #include "base/macros.h"
 #include "tests/unit/unit.h"

@@ -1,6 +1,6 @@
 #include "cli/client/stats.h"
 
-#include "patch/cogs.h"
+#include "patch/route/cogs.h"
 
 #include <errno.h>
 #include <stdlib.h>

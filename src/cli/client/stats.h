@@ -1,8 +1,8 @@
 /* A server's counters and all its cogs, fetched over OSC. */
 #pragma once
 
-#include "cli/client/osc.h"
-#include "server/counters.h"
+#include "osc/client.h"
+#include "wire/counters.h"
 
 struct stats_cog {
 	struct text type, source, effect;

@@ -1,8 +1,8 @@
 /* A server's surprises, fetched over OSC, and their figures in words. */
 #pragma once
 
-#include "cli/client/osc.h"
 #include "insight/surprises.h"
+#include "osc/client.h"
 
 struct what_row {
 	double ago_s, before, after;

@@ -1,7 +1,7 @@
 /* earshot ctl get */
 #pragma once
 
-#include "cli/client/osc.h"
+#include "osc/client.h"
 
 /* Prints the controls that match, or all if pattern is NULL. Returns 0 or -errno. */
 int controls_print(struct osc_client *client, const char *pattern, bool as_json, struct problem *problem);

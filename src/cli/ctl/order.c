@@ -1,7 +1,7 @@
 #include "cli/ctl/order.h"
 
 #include "base/number.h"
-#include "patch/words.h"
+#include "base/words.h"
 
 #include <limits.h>
 

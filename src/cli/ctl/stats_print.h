@@ -1,7 +1,7 @@
 /* earshot ctl stats */
 #pragma once
 
-#include "base/address.h"
+#include "net/address.h"
 
 /* Returns an exit status. */
 int stats_print(const struct address *osc, bool as_json);

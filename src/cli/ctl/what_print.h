@@ -1,7 +1,7 @@
 /* earshot ctl what */
 #pragma once
 
-#include "base/address.h"
+#include "net/address.h"
 
 /* Returns an exit status. */
 int what_print(const struct address *osc, bool as_json);

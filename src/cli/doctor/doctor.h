@@ -1,7 +1,7 @@
 /* The checks of "earshot doctor". Each prints a line, and returns whether all is well. */
 #pragma once
 
-#include "base/address.h"
+#include "net/address.h"
 
 /* A lack is something that only an option needs. */
 enum verdict { VERDICT_OK, VERDICT_LACK, VERDICT_FAULT };

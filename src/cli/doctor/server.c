@@ -1,9 +1,9 @@
 /* What "earshot doctor" checks for the server: somewhere to play, and its ports. */
-#include "base/listener.h"
 #include "cli/client/stats.h"
 #include "cli/doctor/doctor.h"
 #include "cli/programs.h"
 #include "cli/serve/audio_system.h"
+#include "net/listener.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 #include "cli/layout/pages.h"
 
 #include "cli/layout/tosc.h"
-#include "patch/tuning.h"
+#include "patch/preset/tuning.h"
 
 #include <stdarg.h>
 

@@ -1,7 +1,7 @@
 /* Which controls a tablet gets, where they lie, and their addresses. */
 #pragma once
 
-#include "patch/preset.h"
+#include "patch/preset/preset.h"
 
 enum { LAYOUT_PRESETS_MAX = 128 };
 

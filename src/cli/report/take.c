@@ -1,8 +1,8 @@
 #include "cli/report/take.h"
 
-#include "cli/performance.h"
 #include "cli/report/page.h"
 #include "cli/report/sound.h"
+#include "cli/score_render.h"
 
 #include <errno.h>
 #include <math.h>
@@ -20,7 +20,7 @@ struct take {
 	const char *path;
 	FILE *out;
 	struct problem *problem;
-	struct performance performance;
+	struct score_render rendering;
 	struct score *score;
 	struct sound *sound;
 	int64_t frame, first_frame, end_frame;
@@ -59,15 +59,15 @@ static int play(struct take *take, double seconds)
 {
 	struct excerpt_range range = take->request->range;
 
-	performance_begin(&take->performance, take->score, range.from_ns);
-	range.lead_ns = performance_lead_ns(&take->performance, &range);
+	score_render_begin(&take->rendering, take->score, range.from_ns);
+	range.lead_ns = score_render_lead_ns(&take->rendering, &range);
 	if (range.to_ns > score_outline(take->score)->last_ns)
 		range.to_ns = INT64_MAX;
 	lanes_init(&take->lanes, &take->survey, range.lead_ns, llround(seconds * NS_PER_S));
 	take->first_frame = range.lead_ns / NS_PER_S * SOUND_RATE;
 	take->end_frame = take->first_frame + llround(seconds * SOUND_RATE) + TAIL_FRAMES;
 
-	const struct performance_output output = {
+	const struct score_render_output output = {
 		.sample_rate = SOUND_RATE,
 		.end_frame = take->end_frame,
 		.take_audio = take_audio,
@@ -80,7 +80,7 @@ static int play(struct take *take, double seconds)
 	int error = sound_open(&take->sound, take->out, take->problem);
 
 	if (!error)
-		error = performance_play(&take->performance, &range, &output, take->problem);
+		error = score_render_play(&take->rendering, &range, &output, take->problem);
 	sound_close(take->sound);
 	page_end_sound(take->out);
 	return error;
@@ -130,14 +130,14 @@ int take_add_to_page(const struct report_request *request, const char *path, FIL
 	take->out = out;
 	take->problem = problem;
 
-	int error = performance_load(&take->performance, &request->preset, problem);
+	int error = score_render_load(&take->rendering, &request->preset, problem);
 
 	if (!error)
 		error = input_open(&take->score, path, problem);
 	if (!error)
 		error = write_take(take);
 	score_close(take->score);
-	performance_end(&take->performance);
+	score_render_end(&take->rendering);
 	free(take);
 	return error;
 }

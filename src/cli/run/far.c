@@ -27,8 +27,8 @@ struct far {
 static _Noreturn void become_run(struct far *far, int input, int output)
 {
 	const struct text words = queue_text(&far->arguments);
-	const struct hearing_outlet outlet = { far->events.address, far->events.probes_end,
-		                               far_events_filter() };
+	const struct local_run_outlet outlet = { far->events.address, far->events.probes_end,
+		                                 far_events_filter() };
 	static char **argv;
 	int argc = 0;
 

@@ -1,12 +1,12 @@
 /* The far end of "earshot run --via". The link is its standard input and output. */
 #pragma once
 
-#include "cli/run/hearing.h"
+#include "cli/run/local_run.h"
 
 #define FAR_OPTION "far-end"
 
 /* Does the run that the near end has asked for, in a child. Returns an exit status. */
-typedef int far_runner(int argc, char **argv, const struct hearing_outlet *outlet);
+typedef int far_runner(int argc, char **argv, const struct local_run_outlet *outlet);
 
 /* Returns an exit status of its own: the run's goes over the link. */
 int far_serve(far_runner *runner);

@@ -1,8 +1,8 @@
 /* Collects events at the far end of "earshot run --via", and puts them on the link as they come. */
 #pragma once
 
-#include "base/address.h"
 #include "cli/run/link.h"
+#include "net/address.h"
 
 struct far_events {
 	int stream, probes_end; /* a pipe that the probes share, as their "--server -" */
@@ -17,5 +17,5 @@ int far_events_open(struct far_events *events, bool wants_socket, struct problem
 /* Never blocks: while the link is behind, batches are dropped, and the server counts them as lost. */
 void far_events_forward(struct far_events *events, struct link *link);
 
-/* A filter that keeps earshot-net from hearing the ssh connection that carries its batches, or NULL. */
+/* A filter that keeps earshot-net from local the ssh connection that carries its batches, or NULL. */
 const char *far_events_filter(void);

@@ -4,9 +4,9 @@
 #include "base/report.h"
 #include "base/signals.h"
 #include "cli/helper.h"
-#include "cli/run/carrier.h"
 #include "cli/run/link.h"
 #include "cli/run/target.h"
+#include "cli/run/via_transport.h"
 #include "lib/outlet.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@ enum { GREETING_PATIENCE_S = 120, TIDYING_MS = 3000 };
 
 struct via {
 	const struct via_request *request;
-	struct carrier carrier;
+	struct via_transport transport;
 	struct link link;
 	struct outlet outlet;
 	struct pollfd signals;
@@ -72,12 +72,12 @@ static int await_greeting(struct via *via, struct problem *problem)
 		if (!error)
 			error = obey_signals(via);
 		if (!error)
-			error = carrier_lend_terminal(&via->carrier, problem);
+			error = via_transport_lend_terminal(&via->transport, problem);
 		if (!error && clock_now_ns() > until_ns)
 			error = problem_set(problem, -ETIMEDOUT, "no word from earshot there within %d s",
 			                    GREETING_PATIENCE_S);
 	}
-	carrier_take_terminal_back(&via->carrier);
+	via_transport_take_terminal_back(&via->transport);
 	return error;
 }
 
@@ -174,15 +174,15 @@ static int relay(struct via *via, struct problem *problem)
 	return via->has_ended ? 0 : error;
 }
 
-/* The command's last output is with us, and the last of its standard error may be with the carrier. */
+/* The command's last output is with us, and the last of its standard error may be with the transport. */
 static int deliver_the_rest(struct via *via)
 {
 	int error = 0;
 
-	carrier_hang_up(&via->carrier);
+	via_transport_hang_up(&via->transport);
 	while (!error && link_drain(&via->link, &via->signals))
 		error = obey_signals(via);
-	while (!error && via->has_ended && !child_has_ended(via->carrier.pid)) {
+	while (!error && via->has_ended && !child_has_ended(via->transport.pid)) {
 		poll(&via->signals, 1, TIDYING_MS);
 		error = obey_signals(via);
 	}
@@ -213,7 +213,7 @@ static void hear(struct via *via, struct session *session)
 		error = relay(via, &problem);
 	if (error)
 		report("--via %s: %s", via->request->via, problem.text);
-	carrier_stop(&via->carrier, deliver_the_rest(via) ? 0 : TIDYING_MS);
+	via_transport_stop(&via->transport, deliver_the_rest(via) ? 0 : TIDYING_MS);
 	outlet_close(&via->outlet);
 	if (via->has_heard || !via->status)
 		session_close(session);
@@ -233,7 +233,7 @@ static void connect_and_hear(struct via *via, struct session *session)
 		return;
 	}
 
-	const int status = carrier_stop(&via->carrier, error == -EPIPE ? TIDYING_MS : 0);
+	const int status = via_transport_stop(&via->transport, error == -EPIPE ? TIDYING_MS : 0);
 
 	if (error == -EPIPE)
 		explain_early_end(status, &problem);
@@ -262,10 +262,10 @@ int via_run(struct session *session, const struct via_request *request)
 	via.signals = (struct pollfd){ signals_divert(passed_on), POLLIN, 0 };
 	if (via.signals.fd < 0) {
 		report("cannot wait for signals: %s", strerror(-via.signals.fd));
-	} else if (carrier_start(&via.carrier, request->via, &problem)) {
+	} else if (via_transport_start(&via.transport, request->via, &problem)) {
 		report("%s", problem.text);
 	} else {
-		link_init(&via.link, via.carrier.from, via.carrier.to);
+		link_init(&via.link, via.transport.from, via.transport.to);
 		via.link.reader.awaits_greeting = true;
 		via.link.take = take_frame;
 		via.link.owner = &via;

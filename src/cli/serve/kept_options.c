@@ -1,8 +1,8 @@
 #include "cli/serve/kept_options.h"
 
-#include "patch/file_replace.h"
-#include "patch/ini.h"
-#include "patch/words.h"
+#include "base/file_replace.h"
+#include "base/ini.h"
+#include "base/words.h"
 
 #include <errno.h>
 

@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "cli/helper.h"
 #include "lib/outlet.h"
+#include "net/address_option.h"
 
 void session_take_option(struct session *session, const struct options *options, int index)
 {

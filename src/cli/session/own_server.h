@@ -1,9 +1,9 @@
 /* An "earshot serve" that lasts as long as this process needs it, and plays through whatever there is. */
 #pragma once
 
-#include "base/address.h"
 #include "cli/helper.h"
 #include "cli/preset_options.h"
+#include "net/address.h"
 
 #include <limits.h>
 

@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "cli/preset_options.h"
+#include "net/address_option.h"
 
 #include <errno.h>
 #include <stdio.h>

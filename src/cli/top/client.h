@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/client/what.h"
-#include "patch/preset.h"
-#include "server/counters.h"
-#include "server/osc_top.h"
+#include "osc/top_reply.h"
+#include "patch/preset/preset.h"
+#include "wire/counters.h"
 
 enum { TOP_COGS_MAX = 512 };
 

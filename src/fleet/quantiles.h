@@ -1,0 +1,21 @@
+/* What is normal among the latest values, whatever a few of them do: the quantiles of a fading histogram. */
+#pragma once
+
+enum { QUANTILES_BUCKETS = 128 };
+
+/* Starts as zeros. */
+struct quantiles {
+	float low, median, high; /* as of the last quantiles_settle() */
+	struct {
+		float weight, sum;
+	} bucket[QUANTILES_BUCKETS];
+};
+
+/* The position, from 0 to 1, says how large the value is on the scale that suits it. */
+void quantiles_add(struct quantiles *norm, float position, float value, float weight);
+
+/* tail is the share of the weight that lies under low, and again over high. */
+void quantiles_settle(struct quantiles *norm, float tail);
+
+/* Halves the weight of all so far. */
+void quantiles_fade(struct quantiles *norm);

@@ -1,0 +1,156 @@
+#include "lib/run_builder.h"
+
+#include "base/random.h"
+#include "lib/batcher.h"
+#include "wire/quality.h"
+
+#include <stdlib.h>
+
+enum { FIRST_TICKS_CAPACITY = 4, KEPT_TICKS_CAPACITY = 32 };
+
+struct run_builder *run_builder_new(struct text type)
+{
+	struct run_builder *builder = calloc(1, sizeof(*builder) + type.length);
+	struct timed_tick *ticks = calloc(FIRST_TICKS_CAPACITY, sizeof(*ticks));
+
+	if (!builder || !ticks) {
+		free(builder);
+		free(ticks);
+		return NULL;
+	}
+	memcpy(builder->type_bytes, type.bytes, type.length);
+	builder->type = (struct text){ builder->type_bytes, type.length };
+	builder->paid_until_ns = INT64_MIN;
+	builder->owns_ticks = true;
+	builder->ticks = ticks;
+	builder->ticks_capacity = FIRST_TICKS_CAPACITY;
+	return builder;
+}
+
+void run_builder_init(struct run_builder *builder, struct text type,
+                      struct timed_tick ticks[RUN_BUILDER_TICKS_MAX])
+{
+	*builder = (struct run_builder){ .type = type,
+		                         .paid_until_ns = INT64_MIN,
+		                         .ticks = ticks,
+		                         .ticks_capacity = RUN_BUILDER_TICKS_MAX };
+}
+
+void run_builder_free(void *pointer)
+{
+	struct run_builder *builder = pointer;
+
+	free(builder->ticks);
+	free(builder);
+}
+
+static void set_peak(struct run_builder *builder, struct timed_tick peak, bool is_timed, struct text note)
+{
+	note = text_shorten(note, WIRE_TEXT_MAX);
+	if (note.length)
+		memcpy(builder->note, note.bytes, note.length);
+	builder->note_length = note.length;
+	builder->peak = peak;
+	builder->is_peak_timed = is_timed;
+}
+
+static bool resize_ticks(struct run_builder *builder, size_t capacity)
+{
+	struct timed_tick *ticks = reallocarray(builder->ticks, capacity, sizeof(*ticks));
+
+	if (!ticks)
+		return false;
+	builder->ticks = ticks;
+	builder->ticks_capacity = capacity;
+	return true;
+}
+
+static bool make_room_for_tick(struct run_builder *builder)
+{
+	return builder->n_ticks < builder->ticks_capacity ||
+	       (builder->n_ticks < RUN_BUILDER_TICKS_MAX && resize_ticks(builder, 2 * builder->n_ticks));
+}
+
+void run_builder_tick(struct run_builder *builder, struct timed_tick tick, struct text note, uint64_t *random)
+{
+	tick.quality = quality_clamp(tick.quality);
+	if (!builder->count || tick.quality > builder->peak.quality) {
+		builder->n_ties = 1;
+		set_peak(builder, tick, true, note);
+	} else if (tick.quality == builder->peak.quality && builder->is_peak_timed &&
+	           !random_below(random, ++builder->n_ties)) {
+		/* Any of the equals may win: always the first would buzz at the rate of spans. */
+		set_peak(builder, tick, true, note);
+	}
+	builder->count = saturating_add(builder->count, 1);
+	builder->sum += tick.quality;
+	if (make_room_for_tick(builder))
+		builder->ticks[builder->n_ticks++] = tick;
+}
+
+void run_builder_count(struct run_builder *builder, uint64_t count, float mean, float peak, struct text note)
+{
+	mean = quality_clamp(mean);
+	peak = fmaxf(quality_clamp(peak), mean);
+	if (!builder->count || peak >= builder->peak.quality)
+		set_peak(builder, (struct timed_tick){ .quality = peak }, false, note);
+	builder->count = saturating_add(builder->count, count);
+	builder->sum += (double)count * mean;
+}
+
+/* By insertion, since they come nearly in order and qsort() allocates. */
+static void sort_by_time(struct timed_tick *ticks, size_t n_ticks)
+{
+	for (size_t i = 1; i < n_ticks; i++) {
+		const struct timed_tick tick = ticks[i];
+		size_t at = i;
+
+		for (; at && ticks[at - 1].time_ns > tick.time_ns; at--)
+			ticks[at] = ticks[at - 1];
+		ticks[at] = tick;
+	}
+}
+
+void run_builder_keep_only_peak(struct run_builder *builder)
+{
+	builder->ticks[0] = builder->peak;
+	builder->n_ticks = builder->is_peak_timed;
+}
+
+void run_builder_settle(struct run_builder *builder, int64_t end_ns, int64_t span_ns)
+{
+	const int64_t from_ns = MAX(builder->paid_until_ns, end_ns - span_ns - BATCHER_SAVINGS_NS);
+
+	if (builder->count <= RUN_BUILDER_TICKS_MAX &&
+	    from_ns + (int64_t)builder->count * BATCHER_TICK_COST_NS <= end_ns) {
+		builder->paid_until_ns = from_ns + (int64_t)builder->count * BATCHER_TICK_COST_NS;
+		sort_by_time(builder->ticks, builder->n_ticks);
+	} else {
+		/* This takes the savings too, or a fast stream would flutter between ticks and none. */
+		builder->paid_until_ns = end_ns;
+		run_builder_keep_only_peak(builder);
+	}
+}
+
+struct wire_run run_builder_run(const struct run_builder *builder)
+{
+	return (struct wire_run){
+		.type = builder->type,
+		.count = builder->count,
+		.mean = fminf((float)(builder->sum / (double)builder->count), builder->peak.quality),
+		.peak = builder->peak.quality,
+		.note = { builder->note, builder->note_length },
+		.n_ticks = builder->n_ticks,
+	};
+}
+
+void run_builder_empty(struct run_builder *builder)
+{
+	builder->next = NULL;
+	builder->count = 0;
+	builder->sum = 0;
+	builder->n_ticks = 0;
+	/* Or every type would keep the room for its largest burst. */
+	if (builder->owns_ticks && builder->ticks_capacity > KEPT_TICKS_CAPACITY)
+		resize_ticks(builder, KEPT_TICKS_CAPACITY);
+}

@@ -1,0 +1,127 @@
+#include "patch/route/player.h"
+
+#include "base/clock.h"
+#include "patch/preset/mix.h"
+#include "patch/route/router.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct player {
+	struct engine *engine;
+	struct router *router;
+	player_output *output;
+	void *context;
+	double frames_per_ns;
+	int64_t n_rendered;    /* the engine's latency included */
+	int64_t idle_until_ns; /* no chunk falls due before this */
+	int error;
+	struct mixer_outputs outputs;
+	float audio[1 + EFFECTS_MAX][2][PLAYER_CHUNK_FRAMES];
+};
+
+static void add_cue(void *context, const struct cue *cue)
+{
+	struct player *player = context;
+
+	if (engine_add_cue(player->engine, cue))
+		player->error = -ENOBUFS;
+}
+
+struct player *player_new(const struct preset *preset, unsigned sample_rate, bool with_stems,
+                          player_output *output, void *context)
+{
+	struct player *player = calloc(1, sizeof(*player));
+
+	if (!player)
+		return NULL;
+	player->output = output;
+	player->context = context;
+	player->frames_per_ns = sample_rate / (double)NS_PER_S;
+	player->router = router_new(preset, &(struct router_output){ .sink = add_cue, .context = player }, 0);
+	player->engine = calloc(1, engine_size());
+	if (!player->router || !player->engine) {
+		player_free(player);
+		return NULL;
+	}
+	mix_apply(preset, engine_init(player->engine, sample_rate));
+	for (int side = 0; side < 2; side++) {
+		player->outputs.master[side] = player->audio[0][side];
+		for (size_t effect = 0; with_stems && effect < EFFECTS_MAX; effect++)
+			if (preset->effect[effect].kind)
+				player->outputs.stem[effect][side] = player->audio[1 + effect][side];
+	}
+	return player;
+}
+
+void player_free(struct player *player)
+{
+	if (player) {
+		router_free(player->router);
+		free(player->engine);
+	}
+	free(player);
+}
+
+static void put_out(struct player *player, size_t n_frames)
+{
+	struct player_chunk chunk = { .n_frames = n_frames };
+
+	memcpy(chunk.master, player->outputs.master, sizeof(chunk.master));
+	memcpy(chunk.stem, player->outputs.stem, sizeof(chunk.stem));
+	player->error = player->output(player->context, &chunk);
+}
+
+/* The first chunk is the engine's latency, which is thrown away. */
+static void render_chunk(struct player *player, int64_t most_frames)
+{
+	const bool is_latency = !player->n_rendered;
+	const size_t n_frames =
+		is_latency ? ENGINE_LATENCY_FRAMES : (size_t)MIN(most_frames, PLAYER_CHUNK_FRAMES);
+
+	router_flush(player->router);
+	engine_render(player->engine, n_frames, &player->outputs);
+	player->n_rendered += (int64_t)n_frames;
+	if (!is_latency && !player->error)
+		put_out(player, n_frames);
+}
+
+int player_advance(struct player *player, int64_t ns)
+{
+	const int64_t frame = (int64_t)((double)ns * player->frames_per_ns);
+
+	while (!player->error && player->n_rendered + PLAYER_CHUNK_FRAMES <= frame)
+		render_chunk(player, PLAYER_CHUNK_FRAMES);
+	player->idle_until_ns =
+		(int64_t)((double)(player->n_rendered + PLAYER_CHUNK_FRAMES - 1) / player->frames_per_ns);
+	return player->error;
+}
+
+int player_add(struct player *player, const struct events *events)
+{
+	if (events->start_ns >= player->idle_until_ns)
+		player_advance(player, events->start_ns);
+	router_play(player->router, events, events->start_ns);
+	return player->error;
+}
+
+void player_follow(struct player *player, const struct preset *preset)
+{
+	mix_apply(preset, player->engine);
+	router_follow(player->router, preset);
+}
+
+int player_finish_at(struct player *player, int64_t frame)
+{
+	while (!player->error && player->n_rendered < frame + ENGINE_LATENCY_FRAMES)
+		render_chunk(player, frame + ENGINE_LATENCY_FRAMES - player->n_rendered);
+	return player->error;
+}
+
+int player_finish(struct player *player)
+{
+	router_flush(player->router);
+	while (!player->error && !engine_is_idle(player->engine))
+		render_chunk(player, PLAYER_CHUNK_FRAMES);
+	return player->error;
+}

@@ -1,0 +1,41 @@
+/* Plays events through a preset with no clock and no JACK, as fast as they are given. */
+#pragma once
+
+#include "patch/preset/preset.h"
+#include "wire/events.h"
+
+enum { PLAYER_CHUNK_FRAMES = 256 };
+
+/* Up to PLAYER_CHUNK_FRAMES of audio, left then right. Frame 0 of the first chunk is time 0. */
+struct player_chunk {
+	size_t n_frames;
+	const float *master[2];
+	const float *stem[EFFECTS_MAX][2]; /* NULL for a free slot, or without with_stems */
+};
+
+/* Returns 0, or -errno to stop the player. */
+typedef int player_output(void *context, const struct player_chunk *chunk);
+
+struct player;
+
+/* Borrows the preset. NULL without memory. */
+struct player *player_new(const struct preset *preset, unsigned sample_rate, bool with_stems,
+                          player_output *output, void *context);
+void player_free(struct player *player);
+
+/* Events come in order of start_ns, from 0. Puts out the audio that they can no longer change.
+ * These return 0, what output returned, or -ENOBUFS if more runs overlap than the engine holds. */
+int player_add(struct player *player, const struct events *events);
+
+/* The same with no events: none will come before that time. */
+int player_advance(struct player *player, int64_t ns);
+
+/* Glides to another preset, which it borrows. The samples of the last one have to outlive their fade. */
+void player_follow(struct player *player, const struct preset *preset);
+
+/* Puts out audio up to that frame exactly. A little more may have been put out by player_add(), but
+ * nothing from the last event's frame on. */
+int player_finish_at(struct player *player, int64_t frame);
+
+/* Puts out audio until the last sound has died away. */
+int player_finish(struct player *player);

@@ -1,0 +1,356 @@
+#include "score/csv/csv.h"
+
+#include "score/csv/plain_row.h"
+#include "score/csv/text_input.h"
+#include "score/split.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { TITLE_LINES_MAX = 1000 };
+
+_Static_assert((int)TEXT_INPUT_SLACK >= PLAIN_ROW_OVERREAD, "plain rows are read in words");
+
+/* The comma is last, since it is also a decimal mark in files that use the others. */
+static const char separators[] = { '\t', ';', '|', ',' };
+
+struct csv {
+	const char *name;
+	size_t line; /* of the row at input.at */
+	char separator;
+	struct columns columns;
+	struct plain_layout layout; /* has no width until a row has been read under these columns */
+	struct csv_summary summary;
+	enum time_base base;
+	unsigned marks;
+	size_t unclear_line[MARK_COMMA + 1]; /* by mark: the first time where it might separate thousands */
+	struct row row;
+	bool has_rest; /* row holds what is left of a long one */
+	struct events piece;
+	uint64_t random;
+	struct text_input input;
+	struct cells cells;
+};
+
+static int fail_at(const struct csv *csv, size_t line, struct problem *problem)
+{
+	return problem_prefix(problem, -EINVAL, "%s:%zu: ", csv->name, line);
+}
+
+static int fail_to_read(const struct csv *csv, int error, struct problem *problem)
+{
+	return problem_set(problem, error, "cannot read %s: %s", csv->name,
+	                   error == -EILSEQ ? "it starts like UTF-16 text, but is not" : strerror(-error));
+}
+
+static int split(struct csv *csv, struct problem *problem)
+{
+	const int error = cells_split(&csv->cells, csv->input.at, csv->input.end, csv->separator);
+
+	if (error == -E2BIG)
+		return problem_set(problem, error, "the line is longer than 64 KiB%s",
+		                   csv->cells.n_lines > 1 ? ", or a quote is not closed" : "");
+	if (error)
+		return problem_set(problem, error, "a quote is not closed at the end of its cell");
+	return 0;
+}
+
+static void pass_row(struct csv *csv)
+{
+	csv->input.at = csv->cells.next;
+	csv->line += csv->cells.n_lines;
+}
+
+static void pass_line(struct csv *csv)
+{
+	csv->input.at = cells_skip_line(csv->input.at, csv->input.end);
+	csv->line++;
+}
+
+/* For a line that cannot be read. A broken row may start with # too: "#1", or a spreadsheet's "#DIV/0!". */
+static bool is_comment(const struct csv *csv)
+{
+	const char *at = csv->input.at;
+
+	if (*at != '#')
+		return false;
+
+	const bool is_row_switched_off = !csv->columns.index[COLUMN_TIME] && at[1] >= '0' && at[1] <= '9';
+
+	return at[1] == ' ' || csv->cells.length <= COLUMN_QUALITY || is_row_switched_off;
+}
+
+/* Why the file has no start so far. A line of several cells may be a broken row, and so is no title
+ * unless a header follows. */
+struct doubt {
+	size_t line;
+	bool is_header;
+	struct problem problem;
+};
+
+static void raise_doubt(struct doubt *doubt, size_t line, bool is_header, const struct problem *problem)
+{
+	if (!doubt->line || (is_header && !doubt->is_header))
+		*doubt = (struct doubt){ line, is_header, *problem };
+}
+
+/* Returns 1 if the line is a header or a first row, 0 if it is neither, or -E2BIG. */
+static int try_start(struct csv *csv, struct doubt *doubt, struct problem *problem)
+{
+	struct doubt own = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(separators); i++) {
+		struct row row;
+
+		csv->separator = separators[i];
+
+		int error = split(csv, problem);
+
+		if (error == -E2BIG)
+			return error;
+		if (error)
+			continue;
+		error = columns_read_header(&csv->columns, &csv->cells, problem);
+		if (!error || (error == -ENOENT && !row_read(&row, &csv->cells, &csv->columns, problem)))
+			return 1;
+		if (csv->cells.length > 1 && !is_comment(csv))
+			raise_doubt(&own, csv->line, error != -ENOENT, problem);
+	}
+	if (own.line)
+		raise_doubt(doubt, own.line, own.is_header, &own.problem);
+	return 0;
+}
+
+static int fail_to_start(const struct csv *csv, const struct doubt *doubt, struct problem *problem)
+{
+	static const char wanted[] = "expected a header with the columns time, type and quality";
+
+	if (!doubt->line)
+		return problem_set(problem, -EINVAL, "%s: %s%s", csv->name,
+		                   csv->line == 1 ? "it is empty; " : "", wanted);
+	if (doubt->is_header)
+		*problem = doubt->problem;
+	else
+		problem_set(problem, -EINVAL, "%s, or a row of them, but %s", wanted, doubt->problem.text);
+	return fail_at(csv, doubt->line, problem);
+}
+
+/* Passes over titles and the header. */
+static int find_start(struct csv *csv, struct problem *problem)
+{
+	struct doubt doubt = { 0 };
+
+	columns_init_unnamed(&csv->columns);
+	while (csv->input.at < csv->input.end && csv->line <= TITLE_LINES_MAX) {
+		const int found = try_start(csv, &doubt, problem);
+
+		if (found < 0)
+			return fail_at(csv, csv->line, problem);
+		if (found && csv->columns.are_named) {
+			pass_row(csv);
+			return 0;
+		}
+		if (found)
+			return doubt.line ? fail_to_start(csv, &doubt, problem) : 0;
+		pass_line(csv);
+
+		const int error = text_input_fill(&csv->input);
+
+		if (error)
+			return fail_to_read(csv, error, problem);
+	}
+	return fail_to_start(csv, &doubt, problem);
+}
+
+int csv_open(struct csv **out, int fd, const char *name, struct problem *problem)
+{
+	struct csv *csv = calloc(1, sizeof(*csv));
+
+	if (!csv)
+		return problem_set(problem, -ENOMEM, "no memory to read %s", name);
+	csv->name = name;
+	csv->line = 1;
+
+	int error = text_input_init(&csv->input, fd);
+
+	error = error ? fail_to_read(csv, error, problem) : find_start(csv, problem);
+	if (error)
+		csv_close(csv);
+	else
+		*out = csv;
+	return error;
+}
+
+void csv_close(struct csv *csv)
+{
+	if (csv)
+		text_input_destroy(&csv->input);
+	free(csv);
+}
+
+/* Without a header, nothing else tells 1,fs.read,0,5 from a quality of 0 and a source named 5. */
+static inline bool splits_at_decimal_comma(const struct csv *csv, const struct row *row)
+{
+	struct decimal number;
+
+	return !csv->columns.are_named && csv->separator == ',' && !row->marks && !row->unclear_mark &&
+	       decimal_parse(row->events.source, &number);
+}
+
+static int check_row(const struct csv *csv, const struct row *row, struct problem *problem)
+{
+	static const char *const bases[] = {
+		[TIME_FROM_ZERO] = "seconds from the start",
+		[TIME_EPOCH] = "an epoch time or a date with a zone",
+		[TIME_LOCAL] = "a date without a zone",
+	};
+
+	if (csv->summary.earliest_line && row->base != csv->base)
+		return problem_set(problem, -EINVAL, "this time is %s, but that of line %zu is %s",
+		                   bases[row->base], csv->summary.earliest_line, bases[csv->base]);
+	if (splits_at_decimal_comma(csv, row))
+		return problem_set(
+			problem, -EINVAL,
+			"the fourth cell could be a source or the quality's decimals; add a header");
+	return 0;
+}
+
+static inline void count_row(struct csv *csv, const struct row *row)
+{
+	struct csv_summary *summary = &csv->summary;
+	const int64_t ns = row->events.start_ns;
+
+	if (!summary->earliest_line || ns < summary->earliest_ns) {
+		summary->earliest_ns = ns;
+		summary->earliest_line = csv->line;
+	}
+	if (ns + row->span_ns >= summary->latest_ns) {
+		summary->latest_ns = ns + row->span_ns;
+		summary->latest_line = csv->line;
+	}
+	if (row->is_clamped && !summary->n_clamped++)
+		summary->first_clamped_line = csv->line;
+	summary->counts_from_first = row->base != TIME_FROM_ZERO;
+	csv->base = row->base;
+	csv->marks |= row->marks;
+	if (!csv->unclear_line[row->unclear_mark])
+		csv->unclear_line[row->unclear_mark] = csv->line;
+}
+
+/* A time such as 1,234 has decimals if the file's other numbers, or failing them its separator, say so. */
+static int check_marks(const struct csv *csv, struct problem *problem)
+{
+	const unsigned usual = csv->separator == ';' ? MARK_POINT | MARK_COMMA : MARK_POINT;
+	const unsigned decimal = csv->marks ? csv->marks : usual;
+
+	for (unsigned mark = MARK_POINT; mark <= MARK_COMMA; mark++) {
+		if (!csv->unclear_line[mark] || decimal & mark)
+			continue;
+		problem_set(problem, -EINVAL,
+		            "the %s in this time could mark decimals or thousands; write all numbers with "
+		            "the same decimal mark, and no other",
+		            mark == MARK_POINT ? "point" : "comma");
+		return fail_at(csv, csv->unclear_line[mark], problem);
+	}
+	return 0;
+}
+
+/* Returns 1 for a row of events, 0 for one to pass over, or -EINVAL. */
+static int read_row(struct csv *csv, struct row *row, struct problem *problem)
+{
+	struct problem ignored;
+
+	if (!csv->cells.length)
+		return 0;
+	/* Files joined end to end repeat their header. */
+	if (row_read(row, &csv->cells, &csv->columns, problem)) {
+		csv->layout = (struct plain_layout){ 0 };
+		return columns_read_header(&csv->columns, &csv->cells, &ignored) ? -EINVAL : 0;
+	}
+	if (check_row(csv, row, problem))
+		return -EINVAL;
+	count_row(csv, row);
+	if (!csv->layout.width)
+		plain_layout_init(&csv->layout, &csv->columns, csv->separator);
+	return 1;
+}
+
+/* Returns 1 with csv->row filled, 0 at the end, or -errno. */
+static int next_row(struct csv *csv, struct problem *problem)
+{
+	for (;;) {
+		int result = text_input_fill(&csv->input);
+
+		if (result)
+			return fail_to_read(csv, result, problem);
+		if (csv->input.at == csv->input.end)
+			return check_marks(csv, problem);
+		result = split(csv, problem);
+		if (!result)
+			result = read_row(csv, &csv->row, problem);
+		if (result == -EINVAL && is_comment(csv)) {
+			pass_line(csv);
+			continue;
+		}
+		if (result < 0)
+			return fail_at(csv, csv->line, problem);
+		pass_row(csv);
+		if (result)
+			return 1;
+	}
+}
+
+/* False leaves the line to next_row(), which also reads on in the file and words every refusal. */
+static bool take_plain_row(struct csv *csv)
+{
+	struct text_input *input = &csv->input;
+	struct row *row = &csv->row;
+	const char *line_end = plain_row_read(row, input->at, &csv->layout);
+
+	/* The window may end within the line, or between its CR and LF. */
+	if (!line_end || input->end - line_end < 2 || row->base != csv->base ||
+	    splits_at_decimal_comma(csv, row))
+		return false;
+	count_row(csv, row);
+	input->at = cells_skip_line_end(line_end, input->end);
+	csv->line++;
+	return true;
+}
+
+static OUT_OF_LINE int next_piece(struct csv *csv, struct problem *problem)
+{
+	struct row *row = &csv->row;
+	struct events *piece = &csv->piece;
+
+	do {
+		const int result = csv->has_rest ? 1 : next_row(csv, problem);
+
+		if (result <= 0)
+			return result;
+		if (row->span_ns > SPLIT_PIECE_NS) {
+			*piece = split_head(&row->events, SPLIT_PIECE_NS, row->span_ns, &csv->random);
+			row->span_ns -= SPLIT_PIECE_NS;
+		} else {
+			*piece = row->events;
+			piece->span_ns = (uint32_t)row->span_ns;
+			row->events.count = 0;
+		}
+		csv->has_rest = row->events.count > 0;
+	} while (!piece->count);
+	return 1;
+}
+
+int csv_next(struct csv *csv, const struct events **events, struct problem *problem)
+{
+	if (!csv->has_rest && take_plain_row(csv)) {
+		*events = &csv->row.events;
+		return 1;
+	}
+	*events = &csv->piece;
+	return next_piece(csv, problem);
+}
+
+const struct csv_summary *csv_summary(const struct csv *csv)
+{
+	return &csv->summary;
+}

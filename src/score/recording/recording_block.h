@@ -1,0 +1,51 @@
+/* One block of a recording, as earshot-recording(5) describes it. A block needs no other to be read. No I/O.
+ */
+#pragma once
+
+#include "wire/batch.h"
+#include "wire/events.h"
+
+enum {
+	RECORDING_MIX_MAX = 1 << 20,
+	RECORDING_BLOCK_FULL = 256 << 10,
+	RECORDING_BLOCK_MAX = RECORDING_BLOCK_FULL + RECORDING_MIX_MAX + 1024,
+	RECORDING_COGS_MAX = 8192,
+};
+
+struct recording_names {
+	size_t length;
+	struct {
+		struct text type, source; /* within the block */
+	} cog[RECORDING_COGS_MAX];
+};
+
+/* Starts as zeros. */
+struct recording_encoder {
+	size_t size;
+	int64_t last_ns;
+	size_t latest_cog;
+	struct recording_names names;
+	uint16_t slot[2 * RECORDING_COGS_MAX]; /* a cog's number plus one */
+	uint8_t bytes[RECORDING_BLOCK_MAX];
+};
+
+/* Add nothing to one that is full. Times are from 0. */
+bool recording_encoder_is_full(const struct recording_encoder *encoder);
+void recording_encoder_add(struct recording_encoder *encoder, const struct events *events);
+void recording_encoder_add_mix(struct recording_encoder *encoder, int64_t ns, struct text preset);
+void recording_encoder_add_end(struct recording_encoder *encoder);
+void recording_encoder_clear(struct recording_encoder *encoder);
+
+enum recording_item { RECORDING_NOTHING, RECORDING_EVENTS, RECORDING_MIX, RECORDING_END };
+
+struct recording_decoder {
+	struct bincode_reader reader;
+	int64_t last_ns;
+	struct recording_names names;
+};
+
+/* Borrows the bytes. */
+void recording_decoder_init(struct recording_decoder *decoder, const uint8_t *bytes, size_t size);
+
+/* Returns an enum recording_item, or -EBADMSG. A mix has its time in start_ns, and its preset in note. */
+int recording_decoder_next(struct recording_decoder *decoder, struct events *events);

@@ -1,0 +1,35 @@
+/* A recording's header, and the frames that its blocks travel in. */
+#pragma once
+
+#include "base/problem.h"
+#include "score/recording/recording_block.h"
+
+enum {
+	RECORDING_VERSION = 1,
+	RECORDING_HEADER_SIZE = 16,
+	RECORDING_FRAME_MAX = RECORDING_BLOCK_MAX + RECORDING_BLOCK_MAX / 64
+};
+
+void recording_header(uint8_t out[RECORDING_HEADER_SIZE]);
+
+/* Compresses a block. number counts blocks from 0. Returns the frame's size, or 0 without memory. */
+size_t recording_frame(uint8_t out[RECORDING_FRAME_MAX], uint32_t number, const uint8_t *block, size_t size);
+
+/* Whether what comes next from a file or a pipe starts as a recording does. Reads nothing from it. */
+bool recording_is_next(int fd);
+
+/* For whoever is about to replace path with something else. Returns -EEXIST if it is a recording, or 0. */
+int recording_protect(const char *path, struct problem *problem);
+
+struct recording_reader;
+
+/* Borrows fd and name. Returns 0 or -errno. */
+int recording_open(struct recording_reader **out, int fd, const char *name, struct problem *problem);
+void recording_close(struct recording_reader *reader);
+
+/* The next events or mix in the file's order, as from recording_decoder_next(); RECORDING_NOTHING at the end;
+ * or -errno if it cannot be read. What is damaged is passed over. */
+int recording_next(struct recording_reader *reader, struct events *events, struct problem *problem);
+
+/* At the end: says what was missing, if anything. */
+void recording_warn(const struct recording_reader *reader, struct problem *warning);

@@ -1,0 +1,45 @@
+/* A message on its way to being obeyed, and the commands that obey. All are [control]. */
+#pragma once
+
+#include "osc/message.h"
+#include "osc/peer.h"
+#include "server/control/feedback.h"
+
+struct osc_request {
+	struct control_state *controls;
+	struct feedback *feedback;
+	uint16_t reply_port; /* or 0 */
+	bool is_from_tool;   /* and not from a controller that shows what it sets */
+	const struct osc_message *message;
+	const struct osc_peer *peer;
+	struct problem *problem;
+};
+
+/* Reads a trigger. Returns 1 for a press, 0 for a release, or -EINVAL. */
+int osc_press(const struct osc_request *request);
+
+/* Returns 0, or -E2BIG for an address that is too long or a pattern that is too costly. */
+int osc_check_pattern(struct text pattern, struct problem *problem);
+
+/* Each returns 0, or -errno having changed nothing. */
+int osc_set(const struct osc_request *request);
+int osc_get(const struct osc_request *request);
+int osc_subscribe(const struct osc_request *request);
+int osc_unsubscribe(const struct osc_request *request);
+int osc_add(const struct osc_request *request);
+int osc_remove(const struct osc_request *request);
+int osc_map_named(const struct osc_request *request, struct text rule);
+int osc_map(const struct osc_request *request);
+int osc_unmap(const struct osc_request *request);
+int osc_route(const struct osc_request *request);
+int osc_unroute(const struct osc_request *request);
+int osc_top(const struct osc_request *request);
+int osc_what(const struct osc_request *request);
+int osc_what_peers(const struct osc_request *request);
+int osc_what_heaviest(const struct osc_request *request);
+int osc_stats(const struct osc_request *request);
+int osc_stats_cogs(const struct osc_request *request);
+int osc_preset_load(const struct osc_request *request);
+int osc_preset_save(const struct osc_request *request);
+int osc_preset_load_named(const struct osc_request *request, struct text name);
+int osc_preset_save_named(const struct osc_request *request, struct text name);

@@ -1,0 +1,23 @@
+/* The OSC side of a server: datagrams in, replies and feedback out. All are [control]. */
+#pragma once
+
+#include "server/commands/bundle_queue.h"
+#include "server/control/feedback.h"
+
+/* Starts as zeros, but for the first two. */
+struct osc_service {
+	struct control_state *controls;
+	uint16_t reply_port; /* or 0 */
+	struct bundle_queue queue;
+	struct feedback feedback;
+	int64_t next_feedback_ns;
+};
+
+void osc_service_destroy(struct osc_service *service);
+
+/* Obeys, puts off, or answers with /error. wall_ns is by CLOCK_REALTIME, as time tags are. */
+void osc_service_receive(struct osc_service *service, struct osc_packet packet, const struct osc_peer *peer,
+                         int64_t wall_ns);
+
+/* Does what has come due, and returns how long until the next call. */
+int64_t osc_service_advance(struct osc_service *service, int64_t now_ns, int64_t wall_ns);

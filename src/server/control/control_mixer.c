@@ -1,0 +1,213 @@
+/* The controls of the master and of the effects. */
+#include "server/control/control.h"
+
+#include "patch/preset/preset_keys.h"
+#include "patch/preset/tuning.h"
+
+#include <errno.h>
+#include <math.h>
+
+/* The level goes with the cube of the fader's travel. */
+#define FADER_TOP_DB 6.0F
+#define FADER_DB_PER_DECADE 60.0F
+
+static bool is_master(const struct control_place *place)
+{
+	return place->group == &master_controls;
+}
+
+static struct preset_master *master_of(const struct control_place *place)
+{
+	return &place->controls->state->preset->master;
+}
+
+static struct preset_effect *effect_of(const struct control_place *place)
+{
+	return &place->controls->state->preset->effect[place->member];
+}
+
+static float *db_of(const struct control_place *place)
+{
+	return is_master(place) ? &master_of(place)->db : &effect_of(place)->db;
+}
+
+static bool *switch_of(const struct control_place *place)
+{
+	if (is_master(place))
+		return &master_of(place)->mute;
+	return place->control->param ? &effect_of(place)->solo : &effect_of(place)->mute;
+}
+
+static struct control_value read_gain(const struct control_place *place)
+{
+	const float db = *db_of(place);
+
+	return control_number(db > PRESET_DB_MIN ? MIN(powf(10, (db - FADER_TOP_DB) / FADER_DB_PER_DECADE), 1)
+	                                         : 0);
+}
+
+static int write_gain(const struct control_place *place, struct control_value value, struct problem *problem)
+{
+	(void)problem;
+	*db_of(place) = fmaxf(FADER_TOP_DB + FADER_DB_PER_DECADE * log10f(value.number), PRESET_DB_MIN);
+	return 0;
+}
+
+static struct control_value read_db(const struct control_place *place)
+{
+	return control_number(*db_of(place));
+}
+
+static int write_db(const struct control_place *place, struct control_value value, struct problem *problem)
+{
+	if (value.number > PRESET_DB_MAX)
+		return problem_set(problem, -ERANGE, "the limit is %g dB", PRESET_DB_MAX);
+	*db_of(place) = MAX(value.number, PRESET_DB_MIN);
+	return 0;
+}
+
+static struct control_value read_switch(const struct control_place *place)
+{
+	return control_number(*switch_of(place));
+}
+
+static int write_switch(const struct control_place *place, struct control_value value,
+                        struct problem *problem)
+{
+	(void)problem;
+	*switch_of(place) = value.number != 0;
+	return 0;
+}
+
+static struct control_value read_meter(const struct control_place *place)
+{
+	return control_number(
+		meters_read(&place->controls->meters, is_master(place) ? METER_MASTER : place->member));
+}
+
+static int *key_of(const struct control_place *place)
+{
+	return place->control->param ? &master_of(place)->scale : &master_of(place)->root;
+}
+
+static struct control_value read_key(const struct control_place *place)
+{
+	return control_number((float)*key_of(place));
+}
+
+static int write_key(const struct control_place *place, struct control_value value, struct problem *problem)
+{
+	const char *const *names = place->control->param ? tuning_scales : tuning_roots;
+	int n_names = 0;
+
+	if (value.string.bytes)
+		return preset_set_master(master_of(place), text_of(place->control->name), value.string,
+		                         problem);
+	while (names[n_names])
+		n_names++;
+	if (value.number >= (float)n_names)
+		return problem_set(problem, -ERANGE, "it takes an index from 0 to %d", n_names - 1);
+	*key_of(place) = (int)value.number;
+	return 0;
+}
+
+/* A fader's setting, and the range that the fader covers. */
+static float *setting_of(const struct control_place *place, struct effect_param *range)
+{
+	if (is_master(place)) {
+		*range = (struct effect_param){ .max = PRESET_HABITUATE_MAX };
+		return &master_of(place)->habituate;
+	}
+	if (place->control->name) {
+		*range = (struct effect_param){ .max = 1 };
+		return &effect_of(place)->pan;
+	}
+	*range = effect_of(place)->kind->params[place->control->param];
+	return &effect_of(place)->param[place->control->param];
+}
+
+static struct control_value read_setting(const struct control_place *place)
+{
+	struct effect_param range;
+	const float *setting = setting_of(place, &range);
+
+	return control_number(control_share_of(*setting, range.min, range.max, range.is_logarithmic));
+}
+
+static int write_setting(const struct control_place *place, struct control_value value,
+                         struct problem *problem)
+{
+	struct effect_param range;
+	float *setting = setting_of(place, &range);
+
+	(void)problem;
+	*setting = control_value_at(value.number, range.min, range.max, range.is_logarithmic);
+	return 0;
+}
+
+static struct control_value read_kind(const struct control_place *place)
+{
+	return control_label(effect_of(place)->kind->name);
+}
+
+static struct control_value read_slot_name(const struct control_place *place)
+{
+	return control_label(effect_of(place)->kind ? effect_of(place)->name : "");
+}
+
+static struct control_value read_preset_name(const struct control_place *place)
+{
+	return control_label(place->controls->preset_name);
+}
+
+static const char *effect_name(const struct control_state *controls, int member,
+                               char scratch[CONTROL_TEXT_SIZE])
+{
+	const struct preset_effect *effect = &controls->state->preset->effect[member];
+
+	snprintf(scratch, CONTROL_TEXT_SIZE, "%s", effect->name);
+	return effect->kind ? scratch : NULL;
+}
+
+/* A slot that is free now keeps its address, so that its caption can be cleared. */
+static const char *slot_number(const struct control_state *controls, int member,
+                               char scratch[CONTROL_TEXT_SIZE])
+{
+	snprintf(scratch, CONTROL_TEXT_SIZE, "%d", member);
+	return member < controls->n_slots_used ? scratch : NULL;
+}
+
+static const struct control master[] = {
+	{ "gain", CONTROL_FADER, read_gain, write_gain, false, 0 },
+	{ "db", CONTROL_DECIBELS, read_db, write_db, false, 0 },
+	{ "mute", CONTROL_SWITCH, read_switch, write_switch, false, 0 },
+	{ "root", CONTROL_CHOOSER, read_key, write_key, true, 0 },
+	{ "scale", CONTROL_CHOOSER, read_key, write_key, true, 1 },
+	{ "habituate", CONTROL_FADER, read_setting, write_setting, false, 0 },
+	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
+};
+
+static const struct control effect[] = {
+	{ "gain", CONTROL_FADER, read_gain, write_gain, false, 0 },
+	{ "db", CONTROL_DECIBELS, read_db, write_db, false, 0 },
+	{ "pan", CONTROL_FADER, read_setting, write_setting, false, 0 },
+	{ "mute", CONTROL_SWITCH, read_switch, write_switch, false, 0 },
+	{ "solo", CONTROL_SWITCH, read_switch, write_switch, false, 1 },
+	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
+	{ "kind", CONTROL_LABEL, read_kind, NULL, false, 0 },
+	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 0 },
+	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 1 },
+	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 2 },
+	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 3 },
+	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 4 },
+};
+
+_Static_assert(EFFECT_PARAMS_MAX == 5, "every parameter has a control");
+
+static const struct control slot[] = { { "name", CONTROL_LABEL, read_slot_name, NULL, false, 0 } };
+static const struct control preset[] = { { "name", CONTROL_LABEL, read_preset_name, NULL, false, 0 } };
+
+const struct control_group master_controls = { "master", 1, NULL, master, COUNT_OF(master) };
+const struct control_group effect_controls = { "effect", EFFECTS_MAX, effect_name, effect, COUNT_OF(effect) };
+const struct control_group slot_controls = { "slot", EFFECTS_MAX, slot_number, slot, COUNT_OF(slot) };
+const struct control_group preset_controls = { "preset", 1, NULL, preset, COUNT_OF(preset) };

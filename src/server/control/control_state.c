@@ -1,0 +1,24 @@
+#include "server/control/control_state.h"
+
+int control_state_follow(struct control_state *controls, struct problem *problem)
+{
+	struct server_state *state = controls->state;
+	const int error = jack_output_follow(controls->jack, problem);
+
+	if (error)
+		return error;
+	live_engine_follow(state->live, state->preset);
+	server_state_lock(state);
+	router_remap(state->router);
+	server_state_unlock(state);
+	return 0;
+}
+
+void control_state_update_meters(struct control_state *controls, int64_t now_ns)
+{
+	meters_update(&controls->meters, controls->state->live, now_ns);
+	strip_watch_advance(&controls->strips, controls->state, now_ns);
+	for (int slot = controls->n_slots_used; slot < EFFECTS_MAX; slot++)
+		if (controls->state->preset->effect[slot].kind)
+			controls->n_slots_used = slot + 1;
+}

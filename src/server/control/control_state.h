@@ -1,0 +1,27 @@
+/* What the control thread commands. */
+#pragma once
+
+#include "server/control/meters.h"
+#include "server/control/strip_watch.h"
+#include "server/output/jack_output.h"
+#include "server/state/server_state.h"
+
+#include <limits.h>
+
+struct control_state {
+	struct server_state *state;
+	struct jack_output *jack;       /* NULL while playing into a file */
+	char preset_name[NAME_MAX + 1]; /* of the one last loaded or saved */
+	char preset_origin[PATH_MAX];   /* its name or path, for reloading */
+	struct meters meters;
+	struct strip_watch strips;
+	int n_slots_used; /* the highest that has had an effect, plus one */
+};
+
+/* [control] Brings the cogs, the sound, the ports and the routes into line with a preset that has changed.
+ * Call it without the state's lock. If JACK has no room for a new effect's ports it returns -errno; the
+ * caller then undoes its change and calls again. */
+int control_state_follow(struct control_state *controls, struct problem *problem);
+
+/* [control] Brings the meters and the strips up to date. */
+void control_state_update_meters(struct control_state *controls, int64_t now_ns);

@@ -1,0 +1,143 @@
+#include "server/control/live_presets.h"
+
+#include "patch/file/preset_file.h"
+#include "patch/file/preset_path.h"
+#include "patch/file/preset_save.h"
+#include "patch/preset/preset_map.h"
+#include "patch/preset/preset_merge.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+void live_presets_set_current(struct control_state *controls, const char *name_or_path)
+{
+	const struct text name = text_shorten(preset_name_of(text_of(basename(name_or_path))), NAME_MAX);
+
+	snprintf(controls->preset_name, sizeof(controls->preset_name), "%.*s", (int)name.length, name.bytes);
+	snprintf(controls->preset_origin, sizeof(controls->preset_origin), "%s", name_or_path);
+}
+
+/* New effects come first, unused: JACK may refuse their ports, and the engine must know them before any cue.
+ */
+static int make_room(struct control_state *controls, const struct preset *next, struct problem *problem)
+{
+	struct preset_effect *live = controls->state->preset->effect;
+	bool is_new[EFFECTS_MAX];
+
+	server_state_lock(controls->state);
+	for (int i = 0; i < EFFECTS_MAX; i++) {
+		is_new[i] = next->effect[i].kind && !live[i].kind;
+		if (is_new[i]) {
+			preset_effect_assign(&live[i], &next->effect[i]);
+			live[i].solo = false;
+		}
+	}
+	server_state_unlock(controls->state);
+
+	const int error = control_state_follow(controls, problem);
+
+	if (!error)
+		return 0;
+	server_state_lock(controls->state);
+	for (int i = 0; i < EFFECTS_MAX; i++)
+		if (is_new[i])
+			preset_effect_assign(&live[i], NULL);
+	router_remap(controls->state->router);
+	server_state_unlock(controls->state);
+	control_state_follow(controls, &(struct problem){ 0 });
+	return error;
+}
+
+/* Leaves the former effects in next, so that their samples are freed outside the lock. */
+static void change_over(struct server_state *state, struct preset *next)
+{
+	struct preset *live = state->preset;
+
+	server_state_lock(state);
+	for (int i = 0; i < EFFECTS_MAX; i++) {
+		const struct preset_effect former = live->effect[i];
+
+		live->effect[i] = next->effect[i];
+		next->effect[i] = former;
+	}
+	live->master = next->master;
+	live->rules.length = next->rules.length;
+	memcpy(live->rules.rule, next->rules.rule, next->rules.length * sizeof(struct rule));
+	memcpy(live->strip, next->strip, sizeof(live->strip));
+	router_remap(state->router);
+	server_state_unlock(state);
+}
+
+static int play(struct control_state *controls, const struct preset *loaded, struct problem *problem)
+{
+	struct preset *next;
+	int error = preset_merge(&next, controls->state->preset, loaded, problem);
+
+	if (!error)
+		error = make_room(controls, next, problem);
+	if (!error) {
+		change_over(controls->state, next);
+		error = control_state_follow(controls, problem);
+	}
+	preset_free(next);
+	return error;
+}
+
+static int load(struct control_state *controls, const char *path, const char *const *maps, size_t n_maps,
+                struct problem *problem)
+{
+	struct preset *loaded;
+	struct stat status;
+
+	/* A pipe would hold up the control thread, or read as an empty preset the second time. */
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return problem_set(problem, -EINVAL, "%s: not a regular file", path);
+
+	int error = preset_load_path(&loaded, path, problem);
+
+	for (size_t i = 0; !error && i < n_maps; i++)
+		error = preset_map_option(loaded, maps[i], problem);
+	if (!error)
+		error = play(controls, loaded, problem);
+	preset_free(loaded);
+	return error;
+}
+
+int live_presets_load(struct control_state *controls, struct text name, struct problem *problem)
+{
+	char plain[PRESET_NAME_MAX + 1];
+	char path[PATH_MAX];
+	int error = preset_name_check(plain, name, problem);
+
+	if (!error)
+		error = preset_path_find(path, plain, problem);
+	if (!error)
+		error = load(controls, path, NULL, 0, problem);
+	if (!error)
+		live_presets_set_current(controls, path);
+	return error;
+}
+
+int live_presets_save(struct control_state *controls, struct text name, struct problem *problem)
+{
+	char plain[PRESET_NAME_MAX + 1];
+	char path[PATH_MAX];
+	int error = preset_name_check(plain, name, problem);
+
+	if (!error)
+		error = preset_path_of_users(path, plain, problem);
+	if (!error)
+		error = preset_save(controls->state->preset, path, PRESET_NAMES_SAMPLES, problem);
+	if (!error)
+		live_presets_set_current(controls, path);
+	return error;
+}
+
+int live_presets_reload(struct control_state *controls, const char *const *maps, size_t n_maps,
+                        struct problem *problem)
+{
+	char path[PATH_MAX];
+	const int error = preset_locate(path, controls->preset_origin, problem);
+
+	return error ? error : load(controls, path, maps, n_maps, problem);
+}

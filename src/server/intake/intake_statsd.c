@@ -1,0 +1,88 @@
+#include "server/intake/intake.h"
+
+#include "base/random.h"
+#include "server/intake/admission.h"
+#include "wire/statsd.h"
+
+#include <math.h>
+
+/* A line that stands for many events does not say when they happened. They are spread over as long as it has
+ * been since the metric's last line, so that a client which adds up before it sends is heard as a stream. */
+#define SPREAD_MAX_NS (4 * NS_PER_S)
+#define SPREAD_FIRST_NS (NS_PER_S / 10)
+#define SPREAD_EACH_MAX_NS (NS_PER_S / 4)
+
+/* A sample's, in units of adding it to an open run. */
+#define PARSING_COST 2.0F
+
+struct intake {
+	struct admission admission;
+	struct text source;
+	uint64_t seed;
+	size_t n_samples;
+};
+
+/* At random, so that three lines sampled at 0.3 are ten events on average. */
+static uint64_t round_count(double count, uint64_t *seed)
+{
+	if (count >= 0x1p64)
+		return UINT64_MAX;
+	return (uint64_t)(fabs(count - round(count)) < 1e-6 ? round(count) : count + random_unit(seed));
+}
+
+static uint32_t spread_of(const struct intake *intake, struct text type, uint64_t count)
+{
+	const struct cog *cog = cogs_find(router_cogs(intake->admission.state->router), type, intake->source);
+	const int64_t idle_ns = cog ? intake->admission.now_ns - cog->last_ns : SPREAD_FIRST_NS;
+
+	return (uint32_t)MIN(CLAMP(idle_ns, NS_PER_MS, SPREAD_MAX_NS),
+	                     (int64_t)MIN(count, 1000) * SPREAD_EACH_MAX_NS);
+}
+
+static void play_sample(void *context, const struct statsd_sample *sample)
+{
+	struct intake *intake = context;
+	const uint64_t count = round_count(sample->count, &intake->seed);
+	const struct text value = text_shorten(sample->value, 80);
+	char note[96];
+
+	intake->n_samples++;
+	stpcpy(mempcpy(note, value.bytes, value.length), sample->unit);
+	admission_play(&intake->admission,
+	               &(struct events){
+			       .type = sample->name,
+			       .source = intake->source,
+			       .note = text_of(note),
+			       .start_ns = intake->admission.start_ns,
+			       .span_ns = count > 1 ? spread_of(intake, sample->name, count) : 0,
+			       .count = count,
+			       .mean = sample->quality,
+			       .peak = sample->quality,
+		       });
+}
+
+/* Its lines are independent, so a bad one does not cost the others. */
+bool intake_statsd(struct server_state *state, const struct datagram *datagram, int64_t now_ns)
+{
+	char host[ENDPOINT_TEXT_SIZE];
+	struct intake intake = {
+		.admission = admission_decide(state, datagram->arrival_ns + state->delay_ns, now_ns),
+		.source = text_of(endpoint_format_host(datagram->from, host)),
+		.seed = (uint64_t)now_ns,
+	};
+
+	/* Only parsing tells what it holds, so it is judged by those before it, and charged afterwards. */
+	admission_weigh(&intake.admission, intake.source, 0, datagram->arrival_ns);
+	if (intake.admission.is_shed) {
+		counters_add(&state->counters, COUNT_OVERRUNS, 1);
+		return true;
+	}
+
+	const bool is_valid = !statsd_decode((struct text){ (const char *)datagram->bytes, datagram->size },
+	                                     play_sample, &intake);
+
+	admission_weigh(&intake.admission, intake.source, intake.n_samples, datagram->arrival_ns);
+	if (intake.admission.is_thinned)
+		intake.admission.load->merging += PARSING_COST * (float)intake.n_samples;
+	return is_valid;
+}

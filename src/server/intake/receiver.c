@@ -1,0 +1,180 @@
+#include "server/intake/receiver.h"
+
+#include "wire/batch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* Waking for every datagram would cost ten times as much. The kernel's timestamps keep each one's time. */
+#define NAP_NS (2 * NS_PER_MS)
+#define LAST_DRAIN_NS (NS_PER_S / 2)
+
+enum { DATAGRAMS_AT_ONCE = 64, SOCKETS_MAX = N_FORMATS * LISTENER_SOCKETS_MAX };
+
+struct slot {
+	struct endpoint from;
+	struct iovec part;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec))];
+};
+
+struct receiver {
+	struct server_state *state;
+	int n_sockets;
+	struct pollfd polled[SOCKETS_MAX + 1]; /* the sockets, then stop_fd */
+	enum format format[SOCKETS_MAX];
+	uint32_t n_drops[SOCKETS_MAX]; /* by the kernel, as last counted */
+	pthread_t thread;
+	int stop_fd;
+	struct mmsghdr message[DATAGRAMS_AT_ONCE];
+	struct slot slot[DATAGRAMS_AT_ONCE];
+	/* One byte more shows a datagram to be too long. */
+	uint8_t bytes[DATAGRAMS_AT_ONCE][WIRE_DATAGRAM_MAX + 1];
+};
+
+static void offer_slot(struct receiver *receiver, int index)
+{
+	struct slot *slot = &receiver->slot[index];
+
+	slot->part = (struct iovec){ receiver->bytes[index], sizeof(receiver->bytes[index]) };
+	receiver->message[index].msg_hdr = (struct msghdr){
+		.msg_name = &slot->from.any,
+		.msg_namelen = sizeof(slot->from.v6),
+		.msg_iov = &slot->part,
+		.msg_iovlen = 1,
+		.msg_control = slot->control,
+		.msg_controllen = sizeof(slot->control),
+	};
+}
+
+/* The kernel stamps by the wall clock. If that was set meanwhile, the datagram still cannot be from the
+ * future. */
+static int64_t age_of(struct msghdr *header, int64_t wall_ns)
+{
+	const struct cmsghdr *control = CMSG_FIRSTHDR(header);
+	struct timespec stamp;
+
+	if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_TIMESTAMPNS)
+		return 0;
+	memcpy(&stamp, CMSG_DATA(control), sizeof(stamp));
+	return MAX(wall_ns - clock_ns_of(stamp), 0);
+}
+
+/* The kernel drops a datagram only while others wait, so asking after each read misses none. SO_RXQ_OVFL
+ * would tell of a drop only with the next datagram to get in. */
+static uint32_t new_drops(struct receiver *receiver, int socket)
+{
+	const uint32_t before = receiver->n_drops[socket];
+
+	receiver->n_drops[socket] = listener_drops(receiver->polled[socket].fd, before);
+	return receiver->n_drops[socket] - before;
+}
+
+static int read_socket(struct receiver *receiver, int socket)
+{
+	const int n_datagrams =
+		recvmmsg(receiver->polled[socket].fd, receiver->message, DATAGRAMS_AT_ONCE, 0, NULL);
+	const int64_t read_ns = clock_now_ns();
+	const int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
+	const uint32_t n_drops = n_datagrams > 0 ? new_drops(receiver, socket) : 0;
+
+	for (int i = 0; i < n_datagrams; i++) {
+		struct msghdr *header = &receiver->message[i].msg_hdr;
+		const struct datagram datagram = {
+			.bytes = receiver->bytes[i],
+			.size = receiver->message[i].msg_len,
+			.from = &receiver->slot[i].from,
+			.arrival_ns = read_ns - age_of(header, wall_ns),
+			.format = receiver->format[socket],
+		};
+
+		receiver->slot[i].from.size = header->msg_namelen;
+		server_state_lock(receiver->state);
+		intake_datagram(receiver->state, &datagram, clock_now_ns());
+		if (i == n_datagrams - 1) {
+			counters_add(&receiver->state->counters, COUNT_OVERRUNS, n_drops);
+			receiver->state->n_socket_drops += n_drops;
+			server_state_flush(receiver->state, clock_now_ns());
+		}
+		server_state_unlock(receiver->state);
+		offer_slot(receiver, i);
+	}
+	return n_datagrams;
+}
+
+static void drain_for_the_last_time(struct receiver *receiver, int socket)
+{
+	const int64_t until_ns = clock_now_ns() + LAST_DRAIN_NS;
+
+	while (read_socket(receiver, socket) == DATAGRAMS_AT_ONCE && clock_now_ns() < until_ns)
+		continue;
+}
+
+static void *receive(void *context)
+{
+	struct receiver *receiver = context;
+	const int n_sockets = receiver->n_sockets;
+	struct pollfd *polled = receiver->polled;
+
+	while (!polled[n_sockets].revents) {
+		bool has_more = false;
+
+		poll(polled, (nfds_t)n_sockets + 1, -1);
+		for (int i = 0; i < n_sockets; i++)
+			has_more |= polled[i].revents && read_socket(receiver, i) == DATAGRAMS_AT_ONCE;
+		if (!has_more)
+			clock_sleep_until(clock_now_ns() + MIN(NAP_NS, receiver->state->delay_ns / 8));
+	}
+	for (int i = 0; i < n_sockets; i++)
+		drain_for_the_last_time(receiver, i);
+	server_state_lock(receiver->state);
+	thinning_release_all(receiver->state->thinning, clock_now_ns());
+	router_flush(receiver->state->router);
+	server_state_unlock(receiver->state);
+	return NULL;
+}
+
+int receiver_start(struct receiver **out, struct server_state *state,
+                   const struct listener listeners[N_FORMATS])
+{
+	struct receiver *receiver = calloc(1, sizeof(*receiver));
+
+	if (!receiver)
+		return -ENOMEM;
+	receiver->state = state;
+	for (enum format format = 0; format < N_FORMATS; format++) {
+		for (int i = 0; i < listeners[format].n_sockets; i++) {
+			receiver->format[receiver->n_sockets] = format;
+			receiver->polled[receiver->n_sockets++] =
+				(struct pollfd){ listeners[format].fd[i], POLLIN, 0 };
+		}
+	}
+	for (int i = 0; i < DATAGRAMS_AT_ONCE; i++)
+		offer_slot(receiver, i);
+	receiver->stop_fd = eventfd(0, EFD_CLOEXEC);
+	receiver->polled[receiver->n_sockets] = (struct pollfd){ receiver->stop_fd, POLLIN, 0 };
+
+	const int error =
+		receiver->stop_fd < 0 ? errno : pthread_create(&receiver->thread, NULL, receive, receiver);
+
+	if (error) {
+		close(receiver->stop_fd);
+		free(receiver);
+		return -error;
+	}
+	pthread_setname_np(receiver->thread, "receiver");
+	*out = receiver;
+	return 0;
+}
+
+void receiver_stop(struct receiver *receiver)
+{
+	if (!receiver)
+		return;
+	eventfd_write(receiver->stop_fd, 1);
+	pthread_join(receiver->thread, NULL);
+	close(receiver->stop_fd);
+	free(receiver);
+}

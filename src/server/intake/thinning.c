@@ -1,0 +1,174 @@
+#include "server/intake/thinning.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "base/random.h"
+#include "wire/batch.h"
+
+#include <stdlib.h>
+
+/* Under a long delay a run stays open for a while, or the schedule would fill with short ones. */
+#define OPEN_MAX_NS (50 * NS_PER_MS)
+#define RELEASE_AHEAD_NS (150 * NS_PER_MS)
+
+enum { SLOTS = 2048, WAYS = 8 };
+
+struct run {
+	struct events
+		events; /* with a count of 0 if the slot is free; its mean and span are set on release */
+	int64_t end_ns, opened_ns;
+	double quality_sum, weight;
+	uint64_t hash;
+	bool is_listed;
+	char type[WIRE_TEXT_MAX], source[WIRE_TEXT_MAX], note[WIRE_TEXT_MAX];
+};
+
+struct thinning {
+	thinning_sink *sink;
+	void *context;
+	uint64_t seed;
+	struct run *latest;
+	size_t n_listed;
+	struct run *listed[SLOTS];
+	struct run slot[SLOTS];
+};
+
+struct thinning *thinning_new(thinning_sink *sink, void *context, uint64_t seed)
+{
+	struct thinning *thinning = calloc(1, sizeof(*thinning));
+
+	if (thinning) {
+		thinning->sink = sink;
+		thinning->context = context;
+		thinning->seed = seed;
+		thinning->latest = thinning->slot;
+	}
+	return thinning;
+}
+
+void thinning_free(struct thinning *thinning)
+{
+	free(thinning);
+}
+
+static void release(struct thinning *thinning, struct run *run, int64_t now_ns)
+{
+	if (!run->events.count)
+		return;
+	run->events.span_ns = (uint32_t)(run->end_ns - run->events.start_ns);
+	run->events.mean = MIN((float)(run->quality_sum / run->weight), run->events.peak);
+	thinning->sink(thinning->context, &run->events, now_ns);
+	run->events.count = 0;
+}
+
+static bool is_for(const struct run *run, const struct events *events)
+{
+	return run->events.count && run->events.is_late == events->is_late &&
+	       text_equal(run->events.type, events->type) && text_equal(run->events.source, events->source);
+}
+
+/* The cog's open run, or else the slot with the fewest events. */
+static struct run *find(struct thinning *thinning, const struct events *events)
+{
+	if (is_for(thinning->latest, events))
+		return thinning->latest;
+
+	const uint64_t hash =
+		random_hash(random_hash(thinning->seed, events->type.bytes, events->type.length),
+	                    events->source.bytes, events->source.length);
+	struct run *ways = &thinning->slot[hash % (SLOTS / WAYS) * WAYS];
+	struct run *least = ways;
+
+	for (struct run *run = ways; run < ways + WAYS; run++) {
+		if (run->hash == hash && is_for(run, events))
+			return run;
+		if (run->events.count < least->events.count)
+			least = run;
+	}
+	least->hash = hash;
+	return least;
+}
+
+static struct text keep(char at[WIRE_TEXT_MAX], struct text text)
+{
+	return text_copy(at, text_shorten(text, WIRE_TEXT_MAX));
+}
+
+static void open_run(struct thinning *thinning, struct run *run, const struct events *events, int64_t now_ns)
+{
+	run->events = (struct events){
+		.type = keep(run->type, events->type),
+		.source = keep(run->source, events->source),
+		.start_ns = events->start_ns,
+		.is_late = events->is_late,
+		.is_thinned = true,
+	};
+	run->end_ns = events->start_ns;
+	run->opened_ns = now_ns;
+	run->quality_sum = run->weight = 0;
+	if (!run->is_listed)
+		thinning->listed[thinning->n_listed++] = run;
+	run->is_listed = true;
+}
+
+/* A run must neither bridge a lull nor outgrow its span. */
+static bool can_take(const struct run *run, const struct events *events)
+{
+	const int64_t end_ns = events->start_ns + events->span_ns;
+
+	return events->start_ns - run->end_ns <= OPEN_MAX_NS &&
+	       run->events.start_ns - end_ns <= OPEN_MAX_NS &&
+	       MAX(end_ns, run->end_ns) - MIN(events->start_ns, run->events.start_ns) <= UINT32_MAX;
+}
+
+enum thinning_cost thinning_add(struct thinning *thinning, const struct events *events, int64_t now_ns)
+{
+	if (!events->count)
+		return THINNING_JOINED;
+
+	struct run *run = thinning->latest = find(thinning, events);
+	const bool displaces = run->events.count && !is_for(run, events);
+
+	if (displaces || (run->events.count && !can_take(run, events)))
+		release(thinning, run, now_ns);
+
+	const bool is_new = !run->events.count;
+
+	if (is_new)
+		open_run(thinning, run, events, now_ns);
+	if (is_new || events->peak > run->events.peak) {
+		run->events.peak = events->peak;
+		run->events.note = keep(run->note, events->note);
+	}
+	run->events.start_ns = MIN(run->events.start_ns, events->start_ns);
+	run->end_ns = MAX(run->end_ns, events->start_ns + events->span_ns);
+	run->events.count = saturating_add(run->events.count, events->count);
+	run->weight += (double)events->count;
+	run->quality_sum += (double)events->count * events->mean;
+	if (displaces)
+		return THINNING_DISPLACED;
+	return is_new ? THINNING_OPENED : THINNING_JOINED;
+}
+
+void thinning_release(struct thinning *thinning, int64_t now_ns)
+{
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < thinning->n_listed; i++) {
+		struct run *run = thinning->listed[i];
+
+		run->is_listed = now_ns - run->opened_ns < OPEN_MAX_NS &&
+		                 run->events.start_ns - now_ns > RELEASE_AHEAD_NS;
+		if (run->is_listed)
+			thinning->listed[n_kept++] = run;
+		else
+			release(thinning, run, now_ns);
+	}
+	thinning->n_listed = n_kept;
+}
+
+void thinning_release_all(struct thinning *thinning, int64_t now_ns)
+{
+	for (size_t i = 0; i < thinning->n_listed; i++)
+		release(thinning, thinning->listed[i], now_ns);
+}

@@ -1,0 +1,195 @@
+#include "server/output/jack_client.h"
+
+#include "server/output/jack_midi.h"
+#include "server/play/process.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static void silence(float *const buffer[2], jack_nframes_t n_frames)
+{
+	for (int side = 0; side < 2 && buffer[side]; side++)
+		memset(buffer[side], 0, n_frames * sizeof(float));
+}
+
+/* [process] The clock is read through the vDSO, without a system call. */
+static int process(jack_nframes_t n_frames, void *context)
+{
+	struct jack_client *client = context;
+	const int64_t began_ns = clock_now_ns();
+	struct mixer_outputs outputs = { 0 };
+
+	jack_ports_begin_period(&client->ports, n_frames, live_engine_is_idle(client->state->live), &outputs);
+	if (client->is_paused || !outputs.master[0]) {
+		silence(outputs.master, n_frames);
+		for (int effect = 0; effect < EFFECTS_MAX; effect++)
+			silence(outputs.stem[effect], n_frames);
+		jack_midi_process(&client->ports, NULL, n_frames);
+	} else {
+		process_period(client->state->live, began_ns, n_frames, &outputs);
+		jack_midi_process(&client->ports, client->state->live, n_frames);
+		client->state->live->busy_ns += clock_now_ns() - began_ns;
+	}
+	jack_ports_end_period(&client->ports, n_frames);
+	return 0;
+}
+
+static int count_xrun(void *context)
+{
+	((struct jack_client *)context)->state->live->n_xruns++;
+	return 0;
+}
+
+static void note_freewheel(int is_starting, void *context)
+{
+	struct jack_client *client = context;
+
+	client->is_freewheeling = is_starting;
+	client->state->live->is_live = !is_starting;
+}
+
+static int note_sample_rate(jack_nframes_t sample_rate, void *context)
+{
+	((struct jack_client *)context)->sample_rate = sample_rate;
+	return 0;
+}
+
+static void note_connection(jack_port_id_t from, jack_port_id_t to, int is_made, void *context)
+{
+	struct jack_client *client = context;
+
+	if (is_made) {
+		jack_ports_note_connection(&client->ports, from);
+		jack_ports_note_connection(&client->ports, to);
+	} else {
+		client->routes.has_lost_connection = true;
+	}
+	jack_midi_note_connection(&client->ports, client->state->live->midi, from, to, is_made);
+}
+
+static void note_shutdown(void *context)
+{
+	((struct jack_client *)context)->is_shut_down = true;
+}
+
+static int open_handle(struct jack_client *client, const struct jack_client_spec *spec,
+                       struct problem *problem)
+{
+	jack_status_t status = 0;
+
+	client->handle = jack_client_open(
+		spec->name, JackNoStartServer | (spec->is_name_exact ? JackUseExactName : 0), &status);
+	if (client->handle)
+		return 0;
+	if (spec->is_name_exact && !(status & JackServerFailed))
+		return problem_set(problem, -EEXIST,
+		                   "JACK refuses the name \"%s\": is another client using it?", spec->name);
+	return problem_set(problem, -ENODEV, "cannot reach the JACK server");
+}
+
+/* Deactivating the client instead of pausing it would cost its connections. */
+static int open_live_engine(struct jack_client *client, struct problem *problem)
+{
+	const unsigned rate = client->sample_rate;
+
+	if (rate < SAMPLE_RATE_MIN || rate > SAMPLE_RATE_MAX)
+		return problem_set(problem, -ERANGE, "JACK runs at %u Hz, and the limits are %d and %d", rate,
+		                   SAMPLE_RATE_MIN, SAMPLE_RATE_MAX);
+	client->is_paused = true;
+	jack_ports_await_callbacks(&client->ports);
+	midi_out_open(client->state->live->midi, rate);
+	live_engine_open(client->state->live, client->state->preset, rate);
+	if (client->is_freewheeling)
+		client->state->live->is_live = false;
+	client->is_paused = false;
+	return 0;
+}
+
+/* From an event's arrival to its sound. What its sender adds by batching is not known here. */
+static jack_nframes_t latency_frames(const struct jack_client *client)
+{
+	const int64_t wait_ns = client->state->delay_ns + AUDIO_CLOCK_LEAD_NS;
+
+	return (jack_nframes_t)(wait_ns * client->sample_rate / NS_PER_S) +
+	       jack_get_buffer_size(client->handle) + ENGINE_LATENCY_FRAMES;
+}
+
+static int activate(struct jack_client *client, struct problem *problem)
+{
+	jack_client_t *handle = client->handle;
+
+	client->ports.client = handle;
+	client->sample_rate = jack_get_sample_rate(handle);
+	jack_ports_set_latency(&client->ports, latency_frames(client));
+	jack_set_process_callback(handle, process, client);
+	jack_set_xrun_callback(handle, count_xrun, client);
+	jack_set_freewheel_callback(handle, note_freewheel, client);
+	jack_set_sample_rate_callback(handle, note_sample_rate, client);
+	jack_set_latency_callback(handle, jack_ports_report_latency, &client->ports);
+	jack_set_port_connect_callback(handle, note_connection, client);
+	jack_on_shutdown(handle, note_shutdown, client);
+	jack_routes_listen(&client->routes);
+
+	int error = jack_ports_add(&client->ports, client->state->preset, problem);
+
+	if (!error)
+		error = jack_midi_add(&client->ports, problem);
+	if (error)
+		return error;
+	if (jack_activate(handle))
+		return problem_set(problem, -EIO, "JACK will not start the client");
+	/* Events are taken only once they can be heard. */
+	jack_routes_follow(&client->routes, client->state->preset);
+	return open_live_engine(client, problem);
+}
+
+int jack_client_start(struct jack_client **out, struct server_state *state,
+                      const struct jack_client_spec *spec, struct problem *problem)
+{
+	struct jack_client *client = calloc(1, sizeof(*client));
+
+	if (!client)
+		return problem_set(problem, -ENOMEM, "out of memory");
+	client->state = state;
+	client->is_paused = true;
+	client->routes.ports = &client->ports;
+	client->routes.wants_speakers = spec->connects;
+
+	int error = open_handle(client, spec, problem);
+
+	if (!error)
+		error = activate(client, problem);
+	if (error)
+		jack_client_stop(client);
+	else
+		*out = client;
+	return error;
+}
+
+int jack_client_adapt(struct jack_client *client, struct problem *problem)
+{
+	if (client->is_shut_down)
+		return problem_set(problem, -ENODEV, "the JACK server has stopped");
+	jack_ports_set_latency(&client->ports, latency_frames(client));
+	return client->sample_rate == client->state->live->sample_rate ? 0
+	                                                               : open_live_engine(client, problem);
+}
+
+void jack_client_stop(struct jack_client *client)
+{
+	if (!client)
+		return;
+	client->state->live->is_live = false;
+	jack_midi_stop(&client->ports, client->state->live->midi, &client->is_shut_down);
+	/* Closing cancels the callback's thread, which must not be halfway through the live engine. */
+	client->is_paused = true;
+	if (!client->is_shut_down) {
+		jack_ports_await_callbacks(&client->ports);
+		jack_ports_remove_all(&client->ports);
+	}
+	if (client->handle)
+		jack_client_close(client->handle);
+	live_engine_close(client->state->live);
+	jack_routes_destroy(&client->routes);
+	free(client);
+}

@@ -1,0 +1,66 @@
+#include "server/output/jack_midi.h"
+
+#include "server/output/jack_labels.h"
+
+#include <errno.h>
+#include <jack/midiport.h>
+
+/* Several of the longest periods. */
+#define HUSH_PATIENCE_NS NS_PER_S
+#define HUSH_POLL_NS (2 * NS_PER_MS)
+
+int jack_midi_add(struct jack_ports *ports, struct problem *problem)
+{
+	ports->midi = jack_port_register(ports->client, "midi_out", JACK_DEFAULT_MIDI_TYPE,
+	                                 JackPortIsOutput | JackPortIsTerminal, 0);
+	if (!ports->midi)
+		return problem_set(problem, -ENOSPC,
+		                   "JACK has no room for the port midi_out: raise its --port-max");
+	jack_labels_set(ports->client, ports->midi, "MIDI out", NULL, 1 + 2 * N_PAIRS);
+	jack_port_set_latency_range(ports->midi, JackCaptureLatency,
+	                            &(jack_latency_range_t){ ports->latency, ports->latency });
+	return 0;
+}
+
+void jack_midi_stop(const struct jack_ports *ports, struct midi_out *midi, const atomic_bool *is_shut_down)
+{
+	const int64_t until_ns = clock_now_ns() + HUSH_PATIENCE_NS;
+
+	midi_out_close(midi);
+	while (ports->midi && !*is_shut_down && jack_port_connected(ports->midi) > 0 &&
+	       !midi_out_is_hushed(midi) && clock_now_ns() < until_ns)
+		clock_sleep_until(clock_now_ns() + HUSH_POLL_NS);
+}
+
+void jack_midi_note_connection(const struct jack_ports *ports, struct midi_out *midi, jack_port_id_t from,
+                               jack_port_id_t to, bool is_made)
+{
+	if (jack_port_by_id(ports->client, from) != ports->midi &&
+	    jack_port_by_id(ports->client, to) != ports->midi)
+		return;
+	if (is_made)
+		midi->has_new_listener = true;
+	else
+		midi->has_lost_listener = true;
+}
+
+/* [process] JACK logs a write that does not fit, so it is asked first. */
+static bool write_message(void *buffer, unsigned offset, const uint8_t message[MIDI_MESSAGE_SIZE])
+{
+	return buffer && jack_midi_max_event_size(buffer) >= MIDI_MESSAGE_SIZE &&
+	       !jack_midi_event_write(buffer, offset, message, MIDI_MESSAGE_SIZE);
+}
+
+void jack_midi_process(const struct jack_ports *ports, struct live_engine *live, jack_nframes_t n_frames)
+{
+	/* PipeWire has none for a port that it is still setting up. */
+	void *buffer = jack_port_get_buffer(ports->midi, n_frames);
+
+	if (buffer)
+		jack_midi_clear_buffer(buffer);
+	if (live)
+		midi_out_play(
+			live->midi,
+			&(struct midi_period){ live->n_frames - n_frames, n_frames, write_message, buffer },
+			live->is_live);
+}

@@ -1,0 +1,58 @@
+/* One JACK client's ports: the master's pair and one for each effect, labelled for patchbays and DAWs. */
+#pragma once
+
+#include "engine/mixer.h"
+#include "patch/preset/preset.h"
+
+#include <jack/jack.h>
+#include <stdatomic.h>
+
+/* The pairs before it are the effects', by slot. */
+enum { PAIR_MASTER = EFFECTS_MAX, N_PAIRS };
+
+/* Written by the control thread, but for the last five. */
+struct jack_ports {
+	jack_client_t *client;
+	struct port_pair {
+		char name[EFFECT_NAME_MAX + 1]; /* empty if there is none */
+		jack_port_t *side[2];
+		atomic_bool is_in_use; /* whether callbacks may touch it */
+		int64_t faded_at;      /* once its effect has gone, the frame from which it is silent; or 0 */
+	} pair[N_PAIRS];
+	jack_port_t *midi; /* set before the client is activated */
+	_Atomic jack_nframes_t latency;
+
+	_Atomic int64_t n_frames;
+	atomic_uint process_visits, latency_visits; /* odd while that callback runs */
+	unsigned n_silent_periods;                  /* in a row; the process callback's alone */
+	atomic_bool has_had_stem_listener;
+};
+
+/* [control] Gives ports to the master and to each effect that has none. Waits, for a fade's length, only if
+ * ports that are leaving are in the way. Returns 0 or -ENOSPC. */
+int jack_ports_add(struct jack_ports *ports, const struct preset *preset, struct problem *problem);
+
+/* [control] Notes which effects have gone, and takes away the ports of those that have since faded out. */
+void jack_ports_retire(struct jack_ports *ports, const struct preset *preset);
+
+/* [control] For before the client is closed. A closing client reads no notifications, and jackd would block
+ * on those about many ports and their labels. */
+void jack_ports_remove_all(struct jack_ports *ports);
+
+/* [control] Reports how many frames the sound on every port lags its events. */
+void jack_ports_set_latency(struct jack_ports *ports, jack_nframes_t latency);
+
+/* [control] Returns once the callbacks that were running have ended. */
+void jack_ports_await_callbacks(const struct jack_ports *ports);
+
+/* From JACK's notification thread, for each end of a new connection. */
+void jack_ports_note_connection(struct jack_ports *ports, jack_port_id_t id);
+
+/* [process] Around each period. Once it has been silent for a while, stems that never had a listener get no
+ * buffer. */
+void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, bool is_silent,
+                             struct mixer_outputs *outputs);
+void jack_ports_end_period(struct jack_ports *ports, jack_nframes_t n_frames);
+
+/* JACK's latency callback, for a struct jack_ports. */
+void jack_ports_report_latency(jack_latency_callback_mode_t mode, void *context);

@@ -1,0 +1,93 @@
+#include "server/output/wav_output.h"
+
+#include "score/wav.h"
+#include "server/play/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+/* 10 ms exactly. */
+enum { PERIOD_FRAMES = WAV_OUTPUT_RATE / 100 };
+#define PERIOD_NS (NS_PER_S / 100)
+
+struct wav_output {
+	struct live_engine *live;
+	struct wav *wav;
+	pthread_t thread;
+	atomic_bool is_stopping;
+	atomic_int error;
+	struct problem problem;
+};
+
+/* The live engine is told the time at which a period was due, so a slow disk costs no events while the ring
+ * lasts.
+ */
+static void *play(void *context)
+{
+	struct wav_output *output = context;
+	float audio[2][PERIOD_FRAMES];
+	const struct mixer_outputs outputs = { .master = { audio[0], audio[1] } };
+	int64_t due_ns = clock_now_ns();
+
+	do {
+		due_ns += PERIOD_NS;
+		if (!output->is_stopping)
+			clock_sleep_until(due_ns);
+
+		const int64_t began_ns = clock_now_ns();
+
+		process_period(output->live, due_ns, PERIOD_FRAMES, &outputs);
+		output->live->busy_ns += clock_now_ns() - began_ns;
+		output->error = wav_write(output->wav, audio[0], audio[1], PERIOD_FRAMES, &output->problem);
+	} while (!output->error && !(output->is_stopping && live_engine_is_idle(output->live)));
+	return NULL;
+}
+
+int wav_output_start(struct wav_output **out, struct live_engine *live, const struct preset *preset,
+                     const char *path, struct problem *problem)
+{
+	struct wav_output *output = calloc(1, sizeof(*output));
+
+	if (!output)
+		return problem_set(problem, -ENOMEM, "out of memory");
+
+	int error = wav_open(&output->wav, path, WAV_OUTPUT_RATE, problem);
+
+	if (error)
+		goto fail;
+	output->live = live;
+	live_engine_open(live, preset, WAV_OUTPUT_RATE);
+	error = -pthread_create(&output->thread, NULL, play, output);
+	if (!error) {
+		*out = output;
+		return 0;
+	}
+	wav_close(output->wav, problem);
+	problem_set(problem, error, "cannot start a thread: %s", strerror(-error));
+fail:
+	free(output);
+	return error;
+}
+
+bool wav_output_has_failed(const struct wav_output *output)
+{
+	return output->error != 0;
+}
+
+int wav_output_stop(struct wav_output *output, struct problem *problem)
+{
+	if (!output)
+		return 0;
+	output->is_stopping = true;
+	pthread_join(output->thread, NULL);
+
+	int error = wav_close(output->wav, problem);
+
+	if (output->error) {
+		error = output->error;
+		*problem = output->problem;
+	}
+	free(output);
+	return error;
+}

@@ -1,0 +1,72 @@
+/* The engine in live use, and the rings that lead to it. Cues come with times on the monotonic clock. */
+#pragma once
+
+#include "base/clock.h"
+#include "engine/engine.h"
+#include "patch/preset/preset.h"
+#include "server/play/audio_clock.h"
+#include "server/play/midi_out.h"
+#include "server/play/ring.h"
+#include "server/play/sample_refs.h"
+#include "wire/counters.h"
+
+/* What is later than this is dropped: nothing plays a backlog. */
+#define LATE_MAX_NS (250 * NS_PER_MS)
+
+struct live_engine_control {
+	unsigned effect;
+	struct channel_setting setting;
+};
+
+struct live_engine {
+	struct ring cues;     /* written by the receiver */
+	struct ring controls; /* written by the control thread */
+	struct sample_refs refs;
+	struct midi_out *midi;
+
+	/* Written by the control thread. */
+	atomic_bool is_live; /* whether the audio keeps pace with the clock, so that cues can be played */
+	struct channel_setting sent[EFFECTS_MAX];
+
+	/* Written by the process callback, or by the control thread while there is none. */
+	struct engine *engine;
+	unsigned sample_rate;
+	int64_t n_frames;
+	struct audio_clock clock;
+	_Atomic uint64_t n_played, n_dropped, n_late;
+	_Atomic int64_t busy_ns;   /* how long all the periods took to make */
+	atomic_size_t n_scheduled; /* cues that wait in the engine */
+	atomic_size_t n_timely;    /* how many the callback can take in a period and the usual delay */
+	atomic_bool is_idle;
+	_Atomic float
+		peak[EFFECTS_MAX + 1]; /* of each stem, then the master; the control thread zeroes them */
+
+	_Atomic uint64_t n_xruns; /* written by whoever hears of one */
+};
+
+/* NULL without memory. */
+struct live_engine *live_engine_new(void);
+void live_engine_free(struct live_engine *live);
+
+/* [control] These two only while no callback runs. Starts from silence; stops, dropping what is on its way.
+ */
+void live_engine_open(struct live_engine *live, const struct preset *preset, unsigned sample_rate);
+void live_engine_close(struct live_engine *live);
+
+/* [control] Sends the effects that have changed, and frees the samples that have faded out. The live engine
+ * holds what it plays, so the preset may be freed at any time. Returns false if some must wait for another
+ * call. */
+bool live_engine_follow(struct live_engine *live, const struct preset *preset);
+
+/* [receiver] Returns false if the cue has to be dropped. The last of the room is not for thinned ones. */
+bool live_engine_add_cue(struct live_engine *live, const struct cue *cue);
+
+/* [any] From 0 to 1: how full the ring is, or the schedule with the ring emptied into it, if that is more. */
+float live_engine_fullness(const struct live_engine *live);
+
+/* [any] The same, but the ring counts as full once the next cue would wait in it for too long. */
+float live_engine_pressure(const struct live_engine *live);
+
+/* [any] Whether there is only silence to come. */
+bool live_engine_is_idle(const struct live_engine *live);
+void live_engine_add_counts(const struct live_engine *live, struct counters *counters);

@@ -1,0 +1,116 @@
+#include "server/play/midi_out.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { NOTE_RING_SIZE = 16384 * sizeof(struct midi_note) };
+/* A new connection carries nothing until the next period, and a listener may be a period behind. */
+enum { PERIODS_TO_REACH_LISTENER = 2 };
+
+struct midi_out *midi_out_new(void)
+{
+	struct midi_out *midi = malloc(sizeof(*midi));
+
+	if (!midi)
+		return NULL;
+	/* Unlike memset, this cannot be turned into a calloc, whose pages would fault in the callback. */
+	explicit_bzero(midi, sizeof(*midi));
+	if (ring_init(&midi->notes, sizeof(struct midi_note), NOTE_RING_SIZE)) {
+		free(midi);
+		return NULL;
+	}
+	mlock(midi, sizeof(*midi));
+	return midi;
+}
+
+void midi_out_free(struct midi_out *midi)
+{
+	if (midi)
+		ring_destroy(&midi->notes);
+	free(midi);
+}
+
+void midi_out_open(struct midi_out *midi, unsigned sample_rate)
+{
+	for (struct midi_note note; ring_read(&midi->notes, &note);)
+		continue;
+	midi_schedule_restart(&midi->schedule, midi->frame_reached, sample_rate);
+	midi->frame_reached = 0;
+	midi->n_hushed_periods = 0;
+	midi->has_notes = false;
+	midi->has_new_listener = true;
+	midi->has_new_controls = true;
+	midi->is_open = true;
+}
+
+void midi_out_close(struct midi_out *midi)
+{
+	midi->is_open = false;
+}
+
+bool midi_out_is_hushed(const struct midi_out *midi)
+{
+	return midi->n_hushed_periods > PERIODS_TO_REACH_LISTENER;
+}
+
+void midi_out_control(struct midi_out *midi, const uint8_t value[MIDI_KEYS])
+{
+	for (unsigned key = 0; key < MIDI_KEYS; key++) {
+		if (atomic_load_explicit(&midi->controller[key], memory_order_relaxed) != value[key]) {
+			midi->controller[key] = value[key];
+			midi->has_new_controls = true;
+		}
+	}
+}
+
+void midi_out_add(struct midi_out *midi, const struct midi_note *note)
+{
+	if (midi->is_open)
+		ring_write(&midi->notes, note);
+}
+
+bool midi_out_is_idle(const struct midi_out *midi)
+{
+	return !midi->is_open || (!ring_length(&midi->notes) && !midi->has_notes);
+}
+
+static void hush(struct midi_out *midi, const struct midi_period *period)
+{
+	midi_schedule_hush(&midi->schedule, period);
+
+	const bool is_done = !midi_schedule_has_notes(&midi->schedule) && !midi->schedule.has_controls;
+
+	midi->n_hushed_periods = is_done ? midi->n_hushed_periods + 1 : 0;
+	midi->has_new_controls = true;
+}
+
+static void play(struct midi_out *midi, const struct midi_period *period)
+{
+	midi->n_hushed_periods = 0;
+	if (atomic_exchange(&midi->has_new_listener, false))
+		midi_schedule_greet(&midi->schedule,
+		                    period->start_frame +
+		                            (int64_t)PERIODS_TO_REACH_LISTENER * period->n_frames);
+	if (atomic_exchange(&midi->has_new_controls, false))
+		for (unsigned key = 0; key < MIDI_KEYS; key++)
+			midi_schedule_control(&midi->schedule, key, midi->controller[key]);
+	midi_schedule_play(&midi->schedule, period);
+}
+
+void midi_out_play(struct midi_out *midi, const struct midi_period *period, bool is_live)
+{
+	if (atomic_exchange(&midi->has_lost_listener, false))
+		midi_schedule_part(&midi->schedule, period->start_frame);
+	if (is_live && midi->is_open) {
+		play(midi, period);
+	} else {
+		/* Hardware is not served while JACK freewheels, so it is as good as cut off until that ends.
+		 */
+		midi_schedule_part(&midi->schedule, period->start_frame);
+		midi->has_new_listener = true;
+		hush(midi, period);
+	}
+	midi->frame_reached = period->start_frame + period->n_frames;
+	midi->has_notes = midi_schedule_has_notes(&midi->schedule);
+}

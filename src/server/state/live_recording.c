@@ -1,0 +1,63 @@
+#include "server/state/live_recording.h"
+
+#include "base/report.h"
+#include "patch/file/preset_save.h"
+
+#include <stdlib.h>
+
+#define LOOK_INTERVAL_NS (40 * NS_PER_MS)
+
+/* Comparing the whole state catches a change however it was made. */
+static void record_mix(struct live_recording *recording, struct server_state *state, int64_t now_ns)
+{
+	struct problem problem;
+	char *mix;
+
+	if (preset_format(&mix, state->preset, &problem))
+		return;
+	if (!recording->mix || strcmp(mix, recording->mix) != 0) {
+		server_state_lock(state);
+		recorder_add_mix(state->recorder, now_ns, text_of(mix));
+		server_state_unlock(state);
+	}
+	free(recording->mix);
+	recording->mix = mix;
+}
+
+int live_recording_start(struct live_recording *recording, struct server_state *state, const char *path,
+                         bool may_replace, struct problem *problem)
+{
+	const int64_t now_ns = clock_now_ns();
+	const int error = recorder_open(&state->recorder, path, may_replace, now_ns, problem);
+
+	if (!error)
+		record_mix(recording, state, now_ns);
+	return error;
+}
+
+void live_recording_tend(struct live_recording *recording, struct server_state *state, int64_t now_ns)
+{
+	struct problem problem;
+
+	if (!state->recorder || now_ns < recording->next_ns)
+		return;
+	recording->next_ns = now_ns + LOOK_INTERVAL_NS;
+	record_mix(recording, state, now_ns);
+	server_state_lock(state);
+	recorder_advance(state->recorder, now_ns);
+	server_state_unlock(state);
+	if (!recording->has_warned && recorder_check(state->recorder, &problem)) {
+		report("%s; the sound goes on", problem.text);
+		recording->has_warned = true;
+	}
+}
+
+int live_recording_stop(struct live_recording *recording, struct server_state *state, struct problem *problem)
+{
+	const int error = recorder_close(state->recorder, problem);
+
+	state->recorder = NULL;
+	free(recording->mix);
+	recording->mix = NULL;
+	return error;
+}
