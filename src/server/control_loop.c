@@ -97,11 +97,10 @@ static bool obey_signals(struct control_loop *loop, bool has_new)
 	return verdict == HANGUP_STOP;
 }
 
-static void do_chores(struct control_loop *loop)
+static void do_periodic_work(struct control_loop *loop)
 {
 	struct server_state *state = loop->controls->state;
 
-	jack_output_tend(loop->controls->jack);
 	server_state_follow_rates(state, clock_now_ns());
 	presence_events_tend(state, clock_now_ns());
 	live_recording_tend(loop->recording, state, clock_now_ns());
@@ -110,8 +109,9 @@ static void do_chores(struct control_loop *loop)
 		nsm_attend(loop->settings->nsm, state->preset);
 }
 
-bool control_loop_run(struct control_loop *loop, const struct wav_output *wav)
+bool control_loop_run(struct control_loop *loop)
 {
+	struct output *output = loop->controls->output;
 	struct pollfd polled[N_POLLED] = {
 		[POLL_SIGNALS] = { loop->signal_fd, POLLIN, 0 },
 		[POLL_LIFELINE] = { loop->settings->lifeline_fd, POLLIN, 0 },
@@ -120,7 +120,7 @@ bool control_loop_run(struct control_loop *loop, const struct wav_output *wav)
 	for (int i = 0; i < loop->osc->n_sockets; i++)
 		polled[POLL_OSC + i] = (struct pollfd){ loop->osc->fd[i], POLLIN, 0 };
 	while (!obey_signals(loop, polled[POLL_SIGNALS].revents) && !polled[POLL_LIFELINE].revents &&
-	       !(wav && wav_output_has_failed(wav))) {
+	       output->tend(output, loop->controls->state->preset)) {
 		const struct timespec wait = clock_timespec_of(osc_service_advance(
 			&loop->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME)));
 
@@ -129,7 +129,7 @@ bool control_loop_run(struct control_loop *loop, const struct wav_output *wav)
 		for (int i = 0; i < loop->osc->n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(loop, loop->osc->fd[i]);
-		do_chores(loop);
+		do_periodic_work(loop);
 	}
 	return polled[POLL_LIFELINE].revents != 0;
 }

@@ -1,11 +1,10 @@
-/* What the control thread does while the server runs: takes signals and OSC, and does the chores. All
- * [control]. */
+/* What the control thread does while the server runs: signals, OSC and periodic work. All [control]. */
 #pragma once
 
+#include "net/listener.h"
 #include "server/commands/osc_service.h"
 #include "server/control/hangup.h"
-#include "server/output/wav_output.h"
-#include "server/server.h"
+#include "server/settings.h"
 #include "server/state/live_recording.h"
 #include "server/state/type_log_printer.h"
 
@@ -26,9 +25,8 @@ struct control_loop {
 void control_loop_open(struct control_loop *loop);
 void control_loop_close(struct control_loop *loop);
 
-/* Until a signal says to stop, the lifeline ends or wav, which may be NULL, fails. Returns whether it was the
- * lifeline. */
-bool control_loop_run(struct control_loop *loop, const struct wav_output *wav);
+/* Until a signal says to stop, the lifeline ends or the output fails. Returns whether it was the lifeline. */
+bool control_loop_run(struct control_loop *loop);
 
 /* Prints the new types that are still unannounced, unless the server is to be quiet. */
 void control_loop_print(struct control_loop *loop);

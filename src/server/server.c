@@ -7,6 +7,7 @@
 #include "server/control_loop.h"
 #include "server/intake/nats_receiver.h"
 #include "server/intake/receiver.h"
+#include "server/output/wav_output.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -25,7 +26,6 @@ struct server {
 	struct listener events[N_FORMATS], osc;
 	struct receiver *receiver;
 	struct nats_receiver *nats;
-	struct wav_output *wav;
 	struct live_recording recording;
 	struct control_loop loop;
 };
@@ -34,10 +34,10 @@ static int stop(struct server *server, struct problem *problem)
 {
 	nats_receiver_stop(server->nats);
 	receiver_stop(server->receiver);
-	jack_output_stop(server->controls.jack);
 
+	struct output *output = server->controls.output;
 	const int recording_error = live_recording_stop(&server->recording, server->controls.state, problem);
-	const int wav_error = wav_output_stop(server->wav, problem);
+	const int output_error = output ? output->stop(output, problem) : 0;
 
 	for (int format = 0; format < N_FORMATS; format++)
 		listener_close(&server->events[format]);
@@ -45,7 +45,7 @@ static int stop(struct server *server, struct problem *problem)
 	control_loop_close(&server->loop);
 	server_state_free(server->controls.state);
 	free(server);
-	return wav_error ? wav_error : recording_error;
+	return output_error ? output_error : recording_error;
 }
 
 static int start_recording(struct server *server, struct problem *problem)
@@ -85,9 +85,10 @@ static int start_parts(struct server *server, struct problem *problem)
 		error = recording_protect(settings->wav, problem);
 	if (!error)
 		error = settings->wav
-		                ? wav_output_start(&server->wav, state->live, state->preset, settings->wav,
-		                                   problem)
-		                : jack_output_start(&server->controls.jack, state, &settings->jack, problem);
+		                ? wav_output_start(&server->controls.output, state->live, state->preset,
+		                                   settings->wav, problem)
+		                : jack_output_start(&server->controls.output, state->live, state->preset,
+		                                    &settings->jack, settings->delay_ns, problem);
 	/* After the sound: a start that fails must leave no recording in the way of the next. */
 	if (!error && settings->recording)
 		error = start_recording(server, problem);
@@ -106,8 +107,8 @@ static void say_where(const struct server *server)
 
 	report("events on %s, OSC on %s, playing %s \"%s\"",
 	       endpoint_format(server_events_endpoint(server), events),
-	       endpoint_format(&server->osc.endpoint, osc), server->wav ? "into" : "as the JACK client",
-	       server->wav ? server->settings->wav : jack_output_name(server->controls.jack));
+	       endpoint_format(&server->osc.endpoint, osc), server->controls.output->how,
+	       server->controls.output->name);
 	if (server->settings->has_composer)
 		report("composer packets on %s",
 		       endpoint_format(&server->events[FORMAT_COMPOSER].endpoint, events));
@@ -162,13 +163,18 @@ const struct endpoint *server_osc_endpoint(const struct server *server)
 	return &server->osc.endpoint;
 }
 
+static bool is_audible(const struct output *output)
+{
+	return output->is_audible && output->is_audible(output);
+}
+
 static void wait_for_silence(struct server *server, int64_t patience_ns, int interrupt_fd)
 {
 	const int64_t until_ns = clock_now_ns() + patience_ns;
 	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
 
-	while (!live_engine_is_idle(server->controls.state->live) &&
-	       jack_output_is_playing(server->controls.jack) && clock_now_ns() < until_ns)
+	while (!live_engine_is_idle(server->controls.state->live) && is_audible(server->controls.output) &&
+	       clock_now_ns() < until_ns)
 		if (poll(&interrupt, 1, SILENCE_LOOK_MS) > 0)
 			break;
 }
@@ -185,14 +191,14 @@ static void end_quietly(struct server *server, bool plays_out)
 
 int server_run(struct server *server, struct problem *problem)
 {
-	const bool plays_out = control_loop_run(&server->loop, server->wav);
+	const bool plays_out = control_loop_run(&server->loop);
 
 	nats_receiver_stop(server->nats);
 	server->nats = NULL;
 	receiver_stop(server->receiver);
 	server->receiver = NULL;
 	control_loop_print(&server->loop);
-	if (server->controls.jack)
+	if (is_audible(server->controls.output))
 		end_quietly(server, plays_out);
 	return stop(server, problem);
 }

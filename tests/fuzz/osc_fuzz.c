@@ -25,7 +25,8 @@ static void check_preset(const struct preset *preset)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct control_state controls;
+	static struct output output;
+	static struct control_state controls = { .output = &output };
 	static struct osc_service service = { .controls = &controls };
 	static int64_t now_ns = 1000 * NS_PER_S;
 	/* Without a socket, replies go nowhere. */

@@ -34,6 +34,7 @@ static int read_side(const struct osc_request *request, struct text port, int si
                      struct preset_effect *draft)
 {
 	struct problem *problem = request->problem;
+	const struct output *output = request->controls->output;
 	const char *colon = memchr(port.bytes, ':', port.length);
 
 	if (!colon || colon == port.bytes || colon == port.bytes + port.length - 1)
@@ -47,7 +48,8 @@ static int read_side(const struct osc_request *request, struct text port, int si
 		                    "a port's name must be UTF-8, without control characters");
 	if (!error)
 		error = check_savable(route_keys[side], draft->route[side], problem);
-	return error ? error : jack_output_check_route(request->controls->jack, draft->route[side], problem);
+	return error || !output->check_route ? error
+	                                     : output->check_route(output, draft->route[side], problem);
 }
 
 static void set_route(struct control_state *controls, int effect, const struct preset_effect *draft)
@@ -55,7 +57,8 @@ static void set_route(struct control_state *controls, int effect, const struct p
 	server_state_lock(controls->state);
 	memcpy(controls->state->preset->effect[effect].route, draft->route, sizeof(draft->route));
 	server_state_unlock(controls->state);
-	jack_output_reroute(controls->jack, effect);
+	if (controls->output->reroute)
+		controls->output->reroute(controls->output, controls->state->preset, effect);
 }
 
 int osc_route(const struct osc_request *request)

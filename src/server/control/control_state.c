@@ -3,7 +3,8 @@
 int control_state_follow(struct control_state *controls, struct problem *problem)
 {
 	struct server_state *state = controls->state;
-	const int error = jack_output_follow(controls->jack, problem);
+	struct output *output = controls->output;
+	const int error = output->follow ? output->follow(output, state->preset, problem) : 0;
 
 	if (error)
 		return error;

@@ -1,16 +1,16 @@
-/* What the control thread commands. */
+/* What OSC commands act on. Only the control thread uses it. */
 #pragma once
 
 #include "server/control/meters.h"
 #include "server/control/strip_watch.h"
-#include "server/output/jack_output.h"
+#include "server/output/output.h"
 #include "server/state/server_state.h"
 
 #include <limits.h>
 
 struct control_state {
 	struct server_state *state;
-	struct jack_output *jack;       /* NULL while playing into a file */
+	struct output *output;
 	char preset_name[NAME_MAX + 1]; /* of the one last loaded or saved */
 	char preset_origin[PATH_MAX];   /* its name or path, for reloading */
 	struct meters meters;

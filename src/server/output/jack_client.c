@@ -19,16 +19,16 @@ static int process(jack_nframes_t n_frames, void *context)
 	const int64_t began_ns = clock_now_ns();
 	struct mixer_outputs outputs = { 0 };
 
-	jack_ports_begin_period(&client->ports, n_frames, live_engine_is_idle(client->state->live), &outputs);
+	jack_ports_begin_period(&client->ports, n_frames, live_engine_is_idle(client->live), &outputs);
 	if (client->is_paused || !outputs.master[0]) {
 		silence(outputs.master, n_frames);
 		for (int effect = 0; effect < EFFECTS_MAX; effect++)
 			silence(outputs.stem[effect], n_frames);
 		jack_midi_process(&client->ports, NULL, n_frames);
 	} else {
-		process_period(client->state->live, began_ns, n_frames, &outputs);
-		jack_midi_process(&client->ports, client->state->live, n_frames);
-		client->state->live->busy_ns += clock_now_ns() - began_ns;
+		process_period(client->live, began_ns, n_frames, &outputs);
+		jack_midi_process(&client->ports, client->live, n_frames);
+		client->live->busy_ns += clock_now_ns() - began_ns;
 	}
 	jack_ports_end_period(&client->ports, n_frames);
 	return 0;
@@ -36,7 +36,7 @@ static int process(jack_nframes_t n_frames, void *context)
 
 static int count_xrun(void *context)
 {
-	((struct jack_client *)context)->state->live->n_xruns++;
+	((struct jack_client *)context)->live->n_xruns++;
 	return 0;
 }
 
@@ -45,7 +45,7 @@ static void note_freewheel(int is_starting, void *context)
 	struct jack_client *client = context;
 
 	client->is_freewheeling = is_starting;
-	client->state->live->is_live = !is_starting;
+	client->live->is_live = !is_starting;
 }
 
 static int note_sample_rate(jack_nframes_t sample_rate, void *context)
@@ -64,7 +64,7 @@ static void note_connection(jack_port_id_t from, jack_port_id_t to, int is_made,
 	} else {
 		client->routes.has_lost_connection = true;
 	}
-	jack_midi_note_connection(&client->ports, client->state->live->midi, from, to, is_made);
+	jack_midi_note_connection(&client->ports, client->live->midi, from, to, is_made);
 }
 
 static void note_shutdown(void *context)
@@ -88,7 +88,7 @@ static int open_handle(struct jack_client *client, const struct jack_client_spec
 }
 
 /* Deactivating the client instead of pausing it would cost its connections. */
-static int open_live_engine(struct jack_client *client, struct problem *problem)
+static int open_live_engine(struct jack_client *client, const struct preset *preset, struct problem *problem)
 {
 	const unsigned rate = client->sample_rate;
 
@@ -97,10 +97,10 @@ static int open_live_engine(struct jack_client *client, struct problem *problem)
 		                   SAMPLE_RATE_MIN, SAMPLE_RATE_MAX);
 	client->is_paused = true;
 	jack_ports_await_callbacks(&client->ports);
-	midi_out_open(client->state->live->midi, rate);
-	live_engine_open(client->state->live, client->state->preset, rate);
+	midi_out_open(client->live->midi, rate);
+	live_engine_open(client->live, preset, rate);
 	if (client->is_freewheeling)
-		client->state->live->is_live = false;
+		client->live->is_live = false;
 	client->is_paused = false;
 	return 0;
 }
@@ -108,13 +108,13 @@ static int open_live_engine(struct jack_client *client, struct problem *problem)
 /* From an event's arrival to its sound. What its sender adds by batching is not known here. */
 static jack_nframes_t latency_frames(const struct jack_client *client)
 {
-	const int64_t wait_ns = client->state->delay_ns + AUDIO_CLOCK_LEAD_NS;
+	const int64_t wait_ns = client->delay_ns + AUDIO_CLOCK_LEAD_NS;
 
 	return (jack_nframes_t)(wait_ns * client->sample_rate / NS_PER_S) +
 	       jack_get_buffer_size(client->handle) + ENGINE_LATENCY_FRAMES;
 }
 
-static int activate(struct jack_client *client, struct problem *problem)
+static int activate(struct jack_client *client, const struct preset *preset, struct problem *problem)
 {
 	jack_client_t *handle = client->handle;
 
@@ -130,7 +130,7 @@ static int activate(struct jack_client *client, struct problem *problem)
 	jack_on_shutdown(handle, note_shutdown, client);
 	jack_routes_listen(&client->routes);
 
-	int error = jack_ports_add(&client->ports, client->state->preset, problem);
+	int error = jack_ports_add(&client->ports, preset, problem);
 
 	if (!error)
 		error = jack_midi_add(&client->ports, problem);
@@ -139,18 +139,19 @@ static int activate(struct jack_client *client, struct problem *problem)
 	if (jack_activate(handle))
 		return problem_set(problem, -EIO, "JACK will not start the client");
 	/* Events are taken only once they can be heard. */
-	jack_routes_follow(&client->routes, client->state->preset);
-	return open_live_engine(client, problem);
+	jack_routes_follow(&client->routes, preset);
+	return open_live_engine(client, preset, problem);
 }
 
-int jack_client_start(struct jack_client **out, struct server_state *state,
-                      const struct jack_client_spec *spec, struct problem *problem)
+int jack_client_start(struct jack_client **out, const struct jack_client_spec *spec,
+                      const struct preset *preset, struct problem *problem)
 {
 	struct jack_client *client = calloc(1, sizeof(*client));
 
 	if (!client)
 		return problem_set(problem, -ENOMEM, "out of memory");
-	client->state = state;
+	client->live = spec->live;
+	client->delay_ns = spec->delay_ns;
 	client->is_paused = true;
 	client->routes.ports = &client->ports;
 	client->routes.wants_speakers = spec->connects;
@@ -158,7 +159,7 @@ int jack_client_start(struct jack_client **out, struct server_state *state,
 	int error = open_handle(client, spec, problem);
 
 	if (!error)
-		error = activate(client, problem);
+		error = activate(client, preset, problem);
 	if (error)
 		jack_client_stop(client);
 	else
@@ -166,21 +167,21 @@ int jack_client_start(struct jack_client **out, struct server_state *state,
 	return error;
 }
 
-int jack_client_adapt(struct jack_client *client, struct problem *problem)
+int jack_client_adapt(struct jack_client *client, const struct preset *preset, struct problem *problem)
 {
 	if (client->is_shut_down)
 		return problem_set(problem, -ENODEV, "the JACK server has stopped");
 	jack_ports_set_latency(&client->ports, latency_frames(client));
-	return client->sample_rate == client->state->live->sample_rate ? 0
-	                                                               : open_live_engine(client, problem);
+	return client->sample_rate == client->live->sample_rate ? 0
+	                                                        : open_live_engine(client, preset, problem);
 }
 
 void jack_client_stop(struct jack_client *client)
 {
 	if (!client)
 		return;
-	client->state->live->is_live = false;
-	jack_midi_stop(&client->ports, client->state->live->midi, &client->is_shut_down);
+	client->live->is_live = false;
+	jack_midi_stop(&client->ports, client->live->midi, &client->is_shut_down);
 	/* Closing cancels the callback's thread, which must not be halfway through the live engine. */
 	client->is_paused = true;
 	if (!client->is_shut_down) {
@@ -189,7 +190,7 @@ void jack_client_stop(struct jack_client *client)
 	}
 	if (client->handle)
 		jack_client_close(client->handle);
-	live_engine_close(client->state->live);
+	live_engine_close(client->live);
 	jack_routes_destroy(&client->routes);
 	free(client);
 }

@@ -7,11 +7,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* 10 ms exactly. */
-enum { PERIOD_FRAMES = WAV_OUTPUT_RATE / 100 };
+enum { WAV_OUTPUT_RATE = 48000, PERIOD_FRAMES = WAV_OUTPUT_RATE / 100 };
 #define PERIOD_NS (NS_PER_S / 100)
 
 struct wav_output {
+	struct output base;
 	struct live_engine *live;
 	struct wav *wav;
 	pthread_t thread;
@@ -20,9 +20,7 @@ struct wav_output {
 	struct problem problem;
 };
 
-/* The live engine is told the time at which a period was due, so a slow disk costs no events while the ring
- * lasts.
- */
+/* The engine is told when a period was due, so a slow disk costs no events while the ring lasts. */
 static void *play(void *context)
 {
 	struct wav_output *output = context;
@@ -44,7 +42,30 @@ static void *play(void *context)
 	return NULL;
 }
 
-int wav_output_start(struct wav_output **out, struct live_engine *live, const struct preset *preset,
+static bool tend(struct output *base, const struct preset *preset)
+{
+	(void)preset;
+	return !((struct wav_output *)base)->error;
+}
+
+static int stop(struct output *base, struct problem *problem)
+{
+	struct wav_output *output = (struct wav_output *)base;
+
+	output->is_stopping = true;
+	pthread_join(output->thread, NULL);
+
+	int error = wav_close(output->wav, problem);
+
+	if (output->error) {
+		error = output->error;
+		*problem = output->problem;
+	}
+	free(output);
+	return error;
+}
+
+int wav_output_start(struct output **out, struct live_engine *live, const struct preset *preset,
                      const char *path, struct problem *problem)
 {
 	struct wav_output *output = calloc(1, sizeof(*output));
@@ -56,38 +77,17 @@ int wav_output_start(struct wav_output **out, struct live_engine *live, const st
 
 	if (error)
 		goto fail;
+	output->base = (struct output){ .how = "into", .name = path, .stop = stop, .tend = tend };
 	output->live = live;
 	live_engine_open(live, preset, WAV_OUTPUT_RATE);
 	error = -pthread_create(&output->thread, NULL, play, output);
 	if (!error) {
-		*out = output;
+		*out = &output->base;
 		return 0;
 	}
 	wav_close(output->wav, problem);
 	problem_set(problem, error, "cannot start a thread: %s", strerror(-error));
 fail:
-	free(output);
-	return error;
-}
-
-bool wav_output_has_failed(const struct wav_output *output)
-{
-	return output->error != 0;
-}
-
-int wav_output_stop(struct wav_output *output, struct problem *problem)
-{
-	if (!output)
-		return 0;
-	output->is_stopping = true;
-	pthread_join(output->thread, NULL);
-
-	int error = wav_close(output->wav, problem);
-
-	if (output->error) {
-		error = output->error;
-		*problem = output->problem;
-	}
 	free(output);
 	return error;
 }
