@@ -59,7 +59,7 @@ static void set(const struct control_place *place, void *context)
 	int error = convert(place->control, request->message, &value, request->problem);
 
 	if (!error && (place->control->form != CONTROL_TRIGGER || value.number != 0)) {
-		server_state_lock(place->controls->state);
+		server_state_lock_to_edit(place->controls->state);
 		error = place->control->write(place, value, request->problem);
 		server_state_unlock(place->controls->state);
 		setting->remaps |= place->control->remaps;

@@ -5,7 +5,7 @@
 
 static void remove_effect(struct control_state *controls, int effect)
 {
-	server_state_lock(controls->state);
+	server_state_lock_to_edit(controls->state);
 	preset_remove_effect(controls->state->preset, effect);
 	router_remap(controls->state->router);
 	server_state_unlock(controls->state);
@@ -21,7 +21,7 @@ int osc_add(const struct osc_request *request)
 	if (request->message->n_arguments != 2 || !osc_message_string(request->message, 0, &name) ||
 	    !osc_message_string(request->message, 1, &kind))
 		return problem_set(request->problem, -EINVAL, "it takes two strings: a name and a kind");
-	server_state_lock(state);
+	server_state_lock_to_edit(state);
 
 	const int effect = preset_add_effect(state->preset, name, kind, request->problem);
 

@@ -54,7 +54,7 @@ static int read_side(const struct osc_request *request, struct text port, int si
 
 static void set_route(struct control_state *controls, int effect, const struct preset_effect *draft)
 {
-	server_state_lock(controls->state);
+	server_state_lock_to_edit(controls->state);
 	memcpy(controls->state->preset->effect[effect].route, draft->route, sizeof(draft->route));
 	server_state_unlock(controls->state);
 	if (controls->output->reroute)

@@ -9,7 +9,7 @@ static int map(const struct osc_request *request, struct text pattern, struct te
 {
 	struct server_state *state = request->controls->state;
 
-	server_state_lock(state);
+	server_state_lock_to_edit(state);
 
 	const int error = preset_map(state->preset, pattern, target, request->problem);
 
@@ -51,7 +51,7 @@ int osc_unmap(const struct osc_request *request)
 
 	if (request->message->n_arguments != 1 || !osc_message_string(request->message, 0, &pattern))
 		return problem_set(request->problem, -EINVAL, "it takes one string: a pattern");
-	server_state_lock(state);
+	server_state_lock_to_edit(state);
 
 	const int error = rules_remove(&state->preset->rules, pattern, request->problem);
 

@@ -24,7 +24,7 @@ static int make_room(struct control_state *controls, const struct preset *next, 
 	struct preset_effect *live = controls->state->preset->effect;
 	bool is_new[EFFECTS_MAX];
 
-	server_state_lock(controls->state);
+	server_state_lock_to_edit(controls->state);
 	for (int i = 0; i < EFFECTS_MAX; i++) {
 		is_new[i] = next->effect[i].kind && !live[i].kind;
 		if (is_new[i]) {
@@ -38,7 +38,7 @@ static int make_room(struct control_state *controls, const struct preset *next, 
 
 	if (!error)
 		return 0;
-	server_state_lock(controls->state);
+	server_state_lock_to_edit(controls->state);
 	for (int i = 0; i < EFFECTS_MAX; i++)
 		if (is_new[i])
 			preset_effect_assign(&live[i], NULL);
@@ -53,7 +53,7 @@ static void change_over(struct server_state *state, struct preset *next)
 {
 	struct preset *live = state->preset;
 
-	server_state_lock(state);
+	server_state_lock_to_edit(state);
 	for (int i = 0; i < EFFECTS_MAX; i++) {
 		const struct preset_effect former = live->effect[i];
 

@@ -52,6 +52,7 @@ static void fill_free_strips(struct strip_watch *watch, struct server_state *sta
 		if (strip == STRIPS_MAX || strips_holding(strips, cog->type, cog->source))
 			continue;
 		strip_pin_cog(&strips[strip], cog->type, cog->source);
+		state->n_preset_edits++;
 		watch->seen[strip] = (struct strip_sighting){ 0 };
 		sight(&watch->seen[strip], cog, watch->waiting[i].rate);
 	}

@@ -7,14 +7,16 @@
 
 #define LOOK_INTERVAL_NS (40 * NS_PER_MS)
 
-/* Comparing the whole state catches a change however it was made. */
+/* An edit may have been refused, or have set the value that was there, so the text decides. */
 static void record_mix(struct live_recording *recording, struct server_state *state, int64_t now_ns)
 {
 	struct problem problem;
 	char *mix;
 
-	if (preset_format(&mix, state->preset, &problem))
+	if ((recording->mix && recording->n_preset_edits == state->n_preset_edits) ||
+	    preset_format(&mix, state->preset, &problem))
 		return;
+	recording->n_preset_edits = state->n_preset_edits;
 	if (!recording->mix || strcmp(mix, recording->mix) != 0) {
 		server_state_lock(state);
 		recorder_add_mix(state->recorder, now_ns, text_of(mix));

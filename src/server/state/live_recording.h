@@ -1,11 +1,13 @@
-/* The server's side of --record: the mix whenever it has changed, and word of trouble. All are [control]. */
+/* The server's side of --record: the mix whenever it has changed, and a warning on failure. All are
+ * [control]. */
 #pragma once
 
 #include "server/state/server_state.h"
 
 /* Starts as zeros. */
 struct live_recording {
-	char *mix; /* as last recorded */
+	char *mix;               /* as last recorded */
+	uint64_t n_preset_edits; /* when that was last compared */
 	int64_t next_ns;
 	bool has_warned;
 };

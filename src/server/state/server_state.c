@@ -81,6 +81,12 @@ void server_state_lock(struct server_state *state)
 	pthread_mutex_lock(&state->lock);
 }
 
+void server_state_lock_to_edit(struct server_state *state)
+{
+	server_state_lock(state);
+	state->n_preset_edits++;
+}
+
 void server_state_unlock(struct server_state *state)
 {
 	pthread_mutex_unlock(&state->lock);

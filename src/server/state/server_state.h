@@ -24,6 +24,7 @@ struct server_state {
 	/* Guards the rest. The control thread alone changes the preset, so it may read that without. */
 	pthread_mutex_t lock;
 	struct preset *preset;
+	uint64_t n_preset_edits;
 	struct router *router;
 	struct senders *senders;
 	struct presence *presence;
@@ -43,6 +44,9 @@ void server_state_free(struct server_state *state);
 /* [receiver] [control] Never the process callback. */
 void server_state_lock(struct server_state *state);
 void server_state_unlock(struct server_state *state);
+
+/* [control] Takes the lock in order to change the preset, so that a recording notices. */
+void server_state_lock_to_edit(struct server_state *state);
 
 /* With the state locked, after a round of datagrams: sends on what has been merged. */
 void server_state_flush(struct server_state *state, int64_t now_ns);
