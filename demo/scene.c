@@ -89,7 +89,7 @@ static double read_length(int argc, char **argv)
 	const struct usage usage = {
 		.name = program_invocation_short_name,
 		.synopsis = "[--seconds S]",
-		.summary = "A scene of \"earshot demo\". It sends its events to $EARSHOT_SERVER.",
+		.about = "A scene of \"earshot demo\". It sends its events to $EARSHOT_SERVER.",
 		.options = specs,
 		.n_options = COUNT_OF(specs),
 	};

@@ -56,20 +56,19 @@ static const char *program(void)
 static void take_sample(const struct record *sample, int64_t now_ns)
 {
 	struct space *space = spaces_get(&spaces, sample->pid, sample->tid);
-	struct mapping *mapping = space ? space_find(space, sample->address) : NULL;
+	struct region *region = space ? space_find(space, sample->address) : NULL;
 	char name[NAME_SIZE] = "", file[NAME_SIZE] = "compiled code";
 	const char *found = NULL;
-	const bool is_known =
-		space && (!mapping || binaries_find(&binaries, mapping, sample->tid, sample->address,
-	                                            sampler.period_ns, &found));
+	const bool is_known = space && (!region || binaries_find(&binaries, region, sample->tid,
+	                                                         sample->address, sampler.period_ns, &found));
 
-	if (mapping)
-		name_of_file(mapping->path, file);
+	if (region)
+		name_of_file(region->path, file);
 	if (found)
 		name_of_symbol(found, name);
 	else if (is_known && (found = jit_find(&space->jit, sample->tid, sample->address, now_ns)))
 		name_of_jit_code(found, name);
-	else if (is_known && mapping)
+	else if (is_known && region)
 		memcpy(name, file, sizeof(name));
 	hot_add_sample(&hot, name, file);
 }
@@ -218,7 +217,7 @@ const struct probe_kind probe_kind = {
 	.usage = {
 		.name = "earshot-cpu",
 		.synopsis = "--pid N [OPTION]...",
-		.summary = "Send the CPU time of a process tree, by function.",
+		.about = "Send the CPU time of a process tree, by function.",
 		.options = option_specs,
 		.n_options = COUNT_OF(option_specs),
 	},

@@ -77,7 +77,7 @@ static int run(struct probe *probe)
 const struct probe_kind probe_kind = {
 	.usage = { .name = "earshot-log",
 	           .synopsis = "[OPTION]... [FILE]...",
-	           .summary = "Send an event for each line of a log, by its level or its HTTP status.",
+	           .about = "Send an event for each line of a log, by its level or its HTTP status.",
 	           .options = specs,
 	           .n_options = COUNT_OF(specs),
 	           .epilogue =

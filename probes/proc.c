@@ -131,7 +131,7 @@ const struct probe_kind probe_kind = {
 	.usage = {
 		.name = "earshot-proc",
 		.synopsis = "[OPTION]...",
-		.summary = "Send the CPU use, reads, writes, faults and waits of a process tree, or else of the host.",
+		.about = "Send the CPU use, reads, writes, faults and waits of a process tree, or else of the host.",
 		.options = option_specs,
 		.n_options = COUNT_OF(option_specs),
 	},

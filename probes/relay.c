@@ -34,7 +34,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 static const struct usage usage = {
 	.name = "earshot-relay",
 	.synopsis = "[OPTION]... (--server ADDR | --nats URL)",
-	.summary = "Merge the events of many probes into summaries, and forward them.",
+	.about = "Merge the events of many probes into summaries, and forward them.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 };

@@ -111,7 +111,7 @@ static int run(struct probe *probe)
 const struct probe_kind probe_kind = {
 	.usage = { .name = "earshot-send",
 	           .synopsis = "[OPTION]... [TYPE [QUALITY]]",
-	           .summary = "Send one event, or one for each line of standard input as it arrives.",
+	           .about = "Send one event, or one for each line of standard input as it arrives.",
 	           .epilogue = "A line is TYPE [QUALITY]. A quality is from 0 to 1, and 0.5 if left out.\n" },
 	.take_operands = take_operands,
 	.run = run,

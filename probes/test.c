@@ -115,7 +115,7 @@ static int run(struct probe *probe)
 const struct probe_kind probe_kind = {
 	.usage = { .name = "earshot-test",
 	           .synopsis = "[OPTION]...",
-	           .summary = "Send events on a known schedule.",
+	           .about = "Send events on a known schedule.",
 	           .options = specs,
 	           .n_options = N_OPTIONS },
 	.take_option = take_option,

@@ -181,7 +181,7 @@ const struct probe_kind probe_kind = {
 	.usage = {
 		.name = "earshot-trace",
 		.synopsis = "[OPTION]...",
-		.summary = "Send the system calls, failures and waits of a process tree, or else of the host.",
+		.about = "Send the system calls, failures and waits of a process tree, or else of the host.",
 		.options = option_specs,
 		.n_options = COUNT_OF(option_specs),
 	},

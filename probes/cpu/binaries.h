@@ -9,7 +9,7 @@
 enum { BINARIES_MAX = 64 };
 
 /* Executable memory that a file backs. */
-struct mapping {
+struct region {
 	uint64_t start, end, offset, inode;
 	char *path;
 	bool was_opened;
@@ -33,7 +33,7 @@ struct binaries {
 /* Charges CPU time to the file that this thread has mapped. Returns false while it has had too little.
  * Otherwise sets *function to the name at that address, which lasts until the next call, or to NULL if there
  * is none. */
-bool binaries_find(struct binaries *binaries, struct mapping *mapping, pid_t tid, uint64_t address,
+bool binaries_find(struct binaries *binaries, struct region *region, pid_t tid, uint64_t address,
                    int64_t cpu_ns, const char **function);
 
 void binaries_clear(struct binaries *binaries);

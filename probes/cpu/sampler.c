@@ -238,7 +238,7 @@ static int compare_times(const void *a, const void *b)
 
 void sampler_collect(struct sampler *sampler)
 {
-	/* One moment for all the rings, or a sample could overtake the mapping that it lies in. */
+	/* One moment for all the rings, or a sample could overtake the region that it lies in. */
 	for (int cpu = 0; cpu < sampler->n_cpus; cpu++)
 		if (sampler->rings[cpu].page)
 			sampler->rings[cpu].end = head_of(&sampler->rings[cpu]);

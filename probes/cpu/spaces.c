@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-enum { MAPPINGS_MAX = 4096, JIT_NAMES_MAX = 1 << 18 };
+enum { REGIONS_MAX = 4096, JIT_NAMES_MAX = 1 << 18 };
 
 static int compare_spaces(const void *a, const void *b)
 {
@@ -14,9 +14,9 @@ static void free_space(void *node)
 {
 	struct space *space = node;
 
-	for (size_t i = 0; i < space->n_mappings; i++)
-		free(space->mappings[i].path);
-	free(space->mappings);
+	for (size_t i = 0; i < space->n_regions; i++)
+		free(space->regions[i].path);
+	free(space->regions);
 	perf_map_clear(&space->jit.map);
 	free(space);
 }
@@ -66,28 +66,28 @@ static struct space *start_empty(struct spaces *spaces, pid_t pid)
 }
 
 /* Copies the path. Memory without a file, or the vDSO's name, is not kept. */
-static void append(struct space *space, struct mapping mapping)
+static void append(struct space *space, struct region region)
 {
-	if (space->n_mappings == MAPPINGS_MAX || (!mapping.inode && strcmp(mapping.path, "[vdso]") != 0))
+	if (space->n_regions == REGIONS_MAX || (!region.inode && strcmp(region.path, "[vdso]") != 0))
 		return;
 
-	struct mapping *mappings = reallocarray(space->mappings, space->n_mappings + 1, sizeof(mapping));
+	struct region *regions = reallocarray(space->regions, space->n_regions + 1, sizeof(region));
 
-	if (!mappings)
+	if (!regions)
 		return;
-	space->mappings = mappings;
-	mapping.path = strdup(mapping.path);
-	if (mapping.path)
-		mappings[space->n_mappings++] = mapping;
+	space->regions = regions;
+	region.path = strdup(region.path);
+	if (region.path)
+		regions[space->n_regions++] = region;
 }
 
-/* The kernel does not tell of unmapping, so a mapping lasts until another takes its place. */
+/* The kernel does not tell of unmapping, so a region lasts until another takes its place. */
 static void cover(struct space *space, uint64_t start, uint64_t end)
 {
 	size_t n_kept = 0;
 
-	for (size_t i = 0; i < space->n_mappings; i++) {
-		struct mapping old = space->mappings[i];
+	for (size_t i = 0; i < space->n_regions; i++) {
+		struct region old = space->regions[i];
 
 		if (start <= old.start && end > old.start) {
 			old.offset += end - old.start;
@@ -96,29 +96,29 @@ static void cover(struct space *space, uint64_t start, uint64_t end)
 			old.end = start;
 		}
 		if (old.start < old.end)
-			space->mappings[n_kept++] = old;
+			space->regions[n_kept++] = old;
 		else
 			free(old.path);
 	}
-	space->n_mappings = n_kept;
+	space->n_regions = n_kept;
 }
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE PATH" */
 static void take_maps_line(struct space *space, char *line)
 {
-	struct mapping mapping = { .start = strtoull(line, &line, 16) };
+	struct region region = { .start = strtoull(line, &line, 16) };
 
 	if (*line != '-')
 		return;
-	mapping.end = strtoull(line + 1, &line, 16);
+	region.end = strtoull(line + 1, &line, 16);
 	if (strlen(line) < strlen(" r-xp") || line[3] != 'x')
 		return;
-	mapping.offset = strtoull(line + strlen(" r-xp"), &line, 16);
+	region.offset = strtoull(line + strlen(" r-xp"), &line, 16);
 	line += strspn(line, " ");
-	mapping.inode = strtoull(line + strcspn(line, " "), &line, 10);
-	mapping.path = line + strspn(line, " ");
-	*strchrnul(mapping.path, '\n') = '\0';
-	append(space, mapping);
+	region.inode = strtoull(line + strcspn(line, " "), &line, 10);
+	region.path = line + strspn(line, " ");
+	*strchrnul(region.path, '\n') = '\0';
+	append(space, region);
 }
 
 struct space *spaces_get(struct spaces *spaces, pid_t pid, pid_t tid)
@@ -148,8 +148,8 @@ static void take_fork(struct spaces *spaces, pid_t pid, pid_t parent_pid)
 	const struct space *parent = pid == parent_pid ? NULL : spaces_get(spaces, parent_pid, parent_pid);
 	struct space *child = parent ? start_empty(spaces, pid) : NULL;
 
-	for (size_t i = 0; child && i < parent->n_mappings; i++)
-		append(child, parent->mappings[i]);
+	for (size_t i = 0; child && i < parent->n_regions; i++)
+		append(child, parent->regions[i]);
 }
 
 void spaces_update(struct spaces *spaces, const struct record *record)
@@ -157,14 +157,14 @@ void spaces_update(struct spaces *spaces, const struct record *record)
 	struct space *space = look_up(spaces, record->pid);
 
 	if (record->kind == RECORD_MAP && space) {
-		const struct mapping mapping = { .start = record->address,
-			                         .end = record->address + record->length,
-			                         .offset = record->offset,
-			                         .inode = record->inode,
-			                         .path = record->path };
+		const struct region region = { .start = record->address,
+			                       .end = record->address + record->length,
+			                       .offset = record->offset,
+			                       .inode = record->inode,
+			                       .path = record->path };
 
-		cover(space, mapping.start, mapping.end);
-		append(space, mapping);
+		cover(space, region.start, region.end);
+		append(space, region);
 	} else if (record->kind == RECORD_FORK) {
 		take_fork(spaces, record->pid, record->parent);
 	} else if (record->kind == RECORD_EXEC) {
@@ -176,10 +176,10 @@ void spaces_update(struct spaces *spaces, const struct record *record)
 	}
 }
 
-struct mapping *space_find(const struct space *space, uint64_t address)
+struct region *space_find(const struct space *space, uint64_t address)
 {
-	for (size_t i = space->n_mappings; i--;)
-		if (address >= space->mappings[i].start && address < space->mappings[i].end)
-			return &space->mappings[i];
+	for (size_t i = space->n_regions; i--;)
+		if (address >= space->regions[i].start && address < space->regions[i].end)
+			return &space->regions[i];
 	return NULL;
 }

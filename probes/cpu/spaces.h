@@ -7,9 +7,9 @@
 #include "probes/cpu/sampler.h"
 
 struct space {
-	pid_t pid;                /* first, for the tree's comparison */
-	struct mapping *mappings; /* the latest last */
-	size_t n_mappings;
+	pid_t pid;              /* first, for the tree's comparison */
+	struct region *regions; /* the latest last */
+	size_t n_regions;
 	struct jit jit;
 };
 
@@ -26,4 +26,4 @@ void spaces_update(struct spaces *spaces, const struct record *record);
 
 /* These return NULL if there is none. */
 struct space *spaces_get(struct spaces *spaces, pid_t pid, pid_t tid);
-struct mapping *space_find(const struct space *space, uint64_t address);
+struct region *space_find(const struct space *space, uint64_t address);

@@ -43,12 +43,12 @@ static void hear(void *context, struct text type, float quality, struct text not
 
 static void take_line(struct follower *follower, struct input *input, struct text line)
 {
-	const struct hearer hearer = { hear, follower };
+	const struct event_sink event_sink = { hear, follower };
 	struct record record;
 
 	record_read(&record, line, &input->reader);
-	record_tell(&record, &hearer);
-	matches_tell(&follower->job->matches, line, &hearer);
+	record_tell(&record, &event_sink);
+	matches_tell(&follower->job->matches, line, &event_sink);
 }
 
 static void take_bytes(struct follower *follower, struct input *input, struct text bytes)

@@ -153,7 +153,7 @@ static struct text show_place(struct text line, size_t place)
 	return scan_from(line, text_shorten(line, place - CONTEXT_SHOWN).length);
 }
 
-static void tell(struct match *match, struct text line, const struct hearer *hearer)
+static void tell(struct match *match, struct text line, const struct event_sink *event_sink)
 {
 	const int result = pcre2_match(match->code, (PCRE2_SPTR)line.bytes, line.length, 0, 0, match->data,
 	                               match->limits);
@@ -167,16 +167,16 @@ static void tell(struct match *match, struct text line, const struct hearer *hea
 			match->has_warned = true;
 		}
 	} else if (find_figure(&figure, match, line, (size_t)result)) {
-		hearer->hear(hearer->context, match->type, figure_quality(&figure),
-		             show_place(line, (size_t)(figure.digits.bytes - line.bytes)));
+		event_sink->hear(event_sink->context, match->type, figure_quality(&figure),
+		                 show_place(line, (size_t)(figure.digits.bytes - line.bytes)));
 	} else {
-		hearer->hear(hearer->context, match->type, PLAIN_QUALITY,
-		             show_place(line, pcre2_get_ovector_pointer(match->data)[0]));
+		event_sink->hear(event_sink->context, match->type, PLAIN_QUALITY,
+		                 show_place(line, pcre2_get_ovector_pointer(match->data)[0]));
 	}
 }
 
-void matches_tell(const struct matches *matches, struct text line, const struct hearer *hearer)
+void matches_tell(const struct matches *matches, struct text line, const struct event_sink *event_sink)
 {
 	for (size_t i = 0; i < matches->count; i++)
-		tell(matches->all[i], line, hearer);
+		tell(matches->all[i], line, event_sink);
 }

@@ -17,4 +17,4 @@ int matches_add(struct matches *matches, const char *rule, struct problem *probl
 void matches_clear(struct matches *matches);
 
 /* One event for each rule that the line matches. */
-void matches_tell(const struct matches *matches, struct text line, const struct hearer *hearer);
+void matches_tell(const struct matches *matches, struct text line, const struct event_sink *event_sink);

@@ -21,7 +21,7 @@ struct moment {
 /* Whether it must be played before another line's events are added. */
 bool moment_is_full(const struct moment *moment);
 
-/* A hearer, whose context is the moment. */
+/* An event sink, whose context is the moment. */
 void moment_add(void *context, struct text type, float quality, struct text note);
 
 /* Plays and forgets its events, over that much of its span. Returns false when it is time to stop. */

@@ -116,7 +116,7 @@ void record_read(struct record *record, struct text line, struct reader *reader)
 	record->is_event = stack_starts_event(stack, body, &own) || record->access.status;
 	if (record->is_event && !own && given >= LEVEL_WARN)
 		stack->place = STACK_COMPLAINT;
-	record->level = MAX(record->level, stack->place >= STACK_FRAMES ? own : LEVEL_NONE);
+	record->level = MAX(record->level, stack->place >= STACK_CALLS ? own : LEVEL_NONE);
 }
 
 static char *append(char *out, struct text text, size_t limit)
@@ -126,7 +126,7 @@ static char *append(char *out, struct text text, size_t limit)
 }
 
 /* Its note is "GET /cart HTTP/1.1, 503, 0.012 s". */
-static void tell_request(const struct access *access, const struct hearer *hearer)
+static void tell_request(const struct access *access, const struct event_sink *event_sink)
 {
 	static const struct text types[] = { TEXT("http.1xx"), TEXT("http.2xx"), TEXT("http.3xx"),
 		                             TEXT("http.4xx"), TEXT("http.5xx") };
@@ -140,20 +140,20 @@ static void tell_request(const struct access *access, const struct hearer *heare
 		end = append(mempcpy(end, ", ", 2), figure->digits, DIGITS_SHOWN_MAX);
 		end = append(mempcpy(end, " ", 1), figure_unit_name(figure), UNIT_SHOWN_MAX);
 	}
-	hearer->hear(hearer->context, types[access->status / 100 - 1], figure_quality(figure),
-	             (struct text){ note, (size_t)(end - note) });
+	event_sink->hear(event_sink->context, types[access->status / 100 - 1], figure_quality(figure),
+	                 (struct text){ note, (size_t)(end - note) });
 }
 
-void record_tell(const struct record *record, const struct hearer *hearer)
+void record_tell(const struct record *record, const struct event_sink *event_sink)
 {
 	if (!record->is_event)
 		return;
 	if (record->access.status)
-		tell_request(&record->access, hearer);
+		tell_request(&record->access, event_sink);
 	if (record->level)
-		hearer->hear(hearer->context, of_level[record->level].type, of_level[record->level].quality,
-		             record->line);
+		event_sink->hear(event_sink->context, of_level[record->level].type,
+		                 of_level[record->level].quality, record->line);
 	else if (!record->access.status)
-		hearer->hear(hearer->context, text_of("log.line"),
-		             quality_of_size((double)record->line.length), record->line);
+		event_sink->hear(event_sink->context, text_of("log.line"),
+		                 quality_of_size((double)record->line.length), record->line);
 }

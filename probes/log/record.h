@@ -20,7 +20,7 @@ struct record {
 };
 
 /* Where events go. The type lasts for ever, and the note only for the call. */
-struct hearer {
+struct event_sink {
 	void (*hear)(void *context, struct text type, float quality, struct text note);
 	void *context;
 };
@@ -28,4 +28,4 @@ struct hearer {
 /* The record borrows from the reader and the line, which has at most LINES_SIZE_MAX bytes. */
 void record_read(struct record *record, struct text line, struct reader *reader);
 
-void record_tell(const struct record *record, const struct hearer *hearer);
+void record_tell(const struct record *record, const struct event_sink *event_sink);

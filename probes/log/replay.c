@@ -17,7 +17,7 @@
 /* The server would drop what is much later than this. */
 #define LATE_MAX_NS (100 * NS_PER_MS)
 
-struct tape {
+struct cursor {
 	const char *name;
 	struct input *input;
 	char bytes[INPUT_READ_SIZE];
@@ -39,9 +39,9 @@ struct player {
 	int status;
 };
 
-static void fail(struct player *player, const struct tape *tape, const char *cause)
+static void fail(struct player *player, const struct cursor *cursor, const char *cause)
 {
-	player->status = report_failure("%s: %s", tape->name, cause);
+	player->status = report_failure("%s: %s", cursor->name, cause);
 	player->is_stopping = true;
 }
 
@@ -51,57 +51,57 @@ static void pass_on(struct player *player, struct text bytes)
 		player->is_stopping = true;
 }
 
-static void refill(struct player *player, struct tape *tape)
+static void refill(struct player *player, struct cursor *cursor)
 {
-	struct pollfd readable = { .fd = tape->input->fd, .events = POLLIN };
+	struct pollfd readable = { .fd = cursor->input->fd, .events = POLLIN };
 
 	if (!probe_wait(player->probe, PROBE_FOREVER, &readable, 1)) {
 		player->is_stopping = true;
 		return;
 	}
 
-	const ssize_t size = read(readable.fd, tape->bytes, sizeof(tape->bytes));
+	const ssize_t size = read(readable.fd, cursor->bytes, sizeof(cursor->bytes));
 
 	if (size < 0 && errno != EINTR && errno != EAGAIN)
-		fail(player, tape, strerror(errno));
-	tape->unread = (struct text){ tape->bytes, (size_t)MAX(size, 0) };
-	tape->has_ended = !size;
-	if (!tape->has_begun && text_starts(tape->unread, "\x1f\x8b"))
-		fail(player, tape, "it is compressed; pipe it through zcat");
-	tape->has_begun |= size > 0;
+		fail(player, cursor, strerror(errno));
+	cursor->unread = (struct text){ cursor->bytes, (size_t)MAX(size, 0) };
+	cursor->has_ended = !size;
+	if (!cursor->has_begun && text_starts(cursor->unread, "\x1f\x8b"))
+		fail(player, cursor, "it is compressed; pipe it through zcat");
+	cursor->has_begun |= size > 0;
 }
 
-static bool find_line(struct player *player, struct tape *tape, struct text *line)
+static bool find_line(struct player *player, struct cursor *cursor, struct text *line)
 {
-	while (!tape->has_ended && !player->is_stopping) {
-		tape->raw = tape->unread;
-		if (lines_next(&tape->input->lines, &tape->unread, line)) {
-			tape->raw.length -= tape->unread.length;
+	while (!cursor->has_ended && !player->is_stopping) {
+		cursor->raw = cursor->unread;
+		if (lines_next(&cursor->input->lines, &cursor->unread, line)) {
+			cursor->raw.length -= cursor->unread.length;
 			return true;
 		}
-		pass_on(player, tape->raw);
-		refill(player, tape);
+		pass_on(player, cursor->raw);
+		refill(player, cursor);
 	}
-	tape->raw.length = 0;
-	return lines_finish(&tape->input->lines, line);
+	cursor->raw.length = 0;
+	return lines_finish(&cursor->input->lines, line);
 }
 
-static void advance(struct player *player, struct tape *tape)
+static void advance(struct player *player, struct cursor *cursor)
 {
 	struct text line;
 
-	tape->has_next = find_line(player, tape, &line);
-	if (!tape->has_next) {
-		if (tape->n_lines && !tape->has_stamp && !player->is_stopping)
-			fail(player, tape, "no line has a timestamp that --replay knows");
+	cursor->has_next = find_line(player, cursor, &line);
+	if (!cursor->has_next) {
+		if (cursor->n_lines && !cursor->has_stamp && !player->is_stopping)
+			fail(player, cursor, "no line has a timestamp that --replay knows");
 		return;
 	}
-	tape->n_lines++;
-	record_read(&tape->next, line, &tape->input->reader);
+	cursor->n_lines++;
+	record_read(&cursor->next, line, &cursor->input->reader);
 	/* A date in the middle of a trace is the program's data. */
-	if ((tape->next.is_event || tape->input->reader.stack.place < STACK_FRAMES) &&
-	    stamp_find(&tape->stamp, tape->next.time, &player->calendar))
-		tape->has_stamp = true;
+	if ((cursor->next.is_event || cursor->input->reader.stack.place < STACK_CALLS) &&
+	    stamp_find(&cursor->stamp, cursor->next.time, &player->calendar))
+		cursor->has_stamp = true;
 }
 
 static void play(struct player *player, int64_t span_ns)
@@ -150,36 +150,36 @@ static void move_to(struct player *player, struct stamp stamp)
 	moment->span_ns = playing_ns(player, stamp.step_us);
 }
 
-static struct tape *earliest(struct tape *tapes, size_t n_tapes)
+static struct cursor *earliest(struct cursor *cursors, size_t n_cursors)
 {
-	struct tape *best = NULL;
+	struct cursor *best = NULL;
 
-	for (struct tape *tape = tapes; tape < tapes + n_tapes; tape++)
-		if (tape->has_next && (!best || tape->stamp.us < best->stamp.us))
-			best = tape;
+	for (struct cursor *cursor = cursors; cursor < cursors + n_cursors; cursor++)
+		if (cursor->has_next && (!best || cursor->stamp.us < best->stamp.us))
+			best = cursor;
 	return best;
 }
 
-static void play_all(struct player *player, struct tape *tapes)
+static void play_all(struct player *player, struct cursor *cursors)
 {
-	const struct hearer hearer = { moment_add, player->moment };
-	const size_t n_tapes = player->job->n_paths;
+	const struct event_sink event_sink = { moment_add, player->moment };
+	const size_t n_cursors = player->job->n_paths;
 
-	for (size_t i = 0; i < n_tapes; i++)
-		advance(player, &tapes[i]);
-	for (struct tape *tape; !player->is_stopping && (tape = earliest(tapes, n_tapes));
-	     advance(player, tape)) {
-		if (tape->has_stamp)
-			move_to(player, tape->stamp);
+	for (size_t i = 0; i < n_cursors; i++)
+		advance(player, &cursors[i]);
+	for (struct cursor *cursor; !player->is_stopping && (cursor = earliest(cursors, n_cursors));
+	     advance(player, cursor)) {
+		if (cursor->has_stamp)
+			move_to(player, cursor->stamp);
 		if (moment_is_full(player->moment) && !player->has_stamp)
-			fail(player, tape, "no line so far has a timestamp that --replay knows");
+			fail(player, cursor, "no line so far has a timestamp that --replay knows");
 		if (moment_is_full(player->moment))
 			play(player, player->moment->span_ns / 2);
 		if (player->is_stopping)
 			return;
-		record_tell(&tape->next, &hearer);
-		matches_tell(&player->job->matches, tape->next.line, &hearer);
-		pass_on(player, tape->raw);
+		record_tell(&cursor->next, &event_sink);
+		matches_tell(&player->job->matches, cursor->next.line, &event_sink);
+		pass_on(player, cursor->raw);
 	}
 	play(player, player->moment->span_ns);
 }
@@ -196,22 +196,22 @@ int replay_run(struct probe *probe, const struct job *job)
 		                 .job = job,
 		                 .calendar = { today.tm_year + 1900, today.tm_gmtoff },
 		                 .moment = &moment };
-	struct tape *tapes = calloc(job->n_paths, sizeof(*tapes));
+	struct cursor *cursors = calloc(job->n_paths, sizeof(*cursors));
 
-	if (!tapes)
+	if (!cursors)
 		return report_failure("out of memory");
 	for (size_t i = 0; i < job->n_paths && !player.status; i++) {
-		tapes[i].name = job_name_of(job->paths[i]);
-		tapes[i].input = input_open(job->paths[i]);
-		if (!tapes[i].input)
-			fail(&player, &tapes[i], strerror(errno));
+		cursors[i].name = job_name_of(job->paths[i]);
+		cursors[i].input = input_open(job->paths[i]);
+		if (!cursors[i].input)
+			fail(&player, &cursors[i], strerror(errno));
 	}
 	if (!player.status) {
 		probe_ready(probe);
-		play_all(&player, tapes);
+		play_all(&player, cursors);
 	}
 	for (size_t i = 0; i < job->n_paths; i++)
-		input_close(tapes[i].input);
-	free(tapes);
+		input_close(cursors[i].input);
+	free(cursors);
 	return player.status;
 }

@@ -20,7 +20,7 @@ static bool is_exception(struct text line)
 	       (text_ends(name, "Exception") || text_ends(name, "Error") || text_ends(name, ".Throwable"));
 }
 
-static bool is_frame(struct text line)
+static bool is_call_site(struct text line)
 {
 	return scan_take(&line, is_blank).length && text_starts(line, "at ") &&
 	       (scan_holds(line, ":") || scan_holds(line, "("));
@@ -67,7 +67,7 @@ static bool continues_trace(struct stack *stack, struct text line, enum level le
 	if (is_indented(line, level))
 		return true;
 	if (stack->place == STACK_PYTHON && (!level || is_exception(line) || text_starts(line, "Error: ")))
-		return move(stack, STACK_FRAMES);
+		return move(stack, STACK_CALLS);
 	if (text_starts(line, "During handling of the above") || text_starts(line, "The above exception was"))
 		return move(stack, STACK_CHAINED);
 	if (stack->place == STACK_GO)
@@ -80,14 +80,14 @@ static bool continues_trace(struct stack *stack, struct text line, enum level le
 
 static bool continues_record(struct stack *stack, struct text line, enum level level)
 {
-	if (is_frame(line) || text_starts(line, "Caused by:") || text_starts(line, "Stack backtrace:") ||
+	if (is_call_site(line) || text_starts(line, "Caused by:") || text_starts(line, "Stack backtrace:") ||
 	    text_starts(line, "Stack (most recent call last)"))
-		return move(stack, STACK_FRAMES);
+		return move(stack, STACK_CALLS);
 	if (stack->place == STACK_COMPLAINT) {
 		if (is_traceback(line))
 			return move(stack, STACK_PYTHON);
 		if (is_exception(line))
-			return move(stack, STACK_FRAMES);
+			return move(stack, STACK_CALLS);
 		if (!level && is_go_line(line))
 			return move(stack, STACK_GO);
 	}
@@ -102,8 +102,7 @@ static enum level start_trace(struct stack *stack, struct text line)
 	if (is_traceback(line)) {
 		stack->place = STACK_PYTHON;
 	} else if (text_starts(line, "Exception in thread ") || text_starts(line, "Unhandled exception")) {
-		stack->place =
-			scan_last(line) == ':' ? STACK_CHAINED : STACK_FRAMES; /* Python's, or Java's */
+		stack->place = scan_last(line) == ':' ? STACK_CHAINED : STACK_CALLS; /* Python's, or Java's */
 	} else if (text_starts(line, "panic: ") || text_starts(line, "fatal error: ")) {
 		stack->place = STACK_GO;
 		level = LEVEL_FATAL;
@@ -112,8 +111,8 @@ static enum level start_trace(struct stack *stack, struct text line)
 	} else if (text_starts(line, "thread '") && scan_holds(line, " panicked at ")) {
 		stack->place = scan_last(line) == ':' ? STACK_RUST_MESSAGE : STACK_RUST;
 		level = LEVEL_FATAL;
-	} else if (is_exception(line) || is_frame(line)) {
-		stack->place = STACK_FRAMES;
+	} else if (is_exception(line) || is_call_site(line)) {
+		stack->place = STACK_CALLS;
 	} else {
 		return LEVEL_NONE;
 	}
@@ -122,11 +121,11 @@ static enum level start_trace(struct stack *stack, struct text line)
 
 bool stack_starts_event(struct stack *stack, struct text line, enum level *level)
 {
-	if (stack->n_message_lines && is_frame(line)) {
+	if (stack->n_message_lines && is_call_site(line)) {
 		stack->n_message_lines = 0;
-		return !move(stack, MAX(stack->place, STACK_FRAMES));
+		return !move(stack, MAX(stack->place, STACK_CALLS));
 	}
-	if (stack->place >= STACK_FRAMES
+	if (stack->place >= STACK_CALLS
 	            ? continues_trace(stack, line, *level)
 	            : stack->place != STACK_OUTSIDE && continues_record(stack, line, *level)) {
 		if (is_exception(line) || text_starts(line, "Caused by:"))

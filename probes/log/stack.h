@@ -7,8 +7,8 @@ enum stack_place {
 	STACK_OUTSIDE,
 	STACK_RECORD,    /* after a line with a level */
 	STACK_COMPLAINT, /* after a warning or worse, which a trace may belong to */
-	STACK_FRAMES,
-	STACK_PYTHON,  /* its frames, which the exception follows */
+	STACK_CALLS,
+	STACK_PYTHON,  /* its calls, which the exception follows */
 	STACK_CHAINED, /* between two of Python's tracebacks */
 	STACK_GO,
 	STACK_RUST_MESSAGE,
@@ -18,7 +18,7 @@ enum stack_place {
 /* One for each log. Starts zeroed. */
 struct stack {
 	enum stack_place place;
-	int n_message_lines; /* that may yet come between an exception and its frames */
+	int n_message_lines; /* that may yet come between an exception and its calls */
 };
 
 /* Takes each line that is not blank, with the level in its header. Returns false if it only continues an

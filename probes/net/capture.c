@@ -70,7 +70,8 @@ static void skip_loopback_copies(struct capture *capture, const char *filter)
 {
 	char *both;
 
-	/* Not by filter: libpcap runs that itself on the first frame, and on "lo" has no direction for it. */
+	/* Not by filter: libpcap runs that itself on the first packet, and on "lo" has no direction for it.
+	 */
 	if (!strcmp(capture->name, "lo"))
 		setsockopt(capture->fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, &(int){ 1 }, sizeof(int));
 	if (capture->link == LINK_COOKED2 &&
@@ -143,7 +144,7 @@ int capture_open_file(struct capture *capture, FILE *file, const char *name, con
 	return find_link(capture) ? EXIT_FAILED : set_filter(capture, filter);
 }
 
-int capture_next(struct capture *capture, struct frame *frame)
+int capture_next(struct capture *capture, struct raw_packet *raw)
 {
 	struct pcap_pkthdr *header;
 	const u_char *bytes;
@@ -156,8 +157,8 @@ int capture_next(struct capture *capture, struct frame *frame)
 	const int64_t seconds = header->ts.tv_sec < 0 ? (uint32_t)header->ts.tv_sec : header->ts.tv_sec;
 	const int64_t fraction_ns = header->ts.tv_usec * capture->fraction_ns;
 
-	*frame = (struct frame){ bytes, header->caplen, header->len,
-		                 MIN(seconds, SECONDS_MAX) * NS_PER_S + CLAMP(fraction_ns, 0, NS_PER_S) };
+	*raw = (struct raw_packet){ bytes, header->caplen, header->len,
+		                    MIN(seconds, SECONDS_MAX) * NS_PER_S + CLAMP(fraction_ns, 0, NS_PER_S) };
 	return 1;
 }
 

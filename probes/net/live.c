@@ -41,16 +41,16 @@ static void learn_addresses(struct traffic *traffic, const struct capture *captu
 static int drain(struct feed *feed, struct capture *capture)
 {
 	const int64_t now_ns = clock_now_ns(), wall_ns = clock_read_ns(CLOCK_REALTIME);
-	struct frame frame;
+	struct raw_packet raw;
 	struct packet packet;
 	int result;
 
-	while ((result = capture_next(capture, &frame)) > 0) {
-		const int64_t age_ns = wall_ns - frame.time_ns;
+	while ((result = capture_next(capture, &raw)) > 0) {
+		const int64_t age_ns = wall_ns - raw.time_ns;
 
 		/* The wall clock may have been set in between. */
 		feed->time_ns = now_ns - CLAMP(age_ns, 0, now_ns);
-		packet_parse(&packet, capture->link, &frame);
+		packet_parse(&packet, capture->link, &raw);
 		if (!own_claims(&feed->own, &packet))
 			traffic_take(&feed->traffic, &packet);
 		if (age_ns < 0)

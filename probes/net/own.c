@@ -45,10 +45,10 @@ static bool is_own_transport(const struct own *own, const struct packet *packet)
 /* While the server is down, each batch is answered with "port unreachable". */
 static bool quotes_own(const struct own *own, const struct packet *error)
 {
-	const struct frame frame = { error->payload, error->n_payload_captured, error->payload_size, 0 };
+	const struct raw_packet raw = { error->payload, error->n_payload_captured, error->payload_size, 0 };
 	struct packet quoted;
 
-	packet_parse(&quoted, LINK_RAW, &frame);
+	packet_parse(&quoted, LINK_RAW, &raw);
 	return is_own_transport(own, &quoted);
 }
 

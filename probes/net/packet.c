@@ -14,7 +14,7 @@
 enum { IPV4_SIZE = 20, IPV6_SIZE = 40, EXTENSION_SIZE = 8, TCP_SIZE = 20, UDP_SIZE = 8, ICMP_SIZE = 8 };
 enum { COOKED_SIZE = 16, COOKED2_SIZE = 20, NULL_SIZE = 4, VLAN_SIZE = 4, VLAN_ID_MASK = 0xfff };
 
-/* The rest of a frame. n_captured is never more than size. */
+/* The rest of a packet. n_captured is never more than size. */
 struct rest {
 	const uint8_t *at;
 	size_t n_captured, size;
@@ -190,11 +190,11 @@ static uint16_t take_link(struct packet *packet, enum link link, struct rest *re
 	}
 }
 
-void packet_parse(struct packet *packet, enum link link, const struct frame *frame)
+void packet_parse(struct packet *packet, enum link link, const struct raw_packet *raw)
 {
-	struct rest rest = { frame->bytes, MIN(frame->n_captured, frame->size), frame->size };
+	struct rest rest = { raw->bytes, MIN(raw->n_captured, raw->size), raw->size };
 
-	*packet = (struct packet){ .time_ns = frame->time_ns };
+	*packet = (struct packet){ .time_ns = raw->time_ns };
 
 	uint16_t type = take_link(packet, link, &rest);
 

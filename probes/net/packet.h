@@ -1,4 +1,4 @@
-/* What a captured frame's headers say. No I/O; everything borrows from the frame. */
+/* What a captured packet's headers say. No I/O; everything borrows from the packet. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@ enum direction { DIRECTION_UNKNOWN, DIRECTION_IN, DIRECTION_OUT };
 enum { MAC_SIZE = 6 };
 enum { TCP_FIN = 1, TCP_SYN = 2, TCP_RST = 4, TCP_ACK = 16 };
 
-struct frame {
+struct raw_packet {
 	const uint8_t *bytes;
 	size_t n_captured;
 	uint32_t size; /* on the wire, which may be more than was captured */
@@ -23,7 +23,7 @@ struct host {
 	uint8_t bytes[16];
 };
 
-/* A field is 0 if the frame has no such header, or was cut before it. */
+/* A field is 0 if the packet has no such header, or was cut before it. */
 struct packet {
 	int64_t time_ns;
 	uint32_t size; /* without the link's headers */
@@ -55,4 +55,4 @@ static inline uint16_t packet_u16(const uint8_t *bytes)
 struct host host_of_ipv4(const void *four_bytes);
 
 /* Any bytes are a packet, if only of some size. */
-void packet_parse(struct packet *packet, enum link link, const struct frame *frame);
+void packet_parse(struct packet *packet, enum link link, const struct raw_packet *raw);

@@ -33,25 +33,25 @@ static ssize_t read_input(void *cookie, char *buffer, size_t size)
 static int play(struct feed *feed, struct capture *capture, const struct input *input)
 {
 	int64_t latest_ns = -1; /* on the capture's clock */
-	struct frame frame;
+	struct raw_packet raw;
 	struct packet packet;
 	int result;
 
-	for (uint64_t n = 1; (result = capture_next(capture, &frame)) > 0; n++) {
+	for (uint64_t n = 1; (result = capture_next(capture, &raw)) > 0; n++) {
 		if (n % PACKETS_PER_TURN == 0 && !probe_wait(feed->probe, 0, NULL, 0))
 			return EXIT_DONE;
-		packet_parse(&packet, capture->link, &frame);
+		packet_parse(&packet, capture->link, &raw);
 		if (own_claims(&feed->own, &packet))
 			continue;
 
 		const int64_t now_ns = clock_now_ns();
 
-		if (latest_ns >= 0 && frame.time_ns > latest_ns)
-			feed->time_ns += frame.time_ns - latest_ns;
+		if (latest_ns >= 0 && raw.time_ns > latest_ns)
+			feed->time_ns += raw.time_ns - latest_ns;
 		if (latest_ns < 0 || feed->time_ns < now_ns - BEHIND_MAX_NS)
 			feed->time_ns = now_ns;
-		if (frame.time_ns > latest_ns || frame.time_ns < latest_ns - DISORDER_MAX_NS)
-			latest_ns = frame.time_ns;
+		if (raw.time_ns > latest_ns || raw.time_ns < latest_ns - DISORDER_MAX_NS)
+			latest_ns = raw.time_ns;
 		if (feed->time_ns > now_ns &&
 		    !probe_wait(feed->probe, MAX(feed->time_ns, probe_span_end(feed->probe)), NULL, 0))
 			return EXIT_DONE;

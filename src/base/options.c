@@ -26,7 +26,7 @@ static const struct option_spec *spec_at(const struct usage *usage, size_t index
 
 static void print_help(const struct usage *usage)
 {
-	printf("Usage: %s %s\n%s\n\n", usage->name, usage->synopsis, usage->summary);
+	printf("Usage: %s %s\n%s\n\n", usage->name, usage->synopsis, usage->about);
 	for (size_t i = 0; i < usage->n_options + N_COMMON; i++) {
 		const struct option_spec *spec = spec_at(usage, i);
 		int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");

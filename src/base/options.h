@@ -21,7 +21,7 @@ struct option_spec {
 struct usage {
 	const char *name;     /* "earshot render" */
 	const char *synopsis; /* "[OPTION]... IN -o OUT.wav" */
-	const char *summary;
+	const char *about;
 	const struct option_spec *options;
 	size_t n_options;
 	const char *epilogue;  /* whole lines printed last, or NULL */

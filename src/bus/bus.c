@@ -52,10 +52,10 @@ static int start(struct bus *bus, struct problem *problem)
 	/* A fleet with one list spreads over its nodes. */
 	bus->turn = (size_t)(clock_now_ns() / NS_PER_US);
 	bus->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	error = bus->wake_fd < 0 ? errno : pthread_create(&bus->reconnect, NULL, reconnect_run, bus);
+	error = bus->wake_fd < 0 ? errno : pthread_create(&bus->thread, NULL, reconnect_run, bus);
 	if (error)
 		return problem_set(problem, -error, "cannot start a thread for NATS: %s", strerror(error));
-	pthread_setname_np(bus->reconnect, "nats");
+	pthread_setname_np(bus->thread, "nats");
 	return 0;
 }
 
@@ -75,7 +75,7 @@ int bus_open(struct bus **out, const struct bus_settings *settings, struct probl
 		return problem_set(problem, -ENOMEM, "out of memory");
 	bus->settings = *settings;
 	bus->wake_fd = -1;
-	bus->vouched_ns = -STALE_NS;
+	bus->confirmed_ns = -STALE_NS;
 	pthread_mutex_init(&bus->lock, NULL);
 
 	const sigset_t before = signals_block_all();
@@ -104,9 +104,9 @@ int bus_publish(struct bus *bus, struct text source, const uint8_t *batch, size_
 	bus_subject_of(source, subject);
 	pthread_mutex_lock(&bus->lock);
 	if (bus->is_connected)
-		status = libnats.natsConnection_Publish(bus->line.connection, subject, batch, (int)size);
+		status = libnats.natsConnection_Publish(bus->connection.nats, subject, batch, (int)size);
 	if (status != NATS_OK && status != NATS_MAX_PAYLOAD)
-		reconnect_give_up_line(bus);
+		reconnect_give_up_connection(bus);
 	pthread_mutex_unlock(&bus->lock);
 	if (status == NATS_MAX_PAYLOAD)
 		return -EMSGSIZE;
@@ -117,7 +117,7 @@ int bus_flush(struct bus *bus, int64_t patience_ns)
 {
 	pthread_mutex_lock(&bus->lock);
 
-	const int error = bus->is_connected ? connection_ping(&bus->line, patience_ns) : -ENOTCONN;
+	const int error = bus->is_connected ? connection_ping(&bus->connection, patience_ns) : -ENOTCONN;
 
 	pthread_mutex_unlock(&bus->lock);
 	return error;
@@ -135,9 +135,9 @@ static void destroy_spent(struct spent *spent)
 		libnats.natsMsg_Destroy(spent->message[--spent->length]);
 }
 
-/* Returns whether the line still works. */
+/* Returns whether the connection still works. */
 static bool empty_queue(struct bus *bus, natsSubscription *subscription, struct spent *spent,
-                        void (*take)(void *context, const struct bus_message *message), void *context)
+                        void (*handle)(void *context, const struct bus_message *message), void *context)
 {
 	uint64_t n_queued = 0;
 
@@ -157,10 +157,10 @@ static bool empty_queue(struct bus *bus, natsSubscription *subscription, struct 
 			.bytes = (const uint8_t *)libnats.natsMsg_GetData(next),
 			.size = (size_t)libnats.natsMsg_GetDataLength(next),
 			.arrival_ns = arrival_ns,
-			.is_stale = clock_now_ns() - bus->queue_vouched_ns > STALE_NS,
+			.is_stale = clock_now_ns() - bus->queue_confirmed_ns > STALE_NS,
 		};
 
-		take(context, &message);
+		handle(context, &message);
 		spent->message[spent->length++] = next;
 		if (spent->length == COUNT_OF(spent->message))
 			destroy_spent(spent);
@@ -168,7 +168,7 @@ static bool empty_queue(struct bus *bus, natsSubscription *subscription, struct 
 	return true;
 }
 
-uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct bus_message *message),
+uint64_t bus_receive(struct bus *bus, void (*handle)(void *context, const struct bus_message *message),
                      void *context)
 {
 	uint64_t n_dropped = 0;
@@ -176,18 +176,18 @@ uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct b
 
 	pthread_mutex_lock(&bus->lock);
 
-	const int64_t vouched_ns = bus->vouched_ns;
+	const int64_t confirmed_ns = bus->confirmed_ns;
 
-	for (size_t i = 0; i < bus->line.n_subscriptions; i++) {
+	for (size_t i = 0; i < bus->connection.n_subscriptions; i++) {
 		int64_t count = 0;
 
-		libnats.natsSubscription_GetDropped(bus->line.subscription[i], &count);
+		libnats.natsSubscription_GetDropped(bus->connection.subscription[i], &count);
 		n_dropped += (uint64_t)count;
-		if (!empty_queue(bus, bus->line.subscription[i], &spent, take, context))
-			reconnect_give_up_line(bus);
+		if (!empty_queue(bus, bus->connection.subscription[i], &spent, handle, context))
+			reconnect_give_up_connection(bus);
 	}
 	destroy_spent(&spent);
-	bus->queue_vouched_ns = vouched_ns;
+	bus->queue_confirmed_ns = confirmed_ns;
 	n_dropped -= MIN(n_dropped, bus->n_dropped);
 	bus->n_dropped += n_dropped;
 	pthread_mutex_unlock(&bus->lock);
@@ -203,9 +203,9 @@ void bus_close(struct bus *bus)
 
 	bus->is_closing = true;
 	eventfd_write(bus->wake_fd, 1);
-	/* A name lookup or a TLS handshake may take longer. The reconnect then keeps the memory. */
-	if (pthread_timedjoin_np(bus->reconnect, NULL, &until))
-		pthread_detach(bus->reconnect);
+	/* A name lookup or a TLS handshake may take longer. The reconnecting thread then keeps the memory. */
+	if (pthread_timedjoin_np(bus->thread, NULL, &until))
+		pthread_detach(bus->thread);
 	else
 		bus_free(bus);
 }

@@ -3,16 +3,8 @@
 #pragma once
 
 #include "bus/nodes.h"
+#include "bus/settings.h"
 #include "bus/subject.h"
-
-enum { BUS_SUBJECTS_MAX = 64 };
-
-struct bus_settings {
-	const char *url;                       /* check it with bus_check_url() as the option is read */
-	const char *subject[BUS_SUBJECTS_MAX]; /* to subscribe to; a publisher has none */
-	size_t n_subjects;
-	bool is_quiet; /* about a first connection that goes well */
-};
 
 struct bus_message {
 	const uint8_t *bytes;
@@ -43,9 +35,9 @@ int bus_publish(struct bus *bus, struct text source, const uint8_t *batch, size_
  * -ETIMEDOUT. */
 int bus_flush(struct bus *bus, int64_t patience_ns);
 
-/* [one thread] Gives take() each message that has arrived, and never waits for more. Call it every few
+/* [one thread] Gives handle() each message that has arrived, and never waits for more. Call it every few
  * milliseconds. Returns how many messages found no room since the last call. */
-uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct bus_message *message),
+uint64_t bus_receive(struct bus *bus, void (*handle)(void *context, const struct bus_message *message),
                      void *context);
 
 /* bus may be NULL. */

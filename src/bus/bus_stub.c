@@ -41,10 +41,10 @@ int bus_flush(struct bus *bus, int64_t patience_ns)
 	return -ENOTCONN;
 }
 
-uint64_t bus_receive(struct bus *bus, void (*take)(void *context, const struct bus_message *message),
+uint64_t bus_receive(struct bus *bus, void (*handle)(void *context, const struct bus_message *message),
                      void *context)
 {
-	(void)bus, (void)take, (void)context;
+	(void)bus, (void)handle, (void)context;
 	return 0;
 }
 

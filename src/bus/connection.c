@@ -14,10 +14,10 @@ enum { CONNECT_PATIENCE_MS = 2000, WRITE_PATIENCE_MS = 500 };
 enum { PENDING_MESSAGES_MAX = 65536, PENDING_BYTES_MAX = 32 << 20 };
 
 /* Without a handler libnats prints each error itself. */
-static void ignore_error(natsConnection *connection, natsSubscription *subscription, natsStatus status,
+static void ignore_error(natsConnection *nats, natsSubscription *subscription, natsStatus status,
                          void *context)
 {
-	(void)connection, (void)subscription, (void)status, (void)context;
+	(void)nats, (void)subscription, (void)status, (void)context;
 }
 
 static int make_options(natsOptions **out, const struct connection_target *target, struct problem *problem)
@@ -78,78 +78,78 @@ static int explain(natsStatus status, struct problem *problem)
 	}
 }
 
-static natsStatus subscribe(struct connection *line, const char *subject, int n_shares)
+static natsStatus subscribe(struct connection *connection, const char *subject, int n_shares)
 {
-	natsSubscription **subscription = &line->subscription[line->n_subscriptions];
+	natsSubscription **subscription = &connection->subscription[connection->n_subscriptions];
 	const natsStatus status =
-		libnats.natsConnection_SubscribeSync(subscription, line->connection, subject);
+		libnats.natsConnection_SubscribeSync(subscription, connection->nats, subject);
 
 	if (status != NATS_OK)
 		return status;
-	line->n_subscriptions++;
+	connection->n_subscriptions++;
 	return libnats.natsSubscription_SetPendingLimits(*subscription, PENDING_MESSAGES_MAX / n_shares,
 	                                                 PENDING_BYTES_MAX / n_shares);
 }
 
 /* libnats's timeout does not cover the TLS handshake, where a frozen node would hold it for ever. */
-static natsStatus dial(struct connection *line, natsOptions *options)
+static natsStatus dial(struct connection *connection, natsOptions *options)
 {
 	const int64_t until_ns = clock_now_ns() + HANDSHAKE_PATIENCE_NS;
 	timer_t timer;
-	const bool is_nudged = !interrupt_timer_start(&timer, HANDSHAKE_PATIENCE_NS);
-	const natsStatus status = libnats.natsConnection_Connect(&line->connection, options);
+	const bool has_timer = !interrupt_timer_start(&timer, HANDSHAKE_PATIENCE_NS);
+	const natsStatus status = libnats.natsConnection_Connect(&connection->nats, options);
 
-	if (is_nudged)
+	if (has_timer)
 		interrupt_timer_stop(timer);
 	return status == NATS_SSL_ERROR && clock_now_ns() >= until_ns ? NATS_TIMEOUT : status;
 }
 
-int connection_open(struct connection *line, const struct connection_target *target,
+int connection_open(struct connection *connection, const struct connection_target *target,
                     const struct bus_settings *settings, struct problem *problem)
 {
 	natsOptions *options = NULL;
 	int error = make_options(&options, target, problem);
 
-	*line = (struct connection){ 0 };
+	*connection = (struct connection){ 0 };
 	if (!error) {
-		natsStatus status = dial(line, options);
+		natsStatus status = dial(connection, options);
 
 		for (size_t i = 0; status == NATS_OK && i < settings->n_subjects; i++)
-			status = subscribe(line, settings->subject[i], (int)settings->n_subjects);
+			status = subscribe(connection, settings->subject[i], (int)settings->n_subjects);
 		if (status == NATS_OK)
-			status = libnats.natsConnection_FlushTimeout(line->connection, CONNECT_PATIENCE_MS);
+			status = libnats.natsConnection_FlushTimeout(connection->nats, CONNECT_PATIENCE_MS);
 		if (status != NATS_OK)
 			error = explain(status, problem);
 	}
 	if (error)
-		connection_close(line);
+		connection_close(connection);
 	libnats.natsOptions_Destroy(options);
 	return error;
 }
 
-int connection_ping(const struct connection *line, int64_t patience_ns)
+int connection_ping(const struct connection *connection, int64_t patience_ns)
 {
 	const natsStatus status =
-		libnats.natsConnection_FlushTimeout(line->connection, MAX(patience_ns / NS_PER_MS, 1));
+		libnats.natsConnection_FlushTimeout(connection->nats, MAX(patience_ns / NS_PER_MS, 1));
 
 	if (status == NATS_TIMEOUT)
 		return -ETIMEDOUT;
 	return status == NATS_OK ? 0 : -ENOTCONN;
 }
 
-bool connection_is_forbidden(const struct connection *line)
+bool connection_is_forbidden(const struct connection *connection)
 {
 	const char *words = NULL;
 
-	return libnats.natsConnection_GetLastError(line->connection, &words) == NATS_NOT_PERMITTED;
+	return libnats.natsConnection_GetLastError(connection->nats, &words) == NATS_NOT_PERMITTED;
 }
 
-bool connection_discover(const struct connection *line, struct bus_nodes *nodes)
+bool connection_discover(const struct connection *connection, struct bus_nodes *nodes)
 {
 	char **urls = NULL;
 	int n_urls = 0;
 
-	if (libnats.natsConnection_GetDiscoveredServers(line->connection, &urls, &n_urls) != NATS_OK)
+	if (libnats.natsConnection_GetDiscoveredServers(connection->nats, &urls, &n_urls) != NATS_OK)
 		return false;
 	nodes->length = 0;
 	for (int i = 0; i < n_urls; i++) {
@@ -164,12 +164,12 @@ bool connection_discover(const struct connection *line, struct bus_nodes *nodes)
 	return true;
 }
 
-void connection_close(struct connection *line)
+void connection_close(struct connection *connection)
 {
 	/* First, or each subscription would take its leave of a node that may not be reading. */
-	libnats.natsConnection_Close(line->connection);
-	for (size_t i = 0; i < line->n_subscriptions; i++)
-		libnats.natsSubscription_Destroy(line->subscription[i]);
-	libnats.natsConnection_Destroy(line->connection);
-	*line = (struct connection){ 0 };
+	libnats.natsConnection_Close(connection->nats);
+	for (size_t i = 0; i < connection->n_subscriptions; i++)
+		libnats.natsSubscription_Destroy(connection->subscription[i]);
+	libnats.natsConnection_Destroy(connection->nats);
+	*connection = (struct connection){ 0 };
 }

@@ -1,4 +1,4 @@
-/* The reconnect dials the nodes in turn and then pings the one that answered.
+/* The thread dials the nodes in turn and then pings the one that answered.
  *
  * The pings also date the messages. A node answers in order, so whatever follows the answer left the node
  * after the ping was sent. If that was long ago, something has stood still, and the messages are a backlog.
@@ -24,48 +24,48 @@
 /* One ping may go unanswered because it was this process that stood still. */
 enum { PINGS_MISSED_MAX = 2 };
 
-static void tell(struct bus *bus)
+static void print_status(struct bus *bus)
 {
-	const char *words = status_log_take(&bus->news, clock_now_ns());
+	const char *words = status_log_take(&bus->log, clock_now_ns());
 
 	if (words && !bus->is_closing)
 		report("%s", words);
 }
 
-static void rest(struct bus *bus, int64_t ns)
+static void pause_for(struct bus *bus, int64_t ns)
 {
 	const struct timespec wait = clock_timespec_of(ns);
 	struct pollfd wake = { bus->wake_fd, POLLIN, 0 };
 	eventfd_t count;
 
-	tell(bus);
+	print_status(bus);
 	if (!bus->is_closing && ppoll(&wake, 1, &wait, NULL) > 0)
 		eventfd_read(bus->wake_fd, &count);
 }
 
-void reconnect_give_up_line(struct bus *bus)
+void reconnect_give_up_connection(struct bus *bus)
 {
 	if (atomic_exchange(&bus->is_connected, false))
 		eventfd_write(bus->wake_fd, 1);
 }
 
-static void vouch(struct bus *bus, int64_t asked_ns)
+static void confirm_fresh(struct bus *bus, int64_t asked_ns)
 {
 	if (clock_now_ns() - asked_ns > PING_PATIENCE_NS)
 		bus->stalled_ns = clock_now_ns();
 	if (!bus->stalled_ns || asked_ns - bus->stalled_ns >= SETTLE_NS)
-		bus->vouched_ns = asked_ns;
+		bus->confirmed_ns = asked_ns;
 }
 
-static void replace_line(struct bus *bus, const struct connection *line)
+static void replace_connection(struct bus *bus, const struct connection *connection)
 {
-	struct connection old = bus->line;
+	struct connection old = bus->connection;
 
 	pthread_mutex_lock(&bus->lock);
-	bus->line = *line;
-	bus->queue_vouched_ns = bus->vouched_ns;
+	bus->connection = *connection;
+	bus->queue_confirmed_ns = bus->confirmed_ns;
 	bus->n_dropped = 0;
-	bus->is_connected = line->connection != NULL;
+	bus->is_connected = connection->nats != NULL;
 	pthread_mutex_unlock(&bus->lock);
 	connection_close(&old);
 }
@@ -75,11 +75,12 @@ static void learn_nodes(struct bus *bus, const struct connection_target *target)
 {
 	struct bus_nodes *nodes = &bus->discovered;
 
-	if (connection_discover(&bus->line, nodes) && target->is_discovered && nodes->length < BUS_NODES_MAX)
+	if (connection_discover(&bus->connection, nodes) && target->is_discovered &&
+	    nodes->length < BUS_NODES_MAX)
 		nodes->address[nodes->length++] = target->address;
 }
 
-/* Returns why the line ended. */
+/* Returns why the connection ended. */
 static const char *watch(struct bus *bus, const struct connection_target *target, const char *node)
 {
 	const bool subscribes = bus->settings.n_subjects;
@@ -88,7 +89,7 @@ static const char *watch(struct bus *bus, const struct connection_target *target
 
 	while (!bus->is_closing && bus->is_connected) {
 		const int64_t asked_ns = clock_now_ns();
-		const int error = connection_ping(&bus->line, PING_PATIENCE_NS);
+		const int error = connection_ping(&bus->connection, PING_PATIENCE_NS);
 
 		if (error == -ETIMEDOUT) {
 			bus->stalled_ns = clock_now_ns();
@@ -101,15 +102,15 @@ static const char *watch(struct bus *bus, const struct connection_target *target
 		if (n_missed)
 			bus->stalled_ns = clock_now_ns();
 		n_missed = 0;
-		vouch(bus, asked_ns);
+		confirm_fresh(bus, asked_ns);
 		learn_nodes(bus, target);
-		if (!is_forbidden && connection_is_forbidden(&bus->line)) {
+		if (!is_forbidden && connection_is_forbidden(&bus->connection)) {
 			is_forbidden = true;
-			status_log_post(&bus->news, "NATS at %s does not permit this user to %s", node,
+			status_log_post(&bus->log, "NATS at %s does not permit this user to %s", node,
 			                subscribes ? "subscribe to a subject asked for"
 			                           : "publish under a source's subject");
 		}
-		rest(bus, subscribes ? SUBSCRIBER_PING_NS : PUBLISHER_PING_NS);
+		pause_for(bus, subscribes ? SUBSCRIBER_PING_NS : PUBLISHER_PING_NS);
 	}
 	return "the connection has ended";
 }
@@ -124,7 +125,7 @@ static struct connection_target next_target(struct bus *bus)
 	return (struct connection_target){
 		.address =
 			is_given ? bus->given.address[at] : bus->discovered.address[at - bus->given.length],
-		.tls_name = is_given ? bus->given.address[at].host : bus->introducer.host,
+		.tls_name = is_given ? bus->given.address[at].host : bus->seed_node.host,
 		.wants_tls = bus->given.wants_tls,
 		.is_discovered = !is_given,
 	};
@@ -132,7 +133,7 @@ static struct connection_target next_target(struct bus *bus)
 
 /* Dialling a frozen node again takes long enough for every source to be thought lost. A given node may also
  * be among the discovered, by its number; a discovered one that was in use is the last of them. */
-static void turn_away(struct bus *bus, const struct connection_target *lost)
+static void skip_lost_node(struct bus *bus, const struct connection_target *lost)
 {
 	const bool has_other_given = !lost->is_discovered && bus->given.length > 1;
 
@@ -145,10 +146,10 @@ static void note_failure(struct bus *bus, int error, const char *node, const str
 
 	if (error == -ETIMEDOUT)
 		bus->stalled_ns = clock_now_ns();
-	if (!(bus->told_errors & bit))
-		status_log_post(&bus->news, "cannot connect to NATS at %s, and will keep trying: %s", node,
+	if (!(bus->reported_errors & bit))
+		status_log_post(&bus->log, "cannot connect to NATS at %s, and will keep trying: %s", node,
 		                problem->text);
-	bus->told_errors |= bit;
+	bus->reported_errors |= bit;
 	bus->has_had_trouble = true;
 }
 
@@ -159,8 +160,8 @@ static int64_t try_next_node(struct bus *bus)
 	const int64_t dialled_ns = clock_now_ns();
 	char node[BUS_NODE_TEXT_SIZE];
 	struct problem problem;
-	struct connection line;
-	const int error = connection_open(&line, &target, &bus->settings, &problem);
+	struct connection connection;
+	const int error = connection_open(&connection, &target, &bus->settings, &problem);
 	const int64_t connected_ns = clock_now_ns();
 
 	bus_node_format(&target.address, node);
@@ -172,18 +173,18 @@ static int64_t try_next_node(struct bus *bus)
 	if (bus->stalled_ns && dialled_ns - bus->stalled_ns <= RETRY_MAX_NS + SETTLE_NS)
 		bus->stalled_ns = connected_ns;
 	if (!target.is_discovered)
-		bus->introducer = target.address;
-	vouch(bus, dialled_ns);
-	replace_line(bus, &line);
+		bus->seed_node = target.address;
+	confirm_fresh(bus, dialled_ns);
+	replace_connection(bus, &connection);
 	learn_nodes(bus, &target);
 	if (bus->has_had_trouble || !bus->settings.is_quiet)
-		status_log_post(&bus->news, "connected to NATS at %s", node);
-	tell(bus);
-	status_log_post(&bus->news, "lost NATS at %s, and will keep trying: %s", node,
+		status_log_post(&bus->log, "connected to NATS at %s", node);
+	print_status(bus);
+	status_log_post(&bus->log, "lost NATS at %s, and will keep trying: %s", node,
 	                watch(bus, &target, node));
-	replace_line(bus, &(struct connection){ 0 });
-	turn_away(bus, &target);
-	bus->told_errors = UINT64_C(1) << ECONNREFUSED % 64 | UINT64_C(1) << ETIMEDOUT % 64;
+	replace_connection(bus, &(struct connection){ 0 });
+	skip_lost_node(bus, &target);
+	bus->reported_errors = UINT64_C(1) << ECONNREFUSED % 64 | UINT64_C(1) << ETIMEDOUT % 64;
 	bus->has_had_trouble = true;
 	return clock_now_ns() - connected_ns;
 }
@@ -199,11 +200,11 @@ void *reconnect_run(void *context)
 			retry_ns = RETRY_MIN_NS;
 			n_tried = 0;
 		}
-		tell(bus);
+		print_status(bus);
 		if (++n_tried < bus->given.length + bus->discovered.length)
 			continue;
 		/* By chance, so that a fleet does not come back all at once. */
-		rest(bus, retry_ns / 2 + clock_now_ns() % 1000 * retry_ns / 2000);
+		pause_for(bus, retry_ns / 2 + clock_now_ns() % 1000 * retry_ns / 2000);
 		retry_ns = MIN(2 * retry_ns, RETRY_MAX_NS);
 		n_tried = 0;
 	}

@@ -15,7 +15,7 @@ struct status_log {
 };
 
 /* Takes the place of any line that still waits. */
-void status_log_post(struct status_log *news, const char *format, ...) PRINTF_LIKE(2, 3);
+void status_log_post(struct status_log *log, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The line to print now, or NULL. After a burst they come one to an interval, so the last is always told. */
-const char *status_log_take(struct status_log *news, int64_t now_ns);
+const char *status_log_take(struct status_log *log, int64_t now_ns);

@@ -19,7 +19,7 @@ static const struct option_spec specs[] = {
 static const struct usage usage = {
 	.name = "earshot audition",
 	.synopsis = "[OPTION]... EFFECT",
-	.summary = "Hear an effect at every rate, then at every quality. Needs no audio set-up.",
+	.about = "Hear an effect at every rate, then at every quality. Needs no audio set-up.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 };

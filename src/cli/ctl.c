@@ -3,7 +3,7 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/ctl/controls_print.h"
-#include "cli/ctl/order.h"
+#include "cli/ctl/request.h"
 #include "cli/ctl/stats_print.h"
 #include "cli/ctl/what_print.h"
 #include "net/address_option.h"
@@ -19,7 +19,7 @@ static const struct option_spec specs[] = {
 static const struct usage usage = {
 	.name = "earshot ctl",
 	.synopsis = "[OPTION]... VERB [ARGUMENT]...",
-	.summary = "Question or change a running server.",
+	.about = "Question or change a running server.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 	.epilogue = "Verbs:\n"
@@ -45,22 +45,22 @@ static const struct usage usage = {
 static int converse(const struct address *osc, const struct options *options, bool as_json)
 {
 	const bool is_get = !strcmp(options->operands[0], "get");
-	struct ctl_order order = { 0 };
+	struct ctl_request request = { 0 };
 	struct osc_client client;
 	struct problem problem;
 
 	if (is_get)
 		options_limit_operands(options, 2);
 	else
-		ctl_order_parse(&order, options);
+		ctl_request_parse(&request, options);
 
 	int error = osc_client_open(&client, osc, &problem);
 
 	if (!error)
 		error = is_get ? controls_print(&client, options->operands[1], as_json, &problem)
-		               : osc_client_order(&client, order.address, order.message, &problem);
-	else if (order.message)
-		lo_message_free(order.message);
+		               : osc_client_order(&client, request.address, request.message, &problem);
+	else if (request.message)
+		lo_message_free(request.message);
 	osc_client_close(&client);
 	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }

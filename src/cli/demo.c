@@ -9,7 +9,7 @@
 
 /* The first is the default. */
 static const struct {
-	const char *name, *summary;
+	const char *name, *about;
 } scenes[] = {
 	{ "pipeline", "three threads pass messages and write files, from a trickle to a rush" },
 	{ "healthy", "a small service with nothing wrong" },
@@ -30,7 +30,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 static const struct usage usage = {
 	.name = "earshot demo",
 	.synopsis = "[OPTION]... [SCENE]",
-	.summary = "Hear a real workload, and read what it is doing. Needs no audio set-up.",
+	.about = "Hear a real workload, and read what it is doing. Needs no audio set-up.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 };
@@ -38,7 +38,7 @@ static const struct usage usage = {
 static int list_scenes(void)
 {
 	for (size_t i = 0; i < COUNT_OF(scenes); i++)
-		printf("%-12s %s\n", scenes[i].name, scenes[i].summary);
+		printf("%-12s %s\n", scenes[i].name, scenes[i].about);
 	return EXIT_DONE;
 }
 

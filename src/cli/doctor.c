@@ -27,7 +27,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 static const struct usage usage = {
 	.name = "earshot doctor",
 	.synopsis = "[OPTION]...",
-	.summary = "Check audio, ports and each probe's privileges, and say how to mend them.",
+	.about = "Check audio, ports and each probe's privileges, and say how to mend them.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 };
@@ -116,7 +116,7 @@ int doctor_main(int argc, char **argv)
 	for (int index; (index = options_next(&options)) != OPTIONS_END;)
 		addresses[index] = options_address(&options, ports[index]);
 	options_limit_operands(&options, 0);
-	helper_reserve_standard_descriptors();
+	subprocess_reserve_standard_descriptors();
 #ifdef HAVE_SERVER
 	is_well &= doctor_check_audio();
 	is_well &= doctor_check_ports(&addresses[LISTEN], &addresses[OSC]);

@@ -13,7 +13,7 @@ enum { NUMBER_SIZE = 32 };
 static const struct usage usage = {
 	.name = "earshot effects",
 	.synopsis = "[KIND]...",
-	.summary = "List the kinds of effect, with each parameter's range and default.",
+	.about = "List the kinds of effect, with each parameter's range and default.",
 };
 
 static const struct effect_kind *kind_operand(const struct options *options, int index)

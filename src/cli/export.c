@@ -3,7 +3,7 @@
 #include "base/progress.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/input.h"
+#include "cli/common/input.h"
 #include "score/csv/cell_escape.h"
 
 #include <errno.h>
@@ -15,7 +15,7 @@ static const struct option_spec specs[] = { INPUT_OPTION_SPECS };
 static const struct usage usage = {
 	.name = "earshot export",
 	.synopsis = "[OPTION]... IN",
-	.summary = "Print a recording's events as CSV.",
+	.about = "Print a recording's events as CSV.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 	.epilogue = INPUT_EPILOGUE,

@@ -3,8 +3,8 @@
 #include "base/report.h"
 #include "base/write_all.h"
 #include "cli/commands.h"
+#include "cli/common/outputs.h"
 #include "cli/layout/pages.h"
-#include "cli/outputs.h"
 #include "patch/file/preset_file.h"
 #include "patch/file/preset_path.h"
 
@@ -22,7 +22,7 @@ static const struct option_spec specs[] = {
 static const struct usage usage = {
 	.name = "earshot layout",
 	.synopsis = "-o OUT.tosc [--preset NAME|FILE]",
-	.summary = "Write a TouchOSC layout that plays \"earshot serve --tablet\".",
+	.about = "Write a TouchOSC layout that plays \"earshot serve --tablet\".",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 };

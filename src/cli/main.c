@@ -19,7 +19,7 @@
 static const struct command {
 	const char *name;
 	int (*main)(int argc, char **argv);
-	const char *summary;
+	const char *about;
 } commands[] = {
 	{ "run", run_main, "hear a command or a live process, here or on another host" },
 #ifdef HAVE_SERVER
@@ -45,7 +45,7 @@ static const char *list_commands(char *list, size_t size)
 
 	for (const struct command *command = commands; command->name && used < size; command++)
 		used += (size_t)snprintf(list + used, size - used, "  %-10s%s\n", command->name,
-		                         command->summary);
+		                         command->about);
 	return list;
 }
 
@@ -55,7 +55,7 @@ int main(int argc, char **argv)
 	const struct usage usage = {
 		.name = "earshot",
 		.synopsis = "COMMAND [ARGUMENT]...",
-		.summary = "Hear what running software is doing.",
+		.about = "Hear what running software is doing.",
 		.epilogue = list_commands(list, sizeof(list)),
 		.stops_at_operand = true,
 	};

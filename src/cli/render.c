@@ -3,9 +3,9 @@
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/outputs.h"
-#include "cli/score_render.h"
+#include "cli/common/input.h"
+#include "cli/common/outputs.h"
+#include "cli/common/score_render.h"
 #include "score/wav.h"
 
 #include <errno.h>
@@ -34,7 +34,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 static const struct usage usage = {
 	.name = "earshot render",
 	.synopsis = "[OPTION]... IN -o OUT.wav",
-	.summary = "Turn a file of events into sound.",
+	.about = "Turn a file of events into sound.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 	.epilogue = INPUT_EPILOGUE,
@@ -47,7 +47,7 @@ struct request {
 	struct preset_options preset;
 };
 
-struct takes {
+struct wavs {
 	struct wav *master, *stem[EFFECTS_MAX];
 	int64_t frame;                  /* the player's next */
 	int64_t first_frame, end_frame; /* those that go in the files */
@@ -120,14 +120,14 @@ static int read_score(const struct request *request, struct score **score, struc
 	return error ? error : check_length(request, *score, problem);
 }
 
-static int open_take(struct wav **wav, const char *path, unsigned sample_rate, struct problem *problem)
+static int open_wav(struct wav **wav, const char *path, unsigned sample_rate, struct problem *problem)
 {
 	const int fd = outputs_open(path, problem);
 
 	return fd < 0 ? fd : wav_open_fd(wav, fd, path, sample_rate, problem);
 }
 
-static int open_stems(struct takes *takes, const struct request *request, const struct preset *preset)
+static int open_stems(struct wavs *wavs, const struct request *request, const struct preset *preset)
 {
 	int error = 0;
 
@@ -137,36 +137,36 @@ static int open_stems(struct takes *takes, const struct request *request, const 
 		if (!preset->effect[i].kind)
 			continue;
 		snprintf(path, sizeof(path), "%s/%s.wav", request->stems, preset->effect[i].name);
-		error = open_take(&takes->stem[i], path, request->sample_rate, takes->problem);
+		error = open_wav(&wavs->stem[i], path, request->sample_rate, wavs->problem);
 	}
 	return error;
 }
 
-static int open_takes(struct takes *takes, const struct request *request, const struct preset *preset,
-                      const struct score *score)
+static int open_wavs(struct wavs *wavs, const struct request *request, const struct preset *preset,
+                     const struct score *score)
 {
 	const int64_t end_ns =
 		input_has_end(&request->range) ? request->range.to_ns : score_outline(score)->last_ns;
 	const int64_t n_frames =
 		llround(input_output_seconds(&request->range, end_ns) * request->sample_rate);
-	int error = request->stems ? outputs_make_directory(request->stems, takes->problem) : 0;
+	int error = request->stems ? outputs_make_directory(request->stems, wavs->problem) : 0;
 
-	takes->first_frame = request->range.lead_ns / NS_PER_S * request->sample_rate;
-	takes->end_frame = input_has_end(&request->range) ? takes->first_frame + n_frames : INT64_MAX;
+	wavs->first_frame = request->range.lead_ns / NS_PER_S * request->sample_rate;
+	wavs->end_frame = input_has_end(&request->range) ? wavs->first_frame + n_frames : INT64_MAX;
 	if (!error)
-		error = open_take(&takes->master, request->output, request->sample_rate, takes->problem);
+		error = open_wav(&wavs->master, request->output, request->sample_rate, wavs->problem);
 	if (!error && request->stems)
-		error = open_stems(takes, request, preset);
-	return error ? error : outputs_check_room((uint64_t)n_frames * WAV_FRAME_SIZE, takes->problem);
+		error = open_stems(wavs, request, preset);
+	return error ? error : outputs_check_room((uint64_t)n_frames * WAV_FRAME_SIZE, wavs->problem);
 }
 
 /* Returns the first error, which may be the one given. */
-static int close_takes(struct takes *takes, int error)
+static int close_wavs(struct wavs *wavs, int error)
 {
 	for (size_t i = 0; i <= EFFECTS_MAX; i++) {
 		struct problem later;
-		const int result = wav_close(i < EFFECTS_MAX ? takes->stem[i] : takes->master,
-		                             error ? &later : takes->problem);
+		const int result = wav_close(i < EFFECTS_MAX ? wavs->stem[i] : wavs->master,
+		                             error ? &later : wavs->problem);
 
 		error = error ? error : result;
 	}
@@ -175,45 +175,45 @@ static int close_takes(struct takes *takes, int error)
 
 static int write_chunk(void *context, const struct player_chunk *chunk)
 {
-	struct takes *takes = context;
-	const int64_t start = MAX(takes->first_frame - takes->frame, 0);
-	const int64_t end = MIN(takes->end_frame - takes->frame, (int64_t)chunk->n_frames);
+	struct wavs *wavs = context;
+	const int64_t start = MAX(wavs->first_frame - wavs->frame, 0);
+	const int64_t end = MIN(wavs->end_frame - wavs->frame, (int64_t)chunk->n_frames);
 
-	takes->frame += (int64_t)chunk->n_frames;
+	wavs->frame += (int64_t)chunk->n_frames;
 	if (start >= end)
 		return 0;
 
 	const size_t n_frames = (size_t)(end - start);
-	int error = wav_write(takes->master, chunk->master[0] + start, chunk->master[1] + start, n_frames,
-	                      takes->problem);
+	int error = wav_write(wavs->master, chunk->master[0] + start, chunk->master[1] + start, n_frames,
+	                      wavs->problem);
 
 	for (size_t i = 0; i < EFFECTS_MAX && !error; i++)
-		if (takes->stem[i])
-			error = wav_write(takes->stem[i], chunk->stem[i][0] + start,
-			                  chunk->stem[i][1] + start, n_frames, takes->problem);
+		if (wavs->stem[i])
+			error = wav_write(wavs->stem[i], chunk->stem[i][0] + start, chunk->stem[i][1] + start,
+			                  n_frames, wavs->problem);
 	return error;
 }
 
 static int render(struct request *request, struct score_render *rendering, struct score *score,
                   struct problem *problem)
 {
-	struct takes takes = { .problem = problem };
+	struct wavs wavs = { .problem = problem };
 
 	score_render_begin(rendering, score, request->range.from_ns);
 	request->range.lead_ns = score_render_lead_ns(rendering, &request->range);
 
-	int error = open_takes(&takes, request, rendering->preset, score);
+	int error = open_wavs(&wavs, request, rendering->preset, score);
 	const struct score_render_output output = {
 		.sample_rate = request->sample_rate,
 		.with_stems = request->stems != NULL,
-		.end_frame = takes.end_frame,
+		.end_frame = wavs.end_frame,
 		.take_audio = write_chunk,
-		.context = &takes,
+		.context = &wavs,
 	};
 
 	if (!error)
 		error = score_render_play(rendering, &request->range, &output, problem);
-	error = close_takes(&takes, error);
+	error = close_wavs(&wavs, error);
 	if (!error)
 		error = outputs_commit(problem);
 	outputs_discard();

@@ -2,8 +2,8 @@
 #include "base/progress.h"
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/replayer.h"
+#include "cli/common/input.h"
+#include "cli/replay/replayer.h"
 #include "lib/batcher.h"
 
 #include <errno.h>
@@ -22,7 +22,7 @@ static const struct option_spec specs[] = {
 static const struct usage usage = {
 	.name = "earshot replay",
 	.synopsis = "[OPTION]... IN",
-	.summary = "Send a file of events to a running server, as they happened.",
+	.about = "Send a file of events to a running server, as they happened.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 	.epilogue = INPUT_EPILOGUE,

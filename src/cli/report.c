@@ -1,10 +1,10 @@
 /* earshot report: one or two files of events to a page that plays and shows them. */
 #include "base/report.h"
 #include "cli/commands.h"
-#include "cli/input.h"
-#include "cli/outputs.h"
+#include "cli/common/input.h"
+#include "cli/common/outputs.h"
 #include "cli/report/page.h"
-#include "cli/report/take.h"
+#include "cli/report/section.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -23,7 +23,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 static const struct usage usage = {
 	.name = "earshot report",
 	.synopsis = "[OPTION]... IN [IN2] -o OUT.html",
-	.summary = "Write one page that plays a file of events and shows what stood out, or compares two.",
+	.about = "Write one page that plays a file of events and shows what stood out, or compares two.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 	.epilogue = INPUT_EPILOGUE,
@@ -87,7 +87,7 @@ static int write_page(const struct report_request *request, struct problem *prob
 	}
 	page_begin(out);
 	for (char **path = request->inputs; *path && !error; path++)
-		error = take_add_to_page(request, *path, out, problem);
+		error = section_write(request, *path, out, problem);
 
 	const bool has_failed = ferror(out);
 

@@ -2,13 +2,13 @@
 #include "base/report.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/run/far.h"
 #include "cli/run/local_run.h"
+#include "cli/run/remote.h"
 #include "cli/run/via.h"
 
 #include <limits.h>
 
-enum { PROBES = N_SESSION_OPTIONS, PID, VIA, FAR_END, N_OPTIONS };
+enum { PROBES = N_SESSION_OPTIONS, PID, VIA, REMOTE_END, N_OPTIONS };
 
 static const struct option_spec specs[N_OPTIONS] = {
 	SESSION_OPTION_SPECS,
@@ -16,13 +16,13 @@ static const struct option_spec specs[N_OPTIONS] = {
 	             "among proc, cpu, trace, net, preload, default and none (proc,cpu)" },
 	[PID] = { "pid", 0, "N", "hear a live process, until it ends or Ctrl-C" },
 	[VIA] = { "via", 0, "COMMAND", "run the probes through this, such as 'ssh HOST'" },
-	[FAR_END] = { FAR_OPTION, 0, NULL, "be the other end of --via, which gives this itself" },
+	[REMOTE_END] = { REMOTE_OPTION, 0, NULL, "be the other end of --via, which gives this itself" },
 };
 
 static const struct usage usage = {
 	.name = "earshot run",
 	.synopsis = "[OPTION]... (--pid N | [--] COMMAND [ARGUMENT]...)",
-	.summary = "Hear what a command or a live process does. Needs no audio set-up.",
+	.about = "Hear what a command or a live process does. Needs no audio set-up.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 	.epilogue = "The command's input, output, signals and exit status pass through.\n",
@@ -33,7 +33,7 @@ struct request {
 	struct session session;
 	struct local_run local;
 	const char *probes, *pid, *via; /* as they were typed */
-	bool is_far_end;
+	bool is_remote_end;
 };
 
 static void take_option(struct request *request, const struct options *options, int index)
@@ -55,10 +55,10 @@ static void take_option(struct request *request, const struct options *options, 
 			options_refuse(options, "--via needs a command, such as 'ssh HOST'");
 		request->via = options->value;
 		break;
-	case FAR_END:
+	case REMOTE_END:
 		if (options->argc > 2)
-			options_refuse(options, "--" FAR_OPTION " goes alone");
-		request->is_far_end = true;
+			options_refuse(options, "--" REMOTE_OPTION " goes alone");
+		request->is_remote_end = true;
 		break;
 	default:
 		session_take_option(&request->session, options, index);
@@ -75,7 +75,7 @@ static void read_request(struct request *request, int argc, char **argv)
 		take_option(request, &options, index);
 	if (request->pid && options.n_operands)
 		options_refuse(&options, "give --pid or a command, not both");
-	if (!request->pid && !options.n_operands && !request->is_far_end)
+	if (!request->pid && !options.n_operands && !request->is_remote_end)
 		options_refuse(&options, "a command is needed, as in \"earshot run -- make\", or --pid");
 	if (request->pid && request->local.probes & PROBE_BIT(PROBE_PRELOAD))
 		options_refuse(&options, "preload cannot enter a live process: give a command, or use trace");
@@ -100,7 +100,7 @@ static int run_there(struct request *request)
 	const char *options[] = { "--probes", request->probes, NULL, NULL, NULL };
 	const struct via_request via = { request->via, options, request->local.command };
 
-	helper_add_option(options + 2, "--pid", request->pid);
+	subprocess_add_option(options + 2, "--pid", request->pid);
 	return target_pass_on_status(via_run(&request->session, &via));
 }
 
@@ -127,7 +127,7 @@ int run_main(int argc, char **argv)
 	struct request request;
 
 	read_request(&request, argc, argv);
-	if (request.is_far_end)
-		return far_serve(run_for_near_end);
+	if (request.is_remote_end)
+		return remote_serve(run_for_near_end);
 	return request.via ? run_there(&request) : run_here(&request.session, &request.local);
 }

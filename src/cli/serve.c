@@ -4,8 +4,8 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/serve/audio_system.h"
-#include "cli/serve/session.h"
-#include "cli/serve/tablet.h"
+#include "cli/serve/nsm_session.h"
+#include "cli/serve/tablet_setup.h"
 #include "net/address_option.h"
 #include "wire/composer.h"
 #include "wire/statsd.h"
@@ -45,7 +45,7 @@ static const struct option_spec specs[] = {
 const struct usage serve_usage = {
 	.name = "earshot serve",
 	.synopsis = "[OPTION]...",
-	.summary = "Receive events from probes, and play them through JACK or PipeWire.",
+	.about = "Receive events from probes, and play them through JACK or PipeWire.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 };
@@ -190,7 +190,7 @@ int serve_start(struct server **out, struct preset *preset, struct serve_request
                 struct problem *problem)
 {
 	struct server_settings *settings = &request->settings;
-	int error = request->is_for_tablet ? tablet_prepare(settings, problem) : 0;
+	int error = request->is_for_tablet ? tablet_setup_prepare(settings, problem) : 0;
 
 	if (!error && !settings->wav)
 		error = audio_system_choose(problem);
@@ -203,7 +203,7 @@ int serve_start(struct server **out, struct preset *preset, struct serve_request
 	settings->n_maps = request->mix.n_maps;
 	error = server_start(out, preset, settings, problem);
 	if (!error && request->is_for_tablet)
-		tablet_explain(server_osc_endpoint(*out), settings->reply_port);
+		tablet_setup_explain(server_osc_endpoint(*out), settings->reply_port);
 	return error;
 }
 
@@ -224,8 +224,8 @@ int serve_main(int argc, char **argv)
 
 	serve_request_init(&request);
 	serve_request_read(&request, argc, argv);
-	if (serve_session_join(&nsm, &request.settings))
-		return serve_session_run(&nsm, argc, argv);
+	if (nsm_session_join(&nsm, &request.settings))
+		return nsm_session_run(&nsm, argc, argv);
 
 	int error = preset_options_load(&request.mix, &preset, &problem);
 

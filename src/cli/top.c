@@ -18,7 +18,7 @@ static const struct option_spec specs[] = {
 static const struct usage usage = {
 	.name = "earshot top",
 	.synopsis = "[OPTION]...",
-	.summary = "Show what a server is playing, and what stood out.",
+	.about = "Show what a server is playing, and what stood out.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 	.epilogue = "Keys:\n"
@@ -32,12 +32,12 @@ static const struct usage usage = {
 };
 
 /* The selection stays with its cog when the rows change places. */
-static void take_news(struct top *top)
+static void take_update(struct top *top)
 {
-	const struct top_view *view = &top->news.view;
+	const struct top_view *view = &top->update.view;
 	const struct top_cog chosen = view->cog[top->selected];
 
-	if (!top_feed_read(&top->news))
+	if (!top_feed_read(&top->update))
 		return;
 
 	const size_t found = top_find(view, &chosen.type, &chosen.source);
@@ -56,7 +56,7 @@ static void interact(struct top *top)
 		wint_t key;
 
 		top_feed_want(top->filter, MIN(n_wanted, TOP_COGS_MAX));
-		take_news(top);
+		take_update(top);
 		top_draw(top);
 
 		const int kind = get_wch(&key);

@@ -1,7 +1,7 @@
 #include "score/excerpt.h"
 
 #include "score/packed.h"
-#include "score/split.h"
+#include "wire/run_split.h"
 
 #include <errno.h>
 #include <math.h>
@@ -25,19 +25,19 @@ struct excerpt {
 
 static int play_run(struct excerpt *excerpt, struct events *run, int64_t span_ns)
 {
-	if (span_ns <= SPLIT_PIECE_NS) {
+	if (span_ns <= RUN_SPLIT_PIECE_NS) {
 		run->span_ns = (uint32_t)span_ns;
 		return run->count ? excerpt->output(excerpt->context, run) : 0;
 	}
 
-	const struct events head = split_head(run, SPLIT_PIECE_NS, span_ns, &excerpt->random);
+	const struct events head = run_split_head(run, RUN_SPLIT_PIECE_NS, span_ns, &excerpt->random);
 	char packed[PACKED_SIZE_MAX];
 	const size_t size = packed_write(packed, run);
 	struct remainder *remainder = malloc(sizeof(*remainder) + size);
 
 	if (!remainder)
 		return problem_set(excerpt->problem, -ENOMEM, "no memory to slow the events down");
-	remainder->span_ns = span_ns - SPLIT_PIECE_NS;
+	remainder->span_ns = span_ns - RUN_SPLIT_PIECE_NS;
 	memcpy(remainder->packed, packed, size);
 	STAILQ_INSERT_TAIL(&excerpt->remainders, remainder, link);
 	return head.count ? excerpt->output(excerpt->context, &head) : 0;
@@ -77,7 +77,7 @@ static int play_events(struct excerpt *excerpt, const struct excerpt_range *rang
 
 		if (early_ns >= span_ns)
 			return 0;
-		split_head(events, early_ns, span_ns, &excerpt->random);
+		run_split_head(events, early_ns, span_ns, &excerpt->random);
 		span_ns -= early_ns;
 	}
 	if (!span_ns && events->count && STAILQ_EMPTY(&excerpt->remainders)) {

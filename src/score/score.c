@@ -36,21 +36,21 @@ static inline int add(struct score *score, int fd, const struct events *events, 
 	return sorter_add(score->sorter, events, problem);
 }
 
-static void outline_csv(struct score *score, const struct csv_summary *summary, const char *name)
+static void outline_csv(struct score *score, const struct csv_totals *totals, const char *name)
 {
 	struct score_outline *outline = &score->outline;
 
-	score->zero_ns = summary->counts_from_first ? summary->earliest_ns : 0;
-	outline->has_events = summary->earliest_line > 0;
-	outline->last_ns = summary->latest_ns - score->zero_ns;
+	score->zero_ns = totals->counts_from_first ? totals->earliest_ns : 0;
+	outline->has_events = totals->earliest_line > 0;
+	outline->last_ns = totals->latest_ns - score->zero_ns;
 	snprintf(outline->bounds, sizeof(outline->bounds),
-	         "the earliest time is on line %zu, the latest on line %zu", summary->earliest_line,
-	         summary->latest_line);
-	if (summary->n_clamped)
+	         "the earliest time is on line %zu, the latest on line %zu", totals->earliest_line,
+	         totals->latest_line);
+	if (totals->n_clamped)
 		problem_set(&outline->warning, 0,
 		            "%s:%zu: a quality outside 0 to 1 is taken as 0 or 1 (%zu %s)", name,
-		            summary->first_clamped_line, summary->n_clamped,
-		            summary->n_clamped == 1 ? "row" : "rows");
+		            totals->first_clamped_line, totals->n_clamped,
+		            totals->n_clamped == 1 ? "row" : "rows");
 }
 
 static int read_csv(struct score *score, int fd, const char *name, struct problem *problem)
@@ -66,7 +66,7 @@ static int read_csv(struct score *score, int fd, const char *name, struct proble
 		if (result)
 			break;
 	}
-	outline_csv(score, csv_summary(csv), name);
+	outline_csv(score, csv_totals(csv), name);
 	csv_close(csv);
 	return result;
 }

@@ -33,7 +33,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 static const struct usage usage = {
 	.name = "fleet_sim",
 	.synopsis = "[OPTION]... --to PORT",
-	.summary = "Send what the probes of many hosts would.",
+	.about = "Send what the probes of many hosts would.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 };

@@ -17,7 +17,7 @@ static void hear(void *context, struct text type, float quality, struct text not
 static void take_line(struct reader *reader, struct text line)
 {
 	static const struct calendar calendar = { 2024, 0 };
-	static const struct hearer hearer = { hear, NULL };
+	static const struct event_sink event_sink = { hear, NULL };
 	static struct matches matches;
 	struct problem problem;
 	struct record record;
@@ -25,14 +25,14 @@ static void take_line(struct reader *reader, struct text line)
 
 	if (!matches.count && matches_add(&matches, "a=(\\d\\S*)", &problem))
 		abort();
-	matches_tell(&matches, line, &hearer);
+	matches_tell(&matches, line, &event_sink);
 
 	/* In a block of its own size, so that a read past either end shows. */
 	char *copy = malloc(MAX(line.length, 1));
 
 	assert(copy);
 	record_read(&record, (struct text){ memcpy(copy, line.bytes, line.length), line.length }, reader);
-	record_tell(&record, &hearer);
+	record_tell(&record, &event_sink);
 	assert(!stamp_find(&stamp, record.time, &calendar) || stamp.step_us > 0);
 	free(copy);
 }

@@ -24,10 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 
-	const struct frame frame = { data + 1, size - 1, (uint32_t)size - 1 + data[0] / N_LINKS, 0 };
+	const struct raw_packet raw = { data + 1, size - 1, (uint32_t)size - 1 + data[0] / N_LINKS, 0 };
 
-	packet_parse(&packet, (enum link)(data[0] % N_LINKS), &frame);
-	assert(packet.size <= frame.size && packet.n_payload_captured <= packet.payload_size);
+	packet_parse(&packet, (enum link)(data[0] % N_LINKS), &raw);
+	assert(packet.size <= raw.size && packet.n_payload_captured <= packet.payload_size);
 	assert(!packet.payload || packet.payload + packet.n_payload_captured <= data + size);
 	traffic.hear = hear;
 	if (!own_claims(&own, &packet))

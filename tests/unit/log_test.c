@@ -30,12 +30,12 @@ static void hear(void *context, struct text type, float quality, struct text not
 
 static void take_line(struct reader *reader, struct text line)
 {
-	const struct hearer hearer = { hear, NULL };
+	const struct event_sink event_sink = { hear, NULL };
 	struct record record;
 
 	record_read(&record, line, reader);
-	record_tell(&record, &hearer);
-	matches_tell(&matches, line, &hearer);
+	record_tell(&record, &event_sink);
+	matches_tell(&matches, line, &event_sink);
 }
 
 static const char *events_of(struct text log, size_t read_size)

@@ -73,19 +73,19 @@ static int forget(void **state)
 static void every_link_gives_its_packet(void **state)
 {
 	for (const struct example *example = examples; example < examples + COUNT_OF(examples); example++) {
-		const struct frame frame = { (const uint8_t *)example->bytes, example->size,
-			                     (uint32_t)example->size, 0 };
+		const struct raw_packet raw = { (const uint8_t *)example->bytes, example->size,
+			                        (uint32_t)example->size, 0 };
 		struct packet packet;
 
 		forget(state);
 		*heard = '\0';
-		packet_parse(&packet, example->link, &frame);
+		packet_parse(&packet, example->link, &raw);
 		traffic_take(&traffic, &packet);
 		assert_string_equal(heard, example->heard);
 	}
 }
 
-static void a_damaged_frame_is_one_packet_within_its_bytes(void **state)
+static void a_damaged_capture_is_one_packet_within_its_bytes(void **state)
 {
 	static struct own own;
 	uint64_t random = 5;
@@ -95,14 +95,14 @@ static void a_damaged_frame_is_one_packet_within_its_bytes(void **state)
 		const struct example *example = &examples[random_below(&random, COUNT_OF(examples))];
 		const uint32_t n = 1 + random_below(&random, (uint32_t)example->size);
 		uint8_t *bytes = malloc(n);
-		const struct frame frame = { bytes, n, random_below(&random, 4 * n), i };
+		const struct raw_packet raw = { bytes, n, random_below(&random, 4 * n), i };
 		struct packet packet;
 
 		memcpy(bytes, example->bytes, n);
 		for (uint32_t changes = random_below(&random, 4); changes; changes--)
 			bytes[random_below(&random, n)] = (uint8_t)random_next(&random);
-		packet_parse(&packet, example->link, &frame);
-		assert_true(packet.size <= frame.size && packet.n_payload_captured <= packet.payload_size);
+		packet_parse(&packet, example->link, &raw);
+		assert_true(packet.size <= raw.size && packet.n_payload_captured <= packet.payload_size);
 		assert_true(!packet.payload || packet.payload + packet.n_payload_captured <= bytes + n);
 		own_claims(&own, &packet);
 		*heard = '\0';
@@ -288,7 +288,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_link_gives_its_packet),
-		cmocka_unit_test_setup(a_damaged_frame_is_one_packet_within_its_bytes, forget),
+		cmocka_unit_test_setup(a_damaged_capture_is_one_packet_within_its_bytes, forget),
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test_setup(a_repeated_syn_is_no_new_connection, forget),
 		cmocka_unit_test_setup(retransmits_are_found_across_the_wrap, forget),

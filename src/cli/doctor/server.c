@@ -1,7 +1,7 @@
 /* What "earshot doctor" checks for the server: somewhere to play, and its ports. */
 #include "cli/client/stats.h"
+#include "cli/common/programs.h"
 #include "cli/doctor/doctor.h"
-#include "cli/programs.h"
 #include "cli/serve/audio_system.h"
 #include "net/listener.h"
 

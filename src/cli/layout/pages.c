@@ -46,74 +46,73 @@ static struct words words_of(const char *format, ...)
 	return words;
 }
 
-static struct frame take_top(struct frame *room, int h)
+static struct rect take_top(struct rect *room, int h)
 {
 	room->y += h;
 	room->h -= h;
-	return (struct frame){ room->x, room->y - h, room->w, h };
+	return (struct rect){ room->x, room->y - h, room->w, h };
 }
 
-static struct frame take_bottom(struct frame *room, int h)
+static struct rect take_bottom(struct rect *room, int h)
 {
 	room->h -= h;
-	return (struct frame){ room->x, room->y + room->h, room->w, h };
+	return (struct rect){ room->x, room->y + room->h, room->w, h };
 }
 
-static struct frame take_right(struct frame *room, int w)
+static struct rect take_right(struct rect *room, int w)
 {
 	room->w -= w;
-	return (struct frame){ room->x + room->w, room->y, w, room->h };
+	return (struct rect){ room->x + room->w, room->y, w, room->h };
 }
 
-static struct frame column(struct frame room, int index, int count)
+static struct rect column(struct rect room, int index, int count)
 {
 	const int from = room.w * index / count;
 
-	return (struct frame){ room.x + from, room.y, room.w * (index + 1) / count - from, room.h };
+	return (struct rect){ room.x + from, room.y, room.w * (index + 1) / count - from, room.h };
 }
 
-static struct frame row(struct frame room, int index, int count)
+static struct rect row(struct rect room, int index, int count)
 {
-	return (struct frame){ room.x, room.y + room.h / count * index, room.w, room.h / count };
+	return (struct rect){ room.x, room.y + room.h / count * index, room.w, room.h / count };
 }
 
-static struct frame inset(struct frame frame)
+static struct rect inset(struct rect rect)
 {
-	return (struct frame){ frame.x + MARGIN, frame.y + MARGIN, frame.w - 2 * MARGIN,
-		               frame.h - 2 * MARGIN };
+	return (struct rect){ rect.x + MARGIN, rect.y + MARGIN, rect.w - 2 * MARGIN, rect.h - 2 * MARGIN };
 }
 
 /* Without an address, the text is fixed. */
-static void add_label(struct builder *builder, struct frame frame, const char *text, const char *address)
+static void add_label(struct builder *builder, struct rect rect, const char *text, const char *address)
 {
-	tosc_add(&builder->tosc, (struct tosc_node){ TOSC_LABEL, inset(frame), WHITE, address, text, 0 });
+	tosc_add(&builder->tosc, (struct tosc_node){ TOSC_LABEL, inset(rect), WHITE, address, text, 0 });
 }
 
-static void add_control(struct builder *builder, enum tosc_type type, struct frame frame, uint32_t rgb,
+static void add_control(struct builder *builder, enum tosc_type type, struct rect rect, uint32_t rgb,
                         const char *caption, const char *address)
 {
-	tosc_add(&builder->tosc, (struct tosc_node){ type, inset(frame), rgb, address, NULL, 0 });
+	tosc_add(&builder->tosc, (struct tosc_node){ type, inset(rect), rgb, address, NULL, 0 });
 	if (caption)
-		add_label(builder, frame, caption, NULL);
+		add_label(builder, rect, caption, NULL);
 }
 
-static void enter_pager(struct builder *builder, struct frame frame)
+static void enter_pager(struct builder *builder, struct rect rect)
 {
-	tosc_enter(&builder->tosc, (struct tosc_node){ .type = TOSC_PAGER, .frame = frame, .text = "pages" });
+	tosc_enter(&builder->tosc, (struct tosc_node){ .type = TOSC_PAGER, .rect = rect, .text = "pages" });
 }
 
 /* Returns the room on the page. */
-static struct frame enter_page(struct builder *builder, struct frame pager, const char *tab)
+static struct rect enter_page(struct builder *builder, struct rect pager, const char *tab)
 {
-	const struct frame page = { 0, TOSC_TAB_HEIGHT, pager.w, pager.h - TOSC_TAB_HEIGHT };
+	const struct rect page = { 0, TOSC_TAB_HEIGHT, pager.w, pager.h - TOSC_TAB_HEIGHT };
 
-	tosc_enter(&builder->tosc, (struct tosc_node){ .type = TOSC_PAGE, .frame = page, .text = tab });
-	return (struct frame){ 0, 0, page.w, page.h };
+	tosc_enter(&builder->tosc, (struct tosc_node){ .type = TOSC_PAGE, .rect = page, .text = tab });
+	return (struct rect){ 0, 0, page.w, page.h };
 }
 
 /* Lays items out in a grid, with a tab for each gridful if one does not hold them all. */
-static void add_banks(struct builder *builder, struct frame room, int n_items, int n_columns, int n_rows,
-                      void (*add_item)(struct builder *, struct frame, int index))
+static void add_banks(struct builder *builder, struct rect room, int n_items, int n_columns, int n_rows,
+                      void (*add_item)(struct builder *, struct rect, int index))
 {
 	const int per_bank = n_columns * n_rows;
 	const bool has_tabs = n_items > per_bank;
@@ -124,7 +123,7 @@ static void add_banks(struct builder *builder, struct frame room, int n_items, i
 		const int n = MIN(per_bank, n_items - first);
 		const struct words tab =
 			n > 1 ? words_of("%d to %d", first + 1, first + n) : words_of("%d", first + 1);
-		const struct frame bank = has_tabs ? enter_page(builder, room, tab.text) : room;
+		const struct rect bank = has_tabs ? enter_page(builder, room, tab.text) : room;
 
 		for (int i = 0; i < n; i++)
 			add_item(builder, column(row(bank, i / n_columns, n_rows), i % n_columns, n_columns),
@@ -136,7 +135,7 @@ static void add_banks(struct builder *builder, struct frame room, int n_items, i
 		tosc_leave(&builder->tosc);
 }
 
-static void add_level(struct builder *builder, struct frame room, const char *owner)
+static void add_level(struct builder *builder, struct rect room, const char *owner)
 {
 	add_control(builder, TOSC_TOGGLE, take_bottom(&room, ROW), RED, "mute",
 	            words_of("%s/mute", owner).text);
@@ -145,7 +144,7 @@ static void add_level(struct builder *builder, struct frame room, const char *ow
 	add_control(builder, TOSC_FADER, room, BLUE, NULL, words_of("%s/gain", owner).text);
 }
 
-static void add_channel(struct builder *builder, struct frame room, int effect)
+static void add_channel(struct builder *builder, struct rect room, int effect)
 {
 	const char *name = builder->layout->preset->effect[effect].name;
 
@@ -157,9 +156,9 @@ static void add_channel(struct builder *builder, struct frame room, int effect)
 	add_level(builder, room, words_of("/effect/%s", name).text);
 }
 
-static void add_mixer(struct builder *builder, struct frame room)
+static void add_mixer(struct builder *builder, struct rect room)
 {
-	struct frame master = take_right(&room, 112);
+	struct rect master = take_right(&room, 112);
 
 	take_right(&room, 16);
 	add_banks(builder, room, builder->n_effects, EFFECTS_PER_BANK, 1, add_channel);
@@ -173,28 +172,28 @@ static struct words cog_address(const struct builder *builder, const char *key)
 }
 
 /* A chooser sends a slot's index, and another preset may put another effect there, so the server names it. */
-static void add_slot_caption(struct builder *builder, struct frame frame, int slot)
+static void add_slot_caption(struct builder *builder, struct rect rect, int slot)
 {
-	add_label(builder, frame, builder->layout->preset->effect[slot].name,
+	add_label(builder, rect, builder->layout->preset->effect[slot].name,
 	          words_of("/slot/%d/name", slot).text);
 }
 
-static void add_effect_choice(struct builder *builder, struct frame frame, int slot)
+static void add_effect_choice(struct builder *builder, struct rect rect, int slot)
 {
 	const struct words address = cog_address(builder, "effect");
 
 	tosc_add(&builder->tosc,
-	         (struct tosc_node){ TOSC_CHOICE, inset(frame), VIOLET, address.text, NULL, slot });
-	add_slot_caption(builder, frame, slot);
+	         (struct tosc_node){ TOSC_CHOICE, inset(rect), VIOLET, address.text, NULL, slot });
+	add_slot_caption(builder, rect, slot);
 }
 
-static void add_chooser(struct builder *builder, struct frame frame, int n_steps, const char *address)
+static void add_chooser(struct builder *builder, struct rect rect, int n_steps, const char *address)
 {
 	tosc_add(&builder->tosc,
-	         (struct tosc_node){ TOSC_CHOOSER, inset(frame), VIOLET, address, NULL, n_steps });
+	         (struct tosc_node){ TOSC_CHOOSER, inset(rect), VIOLET, address, NULL, n_steps });
 }
 
-static void add_effect_chooser(struct builder *builder, struct frame room)
+static void add_effect_chooser(struct builder *builder, struct rect room)
 {
 	if (builder->n_effects > CHOOSER_STEPS_MAX) {
 		add_banks(builder, room, builder->n_effects, EFFECTS_PER_BANK, 1, add_effect_choice);
@@ -206,7 +205,7 @@ static void add_effect_chooser(struct builder *builder, struct frame room)
 		add_slot_caption(builder, column(inset(room), slot, builder->n_effects), slot);
 }
 
-static void add_cog(struct builder *builder, struct frame room, int index)
+static void add_cog(struct builder *builder, struct rect room, int index)
 {
 	static const struct {
 		const char *key;
@@ -222,7 +221,7 @@ static void add_cog(struct builder *builder, struct frame room, int index)
 	builder->cog = index + 1;
 	take_top(&room, 8);
 
-	struct frame top = take_top(&room, ROW);
+	struct rect top = take_top(&room, ROW);
 
 	for (size_t i = 0; i < COUNT_OF(from_right); i++)
 		add_control(builder, from_right[i].type, take_right(&top, from_right[i].width),
@@ -236,15 +235,15 @@ static void add_cog(struct builder *builder, struct frame room, int index)
 	add_effect_chooser(builder, room);
 }
 
-static void add_cogs(struct builder *builder, struct frame room)
+static void add_cogs(struct builder *builder, struct rect room)
 {
 	add_banks(builder, room, STRIPS_MAX, 1, COGS_PER_BANK, add_cog);
 }
 
-static void add_parameters(struct builder *builder, struct frame room, int index)
+static void add_parameters(struct builder *builder, struct rect room, int index)
 {
 	const struct preset_effect *effect = &builder->layout->preset->effect[index];
-	const struct frame heading = column(room, 0, 1 + EFFECT_PARAMS_MAX);
+	const struct rect heading = column(room, 0, 1 + EFFECT_PARAMS_MAX);
 
 	add_label(builder, heading, effect->name, NULL);
 	for (size_t i = 0; i < effect->kind->n_params; i++) {
@@ -255,12 +254,12 @@ static void add_parameters(struct builder *builder, struct frame room, int index
 	}
 }
 
-static void add_effects(struct builder *builder, struct frame room)
+static void add_effects(struct builder *builder, struct rect room)
 {
 	add_banks(builder, room, builder->n_effects, 1, EFFECTS_PER_BANK, add_parameters);
 }
 
-static void add_key_chooser(struct builder *builder, struct frame room, const char *key,
+static void add_key_chooser(struct builder *builder, struct rect room, const char *key,
                             const char *const names[])
 {
 	int n_names = 0;
@@ -273,7 +272,7 @@ static void add_key_chooser(struct builder *builder, struct frame room, const ch
 		add_label(builder, column(inset(room), i, n_names), names[i], NULL);
 }
 
-static void add_master(struct builder *builder, struct frame room)
+static void add_master(struct builder *builder, struct rect room)
 {
 	add_key_chooser(builder, take_top(&room, 3 * ROW), "root", tuning_roots);
 	add_key_chooser(builder, take_top(&room, 3 * ROW), "scale", tuning_scales);
@@ -284,21 +283,21 @@ static void add_master(struct builder *builder, struct frame room)
 	            "/cog/*/release");
 }
 
-static void add_preset(struct builder *builder, struct frame frame, int index)
+static void add_preset(struct builder *builder, struct rect rect, int index)
 {
 	const char *name = builder->layout->preset_name[index];
 
-	add_control(builder, TOSC_TRIGGER, frame, GREEN, name, words_of("/preset/load/%s", name).text);
+	add_control(builder, TOSC_TRIGGER, rect, GREEN, name, words_of("/preset/load/%s", name).text);
 }
 
-static void add_presets(struct builder *builder, struct frame room)
+static void add_presets(struct builder *builder, struct rect room)
 {
-	const struct frame saves = take_bottom(&room, 3 * ROW / 2);
+	const struct rect saves = take_bottom(&room, 3 * ROW / 2);
 
 	/* A slip of the finger must not overwrite what it meant to load. */
 	take_bottom(&room, ROW);
 
-	const struct frame loads = take_bottom(&room, 2 * ROW);
+	const struct rect loads = take_bottom(&room, 2 * ROW);
 
 	take_bottom(&room, ROW);
 	add_banks(builder, room, (int)builder->layout->n_presets, PRESET_COLUMNS, PRESET_ROWS, add_preset);
@@ -323,13 +322,13 @@ int layout_encode(const struct layout *layout, unsigned char **bytes, size_t *si
 {
 	static const struct {
 		const char *tab;
-		void (*add)(struct builder *, struct frame);
+		void (*add)(struct builder *, struct rect);
 	} pages[] = {
 		{ "Mixer", add_mixer },   { "Cogs", add_cogs },       { "Effects", add_effects },
 		{ "Master", add_master }, { "Presets", add_presets },
 	};
 	struct builder builder = { .layout = layout };
-	struct frame room = { 0, 0, WIDTH, HEIGHT };
+	struct rect room = { 0, 0, WIDTH, HEIGHT };
 	const int error = tosc_init(&builder.tosc, room);
 
 	if (error)
@@ -337,7 +336,7 @@ int layout_encode(const struct layout *layout, unsigned char **bytes, size_t *si
 	while (builder.n_effects < EFFECTS_MAX && layout->preset->effect[builder.n_effects].kind)
 		builder.n_effects++;
 
-	struct frame header = take_top(&room, ROW);
+	struct rect header = take_top(&room, ROW);
 
 	add_control(&builder, TOSC_TRIGGER, take_right(&header, 112), GREEN, "sync", "/subscribe");
 	add_label(&builder, take_right(&header, 700), "", "/error");

@@ -30,7 +30,7 @@ enum {
 #define GREY(level) "<r>" #level "</r><g>" #level "</g><b>" #level "</b><a>1</a>"
 
 /* Where a property's value comes from. */
-enum origin { FIXED, COLOR, FRAME, NAME, ORIENTATION, NUMBER, TAB_HEIGHT, TEXT };
+enum origin { FIXED, COLOR, RECT, NAME, ORIENTATION, NUMBER, TAB_HEIGHT, TEXT };
 
 /* Every property that the editor saves, in its order, since nobody knows which the app can do without. */
 static const struct property {
@@ -52,7 +52,7 @@ static const struct property {
 	{ "cursor", 'b', METER, FIXED, "0" },
 	{ "cursorDisplay", 'i', FADERS, FIXED, "0" },
 	{ "font", 'i', LABEL, FIXED, "0" },
-	{ "frame", 'r', ALL, FRAME, NULL },
+	{ "frame", 'r', ALL, RECT, NULL },
 	{ "grabFocus", 'b', ALL & ~(GROUPS | PAGER), FIXED, "1" },
 	{ "grabFocus", 'b', GROUPS | PAGER, FIXED, "0" },
 	{ "grid", 'b', FADERS, FIXED, "0" },
@@ -125,7 +125,7 @@ static double channel_of(uint32_t rgb, int shift)
 
 static void write_property(FILE *out, const struct property *property, const struct tosc_node *node, int bit)
 {
-	const struct frame *frame = &node->frame;
+	const struct rect *rect = &node->rect;
 
 	fprintf(out, "<property type='%c'><key><![CDATA[%s]]></key><value>", property->type, property->key);
 	switch (property->origin) {
@@ -136,14 +136,14 @@ static void write_property(FILE *out, const struct property *property, const str
 		fprintf(out, "<r>%.3g</r><g>%.3g</g><b>%.3g</b><a>1</a>", channel_of(node->rgb, 16),
 		        channel_of(node->rgb, 8), channel_of(node->rgb, 0));
 		break;
-	case FRAME:
-		fprintf(out, "<x>%d</x><y>%d</y><w>%d</w><h>%d</h>", frame->x, frame->y, frame->w, frame->h);
+	case RECT:
+		fprintf(out, "<x>%d</x><y>%d</y><w>%d</w><h>%d</h>", rect->x, rect->y, rect->w, rect->h);
 		break;
 	case NAME:
 		write_text(out, node->address ? node->address : node->text);
 		break;
 	case ORIENTATION:
-		fprintf(out, "%d", bit & (FADERS | CHOOSER) && frame->w > frame->h);
+		fprintf(out, "%d", bit & (FADERS | CHOOSER) && rect->w > rect->h);
 		break;
 	case NUMBER:
 		fprintf(out, "%d", node->number);
@@ -233,14 +233,14 @@ static void open_node(struct tosc *tosc, const struct tosc_node *node, int bit)
 		write_message(out, node, bit);
 }
 
-int tosc_init(struct tosc *tosc, struct frame canvas)
+int tosc_init(struct tosc *tosc, struct rect canvas)
 {
 	*tosc = (struct tosc){ 0 };
 	tosc->out = open_memstream(&tosc->xml, &tosc->size);
 	if (!tosc->out)
 		return -ENOMEM;
 	fputs("<?xml version='1.0' encoding='UTF-8'?><lexml version='6'>", tosc->out);
-	open_node(tosc, &(struct tosc_node){ .type = TOSC_PAGE, .frame = canvas, .text = "" }, ROOT);
+	open_node(tosc, &(struct tosc_node){ .type = TOSC_PAGE, .rect = canvas, .text = "" }, ROOT);
 	fputs("<children>", tosc->out);
 	return 0;
 }

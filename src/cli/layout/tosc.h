@@ -20,13 +20,13 @@ enum tosc_type {
 };
 
 /* Within the parent. */
-struct frame {
+struct rect {
 	int x, y, w, h;
 };
 
 struct tosc_node {
 	enum tosc_type type;
-	struct frame frame;
+	struct rect rect;
 	uint32_t rgb;
 	const char *address; /* or NULL */
 	const char *text;    /* any bytes */
@@ -41,7 +41,7 @@ struct tosc {
 };
 
 /* Starts a layout of that size. Returns 0, and then tosc_finish() must follow, or -errno. */
-int tosc_init(struct tosc *tosc, struct frame canvas);
+int tosc_init(struct tosc *tosc, struct rect canvas);
 
 void tosc_add(struct tosc *tosc, struct tosc_node node);
 

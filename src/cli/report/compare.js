@@ -5,19 +5,19 @@ const QUALITY_STEP_MIN = 0.025;
 // On the scale of durations, this much quality is a doubling.
 const QUALITY_DOUBLING = 0.043;
 
-// A row has a cog, or undefined, for each take. Hosts and process numbers differ from run to run, so cogs
+// A row has a cog, or undefined, for each input. Hosts and process numbers differ from run to run, so cogs
 // pair by source, then by program, then by type alone, wherever that leaves no doubt.
-function matchCogs(takes) {
-	if (takes.length === 1)
-		return takes[0].cogs.map((cog) => [cog]);
+function matchCogs(inputs) {
+	if (inputs.length === 1)
+		return inputs[0].cogs.map((cog) => [cog]);
 
 	const program = (source) => source.slice(source.indexOf("/") + 1);
 	const likenesses = [(source) => source, program, (source) => program(source).replace(/\d+/g, ""), () => ""];
 	const partners = new Map();
 	for (const likeness of likenesses) {
 		const groups = new Map();
-		takes.forEach((take, side) => {
-			for (const cog of take.cogs.filter((each) => !partners.has(each))) {
+		inputs.forEach((input, side) => {
+			for (const cog of input.cogs.filter((each) => !partners.has(each))) {
 				const key = JSON.stringify([cog.type, likeness(cog.source)]);
 				if (!groups.has(key))
 					groups.set(key, [[], []]);
@@ -29,22 +29,22 @@ function matchCogs(takes) {
 				partners.set(before[0], after[0]).set(after[0], before[0]);
 	}
 	return [
-		...takes[0].cogs.map((cog) => [cog, partners.get(cog)]),
-		...takes[1].cogs.filter((cog) => !partners.has(cog)).map((cog) => [undefined, cog]),
+		...inputs[0].cogs.map((cog) => [cog, partners.get(cog)]),
+		...inputs[1].cogs.filter((cog) => !partners.has(cog)).map((cog) => [undefined, cog]),
 	];
 }
 
-const listsEveryCog = (take) => !take.hasMoreCogs && take.cogs.length >= take.cogCount;
+const listsEveryCog = (input) => !input.hasMoreCogs && input.cogs.length >= input.cogCount;
 
-function judge([before, after], takes) {
+function judge([before, after], inputs) {
 	if (!before || !after) {
-		if (!listsEveryCog(takes[before ? 1 : 0]))
+		if (!listsEveryCog(inputs[before ? 1 : 0]))
 			return { words: before ? "not listed after" : "not listed before", weight: 0 };
 		return { words: before ? "gone" : "new", weight: Math.log10(1 + (before ?? after).total[0]) };
 	}
 	const [countBefore, qualityBefore] = before.total;
 	const [countAfter, qualityAfter] = after.total;
-	const doublings = Math.log2((countAfter / takes[1].seconds) / (countBefore / takes[0].seconds));
+	const doublings = Math.log2((countAfter / inputs[1].seconds) / (countBefore / inputs[0].seconds));
 	const chance = 3 * Math.sqrt(1 / countBefore + 1 / countAfter) / Math.LN2;
 	const step = qualityAfter - qualityBefore;
 	const words = [];
@@ -60,8 +60,8 @@ function judge([before, after], takes) {
 	return { words: words.join(", ") || "much the same", weight };
 }
 
-function changeRows(rows, takes) {
-	const judged = rows.map((row) => ({ row, ...judge(row, takes) })).sort((a, b) => b.weight - a.weight);
+function changeRows(rows, inputs) {
+	const judged = rows.map((row) => ({ row, ...judge(row, inputs) })).sort((a, b) => b.weight - a.weight);
 	return judged.map(({ row, words, weight }) => {
 		const cogs = row.filter(Boolean);
 		const sources = [...new Set(cogs.map((cog) => cog.source))].join(" → ");
@@ -69,7 +69,7 @@ function changeRows(rows, takes) {
 		return element("tr", "",
 			element("td", "", named(cogs[0].type), named(sources, "quiet")),
 			element("td", weight ? "surprise" : "", words),
-			both((cog, side) => figure(cog.total[0] / takes[side].seconds)),
+			both((cog, side) => figure(cog.total[0] / inputs[side].seconds)),
 			both((cog) => cog.total[1].toFixed(2)),
 			both((cog) => cog.total[2].toFixed(2)));
 	});

@@ -15,14 +15,14 @@ static size_t find_slot(const struct lanes *lanes, uint64_t hash)
 
 int lanes_find(const struct lanes *lanes, struct text type, struct text source)
 {
-	const struct listed_cog *cog = lanes->slot[find_slot(lanes, survey_hash(type, source))];
+	const struct listed_cog *cog = lanes->slot[find_slot(lanes, overview_hash(type, source))];
 
 	return cog ? (int)(cog - lanes->cog) : -1;
 }
 
 static void list(struct lanes *lanes, struct text type, struct text source)
 {
-	const uint64_t hash = survey_hash(type, source);
+	const uint64_t hash = overview_hash(type, source);
 	struct listed_cog **slot = &lanes->slot[find_slot(lanes, hash)];
 	const size_t index = lanes->n_cogs;
 
@@ -37,15 +37,15 @@ static void list(struct lanes *lanes, struct text type, struct text source)
 	};
 }
 
-void lanes_init(struct lanes *lanes, const struct survey *survey, int64_t start_ns, int64_t length_ns)
+void lanes_init(struct lanes *lanes, const struct overview *overview, int64_t start_ns, int64_t length_ns)
 {
 	lanes->n_bins = (size_t)CLAMP(length_ns / BIN_MIN_NS, 1, LANE_BINS_MAX);
 	lanes->start_ns = start_ns;
 	lanes->bin_ns = length_ns / (int64_t)lanes->n_bins + 1;
-	for (size_t i = 0; i < survey->n_surprises && lanes->n_cogs < SURPRISING_LANES_MAX; i++)
-		list(lanes, kept_text(&survey->surprise[i].type), kept_text(&survey->surprise[i].source));
-	for (size_t i = 0; i < survey->n_cogs && lanes->n_cogs < LANES_COGS_MAX; i++)
-		list(lanes, kept_text(&survey->cog[i].type), kept_text(&survey->cog[i].source));
+	for (size_t i = 0; i < overview->n_surprises && lanes->n_cogs < SURPRISING_LANES_MAX; i++)
+		list(lanes, kept_text(&overview->surprise[i].type), kept_text(&overview->surprise[i].source));
+	for (size_t i = 0; i < overview->n_cogs && lanes->n_cogs < LANES_COGS_MAX; i++)
+		list(lanes, kept_text(&overview->cog[i].type), kept_text(&overview->cog[i].source));
 }
 
 static void add_to_bin(struct bin *bin, double count, float mean, float peak)

@@ -1,7 +1,7 @@
-/* Exact figures for the cogs that a survey picked out, and for some of them a series over time. */
+/* Exact figures for the cogs that an overview picked out, and for some of them a series over time. */
 #pragma once
 
-#include "cli/report/survey.h"
+#include "cli/report/overview.h"
 
 enum { LANES_MAX = 40, LANE_BINS_MAX = 600, LANES_COGS_MAX = 256 };
 
@@ -22,8 +22,8 @@ struct lanes {
 	struct bin rest[LANE_BINS_MAX]; /* every cog without a lane */
 };
 
-/* Borrows the survey's names. The times are those of the events to come. */
-void lanes_init(struct lanes *lanes, const struct survey *survey, int64_t start_ns, int64_t length_ns);
+/* Borrows the overview's names. The times are those of the events to come. */
+void lanes_init(struct lanes *lanes, const struct overview *overview, int64_t start_ns, int64_t length_ns);
 void lanes_add(struct lanes *lanes, const struct events *events);
 
 /* An index into cog, or -1. */

@@ -2,14 +2,14 @@
 
 const QUALITY_RANGE_MIN = 0.2;
 
-const binSeconds = (take) => take.seconds / take.rest.length;
+const binSeconds = (input) => input.seconds / input.rest.length;
 
 class Lane {
 	// span is the seconds of input that its width stands for.
-	constructor(row, takes, span) {
-		Object.assign(this, { row, takes, span });
+	constructor(row, inputs, span) {
+		Object.assign(this, { row, inputs, span });
 		const busy = row.flatMap((cog, side) => (cog?.lane ?? []).filter(([count]) => count)
-			.map(([count, mean, peak]) => ({ rate: count / binSeconds(takes[side]), mean, peak })));
+			.map(([count, mean, peak]) => ({ rate: count / binSeconds(inputs[side]), mean, peak })));
 		const low = Math.min(1, ...busy.map((bin) => bin.mean));
 		const high = Math.max(low, ...busy.map((bin) => bin.peak));
 		const margin = Math.max(QUALITY_RANGE_MIN - (high - low), 0) / 2;
@@ -28,7 +28,7 @@ class Lane {
 	}
 
 	show(side) {
-		this.take = this.takes[side];
+		this.input = this.inputs[side];
 		this.cog = this.row[side];
 		const { type, source } = this.cog ?? this.row.find(Boolean);
 		this.label.replaceChildren(element("strong", "", named(type)), named(source, "quiet"),
@@ -36,13 +36,13 @@ class Lane {
 		if (this.cog?.lane)
 			this.scale.textContent = `to ${figure(this.topRate)}/s · ${this.low.toFixed(2)}–${this.high.toFixed(2)}`;
 		else
-			this.scale.textContent = this.cog || !listsEveryCog(this.take) ? "no lane in this recording" : "not in this recording";
+			this.scale.textContent = this.cog || !listsEveryCog(this.input) ? "no lane in this recording" : "not in this recording";
 		this.canvas.setAttribute("aria-label", `Rate and quality of ${visible(type)} over time`);
 	}
 
 	follow(seconds) {
-		const [count, mean] = this.cog?.lane?.[Math.floor(seconds / binSeconds(this.take))] ?? [];
-		this.rate.textContent = count === undefined ? "–" : `${figure(count / binSeconds(this.take))}/s`;
+		const [count, mean] = this.cog?.lane?.[Math.floor(seconds / binSeconds(this.input))] ?? [];
+		this.rate.textContent = count === undefined ? "–" : `${figure(count / binSeconds(this.input))}/s`;
 		this.quality.textContent = count ? mean.toFixed(2) : "";
 	}
 
@@ -55,14 +55,14 @@ class Lane {
 
 		const pen = this.canvas.getContext("2d");
 		const colour = (name) => getComputedStyle(this.canvas).getPropertyValue(name);
-		const step = width * binSeconds(this.take) / this.span;
+		const step = width * binSeconds(this.input) / this.span;
 		const room = height - 14;
 		const level = (quality) => height - 2 - (room - 2) * (quality - this.low) / (this.high - this.low);
 		const [bars, line, peaks] = [new Path2D(), new Path2D(), new Path2D()];
 		this.cog.lane.forEach(([count, mean, peak], i, bins) => {
 			if (!count)
 				return;
-			const bar = Math.max(room * count / binSeconds(this.take) / this.topRate, 1);
+			const bar = Math.max(room * count / binSeconds(this.input) / this.topRate, 1);
 			bars.rect(i * step, height - bar, step, bar);
 			if (!bins[i - 1]?.[0])
 				line.moveTo(i * step, level(mean));
@@ -83,7 +83,7 @@ class Lane {
 		pen.stroke(line);
 
 		pen.fillStyle = colour("--surprise");
-		for (const { time } of this.take.surprises.filter(({ cog }) => this.take.cogs[cog] === this.cog))
-			pen.fill(new Path2D(`M${width * (time - this.take.from) / this.span - 5} 2h10l-5 9z`));
+		for (const { time } of this.input.surprises.filter(({ cog }) => this.input.cogs[cog] === this.cog))
+			pen.fill(new Path2D(`M${width * (time - this.input.from) / this.span - 5} 2h10l-5 9z`));
 	}
 }

@@ -77,18 +77,18 @@ static void write_surprise(FILE *out, const struct surprise *surprise, const str
 	        surprise->after);
 }
 
-static void write_json(FILE *out, const struct page_take *take)
+static void write_json(FILE *out, const struct page_section *section)
 {
-	const struct survey *survey = take->survey;
-	const struct lanes *lanes = take->lanes;
+	const struct overview *overview = section->overview;
+	const struct lanes *lanes = section->lanes;
 
 	putc('{', out);
-	write_text(out, "name", text_of(take->name));
-	write_text(out, "warning", text_of(take->warning));
+	write_text(out, "name", text_of(section->name));
+	write_text(out, "warning", text_of(section->warning));
 	fprintf(out, "\"from\":%.9f,\"seconds\":%.9f,\"speed\":%.12g,\"events\":%.0f,\"cogCount\":%zu,",
-	        take->from_s, take->seconds, take->speed, lanes->n_events, survey->n_cogs);
-	fprintf(out, "\"hasMoreCogs\":%d,\"hasMoreSurprises\":%d,\"cogs\":[", survey->has_more_cogs,
-	        survey->has_more_surprises);
+	        section->from_s, section->seconds, section->speed, lanes->n_events, overview->n_cogs);
+	fprintf(out, "\"hasMoreCogs\":%d,\"hasMoreSurprises\":%d,\"cogs\":[", overview->has_more_cogs,
+	        overview->has_more_surprises);
 	for (size_t i = 0; i < lanes->n_cogs; i++) {
 		fputs(i ? ",\n" : "\n", out);
 		write_cog(out, &lanes->cog[i], lanes->n_bins);
@@ -96,21 +96,21 @@ static void write_json(FILE *out, const struct page_take *take)
 	fputs("],\n\"rest\":", out);
 	write_lane(out, lanes->rest, lanes->n_bins);
 	fputs(",\n\"surprises\":[", out);
-	for (size_t i = 0; i < survey->n_surprises; i++) {
+	for (size_t i = 0; i < overview->n_surprises; i++) {
 		fputs(i ? ",\n" : "\n", out);
-		write_surprise(out, &survey->surprise[i], lanes);
+		write_surprise(out, &overview->surprise[i], lanes);
 	}
 	fputs("]}", out);
 }
 
-int page_write_take(FILE *out, const struct page_take *take, struct problem *problem)
+int page_write_section(FILE *out, const struct page_section *section, struct problem *problem)
 {
 	char *json = NULL;
 	size_t length = 0;
 	FILE *memory = open_memstream(&json, &length);
 
 	if (memory)
-		write_json(memory, take);
+		write_json(memory, section);
 	if (!memory || fclose(memory)) {
 		free(json);
 		return problem_set(problem, -ENOMEM, "no memory for the report's figures");

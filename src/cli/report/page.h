@@ -3,11 +3,11 @@
 
 #include "cli/report/lanes.h"
 
-struct page_take {
+struct page_section {
 	const char *name, *warning;
 	double from_s, speed;
 	double seconds; /* of the input */
-	const struct survey *survey;
+	const struct overview *overview;
 	const struct lanes *lanes;
 };
 
@@ -17,4 +17,4 @@ void page_begin_sound(FILE *out);
 void page_end_sound(FILE *out);
 
 /* Returns 0 or -ENOMEM. */
-int page_write_take(FILE *out, const struct page_take *take, struct problem *problem);
+int page_write_section(FILE *out, const struct page_section *section, struct problem *problem);

@@ -16,38 +16,38 @@ function loadSound(block) {
 }
 
 class Report {
-	constructor(takes, sounds) {
-		Object.assign(this, { takes, sounds, side: 0, position: 0, isPlaying: false });
-		this.speed = takes[0].speed;
-		this.from = takes[0].from;
-		this.span = Math.max(...takes.map((take) => take.seconds));
+	constructor(inputs, sounds) {
+		Object.assign(this, { inputs, sounds, side: 0, position: 0, isPlaying: false });
+		this.speed = inputs[0].speed;
+		this.from = inputs[0].from;
+		this.span = Math.max(...inputs.map((input) => input.seconds));
 		this.length = this.span / this.speed;
 
-		const rows = matchCogs(takes);
-		const rest = takes.map((take) => ({ type: "All other cogs", source: "added together", lane: take.rest }));
-		const hasRest = takes.some((take) => take.rest.some(([count]) => count));
+		const rows = matchCogs(inputs);
+		const rest = inputs.map((input) => ({ type: "All other cogs", source: "added together", lane: input.rest }));
+		const hasRest = inputs.some((input) => input.rest.some(([count]) => count));
 		this.lanes = [...rows.filter((row) => row.some((cog) => cog?.lane)), ...(hasRest ? [rest] : [])]
-			.map((row) => new Lane(row, takes, this.span));
+			.map((row) => new Lane(row, inputs, this.span));
 		byId("lanes").append(...this.lanes.map((lane) => lane.element));
 		byId("axis").append(...[0, 0.5, 1].map((share) => element("span", "", this.clock(share * this.length))));
 		byId("position").max = this.length;
-		document.title = `${takes.map((take) => visible(take.name)).join(" → ")} · Earshot report`;
-		if (takes.length > 1)
+		document.title = `${inputs.map((input) => visible(input.name)).join(" → ")} · Earshot report`;
+		if (inputs.length > 1)
 			this.compare(rows);
 		this.listen();
 		this.show();
 	}
 
-	get take() { return this.takes[this.side]; }
+	get input() { return this.inputs[this.side]; }
 	get sound() { return this.sounds[this.side]; }
 	clock(position) { return clock(this.from + position * this.speed, this.span); }
 	cue({ time }) { return Math.max((time - this.from) / this.speed - RUN_UP_S, 0); }
 
 	compare(rows) {
-		byId("changes").append(...changeRows(rows, this.takes));
+		byId("changes").append(...changeRows(rows, this.inputs));
 		SIDES.forEach((name, side) => {
 			const button = element("button", "", name);
-			button.title = `${visible(this.takes[side].name)} (B switches)`;
+			button.title = `${visible(this.inputs[side].name)} (B switches)`;
 			button.onclick = () => this.switchTo(side);
 			byId("takes").append(button);
 		});
@@ -83,7 +83,7 @@ class Report {
 			0: () => this.seek(0),
 			n: () => this.step(1),
 			p: () => this.step(-1),
-			b: () => this.switchTo((this.side + 1) % this.takes.length),
+			b: () => this.switchTo((this.side + 1) % this.inputs.length),
 		}[event.key.toLowerCase()];
 		const pressesButton = event.key === " " && event.target.matches("button");
 		if (!action || pressesButton || event.ctrlKey || event.altKey || event.metaKey)
@@ -93,7 +93,7 @@ class Report {
 	}
 
 	play(wanted) {
-		if (wanted && this.position >= this.take.seconds / this.speed)
+		if (wanted && this.position >= this.input.seconds / this.speed)
 			this.seek(0);
 		if (wanted)
 			this.sound.play().catch(() => this.follow());
@@ -111,7 +111,7 @@ class Report {
 	// To the next surprise in time, or the one before. While playing, the one just passed does not count.
 	step(direction) {
 		const slack = this.isPlaying && direction < 0 ? 2 * RUN_UP_S : 0.001;
-		const ahead = this.take.surprises.map((surprise) => this.cue(surprise))
+		const ahead = this.input.surprises.map((surprise) => this.cue(surprise))
 			.filter((cue) => (cue - this.position) * direction > slack);
 		if (ahead.length)
 			this.seek(direction > 0 ? Math.min(...ahead) : Math.max(...ahead));
@@ -126,7 +126,7 @@ class Report {
 		this.side = side;
 		this.show();
 		this.seek(position);
-		if (isPlaying && position < this.take.seconds / this.speed)
+		if (isPlaying && position < this.input.seconds / this.speed)
 			this.play(true);
 	}
 
@@ -144,21 +144,21 @@ class Report {
 	}
 
 	show() {
-		const { take } = this;
-		const nLanes = take.cogs.filter((cog) => cog.lane).length;
-		const nCogs = `${take.hasMoreCogs ? "over " : ""}${counted(take.cogCount, "cog")}`;
-		const nOthers = take.rest.reduce((sum, [count]) => sum + count, 0);
-		byId("summary").replaceChildren(named(take.name),
-			`: ${counted(take.events, "event")} from ${nCogs} in ${figure(take.seconds)} s`,
+		const { input } = this;
+		const nLanes = input.cogs.filter((cog) => cog.lane).length;
+		const nCogs = `${input.hasMoreCogs ? "over " : ""}${counted(input.cogCount, "cog")}`;
+		const nOthers = input.rest.reduce((sum, [count]) => sum + count, 0);
+		byId("summary").replaceChildren(named(input.name),
+			`: ${counted(input.events, "event")} from ${nCogs} in ${figure(input.seconds)} s`,
 			this.speed === 1 ? "" : `, played at ${figure(this.speed)}× speed`);
-		byId("warning").textContent = visible(take.warning);
-		byId("left-out").textContent = `Each step is ${figure(binSeconds(take))} s.` + (nOthers ?
+		byId("warning").textContent = visible(input.warning);
+		byId("left-out").textContent = `Each step is ${figure(binSeconds(input))} s.` + (nOthers ?
 			` Of ${nCogs}, the ${nLanes} most surprising and busiest have lanes.` +
-			` The others, with ${figure(100 * nOthers / take.events)}% of the events, share the last; all are heard.` : "") +
-			(this.takes.length > 1 && !listsEveryCog(take) ? ` The table lists ${take.cogs.length}.` : "");
-		byId("surprises-note").textContent = !take.surprises.length ? "Nothing stood out." :
-			`Most striking first.${take.hasMoreSurprises ? " Milder ones are left out." : ""}`;
-		this.buttons = take.surprises.map((surprise) => this.surpriseButton(surprise));
+			` The others, with ${figure(100 * nOthers / input.events)}% of the events, share the last; all are heard.` : "") +
+			(this.inputs.length > 1 && !listsEveryCog(input) ? ` The table lists ${input.cogs.length}.` : "");
+		byId("surprises-note").textContent = !input.surprises.length ? "Nothing stood out." :
+			`Most striking first.${input.hasMoreSurprises ? " Milder ones are left out." : ""}`;
+		this.buttons = input.surprises.map((surprise) => this.surpriseButton(surprise));
 		byId("surprises").replaceChildren(...this.buttons.map((button) => element("li", "", button)));
 		[...byId("takes").children].forEach((button, side) => button.setAttribute("aria-pressed", side === this.side));
 		this.lanes.forEach((lane) => lane.show(this.side));
@@ -178,7 +178,7 @@ class Report {
 		byId("clock").textContent = this.clock(this.position);
 		byId("lanes").style.setProperty("--playhead", `${100 * this.position / this.length}%`);
 		this.lanes.forEach((lane) => lane.follow(this.position * this.speed));
-		this.take.surprises.forEach((surprise, i) => {
+		this.input.surprises.forEach((surprise, i) => {
 			const since = this.position - this.cue(surprise);
 			this.buttons[i].setAttribute("aria-current", since > -0.01 && since < 3 * RUN_UP_S);
 		});
@@ -190,8 +190,8 @@ class Report {
 
 document.addEventListener("DOMContentLoaded", () => {
 	try {
-		const takes = [...document.querySelectorAll("script.take")].map((block) => JSON.parse(block.textContent));
-		new Report(takes, [...document.querySelectorAll("script.sound")].map(loadSound));
+		const inputs = [...document.querySelectorAll("script.take")].map((block) => JSON.parse(block.textContent));
+		new Report(inputs, [...document.querySelectorAll("script.sound")].map(loadSound));
 	} catch (error) {
 		byId("warning").textContent = `This report cannot be shown; it may have been cut short (${error.message}).`;
 	}

@@ -39,19 +39,19 @@ void link_close(struct link *link)
 	queue_free(&link->for_sink);
 }
 
-void link_send(struct link *link, enum frame_kind kind, struct text payload)
+void link_send(struct link *link, enum message_kind kind, struct text payload)
 {
-	uint8_t header[FRAME_HEADER_SIZE];
+	uint8_t header[MESSAGE_HEADER_SIZE];
 
-	assert(payload.length <= FRAME_PAYLOAD_MAX);
-	frame_write_header(header, kind, payload);
+	assert(payload.length <= MESSAGE_PAYLOAD_MAX);
+	message_write_header(header, kind, payload);
 	if (queue_add(&link->outgoing, (struct text){ (const char *)header, sizeof(header) }) ||
 	    queue_add(&link->outgoing, payload))
 		link->error = -ENOMEM;
 	link->spoke_ns = clock_now_ns();
 }
 
-void link_send_number(struct link *link, enum frame_kind kind, uint32_t number)
+void link_send_number(struct link *link, enum message_kind kind, uint32_t number)
 {
 	uint8_t bytes[sizeof(number)];
 
@@ -67,7 +67,7 @@ static bool may_retry(void)
 static void end_source(struct link *link)
 {
 	let_go(&link->source);
-	link_send(link, FRAME_DATA_END, text_of(""));
+	link_send(link, MESSAGE_DATA_END, text_of(""));
 }
 
 static void read_source(struct link *link)
@@ -78,7 +78,7 @@ static void read_source(struct link *link)
 	if (size > 0) {
 		link->in_flight += (size_t)size;
 		link->source_left -= link->source_left == SIZE_MAX ? 0 : (size_t)size;
-		link_send(link, FRAME_DATA, (struct text){ piece, (size_t)size });
+		link_send(link, MESSAGE_DATA, (struct text){ piece, (size_t)size });
 	} else if (!size || !may_retry()) {
 		end_source(link);
 	}
@@ -97,7 +97,7 @@ static void write_sink(struct link *link)
 		link->sink_error = errno == EPIPE ? 0 : -errno;
 		let_go(&link->sink);
 		queue_free(&link->for_sink);
-		link_send(link, FRAME_REFUSED, text_of(""));
+		link_send(link, MESSAGE_REFUSED, text_of(""));
 	}
 }
 
@@ -111,38 +111,38 @@ static void write_out(struct link *link)
 		queue_drop(&link->outgoing, size >= 0 ? (size_t)size : due.length);
 }
 
-static int take_frame(struct link *link, const struct frame *frame, struct problem *problem)
+static int handle_message(struct link *link, const struct message *message, struct problem *problem)
 {
-	switch (frame->kind) {
-	case FRAME_ALIVE:
+	switch (message->kind) {
+	case MESSAGE_ALIVE:
 		return 0;
-	case FRAME_DATA:
-		if (link->for_sink.length + frame->payload.length > LINK_WINDOW)
+	case MESSAGE_DATA:
+		if (link->for_sink.length + message->payload.length > LINK_WINDOW)
 			return problem_set(problem, -EPROTO,
 			                   "the other end of the link sent more than it may");
-		if (link->sink >= 0 && queue_add(&link->for_sink, frame->payload))
+		if (link->sink >= 0 && queue_add(&link->for_sink, message->payload))
 			link->error = -ENOMEM;
 		return 0;
-	case FRAME_DATA_END:
+	case MESSAGE_DATA_END:
 		link->data_has_ended = true;
 		return 0;
-	case FRAME_TAKEN:
-		link->in_flight -= MIN(frame->number, link->in_flight);
+	case MESSAGE_TAKEN:
+		link->in_flight -= MIN(message->number, link->in_flight);
 		return 0;
-	case FRAME_REFUSED:
+	case MESSAGE_REFUSED:
 		let_go(&link->source);
 		return 0;
 	default:
-		return link->take(link->owner, frame, problem);
+		return link->handle(link->owner, message, problem);
 	}
 }
 
 static int read_in(struct link *link, struct problem *problem)
 {
 	size_t room;
-	uint8_t *at = frames_room(&link->reader, &room);
+	uint8_t *at = message_reader_room(&link->reader, &room);
 	const ssize_t size = read(link->in, at, room);
-	struct frame frame;
+	struct message message;
 	int result;
 
 	if (size < 0 && may_retry())
@@ -151,8 +151,8 @@ static int read_in(struct link *link, struct problem *problem)
 		return problem_set(problem, -EPIPE, "the link was dropped");
 	link->reader.end += (size_t)size;
 	link->heard_ns = clock_now_ns();
-	while ((result = frames_next(&link->reader, &frame, problem)) > 0) {
-		result = take_frame(link, &frame, problem);
+	while ((result = message_reader_next(&link->reader, &message, problem)) > 0) {
+		result = handle_message(link, &message, problem);
 		if (result)
 			break;
 	}
@@ -166,13 +166,13 @@ static void do_chores(struct link *link)
 	if (link->data_has_ended && !link->for_sink.length)
 		let_go(&link->sink);
 	if (link->taken >= PIECE_SIZE) {
-		link_send_number(link, FRAME_TAKEN, (uint32_t)link->taken);
+		link_send_number(link, MESSAGE_TAKEN, (uint32_t)link->taken);
 		link->taken = 0;
 	}
 	/* Before the greeting, whatever logs us in might read it. */
 	if (!link->reader.awaits_greeting && !link->outgoing.length &&
 	    clock_now_ns() - link->spoke_ns >= HEARTBEAT_MS * NS_PER_MS)
-		link_send(link, FRAME_ALIVE, text_of(""));
+		link_send(link, MESSAGE_ALIVE, text_of(""));
 	write_out(link);
 }
 

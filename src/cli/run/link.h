@@ -1,9 +1,9 @@
-/* One end of the pipe of "earshot run --via". Beside its owner's frames, it copies a source here to the sink
- * at the other end, and that end's source to a sink here. Only a window of that data is ever on its way, so a
- * reader that stops holds up neither batches nor signals. Block SIGPIPE first. */
+/* One end of the pipe of "earshot run --via". Beside its owner's messages, it copies a source here to the
+ * sink at the other end, and that end's source to a sink here. Only a window of that data is ever on its way,
+ * so a reader that stops holds up neither batches nor signals. Block SIGPIPE first. */
 #pragma once
 
-#include "cli/run/frames.h"
+#include "cli/run/message.h"
 #include "cli/run/queue.h"
 
 #include <poll.h>
@@ -16,8 +16,8 @@ struct link {
 	bool is_patient;    /* silence does not count as a dropped link */
 	size_t source_left; /* the source ends after this much */
 
-	/* Takes a frame of a kind that the link leaves to its owner. Returns 0 or -errno. */
-	int (*take)(void *owner, const struct frame *frame, struct problem *problem);
+	/* Takes a message of a kind that the link leaves to its owner. Returns 0 or -errno. */
+	int (*handle)(void *owner, const struct message *message, struct problem *problem);
 	void *owner;
 
 	int error;      /* of queueing */
@@ -26,7 +26,7 @@ struct link {
 	size_t in_flight, taken;
 	int64_t heard_ns, spoke_ns;
 	struct queue outgoing, for_sink;
-	struct frame_reader reader;
+	struct message_reader reader;
 };
 
 /* Makes in and out non-blocking. The link is patient, and has neither source nor sink. */
@@ -34,8 +34,8 @@ void link_init(struct link *link, int in, int out);
 void link_close(struct link *link);
 
 /* These only queue. */
-void link_send(struct link *link, enum frame_kind kind, struct text payload);
-void link_send_number(struct link *link, enum frame_kind kind, uint32_t number);
+void link_send(struct link *link, enum message_kind kind, struct text payload);
+void link_send_number(struct link *link, enum message_kind kind, uint32_t number);
 
 /* Waits up to a second for anything to do, or for one of the owner's fds as poll() would, and does it.
  * Returns 0, -EPIPE if the other end has closed, or another -errno. */

@@ -31,7 +31,7 @@ int local_run_prepare(struct local_run *local)
 		report("%s", problem.text);
 		return EXIT_NOT_FOUND;
 	}
-	helper_reserve_standard_descriptors();
+	subprocess_reserve_standard_descriptors();
 	if (is_gone(local->pid))
 		return report_failure("there is no process %d", local->pid);
 	local->exit_watch = (int)syscall(SYS_pidfd_open, local->pid, 0);

@@ -1,6 +1,6 @@
 #include "cli/run/preloading.h"
 
-#include "cli/programs.h"
+#include "cli/common/programs.h"
 #include "cli/run/probe_choice.h"
 #include "config.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/report.h"
-#include "cli/programs.h"
+#include "cli/common/programs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -32,38 +32,39 @@ static int launch(struct probe_procs *procs, enum probe_id id, const struct prob
                   struct problem *problem)
 {
 	char program[PATH_MAX], pid[16], omissions[PROBE_LIST_SIZE];
-	const char *argv[ARGUMENTS_MAX] = { program, "--server", spec->server, "--ready-fd", HELPER_CHANNEL };
+	const char *argv[ARGUMENTS_MAX] = { program, "--server", spec->server, "--ready-fd",
+		                            SUBPROCESS_CHANNEL };
 	const char **end = argv + 5;
-	const struct helper_spec helper = { .argv = argv,
-		                            .output = spec->stream,
-		                            .messages = spec->messages };
+	const struct subprocess_spec subprocess = { .argv = argv,
+		                                    .output = spec->stream,
+		                                    .messages = spec->messages };
 	const int error = probe_procs_find(id, program, problem);
 
 	snprintf(pid, sizeof(pid), "%d", spec->pid);
 	if (*probe_choice_omissions(id, procs->attached, omissions))
-		end = helper_add_option(end, "--omit", omissions);
+		end = subprocess_add_option(end, "--omit", omissions);
 	if (id == PROBE_NET) {
 		*end = spec->net_filter;
 	} else {
-		end = helper_add_option(end, "--pid", pid);
-		end = helper_add_option(end, "--source", spec->source);
+		end = subprocess_add_option(end, "--pid", pid);
+		end = subprocess_add_option(end, "--source", spec->source);
 		*end = id == PROBE_PROC && spec->is_held ? "--since-start" : NULL;
 	}
-	return error ? error : helper_start(&procs->probe[id], &helper, problem);
+	return error ? error : subprocess_start(&procs->probe[id], &subprocess, problem);
 }
 
 /* A probe that exits with a failure has given the cause and the remedy itself. */
-static bool becomes_ready(struct helper *probe, const char *name, int64_t until_ns)
+static bool becomes_ready(struct subprocess *probe, const char *name, int64_t until_ns)
 {
 	char line[16];
-	const int error = helper_read_line(probe, line, sizeof(line), until_ns);
+	const int error = subprocess_read_line(probe, line, sizeof(line), until_ns);
 
 	if (!error)
 		return true;
 	if (error == -ETIMEDOUT)
 		kill(probe->pid, SIGKILL);
 
-	const int status = helper_stop(probe);
+	const int status = subprocess_stop(probe);
 
 	if (error == -ETIMEDOUT)
 		report("earshot-%s did not attach within %d s: run it alone to see why", name, PATIENCE_S);
@@ -99,7 +100,7 @@ static void stop_set(struct probe_procs *procs, unsigned set)
 			kill(procs->probe[id].pid, SIGTERM);
 	for (enum probe_id id = 0; id < N_PROBES; id++)
 		if (set & PROBE_BIT(id))
-			helper_stop(&procs->probe[id]);
+			subprocess_stop(&procs->probe[id]);
 }
 
 /* Those that are leaving a type to a probe that did not come. */

@@ -1,7 +1,7 @@
 /* The probe programs that watch one process for us. */
 #pragma once
 
-#include "cli/helper.h"
+#include "cli/common/subprocess.h"
 #include "cli/run/probe_choice.h"
 
 struct probe_procs_spec {
@@ -16,7 +16,7 @@ struct probe_procs_spec {
 
 struct probe_procs {
 	unsigned attached; /* a set of probes */
-	struct helper probe[N_PROBES];
+	struct subprocess probe[N_PROBES];
 };
 
 /* Returns 0, or -ENOENT with the remedy. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/signals.h"
-#include "cli/helper.h"
-#include "cli/programs.h"
+#include "cli/common/programs.h"
+#include "cli/common/subprocess.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -129,7 +129,7 @@ int target_prepare(struct target *target, const char *server, struct problem *pr
 		return cannot_run(target, error, problem);
 	}
 	target->gate = ends[0];
-	witness_start(&target->witness);
+	group_signal_start(&target->group_signal);
 	let_go_of_inherited_descriptors();
 	return 0;
 }
@@ -188,7 +188,7 @@ static void pass_on(const struct target *target, const siginfo_t *info)
 
 	if (info->si_signo == SIGCHLD && !is_from_a_process)
 		return;
-	if (witness_saw(&target->witness, info->si_signo)) {
+	if (group_signal_arrived(&target->group_signal, info->si_signo)) {
 		/* Had it led the job in our place, making a group of its own would have changed nothing. */
 		if (getpgrp() == getpid() && getpgid(target->pid) == target->pid)
 			kill(-target->pid, info->si_signo);
@@ -217,7 +217,7 @@ void target_wait(struct target *target)
 			stop_if_it_has(target);
 	}
 	target->end_ns = clock_now_ns();
-	witness_stop(&target->witness);
+	group_signal_stop(&target->group_signal);
 }
 
 int target_reap(struct target *target)

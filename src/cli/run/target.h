@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/problem.h"
-#include "cli/run/witness.h"
+#include "cli/run/group_signal.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -16,7 +16,7 @@ struct target {
 	bool ignores_children; /* SIGCHLD was ignored when we started */
 	pid_t pid;
 	int gate; /* holds it back from exec, then brings the reason if that fails */
-	struct witness witness;
+	struct group_signal group_signal;
 	int64_t start_ns, end_ns;
 };
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/report.h"
 #include "base/signals.h"
-#include "cli/helper.h"
+#include "cli/common/subprocess.h"
 #include "cli/run/link.h"
 #include "cli/run/target.h"
 #include "cli/run/via_transport.h"
@@ -29,22 +29,23 @@ struct via {
 	int status; /* a wait status */
 };
 
-static int take_frame(void *owner, const struct frame *frame, struct problem *problem)
+static int handle_message(void *owner, const struct message *message, struct problem *problem)
 {
 	struct via *via = owner;
 
-	if (frame->kind == FRAME_DATAGRAM && via->outlet.fd >= 0 &&
-	    frame->payload.length <= WIRE_DATAGRAM_MAX) {
-		memcpy(via->outlet.datagram, frame->payload.bytes, frame->payload.length);
-		outlet_send(&via->outlet, frame->payload.length);
+	if (message->kind == MESSAGE_DATAGRAM && via->outlet.fd >= 0 &&
+	    message->payload.length <= WIRE_DATAGRAM_MAX) {
+		memcpy(via->outlet.datagram, message->payload.bytes, message->payload.length);
+		outlet_send(&via->outlet, message->payload.length);
 		via->has_heard = true;
 		return 0;
 	}
-	if (frame->kind != FRAME_EXIT || frame->number >= FRAME_EXIT_SIGNALLED + NSIG)
+	if (message->kind != MESSAGE_EXIT || message->number >= MESSAGE_EXIT_SIGNALLED + NSIG)
 		return problem_set(problem, -EPROTO, "the far earshot spoke out of turn");
 	via->has_ended = true;
-	via->status = frame->number < FRAME_EXIT_SIGNALLED ? W_EXITCODE((int)frame->number, 0)
-	                                                   : (int)frame->number - FRAME_EXIT_SIGNALLED;
+	via->status = message->number < MESSAGE_EXIT_SIGNALLED
+	                      ? W_EXITCODE((int)message->number, 0)
+	                      : (int)message->number - MESSAGE_EXIT_SIGNALLED;
 	return 0;
 }
 
@@ -83,7 +84,7 @@ static int await_greeting(struct via *via, struct problem *problem)
 
 static void report_banner(const struct via *via)
 {
-	const struct text line = frames_banner(&via->link.reader);
+	const struct text line = message_reader_banner(&via->link.reader);
 	char shown[TEXT_ESCAPED_SIZE(sizeof(via->link.reader.banner))];
 
 	if (via->link.reader.banner_size)
@@ -113,9 +114,9 @@ static void explain_early_end(int status, struct problem *problem)
 static void send_word(struct link *link, const char *word)
 {
 	for (size_t left = strlen(word) + 1; left;) {
-		const struct text piece = { word, MIN(left, FRAME_PAYLOAD_MAX) };
+		const struct text piece = { word, MIN(left, MESSAGE_PAYLOAD_MAX) };
 
-		link_send(link, FRAME_ARGUMENTS, piece);
+		link_send(link, MESSAGE_ARGUMENTS, piece);
 		word += piece.length;
 		left -= piece.length;
 	}
@@ -134,7 +135,7 @@ static int take_over(int fd)
 	return copy;
 }
 
-static void start_far_run(struct via *via)
+static void start_remote_run(struct via *via)
 {
 	const struct via_request *request = via->request;
 
@@ -147,7 +148,7 @@ static void start_far_run(struct via *via)
 		via->link.source = take_over(STDIN_FILENO);
 		via->link.sink = take_over(STDOUT_FILENO);
 	}
-	link_send(&via->link, FRAME_START, text_of(""));
+	link_send(&via->link, MESSAGE_START, text_of(""));
 	via->link.is_patient = false;
 }
 
@@ -156,18 +157,18 @@ static int relay(struct via *via, struct problem *problem)
 	bool is_due_to_stop = false;
 	int error = 0;
 
-	start_far_run(via);
+	start_remote_run(via);
 	while (!error && !via->has_ended) {
 		error = link_turn(&via->link, &via->signals, 1, problem);
 		if (is_due_to_stop && !via->link.outgoing.length) {
 			signals_suffer(SIGTSTP);
-			link_send_number(&via->link, FRAME_SIGNAL, SIGCONT);
+			link_send_number(&via->link, MESSAGE_SIGNAL, SIGCONT);
 			via->link.heard_ns = clock_now_ns();
 			is_due_to_stop = false;
 		}
 		for (int number; via->signals.revents && (number = signals_take(via->signals.fd));) {
 			if (number != SIGCHLD && number != SIGCONT)
-				link_send_number(&via->link, FRAME_SIGNAL, (uint32_t)number);
+				link_send_number(&via->link, MESSAGE_SIGNAL, (uint32_t)number);
 			is_due_to_stop |= number == SIGTSTP;
 		}
 	}
@@ -249,7 +250,7 @@ int via_run(struct session *session, const struct via_request *request)
 	struct problem problem;
 	sigset_t unwanted;
 
-	helper_reserve_standard_descriptors();
+	subprocess_reserve_standard_descriptors();
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&unwanted);
 	sigaddset(&unwanted, SIGPIPE);
@@ -267,7 +268,7 @@ int via_run(struct session *session, const struct via_request *request)
 	} else {
 		link_init(&via.link, via.transport.from, via.transport.to);
 		via.link.reader.awaits_greeting = true;
-		via.link.take = take_frame;
+		via.link.handle = handle_message;
 		via.link.owner = &via;
 		connect_and_hear(&via, session);
 		link_close(&via.link);

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/report.h"
 #include "base/signals.h"
-#include "cli/helper.h"
-#include "cli/run/far.h"
+#include "cli/common/subprocess.h"
+#include "cli/run/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +34,7 @@ static _Noreturn void become_transport(const char *command, int input, int outpu
 	signals_unblock_all();
 	dup2(input, STDIN_FILENO);
 	dup2(output, STDOUT_FILENO);
-	if (asprintf(&script, "%s%s earshot run --" FAR_OPTION, command,
+	if (asprintf(&script, "%s%s earshot run --" REMOTE_OPTION, command,
 	             lacks_kubectl_dashes(command) ? " --" : "") >= 0)
 		execl("/bin/sh", "sh", "-c", script, (char *)NULL);
 	_exit(report_failure("cannot run /bin/sh: %s", strerror(errno)));

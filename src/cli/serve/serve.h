@@ -1,7 +1,7 @@
 /* The steps of "earshot serve", on its own and in a session. */
 #pragma once
 
-#include "cli/preset_options.h"
+#include "cli/common/preset_options.h"
 #include "server/server.h"
 
 /* The indices of serve_usage's options. */

@@ -2,7 +2,7 @@
 #include "cli/session/session.h"
 
 #include "base/report.h"
-#include "cli/helper.h"
+#include "cli/common/subprocess.h"
 #include "lib/outlet.h"
 #include "net/address_option.h"
 
@@ -21,7 +21,7 @@ int session_open(struct session *session)
 	struct endpoint endpoint;
 	struct problem problem;
 
-	helper_reserve_standard_descriptors();
+	subprocess_reserve_standard_descriptors();
 	session->events = outlet_choose_server(session->events);
 	if (outlet_find_server(&endpoint, session->events, &problem))
 		return report_failure("%s", problem.text);

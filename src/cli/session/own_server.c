@@ -1,7 +1,7 @@
 #include "cli/session/own_server.h"
 
 #include "base/clock.h"
-#include "cli/programs.h"
+#include "cli/common/programs.h"
 #include "cli/session/private_jack.h"
 
 #include <errno.h>
@@ -25,22 +25,22 @@ static int spawn(struct own_server *server, const struct attempt *attempt, struc
 	const struct preset_options *mix = &attempt->spec->mix;
 	char self[PATH_MAX];
 	const char *argv[2 * (OPTIONS_MAX + COUNT_OF(mix->map))] = { self, "serve", "--quiet" };
-	const char **end = helper_add_option(argv + 3, "--control-fd", HELPER_CHANNEL);
-	const struct helper_spec spec = { .argv = argv,
-		                          .variable = attempt->variable,
-		                          .ends_with_channel = true };
+	const char **end = subprocess_add_option(argv + 3, "--control-fd", SUBPROCESS_CHANNEL);
+	const struct subprocess_spec spec = { .argv = argv,
+		                              .variable = attempt->variable,
+		                              .ends_with_channel = true };
 	const int error = programs_find_self(self, problem);
 
-	end = helper_add_option(end, "--listen", attempt->events);
-	end = helper_add_option(end, "--osc", attempt->osc);
-	end = helper_add_option(end, "-o", *server->wav ? server->wav : NULL);
-	end = helper_add_option(end, "--record", attempt->spec->recording);
+	end = subprocess_add_option(end, "--listen", attempt->events);
+	end = subprocess_add_option(end, "--osc", attempt->osc);
+	end = subprocess_add_option(end, "-o", *server->wav ? server->wav : NULL);
+	end = subprocess_add_option(end, "--record", attempt->spec->recording);
 	if (attempt->spec->replaces_recording)
 		*end++ = "--force";
-	end = helper_add_option(end, "--preset", mix->name);
+	end = subprocess_add_option(end, "--preset", mix->name);
 	for (size_t i = 0; i < mix->n_maps; i++)
-		end = helper_add_option(end, "--map", mix->map[i]);
-	return error ? error : helper_start(&server->serve, &spec, problem);
+		end = subprocess_add_option(end, "--map", mix->map[i]);
+	return error ? error : subprocess_start(&server->serve, &spec, problem);
 }
 
 /* The answer is "ready EVENTS OSC" or "failed CAUSE MESSAGE". */
@@ -48,8 +48,8 @@ static int read_answer(struct own_server *server, struct problem *problem)
 {
 	char line[sizeof(problem->text)];
 	char *rest = line;
-	const int error = helper_read_line(&server->serve, line, sizeof(line),
-	                                   clock_now_ns() + SERVE_PATIENCE_S * NS_PER_S);
+	const int error = subprocess_read_line(&server->serve, line, sizeof(line),
+	                                       clock_now_ns() + SERVE_PATIENCE_S * NS_PER_S);
 	const char *verdict = strsep(&rest, " ");
 	const char *word = strsep(&rest, " ");
 
@@ -85,7 +85,7 @@ static int serve(struct own_server *server, const struct own_server_spec *spec, 
 		if (!error)
 			error = read_answer(server, problem);
 		if (error)
-			helper_stop(&server->serve);
+			subprocess_stop(&server->serve);
 	}
 	return error;
 }
@@ -108,7 +108,7 @@ static int serve_on_device(struct own_server *server, const struct own_server_sp
 		error = serve(server, spec, variable, problem);
 	}
 	if (error)
-		helper_stop(&server->jackd);
+		subprocess_stop(&server->jackd);
 	return error;
 }
 
@@ -184,9 +184,9 @@ int own_server_start(struct own_server *server, const struct own_server_spec *sp
 
 int own_server_stop(struct own_server *server, struct problem *problem)
 {
-	const int status = helper_stop(&server->serve);
+	const int status = subprocess_stop(&server->serve);
 
-	helper_stop(&server->jackd);
+	subprocess_stop(&server->jackd);
 	if (WIFSIGNALED(status))
 		return problem_set(problem, -EIO, "the server was ended by a signal (%s)",
 		                   strsignal(WTERMSIG(status)));

@@ -1,8 +1,8 @@
 /* An "earshot serve" that lasts as long as this process needs it, and plays through whatever there is. */
 #pragma once
 
-#include "cli/helper.h"
-#include "cli/preset_options.h"
+#include "cli/common/preset_options.h"
+#include "cli/common/subprocess.h"
 #include "net/address.h"
 
 #include <limits.h>
@@ -18,7 +18,7 @@ struct own_server_spec {
 };
 
 struct own_server {
-	struct helper serve, jackd;
+	struct subprocess serve, jackd;
 	char events[ADDRESS_TEXT_SIZE], osc[ADDRESS_TEXT_SIZE]; /* where it listens */
 	char wav[PATH_MAX];                                     /* empty if it plays aloud */
 	bool wav_is_unasked;

@@ -48,7 +48,7 @@ static bool may_run_in_real_time(void)
 	return !getrlimit(RLIMIT_RTPRIO, &limit) && limit.rlim_cur >= JACKD_PRIORITY;
 }
 
-int private_jack_start(struct helper *jackd, const char *device, struct problem *problem)
+int private_jack_start(struct subprocess *jackd, const char *device, struct problem *problem)
 {
 	/* Without a session bus, jackd would give up on reserving the card. */
 	const char *reservation = getenv("DBUS_SESSION_BUS_ADDRESS") ? NULL : "JACK_NO_AUDIO_RESERVATION=1";
@@ -61,7 +61,7 @@ int private_jack_start(struct helper *jackd, const char *device, struct problem 
 		"1024",  "-n",     "3",     NULL,
 	};
 
-	return helper_start(jackd,
-	                    &(struct helper_spec){ .argv = argv, .variable = reservation, .is_mute = true },
-	                    problem);
+	return subprocess_start(
+		jackd, &(struct subprocess_spec){ .argv = argv, .variable = reservation, .is_mute = true },
+		problem);
 }

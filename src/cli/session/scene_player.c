@@ -1,7 +1,7 @@
 #include "cli/session/scene_player.h"
 
 #include "base/report.h"
-#include "cli/programs.h"
+#include "cli/common/programs.h"
 #include "cli/run/target.h"
 
 int scene_player_play(struct session *session, const char *name, const char *seconds)

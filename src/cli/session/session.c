@@ -1,7 +1,7 @@
 #include "cli/session/session.h"
 
 #include "base/report.h"
-#include "cli/preset_options.h"
+#include "cli/common/preset_options.h"
 #include "net/address_option.h"
 
 #include <errno.h>
@@ -103,7 +103,7 @@ static int use_given_server(struct session *session, const char *events, const c
 	if (is_absent)
 		report("nothing listens at %s (%s) yet: start \"earshot serve\" there", events, given_by);
 	else if (session->osc)
-		summary_begin(&session->summary, session->osc);
+		exit_stats_begin(&session->exit_stats, session->osc);
 	return EXIT_DONE;
 }
 
@@ -113,7 +113,7 @@ static bool find_server(struct session *session)
 	bool is_absent;
 
 	return !locate(session, "localhost", &is_absent, &problem) && !is_absent &&
-	       summary_begin(&session->summary, session->osc);
+	       exit_stats_begin(&session->exit_stats, session->osc);
 }
 
 static int start_server(struct session *session)
@@ -130,7 +130,7 @@ static int start_server(struct session *session)
 		return report_failure("%s", problem.text);
 	session->events = session->own.events;
 	session->osc = session->own.osc;
-	summary_begin(&session->summary, session->osc);
+	exit_stats_begin(&session->exit_stats, session->osc);
 	if (session->own.wav_is_unasked)
 		report("no sound device works here, so the sound goes to %s", session->own.wav);
 	return EXIT_DONE;
@@ -140,7 +140,7 @@ int session_open(struct session *session)
 {
 	const char *variable = getenv("EARSHOT_SERVER");
 
-	helper_reserve_standard_descriptors();
+	subprocess_reserve_standard_descriptors();
 	if (session->events)
 		return use_given_server(session, session->events, "--server");
 	if (needs_own_server(session))
@@ -154,7 +154,7 @@ int session_close(struct session *session)
 {
 	struct problem problem;
 
-	summary_end(&session->summary);
+	exit_stats_end(&session->exit_stats);
 	if (!session->own.serve.pid) {
 		report("the events went to the server at %s", session->events);
 		return EXIT_DONE;
@@ -175,7 +175,7 @@ void session_abandon(struct session *session)
 {
 	struct problem problem;
 
-	summary_free(&session->summary);
+	exit_stats_free(&session->exit_stats);
 	own_server_stop(&session->own, &problem);
 	if (session->own.wav_is_unasked)
 		unlink(session->own.wav);

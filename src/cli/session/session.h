@@ -6,8 +6,8 @@
 #include "config.h"
 
 #ifdef HAVE_SERVER
+#include "cli/session/exit_stats.h"
 #include "cli/session/own_server.h"
-#include "cli/session/summary.h"
 #endif
 
 /* A subcommand's table of options starts with these. */
@@ -40,7 +40,7 @@ struct session {
 	struct own_server_spec wanted;
 	struct own_server own;
 	char implied_osc[ADDRESS_TEXT_SIZE];
-	struct summary summary;
+	struct exit_stats exit_stats;
 #endif
 };
 
@@ -51,5 +51,5 @@ void session_take_option(struct session *session, const struct options *options,
 int session_open(struct session *session);
 int session_close(struct session *session);
 
-/* Closes a session in which nothing ran: no summary, and no file that was not asked for. */
+/* Closes a session in which nothing ran: no figures, and no file that was not asked for. */
 void session_abandon(struct session *session);

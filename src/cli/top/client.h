@@ -26,7 +26,7 @@ struct top_view {
 
 enum top_verb { TOP_MUTE, TOP_SOLO, TOP_RESTORE, TOP_REMAP, TOP_SAVE };
 
-struct top_order {
+struct top_action {
 	enum top_verb verb;
 	struct kept_text type, source;
 	char argument[TOP_FILTER_MAX + 1];
@@ -37,7 +37,7 @@ int top_fetch(struct top_view *view, struct osc_client *client, const char *filt
               struct problem *problem);
 
 /* The outcome is put in words either way. */
-int top_obey(const struct top_order *order, struct osc_client *client, struct problem *outcome);
+int top_apply(const struct top_action *action, struct osc_client *client, struct problem *outcome);
 
 /* Its row, or n_cogs. */
 size_t top_find(const struct top_view *view, const struct kept_text *type, const struct kept_text *source);

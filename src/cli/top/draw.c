@@ -17,7 +17,7 @@ struct columns {
 /* With their heading. They get a third of the screen, and what the cogs leave. */
 static int surprise_lines(const struct top *top)
 {
-	const struct top_view *view = &top->news.view;
+	const struct top_view *view = &top->update.view;
 	const int room = LINES - FIRST_COG_LINE - 1;
 	const int wanted = 1 + 2 * (int)view->what.length;
 	const int spare = room - (int)view->n_matching - 1;
@@ -49,7 +49,7 @@ static void draw_status(const struct top *top)
 {
 	static const enum counter shown[] = { COUNT_LOST,  COUNT_DROPPED, COUNT_LATE,
 		                              COUNT_XRUNS, COUNT_THINNED, COUNT_OVERRUNS };
-	const struct top_view *view = &top->news.view;
+	const struct top_view *view = &top->update.view;
 	char figure[FIGURE_SIZE];
 	int x = screen_print(0, 0, view->load > 0.7 ? A_BOLD | screen_ink(INK_ALARM) : A_NORMAL,
 	                     "load %.0f%%", 100 * view->load);
@@ -182,7 +182,7 @@ static void draw_cog(int y, const struct columns *columns, const struct top_cog 
 
 static void draw_cogs(struct top *top)
 {
-	const struct top_view *view = &top->news.view;
+	const struct top_view *view = &top->update.view;
 	const struct columns columns = lay_out(view);
 	const size_t length = top_page_length(top);
 
@@ -221,7 +221,7 @@ static int draw_surprise(int y, int end_y, const struct what_row *row)
 
 static void draw_surprises(const struct top *top)
 {
-	const struct what *what = &top->news.view.what;
+	const struct what *what = &top->update.view.what;
 	const int end_y = LINES - 1;
 	int y = end_y - surprise_lines(top);
 
@@ -240,9 +240,9 @@ static void draw_prompt(const struct top *top, int y)
 	static const char *const questions[] = { [PROMPT_FILTER] = "filter:",
 		                                 [PROMPT_EFFECT] = "effect (Tab):",
 		                                 [PROMPT_SAVE] = "save preset as:" };
-	const struct top_view *view = &top->news.view;
+	const struct top_view *view = &top->update.view;
 	int x = screen_print(y, 0, A_BOLD, "%s ", questions[top->prompt]);
-	struct text typed = text_of(top->order.argument);
+	struct text typed = text_of(top->action.argument);
 
 	while (typed.length && x + screen_width(typed) >= COLS) {
 		const size_t size = MAX(text_character_length(typed), 1);
@@ -259,15 +259,15 @@ static void draw_keys(const struct top *top, int y)
 {
 	static const char *const keys[] = { "q quit", "s solo",     "m mute", "r remap", "/ filter",
 		                            "w save", "u hear all", "j down", "k up" };
-	const struct top_news *news = &top->news;
+	const struct top_update *update = &top->update;
 
 	move(y, 0);
 	clrtoeol();
 	if (top->prompt) {
 		draw_prompt(top, y);
-	} else if (news->outcome_ns && clock_now_ns() - news->outcome_ns < OUTCOME_NS) {
-		screen_print(y, 0, A_BOLD | screen_ink(news->has_failed ? INK_ALARM : INK_CALM), "%s",
-		             news->outcome.text);
+	} else if (update->outcome_ns && clock_now_ns() - update->outcome_ns < OUTCOME_NS) {
+		screen_print(y, 0, A_BOLD | screen_ink(update->has_failed ? INK_ALARM : INK_CALM), "%s",
+		             update->outcome.text);
 	} else {
 		for (int i = 0, x = 0; i < (int)COUNT_OF(keys) && x + (int)strlen(keys[i]) <= COLS; i++) {
 			x = screen_print(y, x, A_BOLD, "%c", keys[i][0]);
@@ -279,13 +279,13 @@ static void draw_keys(const struct top *top, int y)
 void top_draw(struct top *top)
 {
 	erase();
-	if (top->news.is_connected) {
+	if (top->update.is_connected) {
 		draw_status(top);
 		draw_cogs(top);
 		draw_surprises(top);
 	} else {
 		screen_print(0, 0, A_BOLD | screen_ink(INK_ALARM), "Waiting for %s", top->server);
-		screen_print(1, 0, A_NORMAL, "%s", top->news.absence.text);
+		screen_print(1, 0, A_NORMAL, "%s", top->update.absence.text);
 	}
 	if (LINES > FIRST_COG_LINE + 1 || top->prompt)
 		draw_keys(top, LINES - 1);

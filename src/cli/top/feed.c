@@ -8,7 +8,7 @@
 #define REFRESH_NS (NS_PER_S / 2)
 #define FINISH_NS (NS_PER_S / 2)
 
-enum { ORDERS_MAX = 32 };
+enum { ACTIONS_MAX = 32 };
 
 static struct {
 	struct osc_client client; /* the thread's */
@@ -16,20 +16,20 @@ static struct {
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
-	struct top_news news;
-	bool has_news, is_wanted_now;
+	struct top_update update;
+	bool has_update, is_wanted_now;
 	char filter[TOP_FILTER_MAX + 1];
 	size_t n_wanted;
 	size_t n_ordered, n_obeyed;
-	struct top_order order[ORDERS_MAX];
+	struct top_action action[ACTIONS_MAX];
 } feed = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
 
 /* These four are called with the lock, and the last three let go of it while they wait. */
 static void tell_outcome(int error, const char *text)
 {
-	feed.news.has_failed = problem_set(&feed.news.outcome, error, "%s", text) != 0;
-	feed.news.outcome_ns = clock_now_ns();
-	feed.has_news = true;
+	feed.update.has_failed = problem_set(&feed.update.outcome, error, "%s", text) != 0;
+	feed.update.outcome_ns = clock_now_ns();
+	feed.has_update = true;
 }
 
 static bool await_change(int64_t until_ns)
@@ -41,12 +41,12 @@ static bool await_change(int64_t until_ns)
 
 static void obey_next(void)
 {
-	const struct top_order order = feed.order[feed.n_obeyed % ORDERS_MAX];
+	const struct top_action action = feed.action[feed.n_obeyed % ACTIONS_MAX];
 	struct problem outcome;
 
 	pthread_mutex_unlock(&feed.lock);
 
-	const int error = top_obey(&order, &feed.client, &outcome);
+	const int error = top_apply(&action, &feed.client, &outcome);
 
 	pthread_mutex_lock(&feed.lock);
 	/* What was meant for one server must not surprise the next. */
@@ -68,13 +68,13 @@ static void refresh(void)
 	const int error = top_fetch(&feed.fetched, &feed.client, filter, n_wanted, &problem);
 
 	pthread_mutex_lock(&feed.lock);
-	feed.news.is_connected = !error;
-	feed.has_news = true;
+	feed.update.is_connected = !error;
+	feed.has_update = true;
 	if (!error) {
-		feed.news.view = feed.fetched;
+		feed.update.view = feed.fetched;
 		return;
 	}
-	feed.news.absence = problem;
+	feed.update.absence = problem;
 	if (feed.n_obeyed < feed.n_ordered)
 		tell_outcome(error, "not done: the server is away");
 	feed.n_obeyed = feed.n_ordered;
@@ -113,17 +113,17 @@ int top_feed_start(const struct address *osc, struct problem *problem)
 	return 0;
 }
 
-bool top_feed_read(struct top_news *news)
+bool top_feed_read(struct top_update *update)
 {
 	pthread_mutex_lock(&feed.lock);
 
-	const bool has_news = feed.has_news;
+	const bool has_update = feed.has_update;
 
-	if (has_news)
-		*news = feed.news;
-	feed.has_news = false;
+	if (has_update)
+		*update = feed.update;
+	feed.has_update = false;
 	pthread_mutex_unlock(&feed.lock);
-	return has_news;
+	return has_update;
 }
 
 void top_feed_want(const char *filter, size_t n_cogs)
@@ -138,15 +138,15 @@ void top_feed_want(const char *filter, size_t n_cogs)
 	pthread_mutex_unlock(&feed.lock);
 }
 
-void top_feed_order(const struct top_order *order)
+void top_feed_action(const struct top_action *action)
 {
 	pthread_mutex_lock(&feed.lock);
-	if (!feed.news.is_connected) {
+	if (!feed.update.is_connected) {
 		tell_outcome(-ECONNREFUSED, "not done: the server is away");
-	} else if (feed.n_ordered - feed.n_obeyed == ORDERS_MAX) {
+	} else if (feed.n_ordered - feed.n_obeyed == ACTIONS_MAX) {
 		tell_outcome(-EBUSY, "not done: the server has yet to answer earlier keys");
 	} else {
-		feed.order[feed.n_ordered++ % ORDERS_MAX] = *order;
+		feed.action[feed.n_ordered++ % ACTIONS_MAX] = *action;
 		feed.is_wanted_now = true;
 		pthread_cond_broadcast(&feed.changed);
 	}

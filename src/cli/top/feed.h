@@ -3,10 +3,10 @@
 
 #include "cli/top/client.h"
 
-struct top_news {
+struct top_update {
 	bool is_connected;
 	struct problem absence; /* why not */
-	struct problem outcome; /* of the last order */
+	struct problem outcome; /* of the last action */
 	int64_t outcome_ns;
 	bool has_failed;
 	struct top_view view;
@@ -15,11 +15,11 @@ struct top_news {
 /* There is one feed, and it lasts until the process ends. Returns 0 or -errno. */
 int top_feed_start(const struct address *osc, struct problem *problem);
 
-/* Copies the news, and returns true, if there is any. */
-bool top_feed_read(struct top_news *news);
+/* Copies the update, and returns true, if there is any. */
+bool top_feed_read(struct top_update *update);
 
 void top_feed_want(const char *filter, size_t n_cogs);
-void top_feed_order(const struct top_order *order);
+void top_feed_action(const struct top_action *action);
 
-/* Gives the orders that are waiting a moment to go out. */
+/* Gives the actions that are waiting a moment to go out. */
 void top_feed_finish(void);

@@ -9,7 +9,7 @@ enum { ESCAPE = 0x1b, DELETE = 0x7f, CONTROL_L = 'L' - '@', CONTROL_U = 'U' - '@
 
 static void select_by(struct top *top, long n_rows)
 {
-	const long last = (long)MAX(top->news.view.n_cogs, 1) - 1;
+	const long last = (long)MAX(top->update.view.n_cogs, 1) - 1;
 
 	top->selected = (size_t)CLAMP((long)top->selected + n_rows, 0, last);
 	top->follows_cog = true;
@@ -28,14 +28,14 @@ static void navigate(struct top *top, wint_t key)
 	top->seeks_end = key == KEY_END;
 }
 
-/* Starts an order about the selected cog, if there is one. */
+/* Starts an action about the selected cog, if there is one. */
 static bool aim(struct top *top, enum top_verb verb)
 {
-	const struct top_cog *cog = &top->news.view.cog[top->selected];
+	const struct top_cog *cog = &top->update.view.cog[top->selected];
 
-	if (top->selected >= top->news.view.n_cogs)
+	if (top->selected >= top->update.view.n_cogs)
 		return false;
-	top->order = (struct top_order){ .verb = verb, .type = cog->type, .source = cog->source };
+	top->action = (struct top_action){ .verb = verb, .type = cog->type, .source = cog->source };
 	top->follows_cog = true;
 	return true;
 }
@@ -53,21 +53,21 @@ static void command(struct top *top, wint_t key)
 	case 'm':
 	case 's':
 		if (aim(top, key == 'm' ? TOP_MUTE : TOP_SOLO))
-			top_feed_order(&top->order);
+			top_feed_action(&top->action);
 		break;
 	case 'u':
-		top_feed_order(&(struct top_order){ .verb = TOP_RESTORE });
+		top_feed_action(&(struct top_action){ .verb = TOP_RESTORE });
 		break;
 	case 'r':
 		top->prompt = aim(top, TOP_REMAP) ? PROMPT_EFFECT : PROMPT_NONE;
 		break;
 	case 'w':
-		top->order = (struct top_order){ .verb = TOP_SAVE };
+		top->action = (struct top_action){ .verb = TOP_SAVE };
 		top->prompt = PROMPT_SAVE;
 		break;
 	case '/':
 		top->prompt = PROMPT_FILTER;
-		top->order.argument[0] = top->filter[0] = '\0';
+		top->action.argument[0] = top->filter[0] = '\0';
 		break;
 	case ESCAPE:
 		top->filter[0] = '\0';
@@ -109,16 +109,16 @@ static void edit(char typed[TOP_FILTER_MAX + 1], wint_t key)
 
 static void answer(struct top *top, wint_t key)
 {
-	char *typed = top->order.argument;
+	char *typed = top->action.argument;
 
 	if (key == '\t' && top->prompt == PROMPT_EFFECT)
-		offer_effect(&top->news.view, typed);
+		offer_effect(&top->update.view, typed);
 	else
 		edit(typed, key);
 	if (top->prompt == PROMPT_FILTER)
 		memcpy(top->filter, typed, sizeof(top->filter));
 	else if (key == '\n' && *typed)
-		top_feed_order(&top->order);
+		top_feed_action(&top->action);
 	if (key == '\n' || key == ESCAPE)
 		top->prompt = PROMPT_NONE;
 }

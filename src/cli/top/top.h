@@ -9,13 +9,13 @@ enum top_prompt { PROMPT_NONE, PROMPT_FILTER, PROMPT_EFFECT, PROMPT_SAVE };
 
 struct top {
 	const char *server; /* as it was given */
-	struct top_news news;
+	struct top_update update;
 	size_t selected, first_shown;
 	bool follows_cog; /* until a key chooses one, the selection rests on the first row */
 	bool seeks_end;   /* the last rows have yet to be fetched */
 	char filter[TOP_FILTER_MAX + 1];
 	enum top_prompt prompt;
-	struct top_order order; /* its argument is what has been typed */
+	struct top_action action; /* its argument is what has been typed */
 	bool is_done;
 };
 

@@ -2,7 +2,7 @@
 
 #include "score/csv/plain_row.h"
 #include "score/csv/text_input.h"
-#include "score/split.h"
+#include "wire/run_split.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ struct csv {
 	char separator;
 	struct columns columns;
 	struct plain_layout layout; /* has no width until a row has been read under these columns */
-	struct csv_summary summary;
+	struct csv_totals totals;
 	enum time_base base;
 	unsigned marks;
 	size_t unclear_line[MARK_COMMA + 1]; /* by mark: the first time where it might separate thousands */
@@ -82,22 +82,23 @@ static bool is_comment(const struct csv *csv)
 
 /* Why the file has no start so far. A line of several cells may be a broken row, and so is no title
  * unless a header follows. */
-struct doubt {
+struct rejection {
 	size_t line;
 	bool is_header;
 	struct problem problem;
 };
 
-static void raise_doubt(struct doubt *doubt, size_t line, bool is_header, const struct problem *problem)
+static void note_rejection(struct rejection *rejection, size_t line, bool is_header,
+                           const struct problem *problem)
 {
-	if (!doubt->line || (is_header && !doubt->is_header))
-		*doubt = (struct doubt){ line, is_header, *problem };
+	if (!rejection->line || (is_header && !rejection->is_header))
+		*rejection = (struct rejection){ line, is_header, *problem };
 }
 
 /* Returns 1 if the line is a header or a first row, 0 if it is neither, or -E2BIG. */
-static int try_start(struct csv *csv, struct doubt *doubt, struct problem *problem)
+static int try_start(struct csv *csv, struct rejection *rejection, struct problem *problem)
 {
-	struct doubt own = { 0 };
+	struct rejection own = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(separators); i++) {
 		struct row row;
@@ -114,35 +115,36 @@ static int try_start(struct csv *csv, struct doubt *doubt, struct problem *probl
 		if (!error || (error == -ENOENT && !row_read(&row, &csv->cells, &csv->columns, problem)))
 			return 1;
 		if (csv->cells.length > 1 && !is_comment(csv))
-			raise_doubt(&own, csv->line, error != -ENOENT, problem);
+			note_rejection(&own, csv->line, error != -ENOENT, problem);
 	}
 	if (own.line)
-		raise_doubt(doubt, own.line, own.is_header, &own.problem);
+		note_rejection(rejection, own.line, own.is_header, &own.problem);
 	return 0;
 }
 
-static int fail_to_start(const struct csv *csv, const struct doubt *doubt, struct problem *problem)
+static int fail_to_start(const struct csv *csv, const struct rejection *rejection, struct problem *problem)
 {
 	static const char wanted[] = "expected a header with the columns time, type and quality";
 
-	if (!doubt->line)
+	if (!rejection->line)
 		return problem_set(problem, -EINVAL, "%s: %s%s", csv->name,
 		                   csv->line == 1 ? "it is empty; " : "", wanted);
-	if (doubt->is_header)
-		*problem = doubt->problem;
+	if (rejection->is_header)
+		*problem = rejection->problem;
 	else
-		problem_set(problem, -EINVAL, "%s, or a row of them, but %s", wanted, doubt->problem.text);
-	return fail_at(csv, doubt->line, problem);
+		problem_set(problem, -EINVAL, "%s, or a row of them, but %s", wanted,
+		            rejection->problem.text);
+	return fail_at(csv, rejection->line, problem);
 }
 
 /* Passes over titles and the header. */
 static int find_start(struct csv *csv, struct problem *problem)
 {
-	struct doubt doubt = { 0 };
+	struct rejection rejection = { 0 };
 
 	columns_init_unnamed(&csv->columns);
 	while (csv->input.at < csv->input.end && csv->line <= TITLE_LINES_MAX) {
-		const int found = try_start(csv, &doubt, problem);
+		const int found = try_start(csv, &rejection, problem);
 
 		if (found < 0)
 			return fail_at(csv, csv->line, problem);
@@ -151,7 +153,7 @@ static int find_start(struct csv *csv, struct problem *problem)
 			return 0;
 		}
 		if (found)
-			return doubt.line ? fail_to_start(csv, &doubt, problem) : 0;
+			return rejection.line ? fail_to_start(csv, &rejection, problem) : 0;
 		pass_line(csv);
 
 		const int error = text_input_fill(&csv->input);
@@ -159,7 +161,7 @@ static int find_start(struct csv *csv, struct problem *problem)
 		if (error)
 			return fail_to_read(csv, error, problem);
 	}
-	return fail_to_start(csv, &doubt, problem);
+	return fail_to_start(csv, &rejection, problem);
 }
 
 int csv_open(struct csv **out, int fd, const char *name, struct problem *problem)
@@ -205,9 +207,9 @@ static int check_row(const struct csv *csv, const struct row *row, struct proble
 		[TIME_LOCAL] = "a date without a zone",
 	};
 
-	if (csv->summary.earliest_line && row->base != csv->base)
+	if (csv->totals.earliest_line && row->base != csv->base)
 		return problem_set(problem, -EINVAL, "this time is %s, but that of line %zu is %s",
-		                   bases[row->base], csv->summary.earliest_line, bases[csv->base]);
+		                   bases[row->base], csv->totals.earliest_line, bases[csv->base]);
 	if (splits_at_decimal_comma(csv, row))
 		return problem_set(
 			problem, -EINVAL,
@@ -217,20 +219,20 @@ static int check_row(const struct csv *csv, const struct row *row, struct proble
 
 static inline void count_row(struct csv *csv, const struct row *row)
 {
-	struct csv_summary *summary = &csv->summary;
+	struct csv_totals *totals = &csv->totals;
 	const int64_t ns = row->events.start_ns;
 
-	if (!summary->earliest_line || ns < summary->earliest_ns) {
-		summary->earliest_ns = ns;
-		summary->earliest_line = csv->line;
+	if (!totals->earliest_line || ns < totals->earliest_ns) {
+		totals->earliest_ns = ns;
+		totals->earliest_line = csv->line;
 	}
-	if (ns + row->span_ns >= summary->latest_ns) {
-		summary->latest_ns = ns + row->span_ns;
-		summary->latest_line = csv->line;
+	if (ns + row->span_ns >= totals->latest_ns) {
+		totals->latest_ns = ns + row->span_ns;
+		totals->latest_line = csv->line;
 	}
-	if (row->is_clamped && !summary->n_clamped++)
-		summary->first_clamped_line = csv->line;
-	summary->counts_from_first = row->base != TIME_FROM_ZERO;
+	if (row->is_clamped && !totals->n_clamped++)
+		totals->first_clamped_line = csv->line;
+	totals->counts_from_first = row->base != TIME_FROM_ZERO;
 	csv->base = row->base;
 	csv->marks |= row->marks;
 	if (!csv->unclear_line[row->unclear_mark])
@@ -327,9 +329,9 @@ static OUT_OF_LINE int next_piece(struct csv *csv, struct problem *problem)
 
 		if (result <= 0)
 			return result;
-		if (row->span_ns > SPLIT_PIECE_NS) {
-			*piece = split_head(&row->events, SPLIT_PIECE_NS, row->span_ns, &csv->random);
-			row->span_ns -= SPLIT_PIECE_NS;
+		if (row->span_ns > RUN_SPLIT_PIECE_NS) {
+			*piece = run_split_head(&row->events, RUN_SPLIT_PIECE_NS, row->span_ns, &csv->random);
+			row->span_ns -= RUN_SPLIT_PIECE_NS;
 		} else {
 			*piece = row->events;
 			piece->span_ns = (uint32_t)row->span_ns;
@@ -350,7 +352,7 @@ int csv_next(struct csv *csv, const struct events **events, struct problem *prob
 	return next_piece(csv, problem);
 }
 
-const struct csv_summary *csv_summary(const struct csv *csv)
+const struct csv_totals *csv_totals(const struct csv *csv)
 {
-	return &csv->summary;
+	return &csv->totals;
 }

@@ -7,7 +7,7 @@
 struct csv;
 
 /* What the rows read so far have shown. */
-struct csv_summary {
+struct csv_totals {
 	bool counts_from_first;            /* the times are dates or epoch times */
 	int64_t earliest_ns, latest_ns;    /* spans included */
 	size_t earliest_line, latest_line; /* 0 without events */
@@ -22,4 +22,4 @@ void csv_close(struct csv *csv);
  * is left out, and one too long for a span comes in pieces. */
 int csv_next(struct csv *csv, const struct events **events, struct problem *problem);
 
-const struct csv_summary *csv_summary(const struct csv *csv);
+const struct csv_totals *csv_totals(const struct csv *csv);

@@ -42,7 +42,7 @@ struct recorder {
 	int error;
 
 	struct recording_encoder encoder;
-	uint8_t frame[RECORDING_FRAME_MAX];
+	uint8_t chunk[RECORDING_CHUNK_MAX];
 };
 
 /* Notes how the last write went. Returns NULL once there will be no more. */
@@ -73,10 +73,10 @@ static void *write_blocks(void *context)
 
 	for (struct block *block; (block = await_block(recorder, error));) {
 		const size_t size =
-			recording_frame(recorder->frame, block->number, block->bytes, block->size);
+			recording_chunk(recorder->chunk, block->number, block->bytes, block->size);
 
 		free(block);
-		error = size ? write_all(recorder->fd, recorder->frame, size) : -ENOMEM;
+		error = size ? write_all(recorder->fd, recorder->chunk, size) : -ENOMEM;
 	}
 	return NULL;
 }

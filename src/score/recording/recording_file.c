@@ -14,7 +14,7 @@
 #define MAGIC "\216EART\r\n\032"
 #define MARKER "\216BLK"
 
-enum { MAGIC_SIZE = 8, MARKER_SIZE = 4, FRAME_HEAD_SIZE = 24, CRC_SIZE = 4 };
+enum { MAGIC_SIZE = 8, MARKER_SIZE = 4, CHUNK_HEAD_SIZE = 24, CRC_SIZE = 4 };
 
 struct recording_reader {
 	int fd;
@@ -26,7 +26,7 @@ struct recording_reader {
 	size_t start, end; /* of what is unread in the buffer */
 	struct recording_decoder decoder;
 	uint8_t block[RECORDING_BLOCK_MAX];
-	uint8_t buffer[2 * RECORDING_FRAME_MAX];
+	uint8_t buffer[2 * RECORDING_CHUNK_MAX];
 };
 
 static uint32_t checksum(const uint8_t *bytes, size_t size)
@@ -41,19 +41,19 @@ void recording_header(uint8_t out[RECORDING_HEADER_SIZE])
 	bincode_write_u32(end, checksum(out, RECORDING_HEADER_SIZE - CRC_SIZE));
 }
 
-size_t recording_frame(uint8_t out[RECORDING_FRAME_MAX], uint32_t number, const uint8_t *block, size_t size)
+size_t recording_chunk(uint8_t out[RECORDING_CHUNK_MAX], uint32_t number, const uint8_t *block, size_t size)
 {
-	uLongf stored_size = RECORDING_FRAME_MAX - FRAME_HEAD_SIZE;
+	uLongf stored_size = RECORDING_CHUNK_MAX - CHUNK_HEAD_SIZE;
 	uint8_t *at = mempcpy(out, MARKER, MARKER_SIZE);
 
-	if (compress2(out + FRAME_HEAD_SIZE, &stored_size, block, size, Z_BEST_SPEED) != Z_OK)
+	if (compress2(out + CHUNK_HEAD_SIZE, &stored_size, block, size, Z_BEST_SPEED) != Z_OK)
 		return 0;
 	at = bincode_write_u32(at, number);
 	at = bincode_write_u32(at, (uint32_t)stored_size);
 	at = bincode_write_u32(at, (uint32_t)size);
-	at = bincode_write_u32(at, checksum(out + FRAME_HEAD_SIZE, stored_size));
-	bincode_write_u32(at, checksum(out, FRAME_HEAD_SIZE - CRC_SIZE));
-	return FRAME_HEAD_SIZE + stored_size;
+	at = bincode_write_u32(at, checksum(out + CHUNK_HEAD_SIZE, stored_size));
+	bincode_write_u32(at, checksum(out, CHUNK_HEAD_SIZE - CRC_SIZE));
+	return CHUNK_HEAD_SIZE + stored_size;
 }
 
 static bool peek_at_pipe(int fd, char *byte)
@@ -174,32 +174,32 @@ void recording_close(struct recording_reader *reader)
 	free(reader);
 }
 
-/* Returns 1 if a whole frame is next, and starts on its block; 0 if not; or -errno. */
-static int try_frame(struct recording_reader *reader, struct problem *problem)
+/* Returns 1 if a whole chunk is next, and starts on its block; 0 if not; or -errno. */
+static int try_chunk(struct recording_reader *reader, struct problem *problem)
 {
 	const uint8_t *head = reader->buffer + reader->start;
-	struct bincode_reader fields = { head + MARKER_SIZE, FRAME_HEAD_SIZE - MARKER_SIZE, false };
+	struct bincode_reader fields = { head + MARKER_SIZE, CHUNK_HEAD_SIZE - MARKER_SIZE, false };
 	const uint32_t number = bincode_read_u32(&fields);
 	const uint32_t stored_size = bincode_read_u32(&fields);
 	uLongf size = bincode_read_u32(&fields);
 	const uint32_t stored_sum = bincode_read_u32(&fields);
 
 	if (memcmp(head, MARKER, MARKER_SIZE) != 0 ||
-	    bincode_read_u32(&fields) != checksum(head, FRAME_HEAD_SIZE - CRC_SIZE) ||
-	    stored_size > RECORDING_FRAME_MAX - FRAME_HEAD_SIZE || size > RECORDING_BLOCK_MAX)
+	    bincode_read_u32(&fields) != checksum(head, CHUNK_HEAD_SIZE - CRC_SIZE) ||
+	    stored_size > RECORDING_CHUNK_MAX - CHUNK_HEAD_SIZE || size > RECORDING_BLOCK_MAX)
 		return 0;
 
-	const int error = fill(reader, FRAME_HEAD_SIZE + stored_size, problem);
-	const uint8_t *stored = reader->buffer + reader->start + FRAME_HEAD_SIZE;
+	const int error = fill(reader, CHUNK_HEAD_SIZE + stored_size, problem);
+	const uint8_t *stored = reader->buffer + reader->start + CHUNK_HEAD_SIZE;
 
-	if (error || reader->end - reader->start < FRAME_HEAD_SIZE + stored_size ||
+	if (error || reader->end - reader->start < CHUNK_HEAD_SIZE + stored_size ||
 	    stored_sum != checksum(stored, stored_size) ||
 	    uncompress(reader->block, &size, stored, stored_size) != Z_OK)
 		return error;
 	if (number != reader->next_number)
 		note_hole(reader);
 	reader->next_number = number + 1;
-	reader->start += FRAME_HEAD_SIZE + stored_size;
+	reader->start += CHUNK_HEAD_SIZE + stored_size;
 	recording_decoder_init(&reader->decoder, reader->block, size);
 	return 1;
 }
@@ -207,11 +207,11 @@ static int try_frame(struct recording_reader *reader, struct problem *problem)
 static int find_block(struct recording_reader *reader, struct problem *problem)
 {
 	for (;; reader->start++) {
-		int result = fill(reader, FRAME_HEAD_SIZE, problem);
+		int result = fill(reader, CHUNK_HEAD_SIZE, problem);
 
-		if (result || reader->end - reader->start < FRAME_HEAD_SIZE)
+		if (result || reader->end - reader->start < CHUNK_HEAD_SIZE)
 			return result;
-		result = try_frame(reader, problem);
+		result = try_chunk(reader, problem);
 		if (result)
 			return result;
 	}

@@ -1,4 +1,4 @@
-/* A recording's header, and the frames that its blocks travel in. */
+/* A recording's header, and the chunks that its blocks travel in. */
 #pragma once
 
 #include "base/problem.h"
@@ -7,13 +7,13 @@
 enum {
 	RECORDING_VERSION = 1,
 	RECORDING_HEADER_SIZE = 16,
-	RECORDING_FRAME_MAX = RECORDING_BLOCK_MAX + RECORDING_BLOCK_MAX / 64
+	RECORDING_CHUNK_MAX = RECORDING_BLOCK_MAX + RECORDING_BLOCK_MAX / 64
 };
 
 void recording_header(uint8_t out[RECORDING_HEADER_SIZE]);
 
-/* Compresses a block. number counts blocks from 0. Returns the frame's size, or 0 without memory. */
-size_t recording_frame(uint8_t out[RECORDING_FRAME_MAX], uint32_t number, const uint8_t *block, size_t size);
+/* Compresses a block. number counts blocks from 0. Returns the chunk's size, or 0 without memory. */
+size_t recording_chunk(uint8_t out[RECORDING_CHUNK_MAX], uint32_t number, const uint8_t *block, size_t size);
 
 /* Whether what comes next from a file or a pipe starts as a recording does. Reads nothing from it. */
 bool recording_is_next(int fd);

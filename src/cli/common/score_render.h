@@ -1,0 +1,40 @@
+/* Plays a score into audio, following the mixes that it was recorded with unless --preset names another. */
+#pragma once
+
+#include "cli/common/preset_options.h"
+#include "patch/route/player.h"
+#include "score/excerpt.h"
+
+/* Starts as zeros. */
+struct score_render {
+	struct preset *preset; /* as it is now */
+	const struct preset_options *options;
+	struct score *score;
+	struct mix_spool *mixes; /* or NULL */
+	bool has_warned;
+	struct preset *fading[2]; /* the engine may still be reading their samples */
+};
+
+/* These return 0 or -errno. Loading comes first, so that a bad preset is refused before a long read. */
+int score_render_load(struct score_render *rendering, const struct preset_options *options,
+                      struct problem *problem);
+
+/* Borrows the score, and takes up its mix as it was at from_ns. */
+void score_render_begin(struct score_render *rendering, struct score *score, int64_t from_ns);
+
+/* How long to play unheard before from_ns: whole seconds. */
+int64_t score_render_lead_ns(const struct score_render *rendering, const struct excerpt_range *range);
+
+struct score_render_output {
+	unsigned sample_rate;
+	bool with_stems;
+	int64_t end_frame; /* INT64_MAX for when the sound has died away */
+	player_output *take_audio;
+	excerpt_output *take_events; /* or NULL; sees each before it is played */
+	void *context;
+};
+
+/* Shows its progress. */
+int score_render_play(struct score_render *rendering, const struct excerpt_range *range,
+                      const struct score_render_output *output, struct problem *problem);
+void score_render_end(struct score_render *rendering);

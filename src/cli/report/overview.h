@@ -1,0 +1,27 @@
+/* A first reading of a score: what stood out in all of it, and which cogs were busiest. Bounded memory. */
+#pragma once
+
+#include "insight/surprises.h"
+#include "score/excerpt.h"
+
+enum { OVERVIEW_SURPRISES_MAX = 200, OVERVIEW_COGS_MAX = 8192 };
+
+struct cog_count {
+	uint64_t hash;
+	double count; /* 0 for a free place; an upper bound once the overview is crowded */
+	struct kept_text type, source;
+};
+
+/* Starts as zeros. */
+struct overview {
+	size_t n_surprises, n_cogs;
+	bool has_more_surprises, has_more_cogs;
+	struct surprise surprise[OVERVIEW_SURPRISES_MAX]; /* most striking first, on the score's clock */
+	struct cog_count cog[OVERVIEW_COGS_MAX];          /* busiest first */
+};
+
+uint64_t overview_hash(struct text type, struct text source);
+
+/* Reads from from_ns to end_ns, which is included, and rewinds the score. Returns 0 or -errno. */
+int overview_read(struct overview *overview, struct score *score, int64_t from_ns, int64_t end_ns,
+                  struct problem *problem);

@@ -1,0 +1,137 @@
+#include "cli/session/exit_stats.h"
+
+#include "base/clock.h"
+#include "base/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define SETTLE_STEP_NS (25 * NS_PER_MS)
+#define SETTLE_MAX_NS (250 * NS_PER_MS)
+
+enum { TYPES_SHOWN = 12 };
+
+bool exit_stats_begin(struct exit_stats *exit_stats, const char *osc)
+{
+	struct problem problem;
+
+	exit_stats->has_begun = !address_parse(&exit_stats->osc, osc, OSC_PORT, &problem) &&
+	                        !stats_fetch(&exit_stats->before, &exit_stats->osc, &problem);
+	return exit_stats->has_begun;
+}
+
+/* The last datagrams may still be in the server's socket. One that hears others too never settles. */
+static int fetch_settled(struct stats *stats, const struct address *osc, struct problem *problem)
+{
+	const int64_t until_ns = clock_now_ns() + SETTLE_MAX_NS;
+	int error = stats_fetch(stats, osc, problem);
+
+	while (!error && clock_now_ns() < until_ns) {
+		const uint64_t received = stats->counters.of[COUNT_RECEIVED];
+
+		stats_free(stats);
+		clock_sleep_until(clock_now_ns() + SETTLE_STEP_NS);
+		error = stats_fetch(stats, osc, problem);
+		if (stats->counters.of[COUNT_RECEIVED] == received)
+			break;
+	}
+	return error;
+}
+
+/* A count starts again when its cog is recycled, or the server restarted. */
+static uint64_t growth(uint64_t before, uint64_t after)
+{
+	return after >= before ? after - before : after;
+}
+
+static void subtract(struct stats *after, const struct stats *before)
+{
+	for (int i = 0; i < N_COUNTERS; i++)
+		after->counters.of[i] = growth(before->counters.of[i], after->counters.of[i]);
+	for (size_t i = 0; i < MIN(before->n_cogs, after->n_cogs); i++) {
+		const struct stats_cog *old = &before->cog[i];
+		struct stats_cog *cog = &after->cog[i];
+
+		if (text_equal(cog->type, old->type) && text_equal(cog->source, old->source))
+			cog->count = growth(old->count, cog->count);
+	}
+}
+
+static int by_type_and_effect(const void *a, const void *b)
+{
+	const struct stats_cog *first = a;
+	const struct stats_cog *second = b;
+	const int order = text_compare(&first->type, &second->type);
+
+	return order ? order : text_compare(&first->effect, &second->effect);
+}
+
+/* Cogs that differ only in their source leave their counts with the first of them. */
+static void merge_sources(struct stats *stats)
+{
+	if (!stats->n_cogs)
+		return;
+	qsort(stats->cog, stats->n_cogs, sizeof(*stats->cog), by_type_and_effect);
+	for (struct stats_cog *cog = stats->cog + stats->n_cogs - 1; cog > stats->cog; cog--) {
+		if (!by_type_and_effect(cog - 1, cog)) {
+			cog[-1].count = saturating_add(cog[-1].count, cog->count);
+			cog->count = 0;
+		}
+	}
+}
+
+static void print_types(const struct stats *stats)
+{
+	char type[TEXT_ESCAPED_SIZE(WIRE_TEXT_MAX)];
+	char effect[sizeof(type)];
+	size_t n_heard = 0;
+
+	while (n_heard < stats->n_cogs && stats->cog[n_heard].count)
+		n_heard++;
+	if (!n_heard)
+		report("the server heard no events");
+	for (size_t i = 0; i < MIN(n_heard, TYPES_SHOWN); i++)
+		report("%10" PRIu64 "  %-16s %s", stats->cog[i].count,
+		       text_escape(stats->cog[i].type, type, sizeof(type)),
+		       text_escape(stats->cog[i].effect, effect, sizeof(effect)));
+	if (n_heard > TYPES_SHOWN)
+		report("%10s  and %zu more", "", n_heard - TYPES_SHOWN);
+}
+
+static void print_losses(const struct counters *counters)
+{
+	if (counters->of[COUNT_DROPPED])
+		report("events dropped, for coming too late or finding no room: %" PRIu64,
+		       counters->of[COUNT_DROPPED]);
+	if (counters->of[COUNT_LOST])
+		report("datagrams lost on the way: %" PRIu64, counters->of[COUNT_LOST]);
+	if (counters->of[COUNT_OVERRUNS])
+		report("datagrams that the server had no time to read: %" PRIu64,
+		       counters->of[COUNT_OVERRUNS]);
+}
+
+void exit_stats_end(struct exit_stats *exit_stats)
+{
+	struct problem problem;
+	struct stats heard;
+
+	if (!exit_stats->has_begun)
+		return;
+	if (fetch_settled(&heard, &exit_stats->osc, &problem)) {
+		report("the server has stopped answering, so there is no summary");
+	} else {
+		subtract(&heard, &exit_stats->before);
+		merge_sources(&heard);
+		stats_sort(&heard);
+		print_types(&heard);
+		print_losses(&heard.counters);
+		stats_free(&heard);
+	}
+	exit_stats_free(exit_stats);
+}
+
+void exit_stats_free(struct exit_stats *exit_stats)
+{
+	stats_free(&exit_stats->before);
+	exit_stats->has_begun = false;
+}

@@ -1,0 +1,19 @@
+/* What a server heard between two moments, in a few lines on standard error. */
+#pragma once
+
+#include "cli/client/stats.h"
+
+/* Starts zeroed. */
+struct exit_stats {
+	bool has_begun;
+	struct address osc;
+	struct stats before;
+};
+
+/* Returns whether a server answers at that OSC address. */
+bool exit_stats_begin(struct exit_stats *exit_stats, const char *osc);
+
+/* Prints it, if it has begun, and frees it. */
+void exit_stats_end(struct exit_stats *exit_stats);
+
+void exit_stats_free(struct exit_stats *exit_stats);
