@@ -10,13 +10,12 @@
 #define ONE_OFF_NS (2 * NS_PER_S)
 #define GATHERING_NS (2 * NS_PER_S)
 /* Every cog of a fleet is looked at this often, in case it has fallen silent. */
-#define PATROL_NS (2 * NS_PER_S)
+#define SWEEP_NS (2 * NS_PER_S)
 #define SILENT_NS (3 * NS_PER_S)
 
 enum {
 	SOURCE_PLACES = 32768,
-	MEMBER_PLACES = 262144,
-	PATROL_STEPS_MAX = 4096,
+	SWEEP_STEPS_MAX = 4096,
 	PUSHES_MAX = 64,
 	NOTICES_NAMED_MAX = 24, /* of one type at a time; more are a crowd */
 };
@@ -24,27 +23,18 @@ enum {
 struct source {
 	struct slot_table_entry entry;
 	int64_t goodbye_ns;
-	uint8_t length;
-	char name[WIRE_TEXT_MAX];
-};
-
-/* The little that is kept of every cog, watched or not. */
-struct member {
-	struct slot_table_entry entry;
-	struct fleet_member fleet;
-	const struct member *next; /* the one that came after it last time, as it likely will again */
 };
 
 struct insight {
 	int64_t start_ns;
 	uint64_t seed;
-	struct fleet fleet;
-	struct slot_table sources, members;
-	struct member *latest;
-	int64_t patrolled_ns;
-	size_t patrol_place;
+	struct cogs *cogs;
+	struct slot_table sources;
+	int64_t swept_ns;
+	size_t sweep_place;
 	size_t length, hand;
-	struct watched *cog[INSIGHT_COGS_MAX], *bucket[INSIGHT_COGS_MAX];
+	struct hash_table by_name;
+	struct watched *cog[INSIGHT_COGS_MAX];
 };
 
 struct name {
@@ -52,7 +42,7 @@ struct name {
 	uint64_t type_key, source_key;
 };
 
-struct insight *insight_new(int64_t start_ns, uint64_t seed)
+struct insight *insight_new(struct cogs *cogs, int64_t start_ns, uint64_t seed)
 {
 	struct insight *insight = calloc(1, sizeof(*insight));
 
@@ -60,9 +50,8 @@ struct insight *insight_new(int64_t start_ns, uint64_t seed)
 		return NULL;
 	insight->start_ns = start_ns;
 	insight->seed = seed;
-	if (!fleet_init(&insight->fleet) ||
-	    !slot_table_init(&insight->sources, SOURCE_PLACES, sizeof(struct source)) ||
-	    !slot_table_init(&insight->members, MEMBER_PLACES, sizeof(struct member))) {
+	insight->cogs = cogs;
+	if (!slot_table_init(&insight->sources, SOURCE_PLACES, sizeof(struct source))) {
 		insight_free(insight);
 		return NULL;
 	}
@@ -75,20 +64,19 @@ void insight_free(struct insight *insight)
 		return;
 	for (size_t i = 0; i < insight->length; i++)
 		free(insight->cog[i]);
-	slot_table_release(&insight->members);
+	hash_table_release(&insight->by_name);
 	slot_table_release(&insight->sources);
-	fleet_release(&insight->fleet);
 	free(insight);
 }
 
-static uint64_t key_of(const struct insight *insight, struct text text)
+static struct name name_of(const struct cog *cog)
 {
-	return random_hash(insight->seed, text.bytes, text.length);
+	return (struct name){ cog->type, cog->source, cog->member.type_key, cog->member.source_key };
 }
 
-static uint64_t hash_of(uint64_t type_key, uint64_t source_key)
+static uint64_t hash_of(const struct insight *insight, uint64_t type_key, uint64_t source_key)
 {
-	return random_mix(type_key) ^ source_key;
+	return random_mix(random_mix(type_key ^ insight->seed) ^ source_key);
 }
 
 static bool may_go(const struct watched *cog, int64_t now_ns, bool is_pushed)
@@ -113,14 +101,11 @@ static int make_room(struct insight *insight, int64_t now_ns, bool is_urgent)
 		insight->hand = (insight->hand + 1) % INSIGHT_COGS_MAX;
 
 		struct watched *cog = insight->cog[insight->hand];
-		struct watched **link = &insight->bucket[cog->hash % INSIGHT_COGS_MAX];
 
-		if (!may_go(cog, now_ns, i >= PUSHES_MAX / 2))
-			continue;
-		while (*link != cog)
-			link = &(*link)->next_in_bucket;
-		*link = cog->next_in_bucket;
-		return (int)insight->hand;
+		if (may_go(cog, now_ns, i >= PUSHES_MAX / 2)) {
+			hash_table_remove(&insight->by_name, &cog->link);
+			return (int)insight->hand;
+		}
 	}
 	return -1;
 }
@@ -132,12 +117,7 @@ static struct text keep(char *at, struct text name)
 
 static struct watched *find(const struct insight *insight, uint64_t type_key, uint64_t source_key)
 {
-	const uint64_t hash = hash_of(type_key, source_key);
-	struct watched *cog = insight->bucket[hash % INSIGHT_COGS_MAX];
-
-	while (cog && cog->hash != hash)
-		cog = cog->next_in_bucket;
-	return cog;
+	return HASH_FIRST(&insight->by_name, struct watched, hash_of(insight, type_key, source_key));
 }
 
 static struct watched *add(struct insight *insight, const struct name *name, int64_t ns, bool is_urgent)
@@ -147,24 +127,20 @@ static struct watched *add(struct insight *insight, const struct name *name, int
 	if (index < 0)
 		return NULL;
 
-	const uint64_t hash = hash_of(name->type_key, name->source_key);
 	const struct source *source = slot_table_find(&insight->sources, name->source_key);
-	const struct member *member = slot_table_find(&insight->members, hash);
+	const struct cog *tracked = cogs_find(insight->cogs, name->type, name->source);
 	struct watched *cog = insight->cog[index];
-	struct watched **bucket = &insight->bucket[hash % INSIGHT_COGS_MAX];
 
 	*cog = (struct watched){
 		.first_ns = ns,
 		.last_ns = ns,
 		.source_since_ns = source ? MIN(source->entry.first_ns, ns) : ns,
-		.is_late = member && ns - member->entry.first_ns > BIN_NS,
+		.is_late = tracked && insight->start_ns + ns - tracked->first_event_ns > BIN_NS,
 		.is_notice = liveness_is_news(name->type),
-		.hash = hash,
 		.type_key = name->type_key,
 		.source_key = name->source_key,
-		.next_in_bucket = *bucket,
 	};
-	*bucket = cog;
+	hash_table_add(&insight->by_name, &cog->link, hash_of(insight, name->type_key, name->source_key));
 	cog->type = keep(cog->names, name->type);
 	cog->source = keep(cog->names + WIRE_TEXT_MAX, name->source);
 	return cog;
@@ -185,11 +161,11 @@ static uint64_t crowd_key(const struct insight *insight)
 /* A type that is new to sources long known has started, as a cog would have. */
 static void begin_crowd(const struct insight *insight, struct watched *crowd, uint64_t source_key)
 {
-	const struct peers *peers = fleet_peers(&insight->fleet, crowd->type_key);
+	const struct peers *peers = fleet_peers(cogs_fleet(insight->cogs), crowd->type_key);
 	const struct source *source = slot_table_find(&insight->sources, source_key);
 
 	crowd->is_crowd = true;
-	if (source && crowd->first_ns - peers->entry.first_ns < GATHERING_NS)
+	if (source && insight->start_ns + crowd->first_ns - peers->entry.first_ns < GATHERING_NS)
 		crowd->source_since_ns = MIN(source->entry.first_ns, crowd->first_ns);
 }
 
@@ -208,95 +184,67 @@ static void feed_crowd(struct insight *insight, const struct name *member, const
 	feed(crowd, events);
 }
 
-static void note_oddity(struct watched *cog, const struct verdict *verdict)
+static void note_oddity(const struct insight *insight, struct watched *cog, const struct verdict *verdict)
 {
 	cog->odd = *verdict->odd;
+	cog->odd.since_ns -= insight->start_ns;
+	cog->odd.last_ns -= insight->start_ns;
 	cog->n_peers = verdict->n_sources - 1;
 }
 
 /* A source that is silent altogether is for the server's notices to tell of. */
-static void check_silence(struct insight *insight, struct member *member, int64_t now_ns)
+static void check_silence(struct insight *insight, const struct cog *silent, int64_t now_ns)
 {
-	const struct watched *crowd = find(insight, member->fleet.type_key, crowd_key(insight));
-	const struct source *source = slot_table_find(&insight->sources, member->fleet.source_key);
+	const struct name name = name_of(silent);
+	const struct watched *crowd = find(insight, name.type_key, crowd_key(insight));
+	const struct source *source = slot_table_find(&insight->sources, name.source_key);
 
-	if (!crowd || crowd->is_notice || !source || source->goodbye_ns >= member->entry.last_ns)
+	if (!crowd || crowd->is_notice || !source ||
+	    insight->start_ns + source->goodbye_ns >= silent->last_event_ns)
 		return;
 
-	const struct verdict verdict = fleet_observe_silence(&insight->fleet, &member->fleet,
-	                                                     member->entry.last_ns, source->entry.last_ns);
-	const struct name name = { crowd->type,
-		                   { source->name, source->length },
-		                   member->fleet.type_key,
-		                   member->fleet.source_key };
+	const struct verdict verdict =
+		cogs_observe_silence(insight->cogs, silent->index, insight->start_ns + source->entry.last_ns);
 	struct watched *cog = verdict.odd ? find(insight, name.type_key, name.source_key) : NULL;
 
 	if (verdict.odd && !cog)
 		cog = add(insight, &name, now_ns, true);
 	if (cog)
-		note_oddity(cog, &verdict);
+		note_oddity(insight, cog, &verdict);
 }
 
-static void patrol(struct insight *insight, int64_t now_ns)
+static void sweep(struct insight *insight, int64_t now_ns)
 {
-	const int64_t n_steps = (now_ns - insight->patrolled_ns) / (PATROL_NS / MEMBER_PLACES);
+	const int64_t step_ns = SWEEP_NS / (int64_t)cogs_length(insight->cogs);
+	const int64_t n_steps = MIN((now_ns - insight->swept_ns) / step_ns, SWEEP_STEPS_MAX);
 
 	if (n_steps <= 0)
 		return;
-	insight->patrolled_ns = MAX(insight->patrolled_ns, now_ns - PATROL_NS) +
-	                        MIN(n_steps, PATROL_STEPS_MAX) * (PATROL_NS / MEMBER_PLACES);
-	for (int64_t i = 0; i < MIN(n_steps, PATROL_STEPS_MAX); i++) {
-		struct member *member = slot_table_at(&insight->members, insight->patrol_place++);
-		const int64_t idle_ns = now_ns - member->entry.last_ns;
+	insight->swept_ns = MAX(insight->swept_ns, now_ns - SWEEP_NS) + n_steps * step_ns;
+	for (int64_t i = 0; i < n_steps; i++) {
+		const struct cog *cog =
+			cogs_at(insight->cogs, insight->sweep_place++ % cogs_length(insight->cogs));
+		const int64_t idle_ns = insight->start_ns + now_ns - cog->last_event_ns;
 
-		if (member->entry.last_ns > member->entry.first_ns && idle_ns > SILENT_NS &&
-		    idle_ns < FORGET_NS)
-			check_silence(insight, member, now_ns);
+		if (cog->last_event_ns > cog->first_event_ns && idle_ns > SILENT_NS && idle_ns < FORGET_NS)
+			check_silence(insight, cog, now_ns);
 	}
 }
 
-static void hear_source(struct insight *insight, const struct name *name, int64_t ns)
+void insight_add(struct insight *insight, const struct observation *observation)
 {
-	struct source *source = slot_table_claim(&insight->sources, name->source_key, ns);
-
-	if (source && !source->length)
-		source->length = (uint8_t)keep(source->name, name->source).length;
-}
-
-static struct verdict compare(struct insight *insight, const struct name *name, const struct events *events)
-{
-	struct member *member = slot_table_claim(&insight->members, hash_of(name->type_key, name->source_key),
-	                                         events->start_ns);
-
-	if (!member)
-		return (struct verdict){ 0 };
-	if (insight->latest && insight->latest != member)
-		insight->latest->next = member;
-	insight->latest = member;
-	if (member->next) {
-		__builtin_prefetch(member->next);
-		__builtin_prefetch(&member->next->next);
-	}
-	member->fleet.type_key = name->type_key;
-	member->fleet.source_key = name->source_key;
-	return fleet_observe(&insight->fleet, &member->fleet, events);
-}
-
-void insight_add(struct insight *insight, const struct events *events)
-{
-	if (!events->count)
+	if (!observation->cog)
 		return;
 
-	const struct name name = { events->type, events->source, key_of(insight, events->type),
-		                   key_of(insight, events->source) };
-	const bool is_of_notice = liveness_is_news(events->type);
-	struct events own = *events;
+	const struct name name = name_of(observation->cog);
+	const struct verdict verdict = observation->verdict;
+	const bool is_of_notice = liveness_is_news(name.type);
+	struct events own = *observation->ticks.whole;
 
-	own.start_ns = MAX(events->start_ns - insight->start_ns, 0);
+	own.start_ns = MAX(own.start_ns - insight->start_ns, 0);
 	if (!is_of_notice)
-		hear_source(insight, &name, own.start_ns);
+		slot_table_claim(&insight->sources, name.source_key, own.start_ns);
 
-	const struct verdict verdict = compare(insight, &name, &own);
 	const bool is_in_crowd = is_of_notice ? verdict.n_sources > NOTICES_NAMED_MAX : verdict.is_fused;
 	struct watched *cog = find(insight, name.type_key, name.source_key);
 
@@ -305,16 +253,17 @@ void insight_add(struct insight *insight, const struct events *events)
 	if (cog)
 		feed(cog, &own);
 	if (cog && verdict.odd)
-		note_oddity(cog, &verdict);
+		note_oddity(insight, cog, &verdict);
 	if (is_in_crowd) {
 		feed_crowd(insight, &name, &own);
-		patrol(insight, own.start_ns);
+		sweep(insight, own.start_ns);
 	}
 }
 
 void insight_goodbye(struct insight *insight, struct text source, int64_t ns)
 {
-	const struct source *known = slot_table_find(&insight->sources, key_of(insight, source));
+	const struct source *known =
+		slot_table_find(&insight->sources, random_hash(0, source.bytes, source.length));
 	struct source *own =
 		known ? slot_table_claim(&insight->sources, known->entry.key, known->entry.last_ns) : NULL;
 
@@ -331,9 +280,9 @@ int64_t insight_goodbye_ns(const struct insight *insight, const struct watched *
 
 bool insight_is_in_crowd(const struct insight *insight, const struct watched *cog, int64_t since_ns)
 {
-	const struct peers *peers = fleet_peers(&insight->fleet, cog->type_key);
+	const struct peers *peers = fleet_peers(cogs_fleet(insight->cogs), cog->type_key);
 
-	return !cog->is_crowd && peers && peers->was_fused && peers->fused_ns >= since_ns;
+	return !cog->is_crowd && peers && peers->was_fused && peers->fused_ns >= insight->start_ns + since_ns;
 }
 
 int64_t insight_start_ns(const struct insight *insight)

@@ -1,7 +1,7 @@
 /* The recent past of the cogs in a stream of events, in bounded memory. No I/O; one thread at a time. */
 #pragma once
 
-#include "fleet/peers.h"
+#include "fleet/cogs.h"
 #include "insight/history.h"
 
 enum { INSIGHT_COGS_MAX = 4096 };
@@ -22,20 +22,21 @@ struct watched {
 	struct history history;
 
 	/* The table's. */
-	uint64_t hash, type_key, source_key;
-	struct watched *next_in_bucket;
+	uint64_t type_key, source_key;
+	struct hash_link link;
 	char names[2 * WIRE_TEXT_MAX];
 };
 
 struct insight;
 
-/* Listens from start_ns on. The seed keeps a sender from choosing names that collide. NULL without memory. */
-struct insight *insight_new(int64_t start_ns, uint64_t seed);
+/* Listens from start_ns on, and borrows the table that the observations come from. The seed keeps a sender
+ * from choosing names that collide. NULL without memory. */
+struct insight *insight_new(struct cogs *cogs, int64_t start_ns, uint64_t seed);
 void insight_free(struct insight *insight);
 
 /* Events come roughly in order. With no room, a new cog waits for the place of one that has fallen silent.
  * The cogs of a fused type are watched as one, but for the odd ones. */
-void insight_add(struct insight *insight, const struct events *events);
+void insight_add(struct insight *insight, const struct observation *observation);
 void insight_goodbye(struct insight *insight, struct text source, int64_t ns);
 
 /* When a cog's source last said goodbye, counting from the insight's start, or 0. */

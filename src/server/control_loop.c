@@ -2,7 +2,6 @@
 
 #include "base/report.h"
 #include "server/control/live_presets.h"
-#include "server/intake/presence_events.h"
 #include "wire/batch.h"
 
 #include <poll.h>
@@ -101,8 +100,8 @@ static void do_periodic_work(struct control_loop *loop)
 {
 	struct server_state *state = loop->controls->state;
 
+	intake_tend(loop->intake, clock_now_ns());
 	server_state_follow_rates(state, clock_now_ns());
-	presence_events_tend(state, clock_now_ns());
 	live_recording_tend(loop->recording, state, clock_now_ns());
 	control_loop_print(loop);
 	if (loop->settings->nsm)

@@ -4,6 +4,7 @@
 #include "net/listener.h"
 #include "server/commands/osc_service.h"
 #include "server/control/hangup.h"
+#include "server/intake/intake.h"
 #include "server/settings.h"
 #include "server/state/live_recording.h"
 #include "server/state/type_log_printer.h"
@@ -12,6 +13,7 @@
 struct control_loop {
 	const struct server_settings *settings;
 	struct control_state *controls;
+	struct intake *intake;
 	const struct listener *osc;
 	struct live_recording *recording;
 

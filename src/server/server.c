@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include "base/report.h"
+#include "base/seed.h"
 #include "patch/file/preset_file.h"
 #include "score/recording/recording_file.h"
 #include "server/control/live_presets.h"
@@ -24,6 +25,7 @@ struct server {
 	const struct server_settings *settings;
 	struct control_state controls;
 	struct listener events[N_FORMATS], osc;
+	struct intake *intake;
 	struct receiver *receiver;
 	struct nats_receiver *nats;
 	struct live_recording recording;
@@ -43,6 +45,7 @@ static int stop(struct server *server, struct problem *problem)
 		listener_close(&server->events[format]);
 	listener_close(&server->osc);
 	control_loop_close(&server->loop);
+	intake_free(server->intake);
 	server_state_free(server->controls.state);
 	free(server);
 	return output_error ? output_error : recording_error;
@@ -93,10 +96,10 @@ static int start_parts(struct server *server, struct problem *problem)
 	if (!error && settings->recording)
 		error = start_recording(server, problem);
 	if (!error && settings->nats.url)
-		error = nats_receiver_start(&server->nats, state, &settings->nats, problem);
+		error = nats_receiver_start(&server->nats, server->intake, &settings->nats, problem);
 	if (error)
 		return error;
-	error = receiver_start(&server->receiver, state, server->events);
+	error = receiver_start(&server->receiver, server->intake, server->events);
 	return error ? problem_set(problem, error, "cannot start the receiver: %s", strerror(-error)) : 0;
 }
 
@@ -120,21 +123,25 @@ int server_start(struct server **out, struct preset *preset, const struct server
                  struct problem *problem)
 {
 	struct server_state *state = server_state_new(preset, settings->delay_ns);
-	struct server *server = state ? malloc(sizeof(*server)) : NULL;
+	struct intake *intake = state ? intake_new(state, seed_new()) : NULL;
+	struct server *server = intake ? malloc(sizeof(*server)) : NULL;
 
 	if (!server) {
+		intake_free(intake);
 		server_state_free(state);
 		return problem_set(problem, -ENOMEM, "out of memory");
 	}
 	*server = (struct server){
 		.settings = settings,
 		.controls.state = state,
+		.intake = intake,
 		.loop = { .settings = settings,
 		          .controls = &server->controls,
+		          .intake = intake,
 		          .osc = &server->osc,
 		          .recording = &server->recording },
 	};
-	state->allow = settings->allow_events;
+	intake->allow = settings->allow_events;
 	control_loop_open(&server->loop);
 	live_presets_set_current(&server->controls, settings->preset ? settings->preset : PRESET_DEFAULT);
 

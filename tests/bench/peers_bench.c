@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "insight/surprises.h"
 #include "patch/route/router.h"
+#include "tests/unit/observe.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ struct fleet_load {
 
 struct trial {
 	struct fleet_load load;
+	struct cogs *cogs;
 	struct router *router;
 	struct insight *insight;
 	uint64_t seed;
@@ -76,8 +78,7 @@ static void play_round(struct trial *trial, int round, bool is_sick)
 
 			for (int i = is_sick && !host && !type ? 5 : 1; i > 0; i--)
 				events.count += trial->counts[random_below(&trial->seed, COUNTS)];
-			insight_add(trial->insight, &events);
-			router_play(trial->router, &events, events.start_ns);
+			observe(trial->cogs, trial->router, trial->insight, &events, events.start_ns);
 		}
 		if (host % HOSTS_PER_FLUSH == 0)
 			router_flush(trial->router);
@@ -121,12 +122,14 @@ static struct result try_load(struct fleet_load load)
 	struct preset *preset = preset_new();
 	struct result result = { .run_ns = NAN, .named_s = INFINITY };
 
-	trial = (struct trial){ load, router_new(preset, &(struct router_output){ .sink = drop_cue }, 1),
-		                .insight = insight_new(0, 1) };
-	if (preset && trial.router && trial.insight)
+	trial = (struct trial){ load, cogs_new(1),
+		                .router = router_new(preset, &(struct router_output){ .sink = drop_cue }) };
+	trial.insight = insight_new(trial.cogs, 0, 1);
+	if (preset && trial.cogs && trial.router && trial.insight)
 		measure(&trial, &result);
 	insight_free(trial.insight);
 	router_free(trial.router);
+	cogs_free(trial.cogs);
 	preset_free(preset);
 	printf("%6d hosts %3d types %4g/s each: %4.0f ns a run, named after %4.1f s, what takes %.2f ms\n",
 	       load.n_hosts, load.n_types, load.rate, result.run_ns, result.named_s, result.what_ms);

@@ -1,6 +1,6 @@
 /* What the process callback costs under a crowd of cogs and under a huge count, against 128 busy cogs; and
  * how much of a short period its slowest calls take. */
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
 
 #include "base/random.h"
 #include "tests/unit/made_sample.h"
@@ -10,7 +10,7 @@
 
 enum { PERIOD = 240, N_PERIODS = 400, N_WARM_PERIODS = 100, N_ROUNDS = 5, TICKS_MAX = 100 };
 
-#define PERIOD_NS (PERIOD * NS_PER_S / REHEARSAL_RATE)
+#define PERIOD_NS (PERIOD * NS_PER_S / LIVE_PATH_RATE)
 
 static struct workload {
 	const char *name;
@@ -45,7 +45,7 @@ static void send_batches(struct server_state *state, const struct workload *load
 		batch.source = text_of(source);
 		batch.sender = cog % 10000;
 		batch.sequence = period * 10 + cog / 10000;
-		rehearsal_send(state, &batch,
+		live_path_send(state, &batch,
 		               &(struct wire_run){ text_of(type), load->count, 0.5F, 0.5F,
 		                                   .n_ticks = load->n_ticks },
 		               ticks, now_ns);
@@ -64,7 +64,7 @@ static bool was_played(struct server_state *state)
 /* Returns the thread's processor time for a period. */
 static double measure(const struct workload *load)
 {
-	struct server_state *state = rehearsal_new();
+	struct server_state *state = live_path_new();
 	float audio[2][PERIOD];
 	uint64_t seed = 1;
 	int64_t spent_ns = 0;
@@ -82,7 +82,7 @@ static double measure(const struct workload *load)
 
 	const bool is_played = was_played(state);
 
-	server_state_free(state);
+	live_path_free(state);
 	return is_played ? (double)spent_ns / N_PERIODS : INFINITY;
 }
 
@@ -106,7 +106,7 @@ static int compare_loads(void)
 
 enum { SHORT_PERIOD = 64, N_SHORT_PERIODS = 3000, N_TRIES = 3 };
 
-#define SHORT_PERIOD_NS ((double)SHORT_PERIOD * NS_PER_S / REHEARSAL_RATE)
+#define SHORT_PERIOD_NS ((double)SHORT_PERIOD * NS_PER_S / LIVE_PATH_RATE)
 #define MOST_OF_A_PERIOD 0.25
 
 /* Every 5 ms, so that some calls take all the cues and others none. */
@@ -136,9 +136,9 @@ static struct server_state *state_playing(const struct effect_kind *kind)
 		effect.param[i] = kind->params[i].initial;
 	preset_effect_assign(&preset->effect[0], &effect);
 
-	struct server_state *state = server_state_new(preset, REHEARSAL_DELAY_NS);
+	struct server_state *state = server_state_new(preset, LIVE_PATH_DELAY_NS);
 
-	live_engine_open(state->live, preset, REHEARSAL_RATE);
+	live_engine_open(state->live, preset, LIVE_PATH_RATE);
 	return state;
 }
 
@@ -169,7 +169,7 @@ static struct spread measure_spread(const struct effect_kind *kind, const struct
 
 	const bool is_played = was_played(state) && state->live->peak[0] > 0;
 
-	server_state_free(state);
+	live_path_free(state);
 	if (!is_played)
 		return (struct spread){ INFINITY, INFINITY, INFINITY };
 	qsort(spent_ns, N_SHORT_PERIODS, sizeof(*spent_ns), compare_times);

@@ -1,5 +1,5 @@
 /* Any datagrams, in any listener's format, leave the counts in balance and the audio under its ceiling. */
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
 
 #include <assert.h>
 #include <math.h>
@@ -15,17 +15,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	float audio[2][PERIOD];
 
 	if (!state)
-		state = rehearsal_new();
+		state = live_path_new();
 	state->counters = (struct counters){ 0 };
 	state->live->n_played = state->live->n_dropped = 0;
 	for (enum format format = 0; format < N_FORMATS; format++)
-		rehearsal_receive(state, format, data, size, now_ns);
-	thinning_release_all(state->thinning, now_ns);
-	router_flush(state->router);
+		live_path_receive(state, format, data, size, now_ns);
+	intake_flush_all(live_path_intake, now_ns);
 	do {
 		process_period(state->live, now_ns, PERIOD,
 		               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
-		now_ns += PERIOD * NS_PER_S / REHEARSAL_RATE;
+		now_ns += PERIOD * NS_PER_S / LIVE_PATH_RATE;
 		for (int i = 0; i < PERIOD; i++)
 			assert(fabsf(audio[0][i]) < 0.9F && fabsf(audio[1][i]) < 0.9F);
 	} while (ring_length(&state->live->cues));

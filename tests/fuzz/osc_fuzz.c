@@ -1,6 +1,6 @@
 /* Any OSC, one datagram after another, leaves a preset that is safe to play. */
 #include "server/commands/osc_service.h"
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
 
 #include <assert.h>
 #include <math.h>
@@ -36,10 +36,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!controls.state) {
 		/* Nothing can be saved below this. */
 		setenv("XDG_CONFIG_HOME", "/dev/null", 1);
-		controls.state = rehearsal_new();
+		controls.state = live_path_new();
 	}
 	now_ns += NS_PER_MS;
-	rehearsal_receive(controls.state, FORMAT_EARSHOT, (const uint8_t[8]){ 0 }, 8, now_ns);
+	live_path_receive(controls.state, FORMAT_EARSHOT, (const uint8_t[8]){ 0 }, 8, now_ns);
 	osc_service_receive(&service, (struct osc_packet){ data, size }, &peer, now_ns);
 	osc_service_advance(&service, now_ns, now_ns);
 	live_engine_follow(controls.state->live, controls.state->preset);

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "insight/surprises.h"
 #include "patch/route/router.h"
+#include "tests/unit/observe.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -25,6 +26,7 @@ struct scene {
 
 static struct {
 	struct preset *preset;
+	struct cogs *cogs;
 	struct router *router;
 	struct insight *insight;
 	struct surprises found;
@@ -50,8 +52,9 @@ static int set_up(void **state)
 	memset(&rig, 0, sizeof(rig));
 	rig.seed = seed;
 	rig.preset = preset_new();
-	rig.router = router_new(rig.preset, &(struct router_output){ .sink = keep_cue }, 1);
-	rig.insight = insight_new(0, 1);
+	rig.cogs = cogs_new(1);
+	rig.router = router_new(rig.preset, &(struct router_output){ .sink = keep_cue });
+	rig.insight = insight_new(rig.cogs, 0, 1);
 	return 0;
 }
 
@@ -60,6 +63,7 @@ static int tear_down(void **state)
 	(void)state;
 	insight_free(rig.insight);
 	router_free(rig.router);
+	cogs_free(rig.cogs);
 	preset_free(rig.preset);
 	return 0;
 }
@@ -83,8 +87,7 @@ static uint64_t poisson(double mean)
 
 static struct cue play(const struct events *events)
 {
-	insight_add(rig.insight, events);
-	router_play(rig.router, events, events->start_ns);
+	observe(rig.cogs, rig.router, rig.insight, events, events->start_ns);
 	router_flush(rig.router);
 	return rig.last;
 }

@@ -1,9 +1,10 @@
 /* Stated limits, from both sides. The figures are spelled out, so that a changed constant shows here. */
 #include "base/random.h"
+#include "fleet/cogs.h"
 #include "osc/bundle.h"
 #include "patch/file/preset_file.h"
-#include "patch/route/cogs.h"
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
+#include "tests/unit/observe.h"
 #include "tests/unit/unit.h"
 
 #include <endian.h>
@@ -55,7 +56,7 @@ static struct text name_of(int number)
 
 static bool hear(struct cogs *cogs, int number, int64_t now_ns)
 {
-	return cogs_count(cogs, text_of("type"), name_of(number), 1, now_ns) != NULL;
+	return cog_is_tracked(observe_one(cogs, text_of("type"), name_of(number), now_ns));
 }
 
 static bool is_tracked(const struct cogs *cogs, int number)
@@ -89,34 +90,35 @@ static void keep_cue(void *last, const struct cue *cue)
 	*(struct cue *)last = *cue;
 }
 
-static void play(struct router *router, const char *type, int source, int64_t now_ns)
+static void play(struct cogs *cogs, struct router *router, const char *type, int source, int64_t now_ns)
 {
-	router_play(router,
-	            &(struct events){ text_of(type), name_of(source), .start_ns = now_ns, .count = 1 },
-	            now_ns);
+	observe(cogs, router, NULL,
+	        &(struct events){ text_of(type), name_of(source), .start_ns = now_ns, .count = 1 }, now_ns);
 	router_flush(router);
 }
 
 static void a_newcomer_among_busy_cogs_joins_the_shared_voice_of_its_type(void **state)
 {
 	struct cue last;
+	struct cogs *cogs = cogs_new(1);
 	struct preset *preset = preset_new();
 	struct router *router =
-		router_new(preset, &(struct router_output){ .sink = keep_cue, .context = &last }, 1);
+		router_new(preset, &(struct router_output){ .sink = keep_cue, .context = &last });
 
 	(void)state;
 	for (int now_ns = 0; now_ns < 2; now_ns++)
 		for (int i = 0; i < N_COGS; i++)
-			play(router, "type", i, now_ns);
+			play(cogs, router, "type", i, now_ns);
 
 	const unsigned shared = last.voice;
 
 	last = (struct cue){ 0 };
-	play(router, "type", N_COGS, NS_PER_S);
-	assert_false(is_tracked(router_cogs(router), N_COGS));
+	play(cogs, router, "type", N_COGS, NS_PER_S);
+	assert_false(is_tracked(cogs, N_COGS));
 	assert_int_equal(last.count, 1);
 	assert_int_equal(last.voice, shared);
 	router_free(router);
+	cogs_free(cogs);
 	preset_free(preset);
 }
 

@@ -2,12 +2,13 @@
 #include "base/random.h"
 #include "patch/preset/preset_keys.h"
 #include "patch/preset/preset_map.h"
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
+#include "tests/unit/observe.h"
 #include "tests/unit/unit.h"
 
 #include <limits.h>
 
-enum { PERIOD = 480, MESSAGES_MAX = 20000, NOTE_FRAMES = REHEARSAL_RATE * MIDI_NOTE_MS / 1000 };
+enum { PERIOD = 480, MESSAGES_MAX = 20000, NOTE_FRAMES = LIVE_PATH_RATE * MIDI_NOTE_MS / 1000 };
 
 #define PERIOD_NS (10 * NS_PER_MS)
 
@@ -68,10 +69,10 @@ static int set_up(void **fixture)
 {
 	(void)fixture;
 	memset(&rig, 0, sizeof(rig));
-	rig.state = rehearsal_new();
+	rig.state = live_path_new();
 	rig.now_ns = 100 * NS_PER_S;
 	rig.room = UINT_MAX;
-	midi_out_open(rig.state->live->midi, REHEARSAL_RATE);
+	midi_out_open(rig.state->live->midi, LIVE_PATH_RATE);
 	run(1);
 	return 0;
 }
@@ -79,7 +80,7 @@ static int set_up(void **fixture)
 static int tear_down(void **fixture)
 {
 	(void)fixture;
-	server_state_free(rig.state);
+	live_path_free(rig.state);
 	return 0;
 }
 
@@ -100,8 +101,8 @@ static void play(const char *type, int64_t after_ns, struct events events)
 {
 	events.type = text_of(type);
 	events.source = text_of("host");
-	events.start_ns = rig.now_ns + REHEARSAL_DELAY_NS + after_ns;
-	router_play(rig.state->router, &events, rig.now_ns);
+	events.start_ns = rig.now_ns + LIVE_PATH_DELAY_NS + after_ns;
+	observe(rig.state->cogs, rig.state->router, NULL, &events, rig.now_ns);
 }
 
 static void tick(const char *type, int64_t after_ns, float quality)
@@ -258,8 +259,8 @@ static void a_note_cut_off_by_a_restart_ends_when_its_listener_returns(void **fi
 {
 	(void)fixture;
 	start_a_note();
-	live_engine_open(rig.state->live, rig.state->preset, REHEARSAL_RATE);
-	midi_out_open(rig.state->live->midi, REHEARSAL_RATE);
+	live_engine_open(rig.state->live, rig.state->preset, LIVE_PATH_RATE);
+	midi_out_open(rig.state->live->midi, LIVE_PATH_RATE);
 	run(200);
 	rig.state->live->midi->has_new_listener = true;
 	run(4);

@@ -1,14 +1,14 @@
 /* Floods down the live path, beside a quiet source that must not notice them. */
 #include "tests/unit/unit.h"
 
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
 
 #include "server/intake/admission.h"
 #include "wire/plain.h"
 
 #include <math.h>
 
-enum { PERIOD = 240, PERIODS_PER_S = REHEARSAL_RATE / PERIOD, TICKS_MAX = 8000, QUIET_TICKS = 10 };
+enum { PERIOD = 240, PERIODS_PER_S = LIVE_PATH_RATE / PERIOD, TICKS_MAX = 8000, QUIET_TICKS = 10 };
 
 #define PERIOD_NS (NS_PER_S / PERIODS_PER_S)
 
@@ -36,13 +36,7 @@ static const struct flow quiet = { "quiet", 1, 1, QUIET_TICKS, .quality = 0.125F
 
 static void begin(int64_t delay_ns)
 {
-	rig = (struct rig){ .state = server_state_new(preset_new(), delay_ns), .now_ns = clock_now_ns() };
-	/* With the state's own seed, names would collide once in a while. */
-	loads_free(rig.state->loads);
-	rig.state->loads = loads_new(delay_ns, 1);
-	thinning_free(rig.state->thinning);
-	rig.state->thinning = thinning_new(admission_deliver, rig.state, 1);
-	live_engine_open(rig.state->live, rig.state->preset, REHEARSAL_RATE);
+	rig = (struct rig){ .state = live_path_new_with_delay(delay_ns), .now_ns = clock_now_ns() };
 }
 
 static void receive(enum format format, size_t size)
@@ -50,7 +44,7 @@ static void receive(enum format format, size_t size)
 	const struct endpoint from = { .v4.sin_family = AF_INET, .size = sizeof(from.v4) };
 
 	intake_datagram(
-		rig.state,
+		live_path_intake,
 		&(struct datagram){ rig.bytes, size, &from, rig.now_ns - rig.lag_ns, .format = format },
 		rig.now_ns);
 }
@@ -119,7 +113,7 @@ static void end_period(void)
 	float audio[2][PERIOD];
 	struct cue cue;
 
-	server_state_flush(rig.state, rig.now_ns);
+	intake_flush(live_path_intake, rig.now_ns);
 	for (size_t i = 0, n = ring_length(ring); i < n && ring_read(ring, &cue); i++) {
 		rig.n_quiet_ticks +=
 			i >= rig.n_seen && cue.quality == quiet.quality && cue.count == 1 && !cue.span_ns;
@@ -147,7 +141,7 @@ static struct counters finish(void)
 static int free_state(void **fixture)
 {
 	(void)fixture;
-	server_state_free(rig.state);
+	live_path_free(rig.state);
 	rig.state = NULL;
 	return 0;
 }
@@ -217,7 +211,7 @@ static void floods_of_every_shape_are_thinned_and_cost_the_quiet_nothing(void **
 
 	(void)fixture;
 	for (size_t i = 0; i < COUNT_OF(floods); i++) {
-		withstand(floods[i], REHEARSAL_DELAY_NS, PERIODS_PER_S / 2);
+		withstand(floods[i], LIVE_PATH_DELAY_NS, PERIODS_PER_S / 2);
 		withstand(floods[i], 2 * NS_PER_S, PERIODS_PER_S);
 	}
 }
@@ -236,7 +230,7 @@ static void a_long_delay_does_not_overfill_the_schedule(void **fixture)
 static void long_runs_that_fill_the_schedule_leave_room_for_the_quiet(void **fixture)
 {
 	(void)fixture;
-	begin(REHEARSAL_DELAY_NS);
+	begin(LIVE_PATH_DELAY_NS);
 	for (int i = 0; i < 3 * PERIODS_PER_S; i++) {
 		send_batch(&(struct flow){ "quiet", 1, 1, 1, .quality = quiet.quality, .peak = quiet.peak });
 		flood_of_long_runs();
@@ -255,7 +249,7 @@ static void the_loudest_is_thinned_first_and_only_while_it_floods(void **fixture
 	uint64_t n_thinned = 0;
 
 	(void)fixture;
-	begin(REHEARSAL_DELAY_NS);
+	begin(LIVE_PATH_DELAY_NS);
 	for (int i = 0; i < 2 * PERIODS_PER_S; i++) {
 		if (i < PERIODS_PER_S / 2)
 			flood_of_ticks();
@@ -277,7 +271,7 @@ static void the_loudest_is_thinned_first_and_only_while_it_floods(void **fixture
 static void a_huge_count_is_no_load(void **fixture)
 {
 	(void)fixture;
-	begin(REHEARSAL_DELAY_NS);
+	begin(LIVE_PATH_DELAY_NS);
 	for (int i = 0; i < 20; i++) {
 		send_batch(&(struct flow){ "loud", 2, 1, 0, UINT64_C(1) << 63, .quality = 0.5F, .peak = 1 });
 		send_batch(&quiet);
@@ -296,7 +290,7 @@ static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **fix
 	for (int is_behind = 0; is_behind < 2; is_behind++) {
 		uint64_t n_cheap_dropped = 0;
 
-		begin(REHEARSAL_DELAY_NS);
+		begin(LIVE_PATH_DELAY_NS);
 		rig.lag_ns = is_behind ? 10 * NS_PER_MS : 0;
 		for (int i = 0; i < 15; i++) {
 			n_cheap_dropped -= rig.state->counters.of[COUNT_DROPPED];
@@ -322,7 +316,7 @@ static void a_receiver_that_is_behind_sheds_only_what_is_dear_to_thin(void **fix
 static void endless_types_get_a_bounded_share_of_a_receiver_that_keeps_up(void **fixture)
 {
 	(void)fixture;
-	begin(REHEARSAL_DELAY_NS);
+	begin(LIVE_PATH_DELAY_NS);
 	for (int i = 0; i < 50; i++) {
 		for (int j = 0; j < 10; j++)
 			send_plain(8000, 8000);
@@ -352,7 +346,7 @@ static void plain_events_of_one_type_are_taken_together(void **fixture)
 static void an_event_that_is_late_twice_counts_once(void **fixture)
 {
 	(void)fixture;
-	begin(REHEARSAL_DELAY_NS);
+	begin(LIVE_PATH_DELAY_NS);
 	send_plain(100, 1);
 	finish();
 	rig.lag_ns = 50 * NS_PER_MS;

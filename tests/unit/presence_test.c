@@ -1,7 +1,6 @@
 #include "server/intake/presence.h"
 
-#include "server/intake/presence_events.h"
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
 #include "tests/unit/unit.h"
 
 enum { STEP_MS = 50, HEARTBEAT_MS = 900, FOREVER = 1000000 };
@@ -228,12 +227,12 @@ static void the_limits_hold_from_both_sides(void **fixture)
 static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **fixture)
 {
 	enum { N_HOSTS = 10000 };
-	struct server_state *state = rehearsal_new();
+	struct server_state *state = live_path_new();
 	char lines[4096] = "";
 
 	(void)fixture;
 	for (int ms = 0; ms <= HEARTBEAT_MS + 3700; ms += STEP_MS) {
-		presence_events_tend(state, ms * NS_PER_MS);
+		intake_tend(live_path_intake, ms * NS_PER_MS);
 		for (int host = 0; host < N_HOSTS && (!ms || ms == HEARTBEAT_MS); host++) {
 			char name[32];
 
@@ -244,7 +243,7 @@ static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **fixture)
 			struct wire_encoder encoder;
 
 			wire_encoder_init(&encoder, bytes, sizeof(bytes), &batch);
-			rehearsal_receive(state, FORMAT_EARSHOT, bytes, wire_encoder_finish(&encoder),
+			live_path_receive(state, FORMAT_EARSHOT, bytes, wire_encoder_finish(&encoder),
 			                  ms * NS_PER_MS);
 		}
 		assert_true(state->counters.of[COUNT_RECEIVED] < N_HOSTS || ms > HEARTBEAT_MS + 3500);
@@ -255,7 +254,7 @@ static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **fixture)
 
 	assert_non_null(strstr(lines, LIVENESS_LOST_TYPE));
 	assert_ptr_equal(strchr(lines, '\n'), lines + length - 1);
-	server_state_free(state);
+	live_path_free(state);
 }
 
 int main(void)

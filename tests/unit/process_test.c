@@ -1,6 +1,6 @@
 #include "server/play/process.h"
 
-#include "tests/unit/rehearsal.h"
+#include "tests/unit/live_path.h"
 #include "tests/unit/unit.h"
 
 #include <linux/seccomp.h>
@@ -14,7 +14,7 @@
 
 #define MS NS_PER_MS
 
-enum { PERIOD = 480, PERIOD_MS = 10, FRAMES_PER_MS = 48, N_FRAMES = 2 * REHEARSAL_RATE };
+enum { PERIOD = 480, PERIOD_MS = 10, FRAMES_PER_MS = 48, N_FRAMES = 2 * LIVE_PATH_RATE };
 
 static struct server_state *state;
 static float audio[2][N_FRAMES];
@@ -24,7 +24,7 @@ static int64_t now_ns;
 static int set_up(void **fixture)
 {
 	(void)fixture;
-	state = rehearsal_new();
+	state = live_path_new();
 	n_played = 0;
 	now_ns = 1000 * NS_PER_S;
 	memset(audio, 0, sizeof(audio));
@@ -34,7 +34,7 @@ static int set_up(void **fixture)
 static int tear_down(void **fixture)
 {
 	(void)fixture;
-	server_state_free(state);
+	live_path_free(state);
 	return 0;
 }
 
@@ -58,7 +58,7 @@ static void send_pair(uint32_t sequence, int64_t ago_ms)
 		                          .span_ns = 100 * MS };
 	const struct wire_run run = { text_of("tick"), 2, 0.5F, 0.5F, .n_ticks = 2 };
 
-	rehearsal_send(state, &batch, &run, ticks, now_ns);
+	live_path_send(state, &batch, &run, ticks, now_ns);
 }
 
 /* The first frame of the nth click, from 0; or -1. */
@@ -113,7 +113,7 @@ static void ticks_that_come_together_keep_their_times_and_counts(void **fixture)
 	(void)fixture;
 	for (uint32_t i = 0; i < N_CLOSE; i++)
 		ticks[i] = (struct wire_tick){ i * 25000, 0.5F };
-	rehearsal_send(state, &batch, &run, ticks, now_ns);
+	live_path_send(state, &batch, &run, ticks, now_ns);
 	for (struct cue cue; n_cues < COUNT_OF(ticks) && ring_read(&state->live->cues, &cue); n_cues++) {
 		start_ns[n_cues] = cue.start_ns;
 		assert_int_equal(cue.count, 1);
@@ -122,7 +122,7 @@ static void ticks_that_come_together_keep_their_times_and_counts(void **fixture)
 	assert_int_equal(n_cues, COUNT_OF(ticks));
 	assert_int_equal(ring_length(&state->live->cues), 0);
 	assert_int_equal(server_state_counters(state).of[COUNT_RECEIVED], COUNT_OF(ticks));
-	assert_int_equal(cogs_at(router_cogs(state->router), 0)->count, COUNT_OF(ticks));
+	assert_int_equal(cogs_at(state->cogs, 0)->count, COUNT_OF(ticks));
 }
 
 static void a_late_batch_is_shifted_whole_and_a_later_one_dropped(void **fixture)
@@ -159,7 +159,7 @@ static void no_backlog_plays_after_an_outage(void **fixture)
 	play_for(100);
 	live_engine_close(state->live);
 	send_pair(1, 0);
-	live_engine_open(state->live, state->preset, REHEARSAL_RATE);
+	live_engine_open(state->live, state->preset, LIVE_PATH_RATE);
 	play_for(1500);
 	assert_int_equal(click(0), -1);
 	assert_counts(0, 4, 0);
@@ -187,7 +187,7 @@ static void *send_pairs(void *is_done)
 			                          .source = text_of("host/test"),
 			                          .span_ns = 5 * MS };
 
-		rehearsal_send(state, &batch, &(struct wire_run){ text_of("tick"), 3, .peak = 1 }, NULL,
+		live_path_send(state, &batch, &(struct wire_run){ text_of("tick"), 3, .peak = 1 }, NULL,
 		               1000 * NS_PER_S);
 	}
 	server_state_lock(state);

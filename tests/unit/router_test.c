@@ -1,12 +1,14 @@
 #include "patch/route/router.h"
 
 #include "base/clock.h"
+#include "fleet/name.h"
 #include "patch/preset/preset_map.h"
-#include "patch/route/name.h"
+#include "tests/unit/observe.h"
 #include "tests/unit/unit.h"
 
 static struct {
 	struct preset *preset;
+	struct cogs *cogs;
 	struct router *router;
 	struct cue last;
 	uint64_t n_cues, n_events;
@@ -27,7 +29,8 @@ static int set_up(void **state)
 	(void)state;
 	memset(&rig, 0, sizeof(rig));
 	rig.preset = preset_new();
-	rig.router = router_new(rig.preset, &(struct router_output){ .sink = keep_cue }, 1);
+	rig.cogs = cogs_new(1);
+	rig.router = router_new(rig.preset, &(struct router_output){ .sink = keep_cue });
 	return 0;
 }
 
@@ -35,6 +38,7 @@ static int tear_down(void **state)
 {
 	(void)state;
 	router_free(rig.router);
+	cogs_free(rig.cogs);
 	preset_free(rig.preset);
 	return 0;
 }
@@ -49,7 +53,7 @@ static uint64_t play_quality(int type, int source, int64_t now_ns, float quality
 	const struct events events = { text_of(names[0]), text_of(names[1]), .start_ns = now_ns,
 		                       .count = 1,        .mean = quality,   .peak = quality };
 
-	return router_play(rig.router, &events, now_ns);
+	return observe(rig.cogs, rig.router, NULL, &events, now_ns);
 }
 
 /* Returns the voice. */
@@ -120,9 +124,9 @@ static void endless_new_names_leave_an_ordinary_cog_its_count_and_voice(void **s
 
 	for (int type = 1; type < COGS_MAX + 1000; type++)
 		play(type, 0, type);
-	assert_int_equal(cogs_length(router_cogs(rig.router)), COGS_MAX);
+	assert_int_equal(cogs_length(rig.cogs), COGS_MAX);
 	assert_int_equal(play(0, 0, NS_PER_MS), voice);
-	assert_int_equal(cogs_at(router_cogs(rig.router), 0)->count, 3);
+	assert_int_equal(cogs_at(rig.cogs, 0)->count, 3);
 	assert_int_equal(rig.n_events, COGS_MAX + 1002);
 }
 
@@ -166,7 +170,7 @@ static void a_ratio_gears_down_and_keeps_an_outlier(void **state)
 
 	const struct events run = { text_of("run"), .span_ns = 1000, .count = UINT64_C(100) << 50 };
 
-	assert_int_equal(router_play(rig.router, &run, NS_PER_S), UINT64_C(99) << 50);
+	assert_int_equal(observe(rig.cogs, rig.router, NULL, &run, NS_PER_S), UINT64_C(99) << 50);
 }
 
 static void a_rules_keys_read_as_people_type_them(void **state)
@@ -200,7 +204,7 @@ static void a_cogs_rate_follows_it_and_ends_at_zero(void **state)
 	for (int i = 0; i < 1000; i++)
 		play(0, 0, i * 4 * NS_PER_MS);
 
-	const struct cog *cog = cogs_at(router_cogs(rig.router), 0);
+	const struct cog *cog = cogs_at(rig.cogs, 0);
 
 	assert_float_equal(cog_rate(cog, 4 * NS_PER_S), 250, 1);
 	assert_true(cog_rate(cog, 7 * NS_PER_S) == 0);
@@ -219,8 +223,8 @@ static void names_that_differ_in_any_one_byte_are_different_cogs(void **state)
 				const struct text name = { bytes, length };
 
 				bytes[at] = 'x';
-				assert_int_equal(cogs_count(cogs, name, text_of(""), 1, 0)->count, round);
-				assert_int_equal(cogs_count(cogs, text_of(""), name, 1, 0)->count, round);
+				assert_int_equal(observe_one(cogs, name, text_of(""), 0)->count, round);
+				assert_int_equal(observe_one(cogs, text_of(""), name, 0)->count, round);
 				assert_int_equal(name_equal(name, (struct text){ (char[41]){ 0 }, length }),
 				                 at == length);
 				n_names += round == 1 ? 2 : 0;

@@ -1,8 +1,8 @@
 /* Samples that are replaced while they play. Under a sanitizer, these also show that none is freed early or
  * left behind. */
 #include "patch/preset/mix.h"
+#include "tests/unit/live_path.h"
 #include "tests/unit/made_sample.h"
-#include "tests/unit/rehearsal.h"
 #include "tests/unit/unit.h"
 
 #include <sched.h>
@@ -95,7 +95,7 @@ static void a_replaced_sample_fades_out_and_is_handed_back(void **state)
 		struct preset *next = is_removed ? preset_new() : preset_with_note(500);
 		struct measures measures = { 0 };
 
-		open_with(preset_with_note(100), REHEARSAL_RATE);
+		open_with(preset_with_note(100), LIVE_PATH_RATE);
 		play_period(1);
 		measure(&measures, 4);
 		measure(&measures, 1);
@@ -126,7 +126,7 @@ static void a_stalled_callback_holds_changes_back_and_loses_none(void **state)
 	int n_sent = 0;
 
 	(void)state;
-	live_engine_open(live, preset, REHEARSAL_RATE);
+	live_engine_open(live, preset, LIVE_PATH_RATE);
 	do
 		preset->effect[SLOT].db = (float)-++n_sent / 10;
 	while (live_engine_follow(live, preset));
@@ -143,7 +143,7 @@ static void reopening_ends_every_earlier_reference(void **state)
 	struct measures measures = { 0 };
 
 	(void)state;
-	open_with(preset_with_note(200), REHEARSAL_RATE);
+	open_with(preset_with_note(200), LIVE_PATH_RATE);
 	play_period(1);
 	measure(&measures, 3);
 	swap_to(preset_with_note(300));
@@ -171,7 +171,7 @@ static void presets_come_and_go_under_a_running_callback(void **state)
 	pthread_t callback;
 
 	(void)state;
-	open_with(preset_with_note(100), REHEARSAL_RATE);
+	open_with(preset_with_note(100), LIVE_PATH_RATE);
 	pthread_create(&callback, NULL, play_on, &is_done);
 	for (int i = 1; i <= N_SWAPS; i++) {
 		struct preset *preset = i % 4 == 2 ? preset_new() : preset_with_note(100 * (float)i);

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/random.h"
+#include "tests/unit/observe.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -9,6 +10,7 @@
 #define START_NS (1000 * NS_PER_S)
 
 static struct insight *insight;
+static struct cogs *cogs;
 static struct surprises found;
 static uint64_t seed;
 
@@ -22,7 +24,8 @@ struct traffic {
 static int set_up(void **state)
 {
 	(void)state;
-	insight = insight_new(START_NS, 1);
+	cogs = cogs_new(1);
+	insight = insight_new(cogs, START_NS, 1);
 	return 0;
 }
 
@@ -30,6 +33,7 @@ static int tear_down(void **state)
 {
 	(void)state;
 	insight_free(insight);
+	cogs_free(cogs);
 	return 0;
 }
 
@@ -43,15 +47,17 @@ static void emit(struct traffic traffic, double at_s)
 	const double bell = random_unit(&seed) + random_unit(&seed) + random_unit(&seed) - 1.5;
 	const float quality = (float)CLAMP(traffic.quality + 2 * traffic.spread * bell, 0, 1);
 
-	insight_add(insight, &(struct events){
-				     .type = text_of(traffic.type ? traffic.type : "db.query"),
-				     .source = text_of(traffic.source ? traffic.source : "host/app"),
-				     .note = text_of(traffic.note ? traffic.note : ""),
-				     .start_ns = ns_at(at_s),
-				     .count = MAX(traffic.clump, 1),
-				     .mean = quality,
-				     .peak = quality,
-			     });
+	observe(cogs, NULL, insight,
+	        &(struct events){
+			.type = text_of(traffic.type ? traffic.type : "db.query"),
+			.source = text_of(traffic.source ? traffic.source : "host/app"),
+			.note = text_of(traffic.note ? traffic.note : ""),
+			.start_ns = ns_at(at_s),
+			.count = MAX(traffic.clump, 1),
+			.mean = quality,
+			.peak = quality,
+		},
+	        ns_at(at_s));
 }
 
 static void send_traffic(struct traffic traffic, double from_s, double to_s)
@@ -234,7 +240,7 @@ static void endless_names_and_huge_counts_hide_no_change(void **state)
 			                     .span_ns = NS_PER_MS, .count = UINT64_MAX };
 
 		snprintf(type, sizeof(type), "name.%d", step);
-		insight_add(insight, &huge);
+		observe(cogs, NULL, insight, &huge, huge.start_ns);
 		emit((struct traffic){ .clump = step < 15000 ? 1 : 5 }, step / 1e3);
 		emit((struct traffic){ .type = type }, step / 1e3);
 	}

@@ -1,6 +1,6 @@
 #include "cli/client/stats.h"
 
-#include "patch/route/cogs.h"
+#include "fleet/cogs.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -19,6 +19,7 @@ enum { WAYS = 8, CROWD_COGS = 256, EVENTS_PER_PROGRESS = 4096 };
 
 struct reading {
 	struct overview *overview;
+	struct cogs *cogs;
 	struct insight *insight;
 	struct excerpt_range range;
 	int64_t asking_ns, latest_ns; /* on the excerpt's clock */
@@ -129,7 +130,11 @@ static int take_events(void *context, const struct events *events)
 
 	ask_until(reading, events->start_ns);
 	reading->latest_ns = MAX(reading->latest_ns, events->start_ns + events->span_ns);
-	insight_add(reading->insight, events);
+
+	const struct observation observation =
+		cogs_observe(reading->cogs, tick_group_of(events), events->start_ns);
+
+	insight_add(reading->insight, &observation);
 	if (events->start_ns + events->span_ns >= reading->range.lead_ns)
 		count(reading->overview, events);
 	if (++reading->n_read % EVENTS_PER_PROGRESS == 0)
@@ -159,14 +164,17 @@ int overview_read(struct overview *overview, struct score *score, int64_t from_n
 	/* At the score's own speed, and with the minute before, which shows what was usual. */
 	struct reading reading = {
 		.overview = overview,
-		.insight = insight_new(0, (uint64_t)end_ns),
+		.cogs = cogs_new((uint64_t)end_ns),
 		.range = { from_ns, end_ns + 1, 1, MIN(from_ns, MEMORY_NS) },
 		.asking_ns = ASKING_INTERVAL_NS,
 	};
 	const int64_t last_ns = reading.range.lead_ns + end_ns - from_ns;
 
-	if (!reading.insight)
+	reading.insight = reading.cogs ? insight_new(reading.cogs, 0, (uint64_t)end_ns) : NULL;
+	if (!reading.insight) {
+		cogs_free(reading.cogs);
 		return problem_set(problem, -ENOMEM, "no memory to look for surprises");
+	}
 
 	const int error = excerpt_play(score, &reading.range, take_events, &reading, problem);
 
@@ -178,5 +186,6 @@ int overview_read(struct overview *overview, struct score *score, int64_t from_n
 	insight_free(reading.insight);
 	qsort(overview->cog, OVERVIEW_COGS_MAX, sizeof(struct cog_count), compare_tallies);
 	qsort(overview->surprise, overview->n_surprises, sizeof(struct surprise), compare_surprises);
+	cogs_free(reading.cogs);
 	return error ? error : score_rewind(score, problem);
 }

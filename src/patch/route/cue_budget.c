@@ -48,15 +48,15 @@ static void send_merged(struct cue_budget *budget, unsigned voice, unsigned flag
 {
 	struct cue_budget_run *run = &budget->voice[voice].merged[flags];
 
-	if (!run->count)
+	if (!run->sum.count)
 		return;
 
 	const struct events events = {
 		.start_ns = run->start_ns,
 		.span_ns = (uint32_t)(run->end_ns - run->start_ns),
-		.count = run->count,
-		.mean = (float)(run->quality_sum / run->weight),
-		.peak = run->peak,
+		.count = run->sum.count,
+		.mean = run_sum_mean(&run->sum),
+		.peak = run->sum.peak,
 		.is_late = flags & CUE_BUDGET_LATE,
 		.is_thinned = flags & CUE_BUDGET_THINNED,
 	};
@@ -74,14 +74,11 @@ static OUT_OF_LINE void merge(struct cue_budget *budget, unsigned voice, const s
 
 	if (MAX(end_ns, run->end_ns) - MIN(events->start_ns, run->start_ns) > UINT32_MAX)
 		send_merged(budget, voice, flags);
-	if (!run->count)
+	if (!run->sum.count)
 		run->start_ns = run->end_ns = events->start_ns;
 	run->start_ns = MIN(run->start_ns, events->start_ns);
 	run->end_ns = MAX(run->end_ns, end_ns);
-	run->count = saturating_add(run->count, events->count);
-	run->weight += (double)events->count;
-	run->quality_sum += (double)events->count * events->mean;
-	run->peak = MAX(run->peak, events->peak);
+	run_sum_add(&run->sum, events->count, events->mean, events->peak);
 	budget->has_merged = true;
 }
 

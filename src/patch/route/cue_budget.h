@@ -5,14 +5,13 @@
 #include "engine/capacity.h"
 #include "engine/cue.h"
 #include "wire/events.h"
+#include "wire/run_sum.h"
 
 typedef void cue_sink(void *context, const struct cue *cue);
 
 struct cue_budget_run {
-	uint64_t count;
 	int64_t start_ns, end_ns;
-	double quality_sum, weight;
-	float peak;
+	struct run_sum sum;
 };
 
 /* Events that are late, or thinned, are merged only with their like. */

@@ -9,6 +9,7 @@
 
 struct player {
 	struct engine *engine;
+	struct cogs *cogs;
 	struct router *router;
 	player_output *output;
 	void *context;
@@ -38,9 +39,10 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 	player->output = output;
 	player->context = context;
 	player->frames_per_ns = sample_rate / (double)NS_PER_S;
-	player->router = router_new(preset, &(struct router_output){ .sink = add_cue, .context = player }, 0);
+	player->cogs = cogs_new(0);
+	player->router = router_new(preset, &(struct router_output){ .sink = add_cue, .context = player });
 	player->engine = calloc(1, engine_size());
-	if (!player->router || !player->engine) {
+	if (!player->cogs || !player->router || !player->engine) {
 		player_free(player);
 		return NULL;
 	}
@@ -57,6 +59,7 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 void player_free(struct player *player)
 {
 	if (player) {
+		cogs_free(player->cogs);
 		router_free(player->router);
 		free(player->engine);
 	}
@@ -101,7 +104,11 @@ int player_add(struct player *player, const struct events *events)
 {
 	if (events->start_ns >= player->idle_until_ns)
 		player_advance(player, events->start_ns);
-	router_play(player->router, events, events->start_ns);
+
+	const struct observation observation =
+		cogs_observe(player->cogs, tick_group_of(events), events->start_ns);
+
+	router_play(player->router, &observation, events->start_ns);
 	return player->error;
 }
 

@@ -1,8 +1,8 @@
-/* Events in, cues out: finds the cog, its rule and its voice. One thread at a time. */
+/* Observations in, cues out: finds the cog's rule and its voice. One thread at a time. */
 #pragma once
 
+#include "fleet/cogs.h"
 #include "patch/preset/preset.h"
-#include "patch/route/cogs.h"
 #include "patch/route/cue_budget.h"
 #include "patch/route/midi_notes.h"
 
@@ -18,8 +18,8 @@ struct router_output {
 
 struct router;
 
-/* Borrows the preset. The seed has no effect on the cues. NULL without memory. */
-struct router *router_new(const struct preset *preset, const struct router_output *output, uint64_t seed);
+/* Borrows the preset. NULL without memory. */
+struct router *router_new(const struct preset *preset, const struct router_output *output);
 void router_free(struct router *router);
 
 /* Borrows the name of the host whose sources sit in the middle. Call it before any events. */
@@ -31,22 +31,16 @@ void router_remap(struct router *router);
 /* Borrows another preset instead. */
 void router_follow(struct router *router, const struct preset *preset);
 
-/* now_ns is on the clock of events->start_ns. Returns how many of the events are meant to make no sound;
+/* now_ns is on the events' clock. Returns how many of the events are meant to make no sound;
  * the rest reach the sink, by the next flush. */
-uint64_t router_play(struct router *router, const struct events *events, int64_t now_ns);
-uint64_t router_play_tick_group(struct router *router, struct tick_group group, int64_t now_ns);
+uint64_t router_play(struct router *router, const struct observation *observation, int64_t now_ns);
 void router_flush(struct router *router);
-
-/* Counts events for their cog without playing them. */
-void router_count(struct router *router, const struct events *events, int64_t now_ns);
 
 /* Whether any event has gone to a MIDI controller. Until then all are at 0. */
 bool router_has_controllers(const struct router *router);
 
 /* The value that each MIDI controller should have now. */
 void router_controllers(const struct router *router, int64_t now_ns, uint8_t value[MIDI_KEYS]);
-
-const struct cogs *router_cogs(const struct router *router);
 
 /* What a tracked cog's next event will get. */
 struct mapping router_mapping(const struct router *router, const struct cog *cog);

@@ -11,7 +11,7 @@ struct candidates {
 	struct voice_slot *idle, *group, *one_off, *spare;
 };
 
-static struct candidates survey(struct voice_alloc *alloc, uint64_t group, int64_t now_ns)
+static struct candidates find_candidates(struct voice_alloc *alloc, uint64_t group, int64_t now_ns)
 {
 	struct candidates found = { 0 };
 
@@ -87,7 +87,7 @@ static struct voice_slot *slot_over_share(struct voice_alloc *alloc, const struc
 void voice_alloc_reassign(struct voice_alloc *alloc, struct voice_claim *claim,
                           const struct voice_request *request)
 {
-	const struct candidates found = survey(alloc, claim->group, request->now_ns);
+	const struct candidates found = find_candidates(alloc, claim->group, request->now_ns);
 	struct voice_slot *own = slot_to_own(&found, request);
 
 	if (!own && !found.group)

@@ -13,7 +13,7 @@
 /* Longer than any effect's tail. */
 #define VOICE_ALLOC_RING_OUT_NS (3 * NS_PER_S)
 
-/* A cog's side of the arrangement. Starts as zeros. */
+/* The voice that one cog holds. Starts as zeros. */
 struct voice_claim {
 	uint64_t group;      /* set by the caller: equal for cogs of one type with one sound, and never 0 */
 	uint64_t source;     /* set by the caller: equal for cogs of one source */
@@ -29,7 +29,7 @@ struct voice_slot {
 	uint64_t source;     /* its owner's */
 	int64_t busy_until_ns;
 	bool is_over_share; /* its owner's source had a fair share of the slots without it */
-	bool is_spare;      /* its group have another slot too */
+	bool is_spare;      /* its group has another slot too */
 	bool is_one_off;    /* only a cog that was seen once has used it */
 };
 
@@ -45,7 +45,7 @@ struct voice_request {
 	unsigned effect;
 	bool is_repeated;
 	bool may_own;
-	bool is_fused; /* with all its group */
+	bool is_fused; /* with its whole group */
 };
 
 /* The rare steps of voice_alloc_choose(). */

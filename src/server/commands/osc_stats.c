@@ -26,7 +26,7 @@ int osc_stats(const struct osc_request *request)
 
 static void add_rows(const struct server_state *state, size_t first, size_t room, lo_message page)
 {
-	const struct cogs *cogs = router_cogs(state->router);
+	const struct cogs *cogs = state->cogs;
 	const int64_t now_ns = clock_now_ns();
 	size_t size = PAGE_HEAD_SIZE;
 

@@ -119,7 +119,7 @@ static double rate_of(const struct server_state *state, const struct watched *co
 	if (cog->is_crowd)
 		return insight_recent(state->insight, cog, now_ns, 1).count;
 
-	const struct cog *counted = cogs_find(router_cogs(state->router), cog->type, cog->source);
+	const struct cog *counted = cogs_find(state->cogs, cog->type, cog->source);
 
 	return counted ? cog_rate(counted, now_ns) : 0;
 }

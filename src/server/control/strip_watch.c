@@ -29,7 +29,7 @@ static void queue(struct strip_watch *watch, size_t cog, double rate)
 
 static void visit(struct strip_watch *watch, const struct server_state *state, size_t index, int64_t now_ns)
 {
-	const struct cog *cog = cogs_at(router_cogs(state->router), index);
+	const struct cog *cog = cogs_at(state->cogs, index);
 	const unsigned holding = strips_holding(state->preset->strip, cog->type, cog->source);
 	const double rate = cog_rate(cog, now_ns);
 
@@ -45,7 +45,7 @@ static void fill_free_strips(struct strip_watch *watch, struct server_state *sta
 	int strip = 0;
 
 	for (size_t i = 0; i < watch->n_waiting; i++) {
-		const struct cog *cog = cogs_at(router_cogs(state->router), watch->waiting[i].cog);
+		const struct cog *cog = cogs_at(state->cogs, watch->waiting[i].cog);
 
 		while (strip < STRIPS_MAX && !strip_is_free(&strips[strip]))
 			strip++;
@@ -70,7 +70,7 @@ void strip_watch_advance(struct strip_watch *watch, struct server_state *state, 
 		return;
 	server_state_lock(state);
 
-	const size_t n_cogs = cogs_length(router_cogs(state->router));
+	const size_t n_cogs = cogs_length(state->cogs);
 	const int64_t until_ns = clock_now_ns() + SLICE_NS;
 
 	while (watch->next_cog < n_cogs) {

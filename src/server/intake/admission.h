@@ -2,10 +2,18 @@
  * with the state locked. */
 #pragma once
 
+#include "server/intake/loads.h"
+#include "server/intake/thinning.h"
 #include "server/state/server_state.h"
 
+struct admission_control {
+	struct server_state *state; /* where admitted events go */
+	struct loads *loads;
+	struct thinning *thinning;
+};
+
 struct admission {
-	struct server_state *state;
+	const struct admission_control *control;
 	int64_t now_ns;
 	int64_t start_ns; /* when what was due at due_ns is to sound */
 	bool is_late, is_dropped;
@@ -16,7 +24,11 @@ struct admission {
 	bool is_shed;    /* there is no time even to thin them: call admission_shed(), and play nothing */
 };
 
-struct admission admission_decide(struct server_state *state, int64_t due_ns, int64_t now_ns);
+/* False without memory; release it either way. */
+bool admission_control_init(struct admission_control *control, struct server_state *state, uint64_t seed);
+void admission_control_release(struct admission_control *control);
+
+struct admission admission_decide(const struct admission_control *control, int64_t due_ns, int64_t now_ns);
 
 /* Charges a datagram's ticks and runs to its source, before they are played. */
 void admission_weigh(struct admission *admission, struct text source, size_t n_parts, int64_t arrival_ns);
@@ -29,6 +41,3 @@ void admission_play_tick_group(const struct admission *admission, struct tick_gr
 
 /* Counts events as dropped, without looking at them. */
 void admission_shed(const struct admission *admission, uint64_t n_events);
-
-/* Where the state's thinning sends its runs. The context is the state. */
-void admission_deliver(void *context, const struct events *events, int64_t now_ns);

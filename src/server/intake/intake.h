@@ -1,26 +1,30 @@
-/* From a datagram of events to cues: checks it, counts it and gives it its time. No I/O. */
+/* The way from a datagram to the server's state, and what it remembers of the senders. No I/O. */
 #pragma once
 
-#include "net/address.h"
-#include "server/state/server_state.h"
+#include "net/allow.h"
+#include "server/intake/formats.h"
 
-/* A listener takes one. */
-enum format { FORMAT_EARSHOT, FORMAT_COMPOSER, FORMAT_STATSD, N_FORMATS };
-
-struct datagram {
-	const uint8_t *bytes;
-	size_t size;
-	const struct endpoint
-		*from; /* NULL from NATS, which has its own permissions and carries only batches */
-	int64_t arrival_ns;
-	enum format format;
-	bool is_stale; /* a batch from a backlog: counted, but neither played nor a guide to its sender's
-	                  clock */
+/* The state's lock guards it. */
+struct intake {
+	struct server_state *state;
+	struct allow allow; /* set before the receiver starts */
+	struct admission_control admission;
+	struct senders *senders;
+	struct presence *presence;
+	uint64_t n_socket_drops; /* the overruns that may have been heartbeats */
 };
 
-/* [receiver] With the state locked. server_state_flush() is the caller's to do. */
-void intake_datagram(struct server_state *state, const struct datagram *datagram, int64_t now_ns);
+/* Borrows the state. The seed keeps a sender from choosing names that collide. NULL without memory. */
+struct intake *intake_new(struct server_state *state, uint64_t seed);
+void intake_free(struct intake *intake);
 
-/* Its parts for other tools' formats. They return whether the datagram was valid. */
-bool intake_composer(struct server_state *state, const struct datagram *datagram, int64_t now_ns);
-bool intake_statsd(struct server_state *state, const struct datagram *datagram, int64_t now_ns);
+/* [receiver] With the state locked. */
+void intake_datagram(struct intake *intake, const struct datagram *datagram, int64_t now_ns);
+
+/* With the state locked, after a round of datagrams: sends on what has been merged and should wait no longer.
+ * After the last round, nothing should. */
+void intake_flush(struct intake *intake, int64_t now_ns);
+void intake_flush_all(struct intake *intake, int64_t now_ns);
+
+/* [control] Looks for sources that have fallen silent, and flushes. Takes the lock. */
+void intake_tend(struct intake *intake, int64_t now_ns);

@@ -9,7 +9,7 @@
 enum {
 	/* The ticks and runs that may be on their way to the ear at once: five eighths of the schedule. */
 	LOADS_BUDGET = 81920,
-	/* A source that asks for fewer is never thinned. The voices' own throttle bounds a crowd of them. */
+	/* A source that asks for fewer is never thinned. The voices' cue budget bounds a crowd of them. */
 	LOAD_QUIET = 256,
 };
 

@@ -1,7 +1,5 @@
 #include "server/intake/nats_receiver.h"
 
-#include "server/intake/intake.h"
-
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,7 +12,7 @@
 enum { MESSAGES_PER_FLUSH = 256 };
 
 struct nats_receiver {
-	struct server_state *state;
+	struct intake *intake;
 	struct bus *bus;
 	pthread_t thread;
 	atomic_bool is_stopping;
@@ -23,11 +21,11 @@ struct nats_receiver {
 
 static void flush(struct nats_receiver *nats, uint64_t n_overruns)
 {
-	struct server_state *state = nats->state;
+	struct server_state *state = nats->intake->state;
 
 	server_state_lock(state);
 	counters_add(&state->counters, COUNT_OVERRUNS, n_overruns);
-	server_state_flush(state, clock_now_ns());
+	intake_flush(nats->intake, clock_now_ns());
 	server_state_unlock(state);
 	nats->n_unflushed = 0;
 }
@@ -43,9 +41,9 @@ static void take(void *context, const struct bus_message *message)
 		.is_stale = message->is_stale,
 	};
 
-	server_state_lock(nats->state);
-	intake_datagram(nats->state, &datagram, clock_now_ns());
-	server_state_unlock(nats->state);
+	server_state_lock(nats->intake->state);
+	intake_datagram(nats->intake, &datagram, clock_now_ns());
+	server_state_unlock(nats->intake->state);
 	if (++nats->n_unflushed == MESSAGES_PER_FLUSH)
 		flush(nats, 0);
 }
@@ -53,7 +51,7 @@ static void take(void *context, const struct bus_message *message)
 static void *receive(void *context)
 {
 	struct nats_receiver *nats = context;
-	const int64_t nap_ns = CLAMP(nats->state->delay_ns / 5, NAP_MIN_NS, NAP_MAX_NS);
+	const int64_t nap_ns = CLAMP(nats->intake->state->delay_ns / 5, NAP_MIN_NS, NAP_MAX_NS);
 
 	for (bool is_last = false; !is_last;) {
 		const int64_t woken_ns = clock_now_ns();
@@ -69,7 +67,7 @@ static void *receive(void *context)
 	return NULL;
 }
 
-int nats_receiver_start(struct nats_receiver **out, struct server_state *state,
+int nats_receiver_start(struct nats_receiver **out, struct intake *intake,
                         const struct bus_settings *settings, struct problem *problem)
 {
 	struct nats_receiver *nats = calloc(1, sizeof(*nats));
@@ -79,7 +77,7 @@ int nats_receiver_start(struct nats_receiver **out, struct server_state *state,
 		return problem_set(problem, -ENOMEM, "out of memory");
 	if (!wanted.n_subjects)
 		wanted.subject[wanted.n_subjects++] = BUS_SUBJECT_ALL;
-	nats->state = state;
+	nats->intake = intake;
 
 	int error = bus_open(&nats->bus, &wanted, problem);
 

@@ -1,5 +1,6 @@
 #include "server/intake/presence.h"
 
+#include "base/hash_table.h"
 #include "base/random.h"
 
 #include <stdlib.h>
@@ -16,12 +17,11 @@
 /* Patience grows by this factor while datagrams are missed. Were it endless, a flood would hide every loss.
  */
 enum { DEAF_PATIENCE = 4 };
-enum { BUCKETS = 32768, EXPIRIES_AT_ONCE = 256 };
+enum { EXPIRIES_AT_ONCE = 256 };
 
 struct source {
-	LIST_ENTRY(source) in_bucket;
+	struct hash_link link;
 	TAILQ_ENTRY(source) among_lost;
-	uint64_t hash;
 	/* The last words of lasting senders: of those that fell silent, and of those that said goodbye. */
 	int64_t silence_ns, goodbye_ns;
 	uint32_t n_watches;
@@ -32,9 +32,8 @@ struct source {
 
 /* One sender of one source. */
 struct watch {
-	LIST_ENTRY(watch) in_bucket;
+	struct hash_link link;
 	TAILQ_ENTRY(watch) by_age;
-	uint64_t key;
 	struct source *source; /* NULL after its goodbye */
 	struct liveness liveness;
 	int64_t listened_ns; /* when it was last heard */
@@ -51,11 +50,10 @@ struct presence {
 	int64_t listened_ns; /* a clock that runs only while senders can be heard */
 	int64_t looked_ns, deaf_ns;
 	int64_t doubt_until_ns; /* datagrams were lately missed, or left waiting */
-	size_t n_watches, n_lost;
+	size_t n_lost;
 	struct watch_queue by_age[2]; /* indexed by is_lasting; the longest silent first */
 	TAILQ_HEAD(, source) lost;
-	LIST_HEAD(, watch) watches[BUCKETS];
-	LIST_HEAD(, source) sources[BUCKETS];
+	struct hash_table watches, sources;
 };
 
 struct presence *presence_new(presence_sink *sink, void *context, uint64_t seed)
@@ -93,6 +91,8 @@ void presence_free(struct presence *presence)
 		next = TAILQ_NEXT(source, among_lost);
 		free(source);
 	}
+	hash_table_release(&presence->watches);
+	hash_table_release(&presence->sources);
 	free(presence);
 }
 
@@ -129,26 +129,25 @@ static void forget_source(struct presence *presence, struct source *source)
 {
 	if (source->is_lost)
 		set_lost(presence, source, false);
-	LIST_REMOVE(source, in_bucket);
+	hash_table_remove(&presence->sources, &source->link);
 	free(source);
 }
 
 static struct source *find_or_add_source(struct presence *presence, struct text name, uint64_t hash)
 {
-	struct source *source = LIST_FIRST(&presence->sources[hash % BUCKETS]);
+	struct source *source = HASH_FIRST(&presence->sources, struct source, hash);
 
-	while (source && (source->hash != hash || !text_equal(name_of(source), name)))
-		source = LIST_NEXT(source, in_bucket);
+	while (source && !text_equal(name_of(source), name))
+		source = HASH_NEXT(source, struct source);
 	if (source)
 		return source;
 	source = calloc(1, sizeof(*source) + name.length);
 	if (!source)
 		return NULL;
-	source->hash = hash;
 	source->length = (uint8_t)name.length;
 	if (name.length)
 		memcpy(source->name, name.bytes, name.length);
-	LIST_INSERT_HEAD(&presence->sources[hash % BUCKETS], source, in_bucket);
+	hash_table_add(&presence->sources, &source->link, hash);
 	return source;
 }
 
@@ -194,28 +193,23 @@ static void expire(struct presence *presence, struct watch_queue *queue, int64_t
 	}
 	leave_source(presence, watch, now_ns);
 	TAILQ_REMOVE(queue, watch, by_age);
-	LIST_REMOVE(watch, in_bucket);
-	presence->n_watches--;
+	hash_table_remove(&presence->watches, &watch->link);
 	free(watch);
 }
 
 static struct watch *find_or_add_watch(struct presence *presence, uint64_t key, int64_t now_ns)
 {
 	struct watch_queue *one_offs = &presence->by_age[false];
-	struct watch *watch = LIST_FIRST(&presence->watches[key % BUCKETS]);
+	struct watch *watch = HASH_FIRST(&presence->watches, struct watch, key);
 
-	while (watch && watch->key != key)
-		watch = LIST_NEXT(watch, in_bucket);
 	if (watch)
 		return watch;
-	if (presence->n_watches == PRESENCE_SENDERS_MAX && !TAILQ_EMPTY(one_offs))
+	if (presence->watches.length == PRESENCE_SENDERS_MAX && !TAILQ_EMPTY(one_offs))
 		expire(presence, one_offs, now_ns);
-	watch = presence->n_watches < PRESENCE_SENDERS_MAX ? calloc(1, sizeof(*watch)) : NULL;
+	watch = presence->watches.length < PRESENCE_SENDERS_MAX ? calloc(1, sizeof(*watch)) : NULL;
 	if (!watch)
 		return NULL;
-	watch->key = key;
-	presence->n_watches++;
-	LIST_INSERT_HEAD(&presence->watches[key % BUCKETS], watch, in_bucket);
+	hash_table_add(&presence->watches, &watch->link, key);
 	TAILQ_INSERT_TAIL(one_offs, watch, by_age);
 	return watch;
 }

@@ -5,13 +5,11 @@
 #define LOST_QUALITY 1.0F
 #define BACK_QUALITY 0.5F
 
-/* The receiver may take the lock between rounds, and what is left waits for the next call. */
-enum { ROUNDS_MAX = 16 };
-
 void presence_events_raise(void *context, const struct presence_change *change, int64_t now_ns)
 {
-	struct server_state *state = context;
-	const struct admission admission = admission_decide(state, now_ns + state->delay_ns, now_ns);
+	const struct admission_control *control = context;
+	const struct admission admission =
+		admission_decide(control, now_ns + control->state->delay_ns, now_ns);
 	const double silent_s = (double)(now_ns - change->last_heard_ns) / NS_PER_S;
 	const float quality = change->is_back ? BACK_QUALITY : LOST_QUALITY;
 	char note[WIRE_TEXT_MAX];
@@ -33,20 +31,4 @@ void presence_events_raise(void *context, const struct presence_change *change, 
 	};
 
 	admission_play(&admission, &events);
-}
-
-void presence_events_tend(struct server_state *state, int64_t now_ns)
-{
-	bool has_more = true;
-
-	for (int round = 0; has_more && round < ROUNDS_MAX; round++) {
-		server_state_lock(state);
-
-		const uint64_t n_received = state->counters.of[COUNT_RECEIVED];
-
-		has_more = presence_advance(state->presence, now_ns, state->n_socket_drops);
-		if (state->counters.of[COUNT_RECEIVED] != n_received)
-			router_flush(state->router);
-		server_state_unlock(state);
-	}
 }

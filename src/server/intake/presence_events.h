@@ -1,10 +1,7 @@
-/* Makes events of the change that a source is lost or back. They then go the way of any other. */
+/* Makes an event of a source being lost or back. It then goes the way of any other. */
 #pragma once
 
-#include "server/state/server_state.h"
+#include "server/intake/presence.h"
 
-/* The presence_sink of a state, which is locked. */
+/* A presence_sink, whose context is an admission_control. Its state is locked. */
 void presence_events_raise(void *context, const struct presence_change *change, int64_t now_ns);
-
-/* [control] Looks for sources that have fallen silent. Takes the lock. */
-void presence_events_tend(struct server_state *state, int64_t now_ns);

@@ -21,7 +21,7 @@ struct slot {
 };
 
 struct receiver {
-	struct server_state *state;
+	struct intake *intake;
 	int n_sockets;
 	struct pollfd polled[SOCKETS_MAX + 1]; /* the sockets, then stop_fd */
 	enum format format[SOCKETS_MAX];
@@ -91,14 +91,14 @@ static int read_socket(struct receiver *receiver, int socket)
 		};
 
 		receiver->slot[i].from.size = header->msg_namelen;
-		server_state_lock(receiver->state);
-		intake_datagram(receiver->state, &datagram, clock_now_ns());
+		server_state_lock(receiver->intake->state);
+		intake_datagram(receiver->intake, &datagram, clock_now_ns());
 		if (i == n_datagrams - 1) {
-			counters_add(&receiver->state->counters, COUNT_OVERRUNS, n_drops);
-			receiver->state->n_socket_drops += n_drops;
-			server_state_flush(receiver->state, clock_now_ns());
+			counters_add(&receiver->intake->state->counters, COUNT_OVERRUNS, n_drops);
+			receiver->intake->n_socket_drops += n_drops;
+			intake_flush(receiver->intake, clock_now_ns());
 		}
-		server_state_unlock(receiver->state);
+		server_state_unlock(receiver->intake->state);
 		offer_slot(receiver, i);
 	}
 	return n_datagrams;
@@ -125,25 +125,24 @@ static void *receive(void *context)
 		for (int i = 0; i < n_sockets; i++)
 			has_more |= polled[i].revents && read_socket(receiver, i) == DATAGRAMS_AT_ONCE;
 		if (!has_more)
-			clock_sleep_until(clock_now_ns() + MIN(NAP_NS, receiver->state->delay_ns / 8));
+			clock_sleep_until(clock_now_ns() +
+			                  MIN(NAP_NS, receiver->intake->state->delay_ns / 8));
 	}
 	for (int i = 0; i < n_sockets; i++)
 		drain_for_the_last_time(receiver, i);
-	server_state_lock(receiver->state);
-	thinning_release_all(receiver->state->thinning, clock_now_ns());
-	router_flush(receiver->state->router);
-	server_state_unlock(receiver->state);
+	server_state_lock(receiver->intake->state);
+	intake_flush_all(receiver->intake, clock_now_ns());
+	server_state_unlock(receiver->intake->state);
 	return NULL;
 }
 
-int receiver_start(struct receiver **out, struct server_state *state,
-                   const struct listener listeners[N_FORMATS])
+int receiver_start(struct receiver **out, struct intake *intake, const struct listener listeners[N_FORMATS])
 {
 	struct receiver *receiver = calloc(1, sizeof(*receiver));
 
 	if (!receiver)
 		return -ENOMEM;
-	receiver->state = state;
+	receiver->intake = intake;
 	for (enum format format = 0; format < N_FORMATS; format++) {
 		for (int i = 0; i < listeners[format].n_sockets; i++) {
 			receiver->format[receiver->n_sockets] = format;

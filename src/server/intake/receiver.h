@@ -6,9 +6,8 @@
 
 struct receiver;
 
-/* Borrows the state and the sockets; a listener may have none. Returns 0 or -errno. */
-int receiver_start(struct receiver **out, struct server_state *state,
-                   const struct listener listeners[N_FORMATS]);
+/* Borrows the intake and the sockets; a listener may have none. Returns 0 or -errno. */
+int receiver_start(struct receiver **out, struct intake *intake, const struct listener listeners[N_FORMATS]);
 
 /* Takes in what has already arrived, then ends. receiver may be NULL. */
 void receiver_stop(struct receiver *receiver);

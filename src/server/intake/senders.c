@@ -1,5 +1,6 @@
 #include "server/intake/senders.h"
 
+#include "base/hash_table.h"
 #include "base/random.h"
 
 #include <stdlib.h>
@@ -7,20 +8,18 @@
 
 struct entry {
 	struct sender sender;
-	uint64_t id;
 	bool is_repeated;
-	LIST_ENTRY(entry) in_bucket;
+	struct hash_link link; /* no two identities have the same hash */
 	TAILQ_ENTRY(entry) by_age;
 };
 
 TAILQ_HEAD(entry_queue, entry);
-LIST_HEAD(entry_bucket, entry);
 
 struct senders {
 	uint64_t seed;
-	size_t length, n_repeated;
+	size_t n_repeated;
 	struct entry_queue by_age[2]; /* indexed by is_repeated; oldest first */
-	struct entry_bucket bucket[SENDERS_MAX];
+	struct hash_table by_id;
 	struct entry entry[SENDERS_MAX];
 };
 
@@ -38,6 +37,8 @@ struct senders *senders_new(uint64_t seed)
 
 void senders_free(struct senders *senders)
 {
+	if (senders)
+		hash_table_release(&senders->by_id);
 	free(senders);
 }
 
@@ -55,31 +56,29 @@ static void dequeue(struct senders *senders, struct entry *entry)
 
 static struct entry *make_room(struct senders *senders)
 {
-	if (senders->length < SENDERS_MAX)
-		return &senders->entry[senders->length++];
+	if (senders->by_id.length < SENDERS_MAX)
+		return &senders->entry[senders->by_id.length];
 
 	/* Newcomers keep a quarter of the places, or the senders of the past would leave them only one. */
 	struct entry *entry = TAILQ_FIRST(&senders->by_age[senders->n_repeated > SENDERS_MAX / 4 * 3]);
 
 	dequeue(senders, entry);
-	LIST_REMOVE(entry, in_bucket);
+	hash_table_remove(&senders->by_id, &entry->link);
 	return entry;
 }
 
 struct sender *senders_find(struct senders *senders, uint64_t id)
 {
-	struct entry_bucket *bucket = &senders->bucket[random_mix(id ^ senders->seed) % SENDERS_MAX];
-	struct entry *entry = LIST_FIRST(bucket);
+	const uint64_t hash = random_mix(id ^ senders->seed);
+	struct entry *entry = HASH_FIRST(&senders->by_id, struct entry, hash);
 
-	while (entry && entry->id != id)
-		entry = LIST_NEXT(entry, in_bucket);
 	if (entry) {
 		dequeue(senders, entry);
 		entry->is_repeated = true;
 	} else {
 		entry = make_room(senders);
-		*entry = (struct entry){ .id = id };
-		LIST_INSERT_HEAD(bucket, entry, in_bucket);
+		*entry = (struct entry){ 0 };
+		hash_table_add(&senders->by_id, &entry->link, hash);
 	}
 	enqueue(senders, entry);
 	return &entry->sender;

@@ -4,6 +4,7 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "wire/batch.h"
+#include "wire/run_sum.h"
 
 #include <stdlib.h>
 
@@ -14,10 +15,9 @@
 enum { SLOTS = 2048, WAYS = 8 };
 
 struct run {
-	struct events
-		events; /* with a count of 0 if the slot is free; its mean and span are set on release */
+	struct events events; /* its count, qualities and span are set on release */
+	struct run_sum sum;   /* empty if the slot is free */
 	int64_t end_ns, opened_ns;
-	double quality_sum, weight;
 	uint64_t hash;
 	bool is_listed;
 	char type[WIRE_TEXT_MAX], source[WIRE_TEXT_MAX], note[WIRE_TEXT_MAX];
@@ -53,17 +53,19 @@ void thinning_free(struct thinning *thinning)
 
 static void release(struct thinning *thinning, struct run *run, int64_t now_ns)
 {
-	if (!run->events.count)
+	if (!run->sum.count)
 		return;
 	run->events.span_ns = (uint32_t)(run->end_ns - run->events.start_ns);
-	run->events.mean = MIN((float)(run->quality_sum / run->weight), run->events.peak);
+	run->events.count = run->sum.count;
+	run->events.mean = run_sum_mean(&run->sum);
+	run->events.peak = run->sum.peak;
 	thinning->sink(thinning->context, &run->events, now_ns);
-	run->events.count = 0;
+	run->sum = (struct run_sum){ 0 };
 }
 
 static bool is_for(const struct run *run, const struct events *events)
 {
-	return run->events.count && run->events.is_late == events->is_late &&
+	return run->sum.count && run->events.is_late == events->is_late &&
 	       text_equal(run->events.type, events->type) && text_equal(run->events.source, events->source);
 }
 
@@ -82,7 +84,7 @@ static struct run *find(struct thinning *thinning, const struct events *events)
 	for (struct run *run = ways; run < ways + WAYS; run++) {
 		if (run->hash == hash && is_for(run, events))
 			return run;
-		if (run->events.count < least->events.count)
+		if (run->sum.count < least->sum.count)
 			least = run;
 	}
 	least->hash = hash;
@@ -105,7 +107,6 @@ static void open_run(struct thinning *thinning, struct run *run, const struct ev
 	};
 	run->end_ns = events->start_ns;
 	run->opened_ns = now_ns;
-	run->quality_sum = run->weight = 0;
 	if (!run->is_listed)
 		thinning->listed[thinning->n_listed++] = run;
 	run->is_listed = true;
@@ -127,24 +128,19 @@ enum thinning_cost thinning_add(struct thinning *thinning, const struct events *
 		return THINNING_JOINED;
 
 	struct run *run = thinning->latest = find(thinning, events);
-	const bool displaces = run->events.count && !is_for(run, events);
+	const bool displaces = run->sum.count && !is_for(run, events);
 
-	if (displaces || (run->events.count && !can_take(run, events)))
+	if (displaces || (run->sum.count && !can_take(run, events)))
 		release(thinning, run, now_ns);
 
-	const bool is_new = !run->events.count;
+	const bool is_new = !run->sum.count;
 
 	if (is_new)
 		open_run(thinning, run, events, now_ns);
-	if (is_new || events->peak > run->events.peak) {
-		run->events.peak = events->peak;
+	if (run_sum_add(&run->sum, events->count, events->mean, events->peak))
 		run->events.note = keep(run->note, events->note);
-	}
 	run->events.start_ns = MIN(run->events.start_ns, events->start_ns);
 	run->end_ns = MAX(run->end_ns, events->start_ns + events->span_ns);
-	run->events.count = saturating_add(run->events.count, events->count);
-	run->weight += (double)events->count;
-	run->quality_sum += (double)events->count * events->mean;
 	if (displaces)
 		return THINNING_DISPLACED;
 	return is_new ? THINNING_OPENED : THINNING_JOINED;

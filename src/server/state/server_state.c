@@ -1,8 +1,6 @@
 #include "server/state/server_state.h"
 
 #include "base/seed.h"
-#include "server/intake/admission.h"
-#include "server/intake/presence_events.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -41,17 +39,12 @@ struct server_state *server_state_new(struct preset *preset, int64_t delay_ns)
 		.live = live_engine_new(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.preset = preset,
-		.router = router_new(preset, &(struct router_output){ add_cue, announce, state, add_note },
-		                     seed),
-		.senders = senders_new(seed),
-		.presence = presence_new(presence_events_raise, state, seed),
-		.loads = loads_new(delay_ns, seed),
-		.thinning = thinning_new(admission_deliver, state, seed),
+		.cogs = cogs_new(seed),
+		.router = router_new(preset, &(struct router_output){ add_cue, announce, state, add_note }),
 		.type_log = type_log_new(),
-		.insight = insight_new(clock_now_ns(), seed),
 	};
-	if (!state->live || !state->router || !state->senders || !state->presence || !state->loads ||
-	    !state->thinning || !state->type_log || !state->insight) {
+	state->insight = insight_new(state->cogs, clock_now_ns(), seed);
+	if (!state->live || !state->cogs || !state->router || !state->type_log || !state->insight) {
 		server_state_free(state);
 		return NULL;
 	}
@@ -66,11 +59,8 @@ void server_state_free(struct server_state *state)
 		return;
 	insight_free(state->insight);
 	type_log_free(state->type_log);
-	presence_free(state->presence);
-	thinning_free(state->thinning);
-	loads_free(state->loads);
-	senders_free(state->senders);
 	router_free(state->router);
+	cogs_free(state->cogs);
 	preset_free(state->preset);
 	live_engine_free(state->live);
 	free(state);
@@ -92,10 +82,17 @@ void server_state_unlock(struct server_state *state)
 	pthread_mutex_unlock(&state->lock);
 }
 
-void server_state_flush(struct server_state *state, int64_t now_ns)
+void server_state_deliver(struct server_state *state, struct tick_group ticks, bool is_played, int64_t now_ns)
 {
-	thinning_release(state->thinning, now_ns);
-	router_flush(state->router);
+	const struct observation observation = cogs_observe(state->cogs, ticks, now_ns);
+	/* The live engine counts the events that reach it. */
+	const uint64_t n_silent = is_played ? router_play(state->router, &observation, now_ns) : 0;
+
+	counters_add(&state->counters, COUNT_PLAYED, n_silent);
+	counters_add(&state->counters, COUNT_LATE, ticks.whole->is_late ? n_silent : 0);
+	insight_add(state->insight, &observation);
+	for (size_t i = 0; state->recorder && i < ticks.n_parts; i++)
+		recorder_add(state->recorder, &ticks.parts[i]);
 }
 
 void server_state_follow_rates(struct server_state *state, int64_t now_ns)
@@ -103,7 +100,6 @@ void server_state_follow_rates(struct server_state *state, int64_t now_ns)
 	uint8_t value[MIDI_KEYS];
 
 	server_state_lock(state);
-	server_state_flush(state, now_ns);
 
 	const bool has_controllers = router_has_controllers(state->router);
 

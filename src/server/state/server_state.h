@@ -2,13 +2,8 @@
 #pragma once
 
 #include "insight/insight.h"
-#include "net/allow.h"
 #include "patch/route/router.h"
 #include "score/recording/recorder.h"
-#include "server/intake/loads.h"
-#include "server/intake/presence.h"
-#include "server/intake/senders.h"
-#include "server/intake/thinning.h"
 #include "server/play/live_engine.h"
 #include "server/state/type_log.h"
 
@@ -19,22 +14,17 @@ struct server_state {
 	int64_t delay_ns;
 	char host[HOST_NAME_MAX + 1];
 	struct live_engine *live;
-	struct allow allow; /* for events; set before the receiver starts */
 
 	/* Guards the rest. The control thread alone changes the preset, so it may read that without. */
 	pthread_mutex_t lock;
 	struct preset *preset;
 	uint64_t n_preset_edits;
+	struct cogs *cogs;
 	struct router *router;
-	struct senders *senders;
-	struct presence *presence;
-	struct loads *loads;
-	struct thinning *thinning;
 	struct type_log *type_log;
 	struct insight *insight;   /* by the times at which events sound */
 	struct recorder *recorder; /* or NULL */
 	struct counters counters;  /* without the live engine's */
-	uint64_t n_socket_drops;   /* the overruns that may have been heartbeats */
 };
 
 /* Owns the preset, even if it fails. NULL without memory. */
@@ -48,10 +38,12 @@ void server_state_unlock(struct server_state *state);
 /* [control] Takes the lock in order to change the preset, so that a recording notices. */
 void server_state_lock_to_edit(struct server_state *state);
 
-/* With the state locked, after a round of datagrams: sends on what has been merged. */
-void server_state_flush(struct server_state *state, int64_t now_ns);
+/* With the state locked: looks up the events' cog, and hands them to the insight, the recorder and, if they
+ * are to sound, the router. */
+void server_state_deliver(struct server_state *state, struct tick_group ticks, bool is_played,
+                          int64_t now_ns);
 
-/* [control] Flushes, and brings the MIDI controllers up to date. Takes the lock. */
+/* [control] Brings the MIDI controllers up to date. Takes the lock. */
 void server_state_follow_rates(struct server_state *state, int64_t now_ns);
 
 /* Takes the lock. */

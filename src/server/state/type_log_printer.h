@@ -1,4 +1,4 @@
-/* Prints the type_log's lines. A reader that has stopped reading must not stop the server, so it never waits.
+/* Prints the type log. A reader that has stopped reading must not stop the server, so it never waits.
  */
 #pragma once
 

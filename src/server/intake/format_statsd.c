@@ -1,7 +1,6 @@
-#include "server/intake/intake.h"
+#include "server/intake/formats.h"
 
 #include "base/random.h"
-#include "server/intake/admission.h"
 #include "wire/statsd.h"
 
 #include <math.h>
@@ -15,7 +14,7 @@
 /* A sample's, in units of adding it to an open run. */
 #define PARSING_COST 2.0F
 
-struct intake {
+struct reading {
 	struct admission admission;
 	struct text source;
 	uint64_t seed;
@@ -30,10 +29,10 @@ static uint64_t round_count(double count, uint64_t *seed)
 	return (uint64_t)(fabs(count - round(count)) < 1e-6 ? round(count) : count + random_unit(seed));
 }
 
-static uint32_t spread_of(const struct intake *intake, struct text type, uint64_t count)
+static uint32_t spread_of(const struct reading *reading, struct text type, uint64_t count)
 {
-	const struct cog *cog = cogs_find(router_cogs(intake->admission.state->router), type, intake->source);
-	const int64_t idle_ns = cog ? intake->admission.now_ns - cog->last_ns : SPREAD_FIRST_NS;
+	const struct cog *cog = cogs_find(reading->admission.control->state->cogs, type, reading->source);
+	const int64_t idle_ns = cog ? reading->admission.now_ns - cog->last_ns : SPREAD_FIRST_NS;
 
 	return (uint32_t)MIN(CLAMP(idle_ns, NS_PER_MS, SPREAD_MAX_NS),
 	                     (int64_t)MIN(count, 1000) * SPREAD_EACH_MAX_NS);
@@ -41,20 +40,20 @@ static uint32_t spread_of(const struct intake *intake, struct text type, uint64_
 
 static void play_sample(void *context, const struct statsd_sample *sample)
 {
-	struct intake *intake = context;
-	const uint64_t count = round_count(sample->count, &intake->seed);
+	struct reading *reading = context;
+	const uint64_t count = round_count(sample->count, &reading->seed);
 	const struct text value = text_shorten(sample->value, 80);
 	char note[96];
 
-	intake->n_samples++;
+	reading->n_samples++;
 	stpcpy(mempcpy(note, value.bytes, value.length), sample->unit);
-	admission_play(&intake->admission,
+	admission_play(&reading->admission,
 	               &(struct events){
 			       .type = sample->name,
-			       .source = intake->source,
+			       .source = reading->source,
 			       .note = text_of(note),
-			       .start_ns = intake->admission.start_ns,
-			       .span_ns = count > 1 ? spread_of(intake, sample->name, count) : 0,
+			       .start_ns = reading->admission.start_ns,
+			       .span_ns = count > 1 ? spread_of(reading, sample->name, count) : 0,
 			       .count = count,
 			       .mean = sample->quality,
 			       .peak = sample->quality,
@@ -62,27 +61,29 @@ static void play_sample(void *context, const struct statsd_sample *sample)
 }
 
 /* Its lines are independent, so a bad one does not cost the others. */
-bool intake_statsd(struct server_state *state, const struct datagram *datagram, int64_t now_ns)
+bool format_read_statsd(const struct admission_control *control, const struct datagram *datagram,
+                        int64_t now_ns)
 {
 	char host[ENDPOINT_TEXT_SIZE];
-	struct intake intake = {
-		.admission = admission_decide(state, datagram->arrival_ns + state->delay_ns, now_ns),
+	struct reading reading = {
+		.admission =
+			admission_decide(control, datagram->arrival_ns + control->state->delay_ns, now_ns),
 		.source = text_of(endpoint_format_host(datagram->from, host)),
 		.seed = (uint64_t)now_ns,
 	};
 
 	/* Only parsing tells what it holds, so it is judged by those before it, and charged afterwards. */
-	admission_weigh(&intake.admission, intake.source, 0, datagram->arrival_ns);
-	if (intake.admission.is_shed) {
-		counters_add(&state->counters, COUNT_OVERRUNS, 1);
+	admission_weigh(&reading.admission, reading.source, 0, datagram->arrival_ns);
+	if (reading.admission.is_shed) {
+		counters_add(&control->state->counters, COUNT_OVERRUNS, 1);
 		return true;
 	}
 
 	const bool is_valid = !statsd_decode((struct text){ (const char *)datagram->bytes, datagram->size },
-	                                     play_sample, &intake);
+	                                     play_sample, &reading);
 
-	admission_weigh(&intake.admission, intake.source, intake.n_samples, datagram->arrival_ns);
-	if (intake.admission.is_thinned)
-		intake.admission.load->merging += PARSING_COST * (float)intake.n_samples;
+	admission_weigh(&reading.admission, reading.source, reading.n_samples, datagram->arrival_ns);
+	if (reading.admission.is_thinned)
+		reading.admission.load->merging += PARSING_COST * (float)reading.n_samples;
 	return is_valid;
 }

@@ -38,16 +38,6 @@ static inline uint64_t name_hash(uint64_t seed, struct text name)
 	return random_mix(seed ^ name_tail(name));
 }
 
-/* Quick, and easy to make collide: good only for a guess that is then checked. The top bits are the best. */
-static inline uint64_t name_sketch(struct text name, uint64_t odd_factor)
-{
-	uint64_t head = 0;
-
-	if (name.length > sizeof(head))
-		memcpy(&head, name.bytes, sizeof(head));
-	return (name_tail(name) + (head >> 29 | head << 35)) * odd_factor;
-}
-
 static inline bool name_equal(struct text a, struct text b)
 {
 	if (a.length != b.length)

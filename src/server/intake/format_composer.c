@@ -1,7 +1,6 @@
-#include "server/intake/intake.h"
+#include "server/intake/formats.h"
 
 #include "base/random.h"
-#include "server/intake/admission.h"
 #include "wire/composer.h"
 
 #include <inttypes.h>
@@ -32,17 +31,18 @@ static struct batch_timing timing_of(struct composer_packet packet, int64_t arri
 }
 
 /* The format names no sender, so its socket stands for it. */
-static int64_t place(struct server_state *state, const struct endpoint *from,
+static int64_t place(struct senders *senders, int64_t delay_ns, const struct endpoint *from,
                      const struct batch_timing *timing)
 {
 	char name[ENDPOINT_TEXT_SIZE];
 
 	endpoint_format(from, name);
-	return sender_clock_place(&senders_find(state->senders, random_hash(0, name, strlen(name)))->clock,
-	                          timing, state->delay_ns);
+	return sender_clock_place(&senders_find(senders, random_hash(0, name, strlen(name)))->clock, timing,
+	                          delay_ns);
 }
 
-bool intake_composer(struct server_state *state, const struct datagram *datagram, int64_t now_ns)
+bool format_read_composer(const struct admission_control *control, struct senders *senders,
+                          const struct datagram *datagram, int64_t now_ns)
 {
 	struct composer_packet packet;
 	char host[ENDPOINT_TEXT_SIZE];
@@ -53,10 +53,14 @@ bool intake_composer(struct server_state *state, const struct datagram *datagram
 
 	const struct batch_timing timing = timing_of(packet, datagram->arrival_ns);
 	const struct text source = text_of(endpoint_format_host(datagram->from, host));
-	struct admission untimed = admission_decide(state, datagram->arrival_ns + state->delay_ns, now_ns);
+	struct admission untimed =
+		admission_decide(control, datagram->arrival_ns + control->state->delay_ns, now_ns);
 	struct admission timed =
-		timing.has_events ? admission_decide(state, place(state, datagram->from, &timing), now_ns)
-				  : untimed;
+		timing.has_events
+			? admission_decide(control,
+	                                   place(senders, control->state->delay_ns, datagram->from, &timing),
+	                                   now_ns)
+			: untimed;
 	size_t n_parts = 0;
 	uint64_t n_events = 0;
 	struct composer_packet counted = packet;

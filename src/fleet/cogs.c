@@ -1,0 +1,184 @@
+#include "fleet/cogs.h"
+
+#include "base/clock.h"
+#include "base/macros.h"
+#include "fleet/name.h"
+
+#include <stdlib.h>
+
+#define RECYCLE_IDLE_NS (10 * NS_PER_S)
+#define RATE_WINDOW_NS NS_PER_S
+
+TAILQ_HEAD(cog_queue, cog);
+
+struct cogs {
+	uint64_t seed, n_serials;
+	struct fleet fleet;
+	struct hash_table by_name;
+	struct cog_queue by_age[2]; /* indexed by is_repeated; oldest first */
+	struct cog untracked;
+	struct cog *cog[COGS_MAX];
+};
+
+struct cogs *cogs_new(uint64_t seed)
+{
+	struct cogs *cogs = calloc(1, sizeof(*cogs));
+
+	if (!cogs || !fleet_init(&cogs->fleet)) {
+		free(cogs);
+		return NULL;
+	}
+	cogs->seed = seed;
+	TAILQ_INIT(&cogs->by_age[false]);
+	TAILQ_INIT(&cogs->by_age[true]);
+	return cogs;
+}
+
+void cogs_free(struct cogs *cogs)
+{
+	if (!cogs)
+		return;
+	for (size_t i = 0; i < cogs_length(cogs); i++)
+		free(cogs->cog[i]);
+	hash_table_release(&cogs->by_name);
+	fleet_release(&cogs->fleet);
+	free(cogs);
+}
+
+static struct cog *choose_to_recycle(const struct cogs *cogs, int64_t now_ns)
+{
+	struct cog *longest_idle = TAILQ_FIRST(&cogs->by_age[true]);
+
+	if (!TAILQ_EMPTY(&cogs->by_age[false]))
+		return TAILQ_FIRST(&cogs->by_age[false]);
+	return now_ns - longest_idle->last_ns > RECYCLE_IDLE_NS ? longest_idle : NULL;
+}
+
+static OUT_OF_LINE struct cog *add(struct cogs *cogs, const struct events *events, uint64_t hash,
+                                   int64_t now_ns)
+{
+	const struct text type = events->type, source = events->source;
+	const bool is_full = cogs_length(cogs) == COGS_MAX;
+	struct cog *recycled = is_full ? choose_to_recycle(cogs, now_ns) : NULL;
+	struct cog *cog = is_full && !recycled ? NULL : malloc(sizeof(*cog) + type.length + source.length);
+
+	/* Unseeded keys, since where a cog sits and how it ranks must be the same in every render. */
+	cogs->untracked = (struct cog){
+		.type = type,
+		.source = source,
+		.index = COGS_MAX,
+		.serial = ++cogs->n_serials,
+		.last_ns = now_ns,
+		.first_event_ns = events->start_ns,
+		.last_event_ns = events->start_ns,
+		.member = { .type_key = random_hash(0, type.bytes, type.length),
+		            .source_key = random_hash(0, source.bytes, source.length) },
+		.window = { { .start_ns = now_ns }, { .start_ns = now_ns } },
+	};
+	if (!cog)
+		return &cogs->untracked;
+	*cog = cogs->untracked;
+	cog->type = text_copy((char *)(cog + 1), type);
+	cog->source = text_copy((char *)(cog + 1) + type.length, source);
+	cog->index = recycled ? recycled->index : (uint32_t)cogs_length(cogs);
+	if (recycled) {
+		hash_table_remove(&cogs->by_name, &recycled->link);
+		TAILQ_REMOVE(&cogs->by_age[recycled->is_repeated], recycled, by_age);
+		free(recycled);
+	}
+	cogs->cog[cog->index] = cog;
+	hash_table_add(&cogs->by_name, &cog->link, hash);
+	TAILQ_INSERT_TAIL(&cogs->by_age[false], cog, by_age);
+	return cog;
+}
+
+static inline uint64_t hash_of(const struct cogs *cogs, struct text type, struct text source)
+{
+	return name_hash(cogs->seed, type) + name_hash(~cogs->seed, source);
+}
+
+static inline struct cog *find(const struct cogs *cogs, uint64_t hash, struct text type, struct text source)
+{
+	struct cog *cog = HASH_FIRST(&cogs->by_name, struct cog, hash);
+
+	while (cog && !(name_equal(cog->type, type) && name_equal(cog->source, source)))
+		cog = HASH_NEXT(cog, struct cog);
+	return cog;
+}
+
+const struct cog *cogs_find(const struct cogs *cogs, struct text type, struct text source)
+{
+	return find(cogs, hash_of(cogs, type, source), type, source);
+}
+
+static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
+{
+	TAILQ_REMOVE(&cogs->by_age[cog->is_repeated], cog, by_age);
+	TAILQ_INSERT_TAIL(&cogs->by_age[true], cog, by_age);
+	cog->is_repeated = true;
+	cog->last_ns = now_ns;
+	if (now_ns - cog->window[1].start_ns >= RATE_WINDOW_NS) {
+		cog->window[0] = cog->window[1];
+		cog->window[1].start_ns = now_ns;
+	}
+}
+
+struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int64_t now_ns)
+{
+	const struct events *events = ticks.whole;
+
+	if (!events->count)
+		return (struct observation){ .ticks = ticks };
+
+	const uint64_t hash = hash_of(cogs, events->type, events->source);
+	struct cog *cog = find(cogs, hash, events->type, events->source);
+
+	if (!cog)
+		cog = add(cogs, events, hash, now_ns);
+	if (!cog_is_tracked(cog))
+		return (struct observation){ ticks, cog,
+			                     fleet_verdict_on_type(&cogs->fleet, cog->member.type_key) };
+	if (now_ns > cog->last_ns)
+		touch(cogs, cog, now_ns);
+	cog->count = saturating_add(cog->count, events->count);
+	cog->last_event_ns = MAX(cog->last_event_ns, events->start_ns);
+	/* What arrives as a window opens happened before it. */
+	for (int i = 0; i < 2; i++)
+		if (cog->window[i].start_ns == now_ns)
+			cog->window[i].count_at_start = cog->count;
+	return (struct observation){ ticks, cog, fleet_observe(&cogs->fleet, &cog->member, events) };
+}
+
+struct verdict cogs_observe_silence(struct cogs *cogs, size_t index, int64_t ns)
+{
+	struct cog *cog = cogs->cog[index];
+
+	return fleet_observe_silence(&cogs->fleet, &cog->member, cog->last_event_ns, ns);
+}
+
+const struct fleet *cogs_fleet(const struct cogs *cogs)
+{
+	return &cogs->fleet;
+}
+
+size_t cogs_length(const struct cogs *cogs)
+{
+	return cogs->by_name.length;
+}
+
+const struct cog *cogs_at(const struct cogs *cogs, size_t index)
+{
+	return cogs->cog[index];
+}
+
+double cog_rate(const struct cog *cog, int64_t now_ns)
+{
+	const double count = (double)(cog->count - cog->window[0].count_at_start);
+	const double busy_s = (double)(cog->last_ns - cog->window[0].start_ns) / NS_PER_S;
+	const double idle_s = (double)(now_ns - cog->last_ns) / NS_PER_S;
+
+	/* It has stopped once it has missed a summary a second, and three of its own events. */
+	if (count == 0 || (idle_s > 2 && idle_s > 3 * busy_s / count))
+		return 0;
+	return count / MAX(busy_s, idle_s);
+}
