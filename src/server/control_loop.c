@@ -48,7 +48,7 @@ static void read_osc(struct control_loop *loop, int fd)
 {
 	_Alignas(8) uint8_t bytes[WIRE_DATAGRAM_MAX];
 
-	for (int i = 0; i < OSC_DATAGRAMS_AT_ONCE; i++) {
+	for (int i = 0; i < OSC_DATAGRAMS_AT_ONCE && !loop->controls->loader.is_busy; i++) {
 		struct osc_peer peer = { .fd = fd, .endpoint.size = sizeof(peer.endpoint.v6) };
 		const ssize_t size =
 			recvfrom(fd, bytes, sizeof(bytes), 0, &peer.endpoint.any, &peer.endpoint.size);
@@ -67,15 +67,24 @@ void control_loop_print(struct control_loop *loop)
 		type_log_printer_catch_up(&loop->printer, loop->controls->state);
 }
 
+static void report_reload(void *context, int error, struct problem *problem)
+{
+	const struct control_loop *loop = context;
+
+	if (error)
+		report("not reloaded: %s", problem->text);
+	else if (!loop->settings->is_quiet)
+		report("reloaded the preset \"%s\"", loop->controls->preset_name);
+}
+
 static void reload(struct control_loop *loop)
 {
-	const struct server_settings *settings = loop->settings;
 	struct problem problem;
+	const int error = live_presets_reload(loop->controls, loop->settings->maps, loop->settings->n_maps,
+	                                      (struct load_callback){ report_reload, loop }, &problem);
 
-	if (live_presets_reload(loop->controls, settings->maps, settings->n_maps, &problem))
-		report("not reloaded: %s", problem.text);
-	else if (!settings->is_quiet)
-		report("reloaded the preset \"%s\"", loop->controls->preset_name);
+	if (error)
+		report_reload(loop, error, &problem);
 }
 
 /* Returns whether one says to stop. */
@@ -104,13 +113,15 @@ static void do_periodic_work(struct control_loop *loop)
 	server_state_follow_rates(state, clock_now_ns());
 	live_recording_tend(loop->recording, state, clock_now_ns());
 	control_loop_print(loop);
-	if (loop->settings->nsm)
+	live_presets_tend(loop->controls);
+	if (loop->settings->nsm && !loop->controls->loader.is_busy)
 		nsm_attend(loop->settings->nsm, state->preset);
 }
 
 bool control_loop_run(struct control_loop *loop)
 {
 	struct output *output = loop->controls->output;
+	const struct preset_loader *loader = &loop->controls->loader;
 	struct pollfd polled[N_POLLED] = {
 		[POLL_SIGNALS] = { loop->signal_fd, POLLIN, 0 },
 		[POLL_LIFELINE] = { loop->settings->lifeline_fd, POLLIN, 0 },
@@ -118,13 +129,19 @@ bool control_loop_run(struct control_loop *loop)
 
 	for (int i = 0; i < loop->osc->n_sockets; i++)
 		polled[POLL_OSC + i] = (struct pollfd){ loop->osc->fd[i], POLLIN, 0 };
-	while (!obey_signals(loop, polled[POLL_SIGNALS].revents) && !polled[POLL_LIFELINE].revents &&
-	       output->tend(output, loop->controls->state->preset)) {
+	for (;;) {
+		const bool has_failed = !output->tend(output, loop->controls->state->preset);
+
+		/* Signals and OSC wait for a load, so that they act on the preset that it brings. */
+		if (!loader->is_busy && (has_failed || polled[POLL_LIFELINE].revents ||
+		                         obey_signals(loop, polled[POLL_SIGNALS].revents)))
+			break;
+
 		const struct timespec wait = clock_timespec_of(osc_service_advance(
 			&loop->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME)));
 
 		live_engine_follow(loop->controls->state->live, loop->controls->state->preset);
-		ppoll(polled, POLL_OSC + (nfds_t)loop->osc->n_sockets, &wait, NULL);
+		ppoll(polled, loader->is_busy ? 0 : POLL_OSC + (nfds_t)loop->osc->n_sockets, &wait, NULL);
 		for (int i = 0; i < loop->osc->n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(loop, loop->osc->fd[i]);

@@ -1,5 +1,6 @@
 """Saving, loading and reloading the preset of a running server."""
 
+import contextlib
 import fcntl
 import functools
 import itertools
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness.audio import RATE, read_wav
+from harness.controller import Controller, bundle, message
 from harness.pacing import ticking
 from harness.processes import run
 from harness.server import Server
@@ -34,9 +36,27 @@ def hang_up(server, said):
     server.process.wait_until(lambda: server.process.stderr.count(said) > count, said)
 
 
+def test_commands_wait_for_a_load_and_feedback_does_not(serve, presets):
+    write_sound(presets / "long.wav", np.sin(np.arange(9 * RATE) / 9), RATE)
+    (presets / "slow.ini").write_text("".join(f"[effect s{n}]\nkind = sample\nfile = long.wav\n" for n in range(4)))
+    server = serve("-o", "live.wav")
+    with contextlib.closing(Controller(int(server.osc.rpartition(":")[2]))) as controller:
+        controller.order("/subscribe")
+        controller.wait_for("/effect/bell/mute")
+        first = bundle(message("/effect/b[e]ll/mute", 1), message("/add", "once", "bell"))
+        loads = bundle(message("/preset/load", "slow"), message("/effect/s0/pan", 0.25), message("/preset/load", "no"))
+        controller.heard.clear()
+        (error,) = controller.order(bundle(first, loads, message("/effect/s1/pan", 1)))
+        assert error.startswith("/preset/load: ")
+        # The load undoes the mute, so only feedback from the time between can show it.
+        assert ("/effect/bell/mute", [1]) in controller.heard
+        assert controller.get("/effect/s[01]/pan") == {"/effect/s0/pan": 0.25, "/effect/s1/pan": 1}
+
+
 def test_what_was_saved_gives_the_same_state_and_audio(serve):
     write_sound("knock #1.wav", np.sin(np.arange(2000) / 9), RATE)
-    mix = '[effect knock]\nkind = sample\nfile = "knock #1.wav"\n[effect gear]\nkind = none\n[map]\na = knock pitch=0.1\n'
+    mix = '[effect knock]\nkind = sample\nfile = "knock #1.wav"\n[effect gear]\nkind = none\n'
+    mix += "[map]\na = knock pitch=0.1\n"
     Path("mix.ini").write_text(mix + "[cog 2]\npin = b\nmute = yes\n")
     server = serve("-o", "live.wav", "--preset", "mix.ini")
     server.ctl("save", "as read")
@@ -119,7 +139,8 @@ def test_sighup_reloads_with_the_map_options_and_a_bad_file_changes_nothing(serv
     assert "0.125" in server.ctl("get", "/effect/slow/pan").stdout
     server.ctl("save", "seen")
     assert "db = slow" in Path(os.environ["XDG_CONFIG_HOME"], "earshot/presets/seen.ini").read_text()
-    for text, cause in (("[master]\ndb = -9\npan = 1\n", "seen.ini:3: unknown key"), ("[master]\ndb = -9\n", "--map db=slow: ")):
+    for text, cause in (("[master]\ndb = -9\npan = 1\n", "seen.ini:3: unknown key"),
+                        ("[master]\ndb = -9\n", "--map db=slow: ")):
         Path(os.environ["XDG_CONFIG_HOME"], "earshot/presets/seen.ini").write_text(text)
         hang_up(server, cause)
         assert state(server) == before

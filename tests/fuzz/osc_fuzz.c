@@ -1,5 +1,6 @@
 /* Any OSC, one datagram after another, leaves a preset that is safe to play. */
 #include "server/commands/osc_service.h"
+#include "server/control/live_presets.h"
 #include "tests/unit/live_path.h"
 
 #include <assert.h>
@@ -42,6 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	live_path_receive(controls.state, FORMAT_EARSHOT, (const uint8_t[8]){ 0 }, 8, now_ns);
 	osc_service_receive(&service, (struct osc_packet){ data, size }, &peer, now_ns);
 	osc_service_advance(&service, now_ns, now_ns);
+	while (controls.loader.is_busy)
+		live_presets_tend(&controls);
 	live_engine_follow(controls.state->live, controls.state->preset);
 	process_period(controls.state->live, now_ns, BLOCK_FRAMES,
 	               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });

@@ -6,7 +6,7 @@
 
 int osc_preset_load_named(const struct osc_request *request, struct text name)
 {
-	return live_presets_load(request->controls, name, request->problem);
+	return live_presets_load(request->controls, name, request->on_loaded, request->problem);
 }
 
 int osc_preset_save_named(const struct osc_request *request, struct text name)

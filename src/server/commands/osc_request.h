@@ -13,6 +13,7 @@ struct osc_request {
 	const struct osc_message *message;
 	const struct osc_peer *peer;
 	struct problem *problem;
+	struct load_callback on_loaded; /* for a command that starts the loader */
 };
 
 /* Reads a trigger. Returns 1 for a press, 0 for a release, or -EINVAL. */

@@ -5,58 +5,71 @@
 #include <stdlib.h>
 
 #define FEEDBACK_INTERVAL_NS (50 * NS_PER_MS)
+#define LOADER_POLL_NS NS_PER_MS
 
 /* So that one datagram cannot draw a flood. */
 enum { ERRORS_MAX = 8 };
 
-/* One datagram on its way through. */
-struct visit {
-	struct osc_service *service;
-	const struct osc_peer *peer;
-	int64_t wall_ns;
-	bool is_from_tool;
-	int n_errors;
-	struct problem problem;
-};
-
-static void refuse(struct visit *visit)
+static bool is_loading(const struct osc_service *service)
 {
-	if (visit->n_errors++ < ERRORS_MAX)
-		feedback_send_error(&visit->service->feedback, visit->peer, visit->problem.text);
+	return service->controls->loader.is_busy;
 }
 
-static int obey(struct visit *visit, const struct osc_message *message)
+static void refuse(struct osc_service *service, const struct problem *problem)
 {
-	struct osc_service *service = visit->service;
+	if (service->datagram.n_errors++ < ERRORS_MAX)
+		feedback_send_error(&service->feedback, &service->datagram.peer, problem->text);
+}
+
+static void finish_message(struct osc_service *service, int error, struct problem *problem)
+{
+	const char *address = (const char *)service->datagram.latest;
+
+	if (error) {
+		problem_prefix(problem, error, "%.80s: ", address);
+		refuse(service, problem);
+		return;
+	}
+	feedback_hear(&service->feedback, &service->datagram.peer);
+	if (service->reply_port && strcmp(address, "/unsubscribe") != 0)
+		feedback_subscribe(&service->feedback, &service->datagram.peer, service->reply_port, true);
+}
+
+static void take(struct osc_service *service, struct osc_packet packet);
+
+static void resume(void *context, int error, struct problem *problem)
+{
+	struct osc_service *service = context;
+
+	finish_message(service, error, problem);
+	take(service, (struct osc_packet){ service->bytes, service->datagram.size });
+}
+
+static void take_message(struct osc_service *service, struct osc_packet packet)
+{
+	struct osc_message message;
+	struct problem problem;
 	const struct osc_request request = {
 		.controls = service->controls,
 		.feedback = &service->feedback,
 		.reply_port = service->reply_port,
-		.message = message,
-		.peer = visit->peer,
-		.is_from_tool = visit->is_from_tool,
-		.problem = &visit->problem,
+		.message = &message,
+		.peer = &service->datagram.peer,
+		.is_from_tool = service->datagram.is_from_tool,
+		.problem = &problem,
+		.on_loaded = { resume, service },
 	};
-	const int error = osc_dispatch(&request);
 
-	if (error)
-		return problem_prefix(&visit->problem, error, "%.80s: ", message->address);
-	feedback_hear(&service->feedback, visit->peer);
-	if (service->reply_port && strcmp(message->address, "/unsubscribe") != 0)
-		feedback_subscribe(&service->feedback, visit->peer, service->reply_port, true);
-	return 0;
-}
+	service->datagram.latest = packet.bytes;
+	if (osc_message_decode(&message, packet.bytes, packet.size, &problem)) {
+		refuse(service, &problem);
+	} else if (!osc_is_answer(&message)) {
+		const int error = osc_dispatch(&request);
 
-static void take_message(struct visit *visit, struct osc_packet packet)
-{
-	struct osc_message message;
-	int error = osc_message_decode(&message, packet.bytes, packet.size, &visit->problem);
-
-	if (!error && !osc_is_answer(&message))
-		error = obey(visit, &message);
+		if (!is_loading(service))
+			finish_message(service, error, &problem);
+	}
 	osc_message_release(&message);
-	if (error)
-		refuse(visit);
 }
 
 static bool holds_sync(struct osc_packet bundle)
@@ -67,47 +80,51 @@ static bool holds_sync(struct osc_packet bundle)
 	return false;
 }
 
-static void take(struct visit *visit, struct osc_packet packet);
-
-static void take_elements(struct visit *visit, struct osc_packet bundle)
+/* After a load it starts again from the top, and passes over what has been begun. */
+static void take(struct osc_service *service, struct osc_packet packet)
 {
-	visit->is_from_tool |= holds_sync(bundle);
-	for (struct osc_packet element = { 0 }; osc_bundle_next(bundle, &element);)
-		take(visit, element);
-}
+	struct osc_datagram *datagram = &service->datagram;
+	const bool is_bundle = osc_is_bundle(packet);
+	const int64_t wait_ns = is_bundle ? osc_bundle_wait_ns(packet, datagram->wall_ns) : 0;
+	struct problem problem;
 
-static void take(struct visit *visit, struct osc_packet packet)
-{
-	if (!osc_is_bundle(packet)) {
-		take_message(visit, packet);
+	if (is_bundle && !wait_ns) {
+		datagram->is_from_tool |= holds_sync(packet);
+		for (struct osc_packet element = { 0 };
+		     !is_loading(service) && osc_bundle_next(packet, &element);)
+			take(service, element);
+	} else if (datagram->latest && packet.bytes <= datagram->latest) {
 		return;
+	} else if (!is_bundle) {
+		take_message(service, packet);
+	} else if (bundle_queue_add(&service->queue, datagram->wall_ns + wait_ns, packet, &datagram->peer,
+	                            &problem)) {
+		refuse(service, &problem);
 	}
-
-	const int64_t wait_ns = osc_bundle_wait_ns(packet, visit->wall_ns);
-
-	if (!wait_ns)
-		take_elements(visit, packet);
-	else if (bundle_queue_add(&visit->service->queue, visit->wall_ns + wait_ns, packet, visit->peer,
-	                          &visit->problem))
-		refuse(visit);
 }
 
 void osc_service_receive(struct osc_service *service, struct osc_packet packet, const struct osc_peer *peer,
                          int64_t wall_ns)
 {
-	struct visit visit = { .service = service, .peer = peer, .wall_ns = wall_ns };
+	struct problem problem;
 
-	if (osc_is_bundle(packet) && osc_bundle_check(packet, wall_ns, &visit.problem))
-		refuse(&visit);
+	service->datagram = (struct osc_datagram){ .size = MIN(packet.size, sizeof(service->bytes)),
+		                                   .peer = *peer,
+		                                   .wall_ns = wall_ns };
+	packet = (struct osc_packet){ memcpy(service->bytes, packet.bytes, service->datagram.size),
+		                      service->datagram.size };
+	if (osc_is_bundle(packet) && osc_bundle_check(packet, wall_ns, &problem))
+		refuse(service, &problem);
 	else
-		take(&visit, packet);
+		take(service, packet);
 }
 
 int64_t osc_service_advance(struct osc_service *service, int64_t now_ns, int64_t wall_ns)
 {
-	for (struct queued_bundle *due; (due = bundle_queue_take(&service->queue, wall_ns)); free(due))
-		take_elements(&(struct visit){ .service = service, .peer = &due->peer, .wall_ns = wall_ns },
-		              (struct osc_packet){ due->bytes, due->size });
+	for (struct queued_bundle *due;
+	     !is_loading(service) && (due = bundle_queue_take(&service->queue, wall_ns)); free(due))
+		osc_service_receive(service, (struct osc_packet){ due->bytes, due->size }, &due->peer,
+		                    wall_ns);
 	if (now_ns >= service->next_feedback_ns) {
 		service->next_feedback_ns = now_ns + FEEDBACK_INTERVAL_NS;
 		control_state_update_meters(service->controls, now_ns);
@@ -116,6 +133,8 @@ int64_t osc_service_advance(struct osc_service *service, int64_t now_ns, int64_t
 
 	const int64_t wait_ns = service->next_feedback_ns - now_ns;
 
+	if (is_loading(service))
+		return MIN(wait_ns, LOADER_POLL_NS);
 	return service->queue.first ? MIN(wait_ns, service->queue.first->due_ns - wall_ns) : wait_ns;
 }
 

@@ -3,6 +3,7 @@
 
 #include "server/commands/bundle_queue.h"
 #include "server/control/feedback.h"
+#include "wire/batch.h"
 
 /* Starts as zeros, but for the first two. */
 struct osc_service {
@@ -11,11 +12,23 @@ struct osc_service {
 	struct bundle_queue queue;
 	struct feedback feedback;
 	int64_t next_feedback_ns;
+
+	/* The datagram being obeyed. A message that loads a preset holds up the rest, to keep their order. */
+	struct osc_datagram {
+		size_t size;
+		struct osc_peer peer;
+		int64_t wall_ns;
+		bool is_from_tool;
+		int n_errors;
+		const uint8_t *latest; /* the last message that was begun, or NULL */
+	} datagram;
+	_Alignas(8) uint8_t bytes[WIRE_DATAGRAM_MAX];
 };
 
 void osc_service_destroy(struct osc_service *service);
 
-/* Obeys, puts off, or answers with /error. wall_ns is by CLOCK_REALTIME, as time tags are. */
+/* Obeys, puts off, or answers with /error. Not while the loader is busy. wall_ns is by CLOCK_REALTIME, as
+ * time tags are. */
 void osc_service_receive(struct osc_service *service, struct osc_packet packet, const struct osc_peer *peer,
                          int64_t wall_ns);
 

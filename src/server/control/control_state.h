@@ -2,17 +2,31 @@
 #pragma once
 
 #include "server/control/meters.h"
+#include "server/control/preset_loader.h"
 #include "server/control/strip_watch.h"
 #include "server/output/output.h"
 #include "server/state/server_state.h"
 
 #include <limits.h>
 
+/* Hears how a load has ended: 0, or -errno and the problem. It may start another. */
+struct load_callback {
+	void (*call)(void *context, int error, struct problem *problem);
+	void *context;
+};
+
 struct control_state {
 	struct server_state *state;
 	struct output *output;
 	char preset_name[NAME_MAX + 1]; /* of the one last loaded or saved */
 	char preset_origin[PATH_MAX];   /* its name or path, for reloading */
+	struct preset_loader loader;
+	struct load_request {
+		struct load_callback done;
+		bool becomes_current;
+		const char *const *maps;
+		size_t n_maps;
+	} load; /* while the loader is busy */
 	struct meters meters;
 	struct strip_watch strips;
 	int n_slots_used; /* the highest that has had an effect, plus one */

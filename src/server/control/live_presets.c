@@ -6,9 +6,6 @@
 #include "patch/preset/preset_map.h"
 #include "patch/preset/preset_merge.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-
 void live_presets_set_current(struct control_state *controls, const char *name_or_path)
 {
 	const struct text name = text_shorten(preset_name_of(text_of(basename(name_or_path))), NAME_MAX);
@@ -83,27 +80,29 @@ static int play(struct control_state *controls, const struct preset *loaded, str
 	return error;
 }
 
-static int load(struct control_state *controls, const char *path, const char *const *maps, size_t n_maps,
-                struct problem *problem)
+void live_presets_tend(struct control_state *controls)
 {
-	struct preset *loaded;
-	struct stat status;
+	struct preset_loader *loader = &controls->loader;
+	const struct load_request *load = &controls->load;
 
-	/* A pipe would hold up the control thread, or read as an empty preset the second time. */
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return problem_set(problem, -EINVAL, "%s: not a regular file", path);
+	if (!preset_loader_collect(loader))
+		return;
 
-	int error = preset_load_path(&loaded, path, problem);
+	struct problem problem = loader->problem;
+	int error = loader->error;
 
-	for (size_t i = 0; !error && i < n_maps; i++)
-		error = preset_map_option(loaded, maps[i], problem);
+	for (size_t i = 0; !error && i < load->n_maps; i++)
+		error = preset_map_option(loader->preset, load->maps[i], &problem);
 	if (!error)
-		error = play(controls, loaded, problem);
-	preset_free(loaded);
-	return error;
+		error = play(controls, loader->preset, &problem);
+	if (!error && load->becomes_current)
+		live_presets_set_current(controls, loader->path);
+	preset_free(loader->preset);
+	load->done.call(load->done.context, error, &problem);
 }
 
-int live_presets_load(struct control_state *controls, struct text name, struct problem *problem)
+int live_presets_load(struct control_state *controls, struct text name, struct load_callback done,
+                      struct problem *problem)
 {
 	char plain[PRESET_NAME_MAX + 1];
 	char path[PATH_MAX];
@@ -111,11 +110,8 @@ int live_presets_load(struct control_state *controls, struct text name, struct p
 
 	if (!error)
 		error = preset_path_find(path, plain, problem);
-	if (!error)
-		error = load(controls, path, NULL, 0, problem);
-	if (!error)
-		live_presets_set_current(controls, path);
-	return error;
+	controls->load = (struct load_request){ .done = done, .becomes_current = true };
+	return error ? error : preset_loader_start(&controls->loader, path, problem);
 }
 
 int live_presets_save(struct control_state *controls, struct text name, struct problem *problem)
@@ -134,10 +130,11 @@ int live_presets_save(struct control_state *controls, struct text name, struct p
 }
 
 int live_presets_reload(struct control_state *controls, const char *const *maps, size_t n_maps,
-                        struct problem *problem)
+                        struct load_callback done, struct problem *problem)
 {
 	char path[PATH_MAX];
 	const int error = preset_locate(path, controls->preset_origin, problem);
 
-	return error ? error : load(controls, path, maps, n_maps, problem);
+	controls->load = (struct load_request){ .done = done, .maps = maps, .n_maps = n_maps };
+	return error ? error : preset_loader_start(&controls->loader, path, problem);
 }

@@ -7,9 +7,14 @@
 void live_presets_set_current(struct control_state *controls, const char *name_or_path);
 
 /* By a name that may be anybody's: only a preset of the user's or an installed one can be reached. */
-int live_presets_load(struct control_state *controls, struct text name, struct problem *problem);
 int live_presets_save(struct control_state *controls, struct text name, struct problem *problem);
+int live_presets_load(struct control_state *controls, struct text name, struct load_callback done,
+                      struct problem *problem);
 
 /* Reads the current preset again, and adds those PATTERN=EFFECT rules. */
 int live_presets_reload(struct control_state *controls, const char *const *maps, size_t n_maps,
-                        struct problem *problem);
+                        struct load_callback done, struct problem *problem);
+
+/* Those two only start the loader, which must be idle. Once it is done, this plays the preset and calls back.
+ */
+void live_presets_tend(struct control_state *controls);
