@@ -32,7 +32,8 @@ def build(name, source, packages, *flags):
 
 def processor_ns(*pids):
     """Of every thread. The times in /proc/PID/stat are too coarse."""
-    return sum(int(path.read_text().split()[0]) for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    paths = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    return sum(int(path.read_text().split()[0]) for path in paths)
 
 
 class Bench:
@@ -83,7 +84,8 @@ class Bench:
         ratio = ns["two"] / ns["one"]
         print(f"threads: two bare counters take {ns['two counters'] / ns['one counter']:.2f} times as long as one")
         measured = f"{ns['two']:.2f} ns against {ns['one']:.2f}: {ratio:.2f} times; all {ns['emitted']:,.0f} arrived"
-        result("`earshot_emit` from two threads at once", "one thread", measured, "within 10%, exact counts", ratio <= 1.1)
+        result("`earshot_emit` from two threads at once", "one thread", measured, "within 10%, exact counts",
+               ratio <= 1.1)
 
     def paced(self, manner):
         ns = self._loops(manner, RATE)

@@ -88,7 +88,8 @@ def measure_sickness(rig, kind):
         time.sleep(0.1)
     elapsed = time.monotonic() - sick_from if is_first else math.inf
     is_met = elapsed <= NOTICE_MAX_S
-    print(f"one host in 1,000, by {kind}: first in what after {elapsed:.1f} s{'' if is_met else '   MISSED'}", flush=True)
+    print(f"one host in 1,000, by {kind}: first in what after {elapsed:.1f} s{'' if is_met else '   MISSED'}",
+          flush=True)
     return is_met
 
 

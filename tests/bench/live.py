@@ -3,8 +3,9 @@
 
 Usage: live.py BINDIR
 
-Eight sources each send 20,000 ticks a second of one type, in batches of 5 ms, to a geiger. scsynth gets one time-stamped
-bundle for each event, at rates that halve until it keeps up. Its idle cost is taken off, and the server's is not.
+Eight sources each send 20,000 ticks a second of one type, in batches of 5 ms, to a geiger. scsynth gets one
+time-stamped bundle for each event, at rates that halve until it keeps up.
+Its idle cost is taken off, and the server's is not.
 """
 
 import contextlib
@@ -100,7 +101,8 @@ class Peer:
         n_late = sum(line.startswith("late") for line in lines)
         n_complaints = sum(bool(re.search("full|fail|exception", line, re.IGNORECASE)) for line in lines)
         print(
-            f"scsynth at {rate:,} a second: {used_s / SECONDS / rate * 1e9:,.0f} ns an event, {idle:.1%} of a core idle, "
+            f"scsynth at {rate:,} a second: {used_s / SECONDS / rate * 1e9:,.0f} ns an event, "
+            f"{idle:.1%} of a core idle, "
             f"{n_synths} sounding, {n_dropped} dropped, {n_late} late, {n_complaints} other complaints"
         )
         is_timely = n_late <= LATE_SHARE_MAX * rate * SECONDS and n_synths > rate * scsynth.RING_S / 2

@@ -6,6 +6,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import tempfile
 from pathlib import Path
@@ -16,7 +17,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness.jack import Jackd, PipeWire
 from harness.network import Sink, free_port
-from harness.processes import Process
+from harness.processes import Process, run
 from harness.server import Server
 
 # Under nohup, or in a script's background, these are ignored, and every child would inherit that but not a handler.
@@ -108,3 +109,26 @@ def audio(request):
 def serve(spawn, port):
     """serve(*flags) starts a Server where probes expect it. Use jackd or pipewire too, or pass -o."""
     return lambda *flags: Server(spawn, port, flags)
+
+
+@pytest.fixture
+def commands(prefix):
+    """Every installed program and subcommand, as its first words."""
+    subcommands = re.findall(r"^  (\w+) ", run("earshot", "--help").stdout.partition("Commands")[2], re.M)
+    programs = sorted(path.name for path in (prefix / "bin").iterdir())
+    assert "serve" in subcommands and "earshot-test" in programs
+    return [[program] for program in programs] + [["earshot", name] for name in subcommands]
+
+
+@pytest.fixture
+def may_trace():
+    capabilities = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
+    is_host_user = Path("/proc/self/uid_map").read_text().split() == ["0", "0", "4294967295"]
+    if not (capabilities >> 21 & 1 and is_host_user and Path("/sys/kernel/btf/vmlinux").exists()):
+        pytest.skip("needs the host's root, and a kernel with BTF")
+
+
+@pytest.fixture
+def may_sample():
+    if os.getuid() and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("perf_event_paranoid forbids sampling")

@@ -44,23 +44,21 @@ def test_refused_probes_leave_their_types_to_the_rest(copy, sink):
     assert sink.counts()["fs.write"] in range(1000, 1003) and sink.counts()["cpu.busy"]
 
 
-def test_samples_stand_for_busy_time(sink):
+def test_samples_stand_for_busy_time(may_sample, sink):
     done = run("earshot", "run", *BUSY)
-    if listening(done.stderr) == {"proc"}:
-        pytest.skip(done.stderr.splitlines()[0])
-    assert listening(done.stderr) == {"proc", "cpu"}
+    assert listening(done.stderr) == {"proc", "cpu"}, done.stderr
     assert any(type.startswith("cpu.") for type in sink.counts()) and "cpu.busy" not in sink.counts()
 
 
 @pytest.mark.parametrize("probes", ["proc,preload", "proc,trace,preload"])
-def test_call_that_several_probes_see_counts_once(sink, probes):
+def test_call_that_several_probes_see_counts_once(sink, probes, request):
+    if "trace" in probes:
+        request.getfixturevalue("may_trace")
     # net.connect is one that proc cannot see.
     script = f"exec 3<>/dev/udp/127.0.0.1/{sink.port}; exec {' '.join(DD)}"
     # Without $SHELL, bash would connect to the name service too.
     done = run("earshot", "run", "--probes", probes, "bash", "-c", script, env={**os.environ, "SHELL": "/bin/sh"})
-    if "trace" in probes and "trace" not in listening(done.stderr):
-        pytest.skip(done.stderr.splitlines()[0])
-    assert listening(done.stderr) == set(probes.split(","))
+    assert listening(done.stderr) == set(probes.split(",")), done.stderr
     assert sink.counts()["fs.write"] in range(1000, 1010) and sink.counts()["mem.alloc"]
     assert sink.counts()["net.connect"] == 1
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness.processes import run
 from harness.waiting import wait_until
-from test_manuals import commands, options_in_help  # noqa: F401 (a fixture)
+from test_manuals import options_in_help
 
 # What is typed before Tab, and the line after it.
 LINES = {

@@ -17,7 +17,7 @@ NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if IS_ROOT else {}
 USER = NOBODY if PARANOID <= 2 else {}
 SOURCE = Path(__file__).parent / "programs/hot_spots.c"
 
-pytestmark = pytest.mark.skipif(PARANOID > 2 and not IS_ROOT, reason="perf_event_paranoid forbids sampling")
+pytestmark = pytest.mark.usefixtures("may_sample")
 
 
 @pytest.fixture(scope="module")
@@ -112,8 +112,10 @@ for (const spin of [early, late]) for (const end = used() + 300000; used() < end
 
 def test_node_is_named_from_its_growing_map_in_other_namespaces(attach, sink):
     apart = "unshare --pid --fork --mount-proc"
-    if not shutil.which("node") or run(*apart.split(), "true", status=None).returncode:
-        pytest.skip("needs node, and the privilege to make namespaces")
+    if not shutil.which("node"):
+        pytest.skip("needs node")
+    if run(*apart.split(), "true", status=None).returncode:
+        pytest.skip("needs the privilege to make namespaces")
     inside = 'mount -t tmpfs none /tmp && cd /tmp && node --perf-basic-prof --no-turbo-inlining -e "$0"'
     finish(*attach(f"{apart} sh -c '{inside}' '{NODE}'", user={}))
     assert sink.counts()["cpu.early"] > 100 and sink.counts()["cpu.late"] > 100

@@ -2,18 +2,9 @@
 
 import re
 
-import pytest
 from harness.processes import run
 
 COMMON = {"-h", "--help", "--version"}
-
-
-@pytest.fixture
-def commands(prefix):
-    subcommands = re.findall(r"^  (\w+) ", run("earshot", "--help").stdout.partition("Commands")[2], re.M)
-    programs = sorted(path.name for path in (prefix / "bin").iterdir())
-    assert "serve" in subcommands and "earshot-test" in programs
-    return [[program] for program in programs] + [["earshot", name] for name in subcommands]
 
 
 def options_in_help(text):
@@ -52,6 +43,6 @@ def test_manuals_name_the_options_in_help_and_no_other(commands, prefix):
             faults.append(f"{page.name} is not installed")
             continue
         synopsis, entries = options_in_page(page.read_text())
-        faults += [f"{page.name} has no entry for {option}" for option in sorted(options - entries) if option.startswith("--")]
+        faults += [f"{page.name} has no entry for {name}" for name in sorted(options - entries) if name[:2] == "--"]
         faults += [f"{page.name} invents {option}" for option in sorted((synopsis | entries) - options)]
     assert not faults, "\n".join(faults)

@@ -57,7 +57,8 @@ def wait_for_connection(*ends, number=1):
 
 def assert_plays_again(server, client):
     before = server.settle()["played"]
-    wait_until(lambda: client.publish("earshot.fresh", batch("fresh", 1)) or server.settle()["played"] > before, "playing")
+    wait_until(lambda: client.publish("earshot.fresh", batch("fresh", 1)) or server.settle()["played"] > before,
+               "playing")
 
 
 def test_two_servers_hear_one_fleet_with_their_own_subjects_and_mixes(spawn, listen):

@@ -64,7 +64,8 @@ class Host:
 
     def __init__(self, spawn):
         self._spawn = spawn
-        holder = spawn("unshare", "--net", "sh", "-c", "ip link set lo up && echo up && exec cat", stdin=subprocess.PIPE)
+        script = "ip link set lo up && echo up && exec cat"
+        holder = spawn("unshare", "--net", "sh", "-c", script, stdin=subprocess.PIPE)
         holder.wait_for("up")
         self.pid = holder.pid
         self._enter = ("nsenter", "--target", self.pid, "--net")
@@ -187,8 +188,11 @@ udp("{FAR}", 53, b"the end")
 def test_retransmits_agree_with_the_kernel_under_loss(near, far):
     rule = "tcp dport 80 meta length > 1000 numgen inc mod 20 == 5 drop"
     rules = f"table inet loss {{ chain in {{ type filter hook input priority 0; {rule}; }}; }}"
-    if far.run("nft", "-f", "-", input=rules, status=None).returncode:
+    if not shutil.which("nft"):
         pytest.skip("needs nftables")
+    if far.run("nft", "list", "tables", status=None).returncode:
+        pytest.skip("the kernel has no nftables")
+    far.run("nft", "-f", "-", input=rules)
     probe = near.listen("-i", "eth0", "tcp")
     near.client(f'upload("{FAR}", 300000); upload("2001:db8::2", 300000)')
     assert stopped(probe)["net.retransmit"] == near.tcp_counter("RetransSegs") + far.tcp_counter("RetransSegs") >= 20
@@ -250,7 +254,8 @@ def test_reads_each_link_as_tcpdump_does(name):
     done = play(capture((0, header + datagram(QUERY, 53)), link=link))
     assert counts_of(done) == {"net.tx": 1, "net.dns": 1}
     assert notes_of(done, "net.tx") == {f"{NEAR}:40000 > {FAR}:53, 53 bytes"}
-    assert f"{NEAR}.40000 > {FAR}.53: 1+ A? db.test." in run("tcpdump", "-nr", "-", input=Path("in.pcap").read_bytes()).stdout
+    decoded = run("tcpdump", "-nr", "-", input=Path("in.pcap").read_bytes()).stdout
+    assert f"{NEAR}.40000 > {FAR}.53: 1+ A? db.test." in decoded
 
 
 def test_a_file_keeps_its_rhythm_even_where_its_clock_steps_back():

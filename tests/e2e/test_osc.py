@@ -30,7 +30,7 @@ def server(serve):
 
 
 @pytest.fixture
-def desk(server, connect):
+def client(server, connect):
     return connect(server.osc_port)
 
 
@@ -38,25 +38,26 @@ def effects_of_cogs(server):
     return {cog["type"]: cog["effect"] for cog in server.stats()["cogs"]}
 
 
-def test_every_number_type_moves_a_fader(desk):
+def test_every_number_type_moves_a_fader(client):
     for tags, value in [("f", 0.25), ("d", 0.75), ("i", 1), ("h", 0), ("T", True), ("F", False)]:
-        assert desk.order("/effect/bell/pan", value, tags=tags) == []
-        assert desk.get("/effect/bell/pan") == {"/effect/bell/pan": value}
+        assert client.order("/effect/bell/pan", value, tags=tags) == []
+        assert client.get("/effect/bell/pan") == {"/effect/bell/pan": value}
 
 
-def test_gain_and_db_are_one_level(desk):
-    desk.send("/master/gain", 0.5)
-    desk.send("/effect/WOOD/db", 6)
-    desk.send("/effect/rain/gain", 0)
-    state = desk.get()
-    assert [state["/master/db"], state["/effect/wood/gain"], state["/effect/rain/db"]] == approx([-12.06, 1, -120], 1e-3)
+def test_gain_and_db_are_one_level(client):
+    client.send("/master/gain", 0.5)
+    client.send("/effect/WOOD/db", 6)
+    client.send("/effect/rain/gain", 0)
+    state = client.get()
+    levels = [state["/master/db"], state["/effect/wood/gain"], state["/effect/rain/db"]]
+    assert levels == approx([-12.06, 1, -120], 1e-3)
 
 
-def test_patterns_go_part_by_part(desk):
+def test_patterns_go_part_by_part(client):
     def muted(pattern):
-        desk.send("/effect/*/mute", 0)
-        errors = desk.order(pattern, 1)
-        names = {address.split("/")[2] for address, on in desk.get("/effect/*/mute").items() if on}
+        client.send("/effect/*/mute", 0)
+        errors = client.order(pattern, 1)
+        names = {address.split("/")[2] for address, on in client.get("/effect/*/mute").items() if on}
         assert bool(errors) == (not names)
         return names
 
@@ -73,9 +74,9 @@ def nested(depth):
     return packet
 
 
-def test_a_refusal_names_its_cause_and_changes_nothing(desk):
+def test_a_refusal_names_its_cause_and_changes_nothing(client):
     mute = message("/master/mute", 1)
-    before = desk.get()
+    before = client.get()
     for packet, cause in [
         (message("/master/gain", math.nan), "finite"),
         (message("/master/db", math.inf), "finite"),
@@ -110,47 +111,47 @@ def test_a_refusal_names_its_cause_and_changes_nothing(desk):
         (bundle(mute, *[message("/get")] * 65), "64"),
         (bundle(mute, *[message("/preset/load/calm")] * 65), "64"),
     ]:
-        (error,) = desk.order(packet)
+        (error,) = client.order(packet)
         assert cause in error
-    assert desk.get() == before
-    assert desk.order(nested(8)) == [] and desk.get("/master/mute") == {"/master/mute": 1}
+    assert client.get() == before
+    assert client.order(nested(8)) == [] and client.get("/master/mute") == {"/master/mute": 1}
 
 
-def test_releases_and_chatter_do_nothing(server, desk):
+def test_releases_and_chatter_do_nothing(server, client):
     server.send(wire.plain((1, 0.5)))
     server.settle(received=1)
-    before = desk.get("/{master,effect}/*/{gain,mute}")
+    before = client.get("/{master,effect}/*/{gain,mute}")
     for packet in [("/ping",), ("/accxyz", 0.1, 0.2, 0.9), ("/mixer",), ("/pager1", 2), ("/effect/bell/gain/z", 1)]:
-        assert desk.order(*packet) == []
+        assert client.order(*packet) == []
     for packet in [("/map/fs.io/bell/z", 1), ("/map/fs.io/bell", 0.0), ("/subscribe", 0.0), ("/stats", False)]:
-        assert desk.order(*packet) == []
-    assert {address for address, _ in desk.heard} == {"/get", "/synced"}
-    assert desk.get("/{master,effect}/*/{gain,mute}") == before and effects_of_cogs(server) == {"fs.io": "wood"}
-    assert desk.order("/map/fs.*/bell", 1.0) == [] and effects_of_cogs(server) == {"fs.io": "bell"}
+        assert client.order(*packet) == []
+    assert {address for address, _ in client.heard} == {"/get", "/synced"}
+    assert client.get("/{master,effect}/*/{gain,mute}") == before and effects_of_cogs(server) == {"fs.io": "wood"}
+    assert client.order("/map/fs.*/bell", 1.0) == [] and effects_of_cogs(server) == {"fs.io": "bell"}
 
 
-def test_a_time_tag_puts_a_bundle_off(desk):
+def test_a_time_tag_puts_a_bundle_off(client):
     sent = time.monotonic()
-    desk.send(bundle(message("/master/root", 2), bundle(message("/master/root", 3), ahead_s=0.6), ahead_s=0.3))
-    desk.send(bundle(message("/master/root", 1), ahead_s=-5))
+    client.send(bundle(message("/master/root", 2), bundle(message("/master/root", 3), ahead_s=0.6), ahead_s=0.3))
+    client.send(bundle(message("/master/root", 1), ahead_s=-5))
     for root, earliest in [(2, 0.3), (3, 0.6)]:
-        wait_until(lambda: desk.get("/master/root")["/master/root"] >= root, "the bundle")
+        wait_until(lambda: client.get("/master/root")["/master/root"] >= root, "the bundle")
         assert time.monotonic() - sent >= earliest - 0.001
     for _ in range(1024):
-        assert desk.order(bundle(message("/ping"), ahead_s=9.9)) == []
-    assert "1024" in desk.order(bundle(message("/ping"), ahead_s=9.9))[0]
+        assert client.order(bundle(message("/ping"), ahead_s=9.9)) == []
+    assert "1024" in client.order(bundle(message("/ping"), ahead_s=9.9))[0]
 
 
-def test_effects_come_and_go_up_to_the_limit(server, desk):
+def test_effects_come_and_go_up_to_the_limit(server, client):
     server.send(wire.plain((1, 0.5)))
     server.settle(received=1)
     for n in range(56):
-        assert desk.order("/add", f"e{n}", "bell") == []
-    assert "64" in desk.order("/add", "more", "bell")[0]
-    desk.order("/map", "fs.io", "e7")
+        assert client.order("/add", f"e{n}", "bell") == []
+    assert "64" in client.order("/add", "more", "bell")[0]
+    client.order("/map", "fs.io", "e7")
     assert effects_of_cogs(server) == {"fs.io": "e7"}
-    assert desk.order("/remove", "e7") == desk.order("/add", "more", "wind") == []
-    assert effects_of_cogs(server) == {"fs.io": "wood"} and desk.get()["/effect/more/kind"] == "wind"
+    assert client.order("/remove", "e7") == client.order("/add", "more", "wind") == []
+    assert effects_of_cogs(server) == {"fs.io": "wood"} and client.get()["/effect/more/kind"] == "wind"
 
 
 def settled_addresses(server, subscriber):
@@ -164,27 +165,27 @@ def settled_addresses(server, subscriber):
     return addresses
 
 
-def test_subscribers_get_the_state_then_changes_but_no_echo(server, desk, connect):
+def test_subscribers_get_the_state_then_changes_but_no_echo(server, client, connect):
     other = connect(server.osc_port)
     state = connect(server.osc_port).get()
-    for subscriber in (desk, other):
+    for subscriber in (client, other):
         subscriber.send("/subscribe", 1.0)
         subscriber.wait_for("/preset/name")
         assert subscriber.state == state
-    for subscriber in (desk, other):
+    for subscriber in (client, other):
         settled_addresses(server, subscriber)
 
-    desk.order("/effect/bell/gain", 0.5)
-    assert settled_addresses(server, desk) == {"/effect/bell/db"}
+    client.order("/effect/bell/gain", 0.5)
+    assert settled_addresses(server, client) == {"/effect/bell/db"}
     assert settled_addresses(server, other) == {"/effect/bell/db", "/effect/bell/gain"}
-    desk.order("/effect/w[io]*/mute", 1)
-    assert settled_addresses(server, desk) == {"/effect/wind/mute", "/effect/wood/mute"}
-    desk.order("/cog/3/mute", 1)
-    assert settled_addresses(server, desk) == {"/error", "/cog/3/mute"}
+    client.order("/effect/w[io]*/mute", 1)
+    assert settled_addresses(server, client) == {"/effect/wind/mute", "/effect/wood/mute"}
+    client.order("/cog/3/mute", 1)
+    assert settled_addresses(server, client) == {"/error", "/cog/3/mute"}
 
     other.heard.clear()
     for step in range(1000):
-        desk.order("/effect/bell/pan", step / 1000)
+        client.order("/effect/bell/pan", step / 1000)
     other.wait_for("/effect/bell/pan", lambda pan: pan == approx(0.999))
     assert len(other.heard) < 200
 
@@ -213,30 +214,31 @@ def test_a_tablet_is_subscribed_at_its_reply_port(serve, connect):
     assert "0 to 1" in tablet.wait_for("/error")
 
 
-def test_strips_hold_cogs_and_meters_show_the_sound(server, desk):
-    desk.send("/subscribe")
+def test_strips_hold_cogs_and_meters_show_the_sound(server, client):
+    client.send("/subscribe")
     with ticking(server.port, "fs.[odd]=", [2_000_000]):
-        assert desk.wait_for("/cog/1/name", bool) == "fs.[[]odd]?@host/test"
-        desk.wait_for("/cog/1/rate", lambda rate: re.fullmatch(r"(49\d|50\d)/s", rate))
-        desk.wait_for("/effect/wood/meter", lambda level: level > 0.3)
-        assert desk.state["/cog/1/effect-name"] == desk.state[f"/slot/{desk.state['/cog/1/effect']}/name"] == "wood"
+        assert client.wait_for("/cog/1/name", bool) == "fs.[[]odd]?@host/test"
+        client.wait_for("/cog/1/rate", lambda rate: re.fullmatch(r"(49\d|50\d)/s", rate))
+        client.wait_for("/effect/wood/meter", lambda level: level > 0.3)
+        slot = client.state["/cog/1/effect"]
+        assert client.state["/cog/1/effect-name"] == client.state[f"/slot/{slot}/name"] == "wood"
 
         for control, value in [("effect", 0), ("ratio", 0.25), ("pitch", 0.75)]:
-            assert desk.order(f"/cog/1/{control}", value) == []
-        state = desk.get("/cog/1/*")
+            assert client.order(f"/cog/1/{control}", value) == []
+        state = client.get("/cog/1/*")
         assert [state[f"/cog/1/{key}"] for key in ("effect-name", "ratio", "pitch")] == ["geiger", approx(0.25), 0.75]
-        desk.wait_for("/effect/geiger/meter", lambda level: level > 0.3)
+        client.wait_for("/effect/geiger/meter", lambda level: level > 0.3)
 
-        desk.order("/cog/2/pin", "db.*")
+        client.order("/cog/2/pin", "db.*")
         for switch in ("/cog/1/mute", "/cog/2/solo"):
-            desk.order(switch, 1)
-            desk.wait_for("/master/meter", lambda level: level == 0)
-            desk.order(switch, 0)
-            desk.wait_for("/master/meter", lambda level: level > 0.3)
-    desk.wait_for("/cog/1/rate", lambda rate: rate == "0/s")
-    assert desk.state["/cog/1/name"] and server.settle()["dropped"] == 0
-    desk.order("/cog/*/release", 1)
-    desk.wait_for("/cog/1/name", lambda name: not name)
+            client.order(switch, 1)
+            client.wait_for("/master/meter", lambda level: level == 0)
+            client.order(switch, 0)
+            client.wait_for("/master/meter", lambda level: level > 0.3)
+    client.wait_for("/cog/1/rate", lambda rate: rate == "0/s")
+    assert client.state["/cog/1/name"] and server.settle()["dropped"] == 0
+    client.order("/cog/*/release", 1)
+    client.wait_for("/cog/1/name", lambda name: not name)
 
 
 @pytest.mark.parametrize("order", ["gain wood 0", "mute master", "solo bell", "mute wood on"])
@@ -294,7 +296,7 @@ def test_tablet_opens_osc_and_says_what_to_type(spawn):
     run("nsenter", f"--net=/proc/{server.pid}/ns/net", "earshot", "ctl", "--osc", "192.0.2.7", "mute", "master")
 
 
-def test_the_manual_lists_every_address_and_no_other(desk, prefix, request):
+def test_the_manual_lists_every_address_and_no_other(client, prefix, request):
     page = (prefix / "share/man/man7/earshot-osc.7").read_text()
     listed = {a for line in re.findall(r"^\.It Li (.*)", page, re.M) for a in re.findall(r"(?<!\S)/\S+", line)}
     parameters = set(re.findall(r"^  (\w+) ", run("earshot", "effects").stdout, re.M))
@@ -305,8 +307,8 @@ def test_the_manual_lists_every_address_and_no_other(desk, prefix, request):
 
     source = (request.config.rootpath / "../../src/server/commands/osc_dispatch.c").read_text()
     commands = set(re.findall(r'^\t\{ "(/[^"]*)"', source, re.M))
-    readable = set(map(general, desk.get()))
+    readable = set(map(general, client.get()))
     assert "/map" in commands and commands | readable <= listed
     for address in listed - readable:
-        (error,) = desk.order(address.replace("/N/", "/1/"), "", "", "", "") or [""]
+        (error,) = client.order(address.replace("/N/", "/1/"), "", "", "", "") or [""]
         assert "no such address" not in error

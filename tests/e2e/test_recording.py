@@ -34,7 +34,8 @@ def render(*arguments):
 
 def test_an_export_is_safe_and_renders_to_the_same_bytes():
     Path("send.sh").write_text(
-        "earshot-test --rate 30000 --pattern poisson --seconds 0.3; earshot-send =1+1; earshot-send \"$(printf 'a\\033[2J')\""
+        "earshot-test --rate 30000 --pattern poisson --seconds 0.3; "
+        "earshot-send =1+1; earshot-send \"$(printf 'a\\033[2J')\""
     )
     done = run("earshot", "run", "-o", "live.wav", "--record", "take.ear", "sh", "send.sh")
     assert "recorded take.ear" in done.stderr
@@ -43,7 +44,8 @@ def test_an_export_is_safe_and_renders_to_the_same_bytes():
     assert not exported.stderr and ",'=1+1," in exported.stdout and "\x1b" not in exported.stdout
     audio = render("take.ear")
     assert np.abs(audio).max() > 0.01 and np.array_equal(audio, render("take.csv"))
-    assert run("sh", "-c", "cat take.ear | earshot export -").stdout == exported.stdout == run("earshot", "export", "take.csv").stdout
+    assert run("sh", "-c", "cat take.ear | earshot export -").stdout == exported.stdout
+    assert run("earshot", "export", "take.csv").stdout == exported.stdout
 
     before = Path("take.ear").read_bytes()
     refusal = run("earshot", "run", "-o", "live.wav", "--record", "take.ear", "touch", "ran", status=1)

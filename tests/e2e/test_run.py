@@ -39,8 +39,8 @@ def test_input_output_and_status_pass_through(sink):
     assert os.fsencode(done.stdout) == b"a\0\xff\n"
     before, _, after = done.stderr.partition("\noops\n")
     assert before.splitlines()[-1].startswith("earshot: listening to sh with proc")
-    summary = after.splitlines()
-    assert re.match(r"earshot: sh exited with status 42 after \d", summary[0])
+    epilogue = after.splitlines()
+    assert re.match(r"earshot: sh exited with status 42 after \d", epilogue[0])
 
 
 def test_options_after_the_command_are_its_own(sink):
@@ -180,7 +180,7 @@ def test_sums_up_only_what_a_given_server_heard_meanwhile(serve):
     assert server.process.running
 
 
-def test_summary_merges_sources_and_stays_short():
+def test_closing_table_merges_sources_and_stays_short():
     twice = "for s in a b; do yes job.done | head -n 5000 | earshot-send --source $s; done"
     lines = run(*TO_FILE, "sh", "-c", f"{twice}; seq -f job.%g 30 | earshot-send").stderr
     assert re.search(r"\b10000 +job\.done", lines) and re.search(r"and \d+ more", lines)

@@ -91,7 +91,8 @@ def test_without_a_willing_manager_it_runs_on_its_own(jackd, spawn, manager):
 
 def test_desktop_entry_and_unit_start_the_installed_server(prefix):
     files = configparser.ConfigParser(interpolation=None)
-    assert len(files.read([prefix / "share/applications/earshot.desktop", prefix / "share/systemd/user/earshot.service"])) == 2
+    paths = [prefix / "share/applications/earshot.desktop", prefix / "share/systemd/user/earshot.service"]
+    assert len(files.read(paths)) == 2
     for command in files["Desktop Entry"]["Exec"], files["Service"]["ExecStart"]:
         program, *arguments = shlex.split(command.replace("$EARSHOT_OPTIONS", ""))
         assert Path(program).samefile(prefix / "bin" / files["Desktop Entry"]["X-NSM-Exec"])

@@ -55,7 +55,8 @@ def test_keys_mute_solo_remap_filter_and_save(serve, terminal):
     # More cogs than strips, or than one answer holds.
     server.send(wire.Batch([wire.Run(f"cog.{n:02}", 1000 - 10 * n, 0.25, 0.25) for n in range(70)]))
     terminal.start(server)
-    terminal.shows(r"(?s)load \d+%  lost 0  dropped \d+  late \d+.*cogs 70.*^>  cog\.00 [^\n]* 0\.25 +█ +wood.*SURPRISES")
+    terminal.shows(r"(?s)load \d+%  lost 0  dropped \d+  late \d+.*"
+                   r"cogs 70.*^>  cog\.00 [^\n]* 0\.25 +█ +wood.*SURPRISES")
     assert terminal.is_coloured()
     assert not COLOUR.search(re.search(".*SURPRISES", terminal.tmux("capture-pane", "-p", "-e")).group())
     terminal.press("j", "m")
@@ -68,7 +69,8 @@ def test_keys_mute_solo_remap_filter_and_save(serve, terminal):
     terminal.shows('unknown effect "oboe"')
     terminal.press("r", "bel", "Tab", "Enter", "w", "night", "Enter")
     terminal.shows(r"(?s)^> Scog\.69 [^\n]*bell.*saved as night")
-    assert re.search(r"^cog\.69@\S+ = bell", Path(os.environ["XDG_CONFIG_HOME"], "earshot/presets/night.ini").read_text(), re.M)
+    saved = Path(os.environ["XDG_CONFIG_HOME"], "earshot/presets/night.ini").read_text()
+    assert re.search(r"^cog\.69@\S+ = bell", saved, re.M)
     terminal.press("Escape")
     terminal.shows(r"cogs 70  ")
     terminal.press("Home")
@@ -123,7 +125,8 @@ def test_it_shows_a_surprise_with_its_note_and_counts_loss(serve, terminal):
 
     play_until("steady .*[▁-█]{4}")
     next(sequence)
-    play_until(r"(?s)lost 1 .*s ago net\.retry started 0/s -> .*full\\x07", wire.Run("net.retry", 50, 0.9, 0.9, note="full\a"))
+    play_until(r"(?s)lost 1 .*s ago net\.retry started 0/s -> .*full\\x07",
+               wire.Run("net.retry", 50, 0.9, 0.9, note="full\a"))
 
 
 def test_it_needs_a_terminal():

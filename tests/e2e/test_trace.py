@@ -55,15 +55,7 @@ def built(prefix):
 
 
 @pytest.fixture
-def privileged():
-    capabilities = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
-    is_host_user = Path("/proc/self/uid_map").read_text().split() == ["0", "0", "4294967295"]
-    if not (capabilities >> 21 & 1 and is_host_user and Path("/sys/kernel/btf/vmlinux").exists()):
-        pytest.skip("needs the host's root, and a kernel with BTF")
-
-
-@pytest.fixture
-def attach(privileged, spawn, sink):
+def attach(may_trace, spawn, sink):
     def start(pid, under=()):
         probe = spawn(*under, "earshot-trace", "--ready-fd", 1, "--pid", pid)
         probe.wait_for("\n")
@@ -221,7 +213,7 @@ os._exit(0)
 
 
 @pytest.mark.parametrize("flags", ["--pid 1", ""])
-def test_in_a_pid_namespace_it_hears_that_and_not_earshot(privileged, spawn, sink, flags):
+def test_in_a_pid_namespace_it_hears_that_and_not_earshot(may_trace, spawn, sink, flags):
     spawn("sh", "-c", "while :; do sync .; sleep 0.02; done")
     run(*OWN_PIDS, "sh", "-c", f"""mkfifo ready; earshot-trace --ready-fd 1 {flags} >ready & read go <ready
         earshot-test --seconds 0.05

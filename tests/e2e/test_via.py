@@ -95,7 +95,8 @@ def test_dropped_link_leaves_nothing_running(ssh, sink, spawn, victim):
 
 def test_banner_is_skipped(sink):
     done = run(*through("printf '\\nWelcome \\033[1m\\nto db1'; env", "echo", "hello"))
-    assert done.stdout == "hello\n" and 'login banner or other text on the link (20 bytes): "Welcome \\x1b[1m"' in done.stderr
+    assert done.stdout == "hello\n"
+    assert 'login banner or other text on the link (20 bytes): "Welcome \\x1b[1m"' in done.stderr
 
 
 def test_junk_in_mid_stream_ends_the_run(sink, spawn):

@@ -39,7 +39,8 @@ class Nkey:
     def issue(self, subject, **claims):
         """A JWT about another key."""
         body = {"iss": self.public, "sub": subject.public, "iat": 1, "nats": {"version": 2, **claims}}
-        signed = ".".join(_spell_part(json.dumps(part).encode()) for part in ({"typ": "JWT", "alg": "ed25519-nkey"}, body))
+        head = {"typ": "JWT", "alg": "ed25519-nkey"}
+        signed = ".".join(_spell_part(json.dumps(part).encode()) for part in (head, body))
         Path("signed").write_text(signed)
         run("openssl", "pkeyutl", "-sign", "-rawin", "-inkey", self._path, "-in", "signed", "-out", "signature")
         return f"{signed}.{_spell_part(Path('signature').read_bytes())}"
