@@ -10,7 +10,7 @@ BEGIN {
 	allow("(a?sin|a?cos|a?tan|atan2|sincos|sinh|cosh|tanh|exp|exp2|exp10|expm1|log|log2|log10|log1p)f?")
 	allow("(pow|sqrt|cbrt|hypot|fabs|fmin|fmax|fma|fmod|copysign|ldexp|frexp)f?")
 	allow("(floor|ceil|trunc|l?l?round|l?l?rint|nearbyint)f?")
-	allow("__assert_fail")
+	allow("__assert_fail|jack_ringbuffer_(read|write)")
 	# What compilers add: linkage, stack protection, choice of instruction set, wide arithmetic.
 	allow("_GLOBAL_OFFSET_TABLE_|\\.TOC\\.|__stack_chk_(fail|fail_local|guard)|__cpu_(model|features2|indicator_init)")
 	allow("__(aarch64|aeabi)_.*|__u?(div|mod|divmod)[dt]i[34]|__(fix|float)[a-z]*|__popcount[sd]i2")

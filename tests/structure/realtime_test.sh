@@ -1,5 +1,5 @@
 #!/bin/sh
-# The engine, dsp and effects call nothing that is unfit for the process callback.
+# The engine, dsp, effects and the server's libprocess call nothing that is unfit for the process callback.
 set -eu
 
 here=$(dirname "$0")
