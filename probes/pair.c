@@ -63,14 +63,10 @@ int pair_parse_quality(float *quality, struct text text, struct problem *problem
 
 int pair_parse(struct pair *pair, struct text line, struct problem *problem)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-
 	*pair = (struct pair){ .quality = PAIR_DEFAULT_QUALITY };
 	if (memchr(line.bytes, '\0', line.length))
 		return problem_set(problem, -EINVAL, "a zero byte: this is not UTF-8 text");
-	if (text_starts(line, byte_order_mark))
-		line = text_from(line, strlen(byte_order_mark));
-	line = text_trim(line);
+	line = text_trim(text_without_bom(line));
 	if (!without_separators(line).length || line.bytes[0] == '#' || is_spreadsheet_hint(line))
 		return 0;
 

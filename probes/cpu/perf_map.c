@@ -88,8 +88,7 @@ static void take_line(struct perf_map *map, const char *line)
 {
 	uint64_t start, size;
 
-	if (!strncmp(line, "\xef\xbb\xbf", 3))
-		line += 3;
+	line = text_without_bom(text_of(line)).bytes;
 	if (!take_number(&line, &start) || !take_number(&line, &size) || !size || start + size < start)
 		return;
 

@@ -57,10 +57,7 @@ static bool release(struct lines *lines, struct text *line)
 	*line = strip_colour(lines->held, lines->length);
 	while (scan_last(*line) == '\r')
 		line->length--;
-	if (text_starts(*line, "\xef\xbb\xbf"))
-		*line = scan_from(*line, 3);
-	else if (text_starts(*line, "\xff\xfe") || text_starts(*line, "\xfe\xff"))
-		*line = scan_from(*line, 2);
+	*line = text_without_bom(*line);
 	lines->length = 0;
 	lines->skips_line = false;
 	return is_wanted;

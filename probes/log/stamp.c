@@ -1,9 +1,8 @@
 #include "probes/log/stamp.h"
 
+#include "base/iso_time.h"
 #include "base/macros.h"
 #include "probes/log/scan.h"
-
-#include <time.h>
 
 #define US_PER_S INT64_C(1000000)
 
@@ -72,57 +71,38 @@ static bool read_date_before(struct tm *date, struct text text, size_t end)
 	return false;
 }
 
-static void add_fraction(struct stamp *stamp, struct text *text)
-{
-	if (!scan_fits(*text, ".9") && !scan_fits(*text, ",9"))
-		return;
-	*text = scan_from(*text, 1);
-
-	const struct text digits = scan_take(text, is_digit);
-
-	for (size_t i = 0; i < digits.length && stamp->step_us > 1; i++)
-		stamp->us += (stamp->step_us /= 10) * (digits.bytes[i] - '0');
-}
-
+/* Hours alone are no zone here: the message may start with such a number. */
 static long utc_offset_s(struct text text, const struct calendar *calendar)
 {
+	long offset_s;
+
 	scan_take(&text, is_blank);
 
 	const struct text digits = scan_from(text, 1);
+	const bool is_whole =
+		is_upper(scan_at(text, 0)) || scan_fits(digits, "9999") || scan_fits(digits, "99:99");
 
-	if (text_starts(text, "Z") || text_starts(text, "UTC") || text_starts(text, "GMT"))
-		return 0;
-	if (!is_one_of(scan_at(text, 0), "+-") || !(scan_fits(digits, "9999") || scan_fits(digits, "99:99")))
-		return calendar->utc_offset_s;
-
-	const long minutes = 60L * scan_integer(digits, 2) +
-	                     scan_integer(scan_from(digits, digits.bytes[2] == ':' ? 3 : 2), 2);
-
-	return (text.bytes[0] == '-' ? -60 : 60) * minutes;
+	return is_whole && iso_time_read_zone(&text, &offset_s) ? offset_s : calendar->utc_offset_s;
 }
 
 /* The colon is the one after the hour. */
 static bool read_clock(struct stamp *stamp, struct text text, size_t colon, const struct calendar *calendar)
 {
 	const size_t start = colon - (is_digit(scan_at(text, colon - 2)) ? 2 : 1);
-	struct text rest = scan_from(text, colon + 6);
-	struct tm date = { .tm_year = calendar->year - 1900,
-		           .tm_mday = 1,
-		           .tm_hour = scan_integer(scan_from(text, start), 2),
-		           .tm_min = scan_integer(scan_from(text, colon + 1), 2),
-		           .tm_sec = scan_integer(scan_from(text, colon + 4), 2) };
+	struct text rest = scan_from(text, start);
+	struct tm date = { .tm_year = calendar->year - 1900, .tm_mday = 1 };
 
-	if (date.tm_hour > 23 || date.tm_min > 59 || date.tm_sec > 60)
+	if (!iso_time_read_clock(&rest, &date))
 		return false;
 	if (start > (scan_at(text, 0) == '[') && !read_date_before(&date, text, start - 1))
 		return false;
-	*stamp = (struct stamp){ .step_us = US_PER_S };
-	add_fraction(stamp, &rest);
+	stamp->step_us = US_PER_S;
+	stamp->us = iso_time_read_fraction(&rest, &stamp->step_us);
 	if (text_starts(rest, " AM") || text_starts(rest, " PM"))
 		date.tm_hour = date.tm_hour % 12 + (rest.bytes[1] == 'P' ? 12 : 0);
 	if (scan_fits(rest, " 9999]")) /* Apache's error log */
 		date.tm_year = scan_integer(scan_from(rest, 1), 4) - 1900;
-	stamp->us += (timegm(&date) - utc_offset_s(rest, calendar)) * US_PER_S;
+	stamp->us += (iso_time_seconds(&date) - utc_offset_s(rest, calendar)) * US_PER_S;
 	return true;
 }
 
@@ -144,7 +124,7 @@ static bool read_number(struct stamp *stamp, struct text text)
 	for (size_t i = 0; i < MIN(digits.length, 16); i++)
 		stamp->us = 10 * stamp->us + (digits.bytes[i] - '0');
 	stamp->us *= stamp->step_us;
-	add_fraction(stamp, &text);
+	stamp->us += iso_time_read_fraction(&text, &stamp->step_us);
 	return true;
 }
 

@@ -22,7 +22,7 @@ static size_t find(struct text text, const char *bytes)
 
 struct text ini_trim(struct text text)
 {
-	static const char *const blanks[] = { "\u00a0", "\ufeff" };
+	static const char *const blanks[] = { "\u00a0", TEXT_BOM_UTF8 };
 	size_t before;
 
 	do {

@@ -12,6 +12,10 @@ struct text {
 	size_t length;
 };
 
+#define TEXT_BOM_UTF8 "\xef\xbb\xbf"
+#define TEXT_BOM_UTF16LE "\xff\xfe"
+#define TEXT_BOM_UTF16BE "\xfe\xff"
+
 /* Room for text_escape() to show that many bytes whole. */
 #define TEXT_ESCAPED_SIZE(length) (4 * (length) + 1)
 
@@ -39,6 +43,13 @@ static inline bool text_starts(struct text text, const char *start)
 static inline bool text_ends(struct text text, const char *end)
 {
 	return text.length >= strlen(end) && text_starts(text_from(text, text.length - strlen(end)), end);
+}
+
+static inline struct text text_without_bom(struct text text)
+{
+	if (text_starts(text, TEXT_BOM_UTF16LE) || text_starts(text, TEXT_BOM_UTF16BE))
+		return text_from(text, 2);
+	return text_starts(text, TEXT_BOM_UTF8) ? text_from(text, 3) : text;
 }
 
 /* Returns the copy, which is not terminated. out must have room. */

@@ -99,7 +99,10 @@ static void utf16_reads_in_either_order_with_or_without_a_mark(void **state)
 			wide[2 + 2 * i + low] = narrow[i];
 		assert_string_equal(read_bytes(wide, sizeof(wide)), "2000000000 köln@ 1;");
 		assert_string_equal(read_bytes(wide + 2, sizeof(wide) - 2), "2000000000 köln@ 1;");
+		assert_non_null(strstr(read_bytes(wide, sizeof(wide) - 1), "starts like UTF-16"));
 	}
+	/* As in a preset, only the first character need be ASCII. */
+	assert_string_equal(read_bytes((const char *)u"#\u65e5\n2,a,1", 16), "2000000000 a@ 1;");
 }
 
 static void small_times_count_from_zero_and_epoch_times_from_the_first(void **state)

@@ -2,6 +2,7 @@
 
 #include "base/ini.h"
 #include "base/number.h"
+#include "base/text_decode.h"
 #include "base/words.h"
 #include "patch/file/preset_path.h"
 #include "patch/preset/preset_keys.h"
@@ -9,7 +10,6 @@
 #include "patch/sample/sample_file.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -268,49 +268,31 @@ static int parse_utf8(struct preset **out, struct text text, const char *label, 
 	return 0;
 }
 
-/* By its byte order mark, or by the zero half of an ASCII character. NULL for anything else. */
-static const char *utf16_encoding(struct text text)
-{
-	if (text.length < 2)
-		return NULL;
-	if (!memcmp(text.bytes, "\xff\xfe", 2) || (text.bytes[0] && !text.bytes[1]))
-		return "UTF-16LE";
-	if (!memcmp(text.bytes, "\xfe\xff", 2) || (!text.bytes[0] && text.bytes[1]))
-		return "UTF-16BE";
-	return NULL;
-}
-
-static int parse_utf16(struct preset **out, struct text text, const char *label, struct problem *problem)
-{
-	const char *encoding = utf16_encoding(text);
-	iconv_t converter = iconv_open("UTF-8", encoding);
-
-	if ((intptr_t)converter == -1)
-		return problem_set(problem, -ENOTSUP, "%s: cannot convert from %s; save it as UTF-8", label,
-		                   encoding);
-
-	size_t room = 2 * text.length;
-	char *utf8 = malloc(room), *end = utf8, *in = (char *)text.bytes;
-	int error;
-
-	if (!utf8)
-		error = problem_set(problem, -ENOMEM, "%s: out of memory", label);
-	else if (iconv(converter, &in, &text.length, &end, &room) == (size_t)-1)
-		error = problem_set(problem, -EINVAL, "%s: not text: it starts as %s, but is not", label,
-		                    encoding);
-	else
-		error = parse_utf8(out, (struct text){ utf8, (size_t)(end - utf8) }, label, problem);
-	free(utf8);
-	iconv_close(converter);
-	return error;
-}
-
 int preset_parse(struct preset **out, struct text bytes, const char *label, struct problem *problem)
 {
+	const char *encoding = text_guess_encoding(bytes);
+
 	*out = NULL;
 	if (bytes.length > PRESET_SIZE_MAX)
 		return problem_set(problem, -EFBIG, "%s: larger than a preset's limit of 1 MiB", label);
-	return (utf16_encoding(bytes) ? parse_utf16 : parse_utf8)(out, bytes, label, problem);
+	if (!encoding)
+		return parse_utf8(out, bytes, label, problem);
+
+	char *utf8 = malloc(2 * bytes.length);
+	const ssize_t length = utf8 ? text_decode(encoding, &bytes, utf8) : -ENOMEM;
+	int error = (int)length;
+
+	if (error == -ENOMEM)
+		problem_set(problem, error, "%s: out of memory", label);
+	else if (error == -ENOTSUP)
+		problem_set(problem, error, "%s: cannot convert from %s; save it as UTF-8", label, encoding);
+	else if (error < 0 || bytes.length)
+		error = problem_set(problem, -EINVAL, "%s: not text: it starts as %s, but is not", label,
+		                    encoding);
+	else
+		error = parse_utf8(out, (struct text){ utf8, (size_t)length }, label, problem);
+	free(utf8);
+	return error;
 }
 
 int preset_load_path(struct preset **out, const char *path, struct problem *problem)

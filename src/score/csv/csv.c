@@ -185,8 +185,6 @@ int csv_open(struct csv **out, int fd, const char *name, struct problem *problem
 
 void csv_close(struct csv *csv)
 {
-	if (csv)
-		text_input_destroy(&csv->input);
 	free(csv);
 }
 

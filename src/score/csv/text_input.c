@@ -1,9 +1,11 @@
 #include "score/csv/text_input.h"
 
+#include "base/text_decode.h"
+
 #include <errno.h>
-#include <stdint.h>
-#include <string.h>
 #include <unistd.h>
+
+_Static_assert(TEXT_INPUT_AHEAD + 2 * TEXT_INPUT_RAW <= TEXT_INPUT_WINDOW, "decoded text must fit");
 
 /* Sets is_drained if the file ends before size bytes. */
 static int read_more(struct text_input *input, char *buffer, size_t size, size_t *used)
@@ -22,19 +24,15 @@ static int read_more(struct text_input *input, char *buffer, size_t size, size_t
 static int convert_more(struct text_input *input, size_t *used)
 {
 	const int error = read_more(input, input->raw, sizeof(input->raw), &input->n_raw);
-	char *from = input->raw;
-	char *to = input->window + *used;
-	size_t room = TEXT_INPUT_WINDOW - *used;
+	struct text raw = { input->raw, input->n_raw };
+	const ssize_t length = error ? error : text_decode(input->encoding, &raw, input->window + *used);
 
-	if (error)
-		return error;
-	/* EINVAL is half a character, whose rest is still to be read. */
-	if (iconv(input->converter, &from, &input->n_raw, &to, &room) == (size_t)-1 &&
-	    (errno != EINVAL || input->is_drained))
-		return -EILSEQ;
-	memmove(input->raw, from, input->n_raw);
-	*used = TEXT_INPUT_WINDOW - room;
-	return 0;
+	if (length < 0)
+		return (int)length;
+	memmove(input->raw, raw.bytes, raw.length);
+	input->n_raw = raw.length;
+	*used += (size_t)length;
+	return raw.length && input->is_drained ? -EILSEQ : 0;
 }
 
 int text_input_fill(struct text_input *input)
@@ -45,7 +43,7 @@ int text_input_fill(struct text_input *input)
 	if (used >= TEXT_INPUT_AHEAD || (input->is_drained && !input->n_raw))
 		return 0;
 	input->at = memmove(input->window, input->at, used);
-	if (input->is_utf16) {
+	if (input->encoding) {
 		do
 			error = convert_more(input, &used);
 		while (!error && !input->is_drained && used < TEXT_INPUT_AHEAD);
@@ -57,50 +55,24 @@ int text_input_fill(struct text_input *input)
 	return error;
 }
 
-/* Without a mark, UTF-16 shows in the zero half of its first characters. */
-static const char *utf16_order(const char *start)
-{
-	if (!memcmp(start, "\xff\xfe", 2) || (start[0] && !start[1] && start[2] && !start[3]))
-		return "UTF-16LE";
-	if (!memcmp(start, "\xfe\xff", 2) || (!start[0] && start[1] && !start[2] && start[3]))
-		return "UTF-16BE";
-	return NULL;
-}
-
 int text_input_init(struct text_input *input, int fd)
 {
-	char start[4] = "";
-	size_t n_start = 0;
-
 	input->fd = fd;
-	input->is_drained = input->is_utf16 = false;
+	input->is_drained = false;
 	input->at = input->end = input->window;
 	input->n_raw = 0;
 
-	int error = read_more(input, start, sizeof(start), &n_start);
-	const char *order = utf16_order(start);
+	int error = read_more(input, input->raw, 2, &input->n_raw);
 
 	if (error)
 		return error;
-	if (order) {
-		input->converter = iconv_open("UTF-8", order);
-		if ((intptr_t)input->converter == -1)
-			return -errno;
-		input->is_utf16 = true;
-		input->n_raw = n_start;
-		memcpy(input->raw, start, n_start);
-	} else {
-		input->end = mempcpy(input->window, start, n_start);
+	input->encoding = text_guess_encoding((struct text){ input->raw, input->n_raw });
+	if (!input->encoding) {
+		input->end = mempcpy(input->window, input->raw, input->n_raw);
+		input->n_raw = 0;
 	}
 	*input->end = '\n';
 	error = text_input_fill(input);
-	if (input->end - input->at >= 3 && !memcmp(input->at, "\xef\xbb\xbf", 3))
-		input->at += 3;
+	input->at = text_without_bom((struct text){ input->at, (size_t)(input->end - input->at) }).bytes;
 	return error;
-}
-
-void text_input_destroy(struct text_input *input)
-{
-	if (input->is_utf16)
-		iconv_close(input->converter);
 }

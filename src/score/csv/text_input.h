@@ -1,7 +1,6 @@
 /* Reads a text file as UTF-8 through a window, whether it was saved as UTF-8 or as UTF-16. */
 #pragma once
 
-#include <iconv.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -13,8 +12,7 @@ struct text_input {
 	char *end;       /* always holds a newline that is not part of the file */
 	bool is_drained; /* nothing follows end */
 	int fd;
-	bool is_utf16;
-	iconv_t converter;
+	const char *encoding; /* NULL for UTF-8 */
 	size_t n_raw;
 	char raw[TEXT_INPUT_RAW];
 	char window[TEXT_INPUT_WINDOW + 1 + TEXT_INPUT_SLACK];
@@ -22,7 +20,6 @@ struct text_input {
 
 /* Borrows fd, and passes over a byte order mark. These return 0, -EILSEQ for broken UTF-16, or -errno. */
 int text_input_init(struct text_input *input, int fd);
-void text_input_destroy(struct text_input *input);
 
 /* Brings at least TEXT_INPUT_AHEAD bytes into view, or all that is left. May move them. */
 int text_input_fill(struct text_input *input);
