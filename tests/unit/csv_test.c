@@ -253,7 +253,6 @@ static void any_dialect_reads_the_same_across_many_windows(void **state)
 	}
 }
 
-/* A space before each line keeps it from the reader of plain rows. */
 static char *write_rows(uint64_t seed, const char *indent, size_t *size)
 {
 	static const char *const ends[] = { "\n", "\r\n", "\r" };
@@ -277,7 +276,7 @@ static char *write_rows(uint64_t seed, const char *indent, size_t *size)
 	return bytes;
 }
 
-static void plain_rows_read_and_fail_as_others_do_across_many_windows(void **state)
+static void indented_rows_read_and_fail_as_others_do_across_many_windows(void **state)
 {
 	(void)state;
 	for (uint64_t seed = 0; seed < 15; seed++) {
@@ -325,7 +324,7 @@ int main(void)
 		cmocka_unit_test(refusals_name_the_line_and_the_cause),
 		cmocka_unit_test(limits_hold_to_the_byte),
 		cmocka_unit_test(any_date_agrees_with_the_c_library),
-		cmocka_unit_test(plain_rows_read_and_fail_as_others_do_across_many_windows),
+		cmocka_unit_test(indented_rows_read_and_fail_as_others_do_across_many_windows),
 		cmocka_unit_test(any_dialect_reads_the_same_across_many_windows),
 	};
 

@@ -49,7 +49,9 @@ const char *cells_skip_line(const char *at, const char *end)
 {
 	while (!is_line_end(*at))
 		at++;
-	return cells_skip_line_end(at, end);
+	if (at == end)
+		return end;
+	return at[0] == '\r' && at[1] == '\n' && at + 1 < end ? at + 2 : at + 1;
 }
 
 int cells_split(struct cells *cells, const char *at, const char *end, char separator)

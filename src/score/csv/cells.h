@@ -19,13 +19,6 @@ int cells_split(struct cells *cells, const char *at, const char *end, char separ
 /* Where the next line starts, quotes or not. A line ends with LF, CRLF or CR. */
 const char *cells_skip_line(const char *at, const char *end);
 
-static inline const char *cells_skip_line_end(const char *at, const char *end)
-{
-	if (at == end)
-		return end;
-	return at[0] == '\r' && at[1] == '\n' && at + 1 < end ? at + 2 : at + 1;
-}
-
 static inline struct text cells_at(const struct cells *cells, size_t index)
 {
 	return index < cells->length ? cells->cell[index] : (struct text){ "", 0 };

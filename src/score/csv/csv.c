@@ -1,6 +1,7 @@
 #include "score/csv/csv.h"
 
-#include "score/csv/plain_row.h"
+#include "base/macros.h"
+#include "score/csv/row.h"
 #include "score/csv/text_input.h"
 #include "wire/run_split.h"
 
@@ -8,8 +9,6 @@
 #include <stdlib.h>
 
 enum { TITLE_LINES_MAX = 1000 };
-
-_Static_assert((int)TEXT_INPUT_SLACK >= PLAIN_ROW_OVERREAD, "plain rows are read in words");
 
 /* The comma is last, since it is also a decimal mark in files that use the others. */
 static const char separators[] = { '\t', ';', '|', ',' };
@@ -19,7 +18,6 @@ struct csv {
 	size_t line; /* of the row at input.at */
 	char separator;
 	struct columns columns;
-	struct plain_layout layout; /* has no width until a row has been read under these columns */
 	struct csv_totals totals;
 	enum time_base base;
 	unsigned marks;
@@ -189,7 +187,7 @@ void csv_close(struct csv *csv)
 }
 
 /* Without a header, nothing else tells 1,fs.read,0,5 from a quality of 0 and a source named 5. */
-static inline bool splits_at_decimal_comma(const struct csv *csv, const struct row *row)
+static bool splits_at_decimal_comma(const struct csv *csv, const struct row *row)
 {
 	struct decimal number;
 
@@ -215,7 +213,7 @@ static int check_row(const struct csv *csv, const struct row *row, struct proble
 	return 0;
 }
 
-static inline void count_row(struct csv *csv, const struct row *row)
+static void count_row(struct csv *csv, const struct row *row)
 {
 	struct csv_totals *totals = &csv->totals;
 	const int64_t ns = row->events.start_ns;
@@ -263,15 +261,11 @@ static int read_row(struct csv *csv, struct row *row, struct problem *problem)
 	if (!csv->cells.length)
 		return 0;
 	/* Files joined end to end repeat their header. */
-	if (row_read(row, &csv->cells, &csv->columns, problem)) {
-		csv->layout = (struct plain_layout){ 0 };
+	if (row_read(row, &csv->cells, &csv->columns, problem))
 		return columns_read_header(&csv->columns, &csv->cells, &ignored) ? -EINVAL : 0;
-	}
 	if (check_row(csv, row, problem))
 		return -EINVAL;
 	count_row(csv, row);
-	if (!csv->layout.width)
-		plain_layout_init(&csv->layout, &csv->columns, csv->separator);
 	return 1;
 }
 
@@ -300,28 +294,12 @@ static int next_row(struct csv *csv, struct problem *problem)
 	}
 }
 
-/* False leaves the line to next_row(), which also reads on in the file and words every refusal. */
-static bool take_plain_row(struct csv *csv)
-{
-	struct text_input *input = &csv->input;
-	struct row *row = &csv->row;
-	const char *line_end = plain_row_read(row, input->at, &csv->layout);
-
-	/* The window may end within the line, or between its CR and LF. */
-	if (!line_end || input->end - line_end < 2 || row->base != csv->base ||
-	    splits_at_decimal_comma(csv, row))
-		return false;
-	count_row(csv, row);
-	input->at = cells_skip_line_end(line_end, input->end);
-	csv->line++;
-	return true;
-}
-
-static OUT_OF_LINE int next_piece(struct csv *csv, struct problem *problem)
+int csv_next(struct csv *csv, const struct events **events, struct problem *problem)
 {
 	struct row *row = &csv->row;
 	struct events *piece = &csv->piece;
 
+	*events = piece;
 	do {
 		const int result = csv->has_rest ? 1 : next_row(csv, problem);
 
@@ -338,16 +316,6 @@ static OUT_OF_LINE int next_piece(struct csv *csv, struct problem *problem)
 		csv->has_rest = row->events.count > 0;
 	} while (!piece->count);
 	return 1;
-}
-
-int csv_next(struct csv *csv, const struct events **events, struct problem *problem)
-{
-	if (!csv->has_rest && take_plain_row(csv)) {
-		*events = &csv->row.events;
-		return 1;
-	}
-	*events = &csv->piece;
-	return next_piece(csv, problem);
 }
 
 const struct csv_totals *csv_totals(const struct csv *csv)

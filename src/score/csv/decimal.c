@@ -6,7 +6,9 @@
 
 enum { EXPONENT_MAX = 9999 };
 
-const uint64_t decimal_powers[DECIMAL_DIGITS_MAX + 1] = {
+enum { DECIMAL_DIGITS_MAX = 19 };
+
+static const uint64_t powers_of_ten[DECIMAL_DIGITS_MAX + 1] = {
 	1U,
 	10U,
 	100U,
@@ -54,7 +56,7 @@ static inline int take_digits(struct scanner *scanner, struct decimal *decimal)
 	uint64_t digits = decimal->digits;
 
 	for (; at < scanner->end && *at >= '0' && *at <= '9'; at++) {
-		if (digits < decimal_powers[DECIMAL_DIGITS_MAX - 1])
+		if (digits < powers_of_ten[DECIMAL_DIGITS_MAX - 1])
 			digits = digits * 10 + (uint64_t)(*at - '0');
 		else
 			decimal->exponent++;
@@ -107,11 +109,11 @@ bool decimal_round(const struct decimal *decimal, int power, uint64_t *out)
 	if (!decimal->digits || exponent < -DECIMAL_DIGITS_MAX)
 		return true;
 	if (exponent < 0) {
-		*out = (decimal->digits + decimal_powers[-exponent] / 2) / decimal_powers[-exponent];
+		*out = (decimal->digits + powers_of_ten[-exponent] / 2) / powers_of_ten[-exponent];
 		return true;
 	}
 	return exponent <= DECIMAL_DIGITS_MAX &&
-	       !__builtin_mul_overflow(decimal->digits, decimal_powers[exponent], out);
+	       !__builtin_mul_overflow(decimal->digits, powers_of_ten[exponent], out);
 }
 
 bool decimal_scale(const struct decimal *decimal, int power, int64_t *out)
@@ -128,7 +130,7 @@ double decimal_value(const struct decimal *decimal)
 	double value = (double)decimal->digits;
 
 	if (decimal->exponent <= 0 && decimal->exponent >= -DECIMAL_DIGITS_MAX)
-		value /= (double)decimal_powers[-decimal->exponent];
+		value /= (double)powers_of_ten[-decimal->exponent];
 	else if (decimal->digits)
 		value *= pow(10, decimal->exponent);
 	return decimal->is_negative ? -value : value;

@@ -5,10 +5,6 @@
 
 #include <stdint.h>
 
-enum { DECIMAL_DIGITS_MAX = 19 };
-
-extern const uint64_t decimal_powers[DECIMAL_DIGITS_MAX + 1]; /* of ten */
-
 struct decimal {
 	uint64_t digits; /* the first 19 that count */
 	int exponent;    /* of ten */

@@ -5,7 +5,6 @@
 #include <stddef.h>
 
 enum { TEXT_INPUT_AHEAD = 66 * 1024, TEXT_INPUT_WINDOW = 256 * 1024, TEXT_INPUT_RAW = 16 * 1024 };
-enum { TEXT_INPUT_SLACK = 16 }; /* bytes past end that mean nothing, but may be read */
 
 struct text_input {
 	const char *at;  /* the caller moves it forward */
@@ -15,7 +14,7 @@ struct text_input {
 	const char *encoding; /* NULL for UTF-8 */
 	size_t n_raw;
 	char raw[TEXT_INPUT_RAW];
-	char window[TEXT_INPUT_WINDOW + 1 + TEXT_INPUT_SLACK];
+	char window[TEXT_INPUT_WINDOW + 1];
 };
 
 /* Borrows fd, and passes over a byte order mark. These return 0, -EILSEQ for broken UTF-16, or -errno. */

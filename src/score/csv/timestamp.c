@@ -13,7 +13,7 @@ bool timestamp_of_number(const struct decimal *number, enum time_unit unit, stru
 			return false;
 		power -= 3;
 	}
-	out->base = timestamp_base_of(out->ns);
+	out->base = out->ns >= NS_PER_S * NS_PER_S ? TIME_EPOCH : TIME_FROM_ZERO;
 	return out->base == TIME_EPOCH || unit != TIME_UNSTATED || power == TIME_S;
 }
 

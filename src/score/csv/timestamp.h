@@ -15,11 +15,6 @@ struct timestamp {
 	enum time_base base;
 };
 
-static inline enum time_base timestamp_base_of(int64_t ns)
-{
-	return ns >= NS_PER_S * NS_PER_S ? TIME_EPOCH : TIME_FROM_ZERO;
-}
-
 /* An unstated unit is seconds, except that an epoch time's size gives its unit away. */
 bool timestamp_of_number(const struct decimal *number, enum time_unit unit, struct timestamp *out);
 
