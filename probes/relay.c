@@ -5,7 +5,9 @@
 #include "base/signals.h"
 #include "lib/outlet.h"
 #include "net/address_option.h"
-#include "probes/relay/inlet.h"
+#include "net/datagram_reader.h"
+#include "net/listener.h"
+#include "probes/relay/hub.h"
 #include "probes/relay/uplink.h"
 
 #include <errno.h>
@@ -47,7 +49,8 @@ struct relay {
 	int signal_fd;
 	int64_t next_complaint_ns;
 	struct uplink uplink;
-	struct inlet inlet;
+	struct listener listener;
+	struct datagram_reader reader;
 };
 
 static void read_command_line(struct relay *relay, struct options *options)
@@ -93,7 +96,7 @@ static int open_udp(struct relay *relay, const struct options *options)
 		options_refuse(options, "--server: %s", problem.text);
 	if (error)
 		return report_failure("%s", problem.text);
-	if (inlet_is_at(&relay->inlet, &server))
+	if (listener_is_at(&relay->listener, &server))
 		options_refuse(options, "--server: %s is where this relay listens",
 		               endpoint_format(&server, name));
 	error = uplink_open_udp(&relay->uplink, &server, &relay->settings.exit);
@@ -104,15 +107,17 @@ static int open_udp(struct relay *relay, const struct options *options)
 static void report_counts(const struct relay *relay)
 {
 	const struct relay_counts *counts = hub_counts(relay->hub);
+	uint64_t n_drops = 0;
 
+	for (int i = 0; i < relay->listener.n_sockets; i++)
+		n_drops += datagram_reader_drops(relay->listener.fd[i], 0);
 	report("datagrams: taken=%" PRIu64 " invalid=%" PRIu64 " refused=%" PRIu64 " duplicates=%" PRIu64
 	       " lost=%" PRIu64 " kernel_drops=%" PRIu64 " sent=%" PRIu64 " unsent=%" PRIu64
 	       "; events: received=%" PRIu64 " forwarded=%" PRIu64 " renamed=%" PRIu64
 	       "; now: sources=%zu types=%zu",
-	       counts->datagrams, counts->invalid, counts->refused, counts->duplicates, counts->lost,
-	       inlet_kernel_drops(&relay->inlet), relay->uplink.n_sent, relay->uplink.n_unsent,
-	       counts->received, counts->forwarded, counts->renamed, hub_n_sources(relay->hub),
-	       hub_n_types(relay->hub));
+	       counts->datagrams, counts->invalid, counts->refused, counts->duplicates, counts->lost, n_drops,
+	       relay->uplink.n_sent, relay->uplink.n_unsent, counts->received, counts->forwarded,
+	       counts->renamed, hub_n_sources(relay->hub), hub_n_types(relay->hub));
 }
 
 /* Returns false once told to stop. */
@@ -136,9 +141,22 @@ static void flush(struct relay *relay, int64_t now_ns)
 	}
 }
 
+static int read_socket(struct relay *relay, int socket)
+{
+	const int n_datagrams = datagram_reader_read(&relay->reader, relay->listener.fd[socket]);
+
+	for (int i = 0; i < n_datagrams; i++) {
+		const struct received_datagram *datagram = &relay->reader.datagram[i];
+
+		hub_take(relay->hub, relay->reader.bytes[i], datagram->size, &datagram->from,
+		         datagram->arrival_ns);
+	}
+	return n_datagrams;
+}
+
 static void relay_until_stopped(struct relay *relay)
 {
-	const struct listener *listener = &relay->inlet.listener;
+	const struct listener *listener = &relay->listener;
 	struct pollfd polled[1 + LISTENER_SOCKETS_MAX] = { { relay->signal_fd, POLLIN, 0 } };
 	int64_t due_ns = HUB_NEVER;
 
@@ -150,8 +168,7 @@ static void relay_until_stopped(struct relay *relay)
 
 		ppoll(polled, 1 + (nfds_t)listener->n_sockets, due_ns == HUB_NEVER ? NULL : &patience, NULL);
 		for (int i = 0; i < listener->n_sockets; i++) {
-			const int n_read =
-				polled[1 + i].revents ? inlet_read(&relay->inlet, i, relay->hub) : 0;
+			const int n_read = polled[1 + i].revents ? read_socket(relay, i) : 0;
 
 			n_most = MAX(n_most, n_read);
 		}
@@ -160,7 +177,7 @@ static void relay_until_stopped(struct relay *relay)
 
 		due_ns = hub_turn(relay->hub, now_ns);
 		flush(relay, now_ns);
-		if (n_most == INLET_DATAGRAMS_AT_ONCE)
+		if (n_most == DATAGRAMS_AT_ONCE)
 			continue;
 		if (due_ns <= now_ns)
 			clock_sleep_until(now_ns + BREATH_NS);
@@ -173,8 +190,8 @@ static void finish(struct relay *relay)
 {
 	const int64_t until_ns = clock_now_ns() + LAST_DRAIN_NS;
 
-	for (int i = 0; i < relay->inlet.listener.n_sockets; i++)
-		while (inlet_read(&relay->inlet, i, relay->hub) && clock_now_ns() < until_ns)
+	for (int i = 0; i < relay->listener.n_sockets; i++)
+		while (read_socket(relay, i) && clock_now_ns() < until_ns)
 			continue;
 	for (bool has_more = true; has_more;) {
 		has_more = hub_finish_some(relay->hub, clock_now_ns());
@@ -198,7 +215,8 @@ int main(int argc, char **argv)
 	relay.signal_fd = signals_divert((const int[]){ SIGINT, SIGTERM, SIGHUP, SIGUSR1, 0 });
 	if (relay.signal_fd < 0)
 		return report_failure("cannot take signals: %s", strerror(-relay.signal_fd));
-	if (inlet_open(&relay.inlet, &relay.listen, &problem))
+	datagram_reader_init(&relay.reader, false);
+	if (listener_open(&relay.listener, &relay.listen, "events", &problem))
 		return report_failure("%s", problem.text);
 	if (relay.nats && uplink_open_nats(&relay.uplink, relay.nats, &relay.settings.exit, &problem))
 		return report_failure("--nats: %s", problem.text);
@@ -208,10 +226,10 @@ int main(int argc, char **argv)
 	relay.hub = hub_new(&relay.settings);
 	if (!relay.hub)
 		return report_failure("%s", strerror(ENOMEM));
-	report("listening on %s", endpoint_format(&relay.inlet.listener.endpoint, name));
+	report("listening on %s", endpoint_format(&relay.listener.endpoint, name));
 	relay_until_stopped(&relay);
 	finish(&relay);
 	hub_free(relay.hub);
-	listener_close(&relay.inlet.listener);
+	listener_close(&relay.listener);
 	return EXIT_DONE;
 }

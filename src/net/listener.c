@@ -1,7 +1,6 @@
 #include "net/listener.h"
 
 #include <errno.h>
-#include <linux/sock_diag.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -94,10 +93,37 @@ void listener_close(struct listener *listener)
 		close(listener->fd[--listener->n_sockets]);
 }
 
-uint32_t listener_drops(int fd, uint32_t fallback)
+static bool is_wildcard(const struct endpoint *endpoint)
 {
-	uint32_t info[SK_MEMINFO_VARS] = { [SK_MEMINFO_DROPS] = fallback };
+	static const struct endpoint any_v4 = { .v4.sin_family = AF_INET };
+	static const struct endpoint any_v6 = { .v6.sin6_family = AF_INET6 };
 
-	getsockopt(fd, SOL_SOCKET, SO_MEMINFO, info, &(socklen_t){ sizeof(info) });
-	return info[SK_MEMINFO_DROPS];
+	return endpoint_same_host(endpoint, &any_v4) || endpoint_same_host(endpoint, &any_v6);
+}
+
+static bool is_local(struct endpoint endpoint)
+{
+	endpoint_set_port(&endpoint, 0);
+	return endpoint_is_vacant(&endpoint);
+}
+
+static bool reaches(const struct endpoint *to, const struct endpoint *bound)
+{
+	if (endpoint_port(to) != endpoint_port(bound))
+		return false;
+	/* To send to the wildcard is to send to loopback. */
+	if (is_wildcard(to) && endpoint_is_loopback(bound))
+		return true;
+	return is_wildcard(bound) ? is_local(*to) : endpoint_same_host(to, bound);
+}
+
+bool listener_is_at(const struct listener *listener, const struct endpoint *endpoint)
+{
+	for (int i = 0; i < listener->n_sockets; i++) {
+		struct endpoint bound = { .size = sizeof(bound.v6) };
+
+		if (!getsockname(listener->fd[i], &bound.any, &bound.size) && reaches(endpoint, &bound))
+			return true;
+	}
+	return false;
 }

@@ -20,5 +20,5 @@ int listener_open_near(struct listener *listener, const struct address *address,
                        struct problem *problem);
 void listener_close(struct listener *listener);
 
-/* How many datagrams the kernel has had no room for at one of those sockets, or fallback if it won't say. */
-uint32_t listener_drops(int fd, uint32_t fallback);
+/* Whether what is sent there would arrive here. */
+bool listener_is_at(const struct listener *listener, const struct endpoint *endpoint);

@@ -1,6 +1,6 @@
 #include "server/intake/receiver.h"
 
-#include "wire/batch.h"
+#include "net/datagram_reader.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,13 +12,7 @@
 #define NAP_NS (2 * NS_PER_MS)
 #define LAST_DRAIN_NS (NS_PER_S / 2)
 
-enum { DATAGRAMS_AT_ONCE = 64, SOCKETS_MAX = N_FORMATS * LISTENER_SOCKETS_MAX };
-
-struct slot {
-	struct endpoint from;
-	struct iovec part;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec))];
-};
+enum { SOCKETS_MAX = N_FORMATS * LISTENER_SOCKETS_MAX };
 
 struct receiver {
 	struct intake *intake;
@@ -28,39 +22,8 @@ struct receiver {
 	uint32_t n_drops[SOCKETS_MAX]; /* by the kernel, as last counted */
 	pthread_t thread;
 	int stop_fd;
-	struct mmsghdr message[DATAGRAMS_AT_ONCE];
-	struct slot slot[DATAGRAMS_AT_ONCE];
-	/* One byte more shows a datagram to be too long. */
-	uint8_t bytes[DATAGRAMS_AT_ONCE][WIRE_DATAGRAM_MAX + 1];
+	struct datagram_reader reader;
 };
-
-static void offer_slot(struct receiver *receiver, int index)
-{
-	struct slot *slot = &receiver->slot[index];
-
-	slot->part = (struct iovec){ receiver->bytes[index], sizeof(receiver->bytes[index]) };
-	receiver->message[index].msg_hdr = (struct msghdr){
-		.msg_name = &slot->from.any,
-		.msg_namelen = sizeof(slot->from.v6),
-		.msg_iov = &slot->part,
-		.msg_iovlen = 1,
-		.msg_control = slot->control,
-		.msg_controllen = sizeof(slot->control),
-	};
-}
-
-/* The kernel stamps by the wall clock. If that was set meanwhile, the datagram still cannot be from the
- * future. */
-static int64_t age_of(struct msghdr *header, int64_t wall_ns)
-{
-	const struct cmsghdr *control = CMSG_FIRSTHDR(header);
-	struct timespec stamp;
-
-	if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_TIMESTAMPNS)
-		return 0;
-	memcpy(&stamp, CMSG_DATA(control), sizeof(stamp));
-	return MAX(wall_ns - clock_ns_of(stamp), 0);
-}
 
 /* The kernel drops a datagram only while others wait, so asking after each read misses none. SO_RXQ_OVFL
  * would tell of a drop only with the next datagram to get in. */
@@ -68,29 +31,25 @@ static uint32_t new_drops(struct receiver *receiver, int socket)
 {
 	const uint32_t before = receiver->n_drops[socket];
 
-	receiver->n_drops[socket] = listener_drops(receiver->polled[socket].fd, before);
+	receiver->n_drops[socket] = datagram_reader_drops(receiver->polled[socket].fd, before);
 	return receiver->n_drops[socket] - before;
 }
 
 static int read_socket(struct receiver *receiver, int socket)
 {
-	const int n_datagrams =
-		recvmmsg(receiver->polled[socket].fd, receiver->message, DATAGRAMS_AT_ONCE, 0, NULL);
-	const int64_t read_ns = clock_now_ns();
-	const int64_t wall_ns = clock_read_ns(CLOCK_REALTIME);
+	const int n_datagrams = datagram_reader_read(&receiver->reader, receiver->polled[socket].fd);
 	const uint32_t n_drops = n_datagrams > 0 ? new_drops(receiver, socket) : 0;
 
 	for (int i = 0; i < n_datagrams; i++) {
-		struct msghdr *header = &receiver->message[i].msg_hdr;
+		const struct received_datagram *received = &receiver->reader.datagram[i];
 		const struct datagram datagram = {
-			.bytes = receiver->bytes[i],
-			.size = receiver->message[i].msg_len,
-			.from = &receiver->slot[i].from,
-			.arrival_ns = read_ns - age_of(header, wall_ns),
+			.bytes = receiver->reader.bytes[i],
+			.size = received->size,
+			.from = &received->from,
+			.arrival_ns = received->arrival_ns,
 			.format = receiver->format[socket],
 		};
 
-		receiver->slot[i].from.size = header->msg_namelen;
 		server_state_lock(receiver->intake->state);
 		intake_datagram(receiver->intake, &datagram, clock_now_ns());
 		if (i == n_datagrams - 1) {
@@ -99,7 +58,6 @@ static int read_socket(struct receiver *receiver, int socket)
 			intake_flush(receiver->intake, clock_now_ns());
 		}
 		server_state_unlock(receiver->intake->state);
-		offer_slot(receiver, i);
 	}
 	return n_datagrams;
 }
@@ -150,8 +108,7 @@ int receiver_start(struct receiver **out, struct intake *intake, const struct li
 				(struct pollfd){ listeners[format].fd[i], POLLIN, 0 };
 		}
 	}
-	for (int i = 0; i < DATAGRAMS_AT_ONCE; i++)
-		offer_slot(receiver, i);
+	datagram_reader_init(&receiver->reader, true);
 	receiver->stop_fd = eventfd(0, EFD_CLOEXEC);
 	receiver->polled[receiver->n_sockets] = (struct pollfd){ receiver->stop_fd, POLLIN, 0 };
 
