@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "base/hash_table.h"
 #include "base/number.h"
 #include "base/random.h"
 #include "net/address.h"
@@ -194,6 +195,48 @@ static void random_numbers_fill_their_range_evenly(void **state)
 	}
 }
 
+struct record {
+	unsigned key;
+	struct hash_link link;
+};
+
+/* Three keys share each hash. */
+static struct record *find_record(const struct hash_table *table, unsigned key)
+{
+	struct record *record = HASH_FIRST(table, struct record, random_mix(key / 3));
+
+	while (record && record->key != key)
+		record = HASH_NEXT(record, struct record);
+	return record;
+}
+
+static void hash_table_finds_what_it_holds_as_it_grows(void **state)
+{
+	static struct record records[1000];
+	bool is_held[COUNT_OF(records)] = { 0 };
+	struct hash_table table = { 0 };
+	uint64_t random = 1;
+	size_t n_held = 0;
+
+	(void)state;
+	for (int i = 0; i < 20000; i++) {
+		const unsigned key = (unsigned)random_below(&random, COUNT_OF(records));
+
+		assert_ptr_equal(find_record(&table, key), is_held[key] ? &records[key] : NULL);
+		records[key].key = key;
+		if (is_held[key])
+			hash_table_remove(&table, &records[key].link);
+		else
+			hash_table_add(&table, &records[key].link, random_mix(key / 3));
+		is_held[key] = !is_held[key];
+		n_held = is_held[key] ? n_held + 1 : n_held - 1;
+		assert_int_equal(table.length, n_held);
+		assert_true(n_held <= table.mask + 1);
+	}
+	hash_table_release(&table);
+	assert_null(find_record(&table, 0));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -208,6 +251,7 @@ int main(void)
 		cmocka_unit_test(json_strings_hold_any_bytes),
 		cmocka_unit_test(context_goes_before_the_cause_and_never_overflows),
 		cmocka_unit_test(counters_saturate),
+		cmocka_unit_test(hash_table_finds_what_it_holds_as_it_grows),
 		cmocka_unit_test(random_numbers_fill_their_range_evenly),
 	};
 
