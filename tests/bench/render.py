@@ -11,9 +11,11 @@ import contextlib
 import os
 import resource
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,11 +29,9 @@ from harness.soundfile import write_sound  # noqa: E402
 
 EFFECTS = "geiger whistle rain wind gear wood bell bagpipes sample".split()
 SHAPES = [(8, 20_000), (64, 2_500)]
-# A header, and how a row ends for a cog and a quality.
-NAMINGS = {
-    "types": ("time,type,quality", "db.query{0},{1:.3f}"),
-    "sources": ("time,type,quality,source", "db.query,{1:.3f},host{0}/app"),
-}
+# A cog's type and source.
+NAMINGS = {"types": ("db.query{}", ""), "sources": ("db.query", "host{}/app")}
+BLOCK_TICKS = 8000
 RATE, SECONDS, SCSYNTH_SECONDS, ROUNDS = 48000, 5, 2, 9
 RIVALS = 4  # for the dearest other effect
 TAIL_S, LONE_GAP_S = 0.05, 0.05
@@ -46,9 +46,6 @@ class Events:
     qualities: np.ndarray
     n_cogs: int
     end_s: float
-
-    def rows(self):
-        return zip(self.seconds.tolist(), self.cogs.tolist(), self.qualities.tolist())
 
 
 def random_events(n_cogs, rate, seconds, start_s=0):
@@ -76,13 +73,32 @@ def processor_s(argv):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def write_csv(path, naming, parts):
-    header, ending = NAMINGS[naming]
-    with open(path, "w") as file:
-        print(header, file=file)
-        for events in parts:
-            endings = [[ending.format(cog, n / 1000) for n in range(1001)] for cog in range(events.n_cogs)]
-            file.writelines(f"{s:.6f},{endings[cog][round(q * 1000)]}\n" for s, cog, q in events.rows())
+def checked(data):
+    return data + struct.pack("<I", zlib.crc32(data))
+
+
+def leb128(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + leb128(number >> 7)
+
+
+def write_recording(path, naming, parts):
+    """As earshot-recording(5) describes it, but not compressed, so that reading takes little of the time."""
+    blocks = []
+    for events in parts:
+        names = [[name.format(cog).encode() for name in NAMINGS[naming]] for cog in range(events.n_cogs)]
+        cogs = b"".join(b"\2" + b"".join(leb128(len(name)) + name for name in pair) for pair in names)
+        for start in range(0, len(events.cogs), BLOCK_TICKS):
+            own = slice(start, start + BLOCK_TICKS)
+            steps_ns = np.diff((events.seconds[own] * 1e9).round().astype(int), prepend=0)
+            ticks = zip(events.cogs[own].tolist(), steps_ns.tolist(), events.qualities[own].tolist())
+            blocks.append(cogs + b"".join(leb128(4 * c) + leb128(2 * ns) + struct.pack("<f", q) for c, ns, q in ticks))
+    blocks[-1] += b"\7\0\0"  # the end
+    with open(path, "wb") as file:
+        file.write(checked(b"\x8eEART\r\n\x1a\1\0\0\0"))
+        for number, block in enumerate(blocks):
+            stored = zlib.compress(block, 0)
+            head = struct.pack("<4I", number, len(stored), len(block), zlib.crc32(stored))
+            file.write(checked(b"\x8eBLK" + head) + stored)
 
 
 def write_presets():
@@ -93,8 +109,8 @@ def write_presets():
         Path(f"{effect}.ini").write_text(f"{own}[map]\n* = {effect}\n")
 
 
-def earshot_command(bindir, csv, effect):
-    return [bindir / "earshot", "render", csv, "--preset", f"{effect}.ini", "-o", "out.wav"]
+def earshot_command(bindir, path, effect):
+    return [bindir / "earshot", "render", path, "--preset", f"{effect}.ini", "-o", "out.wav"]
 
 
 def pd_command(events, name):
@@ -183,8 +199,8 @@ def measure(bindir, n_cogs, rate, effects):
         commands["pd"] = pd_command(events, f"score{n_cogs}")
         check_peer(pd_command, commands["pd"], events)
     for naming in NAMINGS:
-        write_csv(csv := f"{n_cogs}-{naming}.csv", naming, [events])
-        commands |= {(effect, naming): earshot_command(bindir, csv, effect) for effect in effects}
+        write_recording(path := f"{n_cogs}-{naming}.ear", naming, [events])
+        commands |= {(effect, naming): earshot_command(bindir, path, effect) for effect in effects}
     for _ in range(ROUNDS):
         for case in worth_running(commands, best):
             Path("out.wav").unlink(missing_ok=True)
@@ -227,8 +243,8 @@ def compare(bindir, n_cogs, rate, effects):
 
 
 def show_growth(bindir, n_cogs, rate):
-    write_csv("long.csv", "types", (random_events(n_cogs, rate, SECONDS, n * SECONDS) for n in range(10)))
-    commands = [earshot_command(bindir, csv, "geiger") for csv in (f"{n_cogs}-types.csv", "long.csv")]
+    write_recording("long.ear", "types", (random_events(n_cogs, rate, SECONDS, n * SECONDS) for n in range(10)))
+    commands = [earshot_command(bindir, path, "geiger") for path in (f"{n_cogs}-types.ear", "long.ear")]
     short, long = np.min([[processor_s(command) for command in commands] for _ in range(2)], axis=0)
     print(f"ten times the length costs {long / short:.1f} times as much")
 
