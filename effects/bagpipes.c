@@ -109,7 +109,7 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 
 const struct effect_kind effect_bagpipes = {
 	.name = "bagpipes",
-	.summary = "a reed that climbs a scale over two drones",
+	.description = "a reed that climbs a scale over two drones",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct bagpipes),

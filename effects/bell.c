@@ -187,7 +187,7 @@ static void bell_render(void *state, const struct effect_block *block, lanes_bit
 
 const struct effect_kind effect_bell = {
 	.name = "bell",
-	.summary = "strokes of a bell that peal, then shimmer",
+	.description = "strokes of a bell that peal, then shimmer",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct bell),

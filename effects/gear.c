@@ -139,7 +139,7 @@ static void gear_render(void *state, const struct effect_block *block, lanes_bit
 
 const struct effect_kind effect_gear = {
 	.name = "gear",
-	.summary = "teeth that tick, then whirr, then whine",
+	.description = "teeth that tick, then whirr, then whine",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct gear),

@@ -79,7 +79,7 @@ static void geiger_render(void *state, const struct effect_block *block, lanes_b
 
 const struct effect_kind effect_geiger = {
 	.name = "geiger",
-	.summary = "dry clicks that crackle, then buzz",
+	.description = "dry clicks that crackle, then buzz",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct geiger),

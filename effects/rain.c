@@ -214,7 +214,7 @@ static void rain_render(void *state, const struct effect_block *block, lanes_bit
 
 const struct effect_kind effect_rain = {
 	.name = "rain",
-	.summary = "drips that patter, then pour",
+	.description = "drips that patter, then pour",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct rain),

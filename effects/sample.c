@@ -301,7 +301,7 @@ static void sample_render(void *state, const struct effect_block *block, lanes_b
 
 const struct effect_kind effect_sample = {
 	.name = "sample",
-	.summary = "your own sound (file = PATH), whose hits melt into a rising texture",
+	.description = "your own sound (file = PATH), whose hits melt into a rising texture",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct sampler),

@@ -77,7 +77,7 @@ static void whistle_render(void *state, const struct effect_block *block, lanes_
 
 const struct effect_kind effect_whistle = {
 	.name = "whistle",
-	.summary = "short toots that flutter, then join in one clear note",
+	.description = "short toots that flutter, then join in one clear note",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct whistle),

@@ -166,7 +166,7 @@ static void wind_render(void *state, const struct effect_block *block, lanes_bit
 
 const struct effect_kind effect_wind = {
 	.name = "wind",
-	.summary = "soft puffs that join in a gusting howl",
+	.description = "soft puffs that join in a gusting howl",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct wind),

@@ -115,7 +115,7 @@ static void wood_render(void *state, const struct effect_block *block, lanes_bit
 
 const struct effect_kind effect_wood = {
 	.name = "wood",
-	.summary = "knocks on a block that roll, then sing",
+	.description = "knocks on a block that roll, then sing",
 	.params = params,
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct wood),

@@ -43,7 +43,7 @@ static int introduce(const struct preset_options *mix, const char *name, char ru
 		const struct preset_effect *effect = &preset->effect[index];
 
 		snprintf(rule, RULE_SIZE, SWEEP_TYPE "=%s", effect->name);
-		printf("%s: %s\n", effect->name, effect->kind->summary);
+		printf("%s: %s\n", effect->name, effect->kind->description);
 		fflush(stdout);
 		if (!mix_is_open(preset, (unsigned)index))
 			report("the preset silences %s, by a mute or by another effect's solo", effect->name);

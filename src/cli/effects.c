@@ -40,7 +40,7 @@ static const char *plain_number(char text[NUMBER_SIZE], float value)
 
 static void print_kind(const struct effect_kind *kind, bool is_first)
 {
-	printf("%s%s: %s\n", is_first ? "" : "\n", kind->name, kind->summary);
+	printf("%s%s: %s\n", is_first ? "" : "\n", kind->name, kind->description);
 	for (size_t i = 0; i < kind->n_params; i++) {
 		const struct effect_param *param = &kind->params[i];
 		char low[NUMBER_SIZE];
@@ -51,7 +51,7 @@ static void print_kind(const struct effect_kind *kind, bool is_first)
 		snprintf(range, sizeof(range), "%s to %s %s", plain_number(low, param->min),
 		         plain_number(high, param->max), param->unit);
 		printf("  %-10s = %-7s  %-18s  %s\n", param->name, plain_number(initial, param->initial),
-		       range, param->summary);
+		       range, param->description);
 	}
 }
 

@@ -22,7 +22,7 @@ enum {
 struct effect_param {
 	const char *name;
 	const char *unit; /* "Hz", "s", or "" */
-	const char *summary;
+	const char *description;
 	float min, max, initial;
 	bool is_logarithmic; /* along a fader */
 };
@@ -43,7 +43,7 @@ struct effect_block {
 
 struct effect_kind {
 	const char *name;
-	const char *summary;
+	const char *description;
 	const struct effect_param *params;
 	size_t n_params;
 	/* A bank's state is made of lanes and nothing else, so that the engine can zero one voice's share of

@@ -100,7 +100,7 @@ static void clear_queue(struct midi_schedule *schedule)
 		continue;
 }
 
-void midi_schedule_hush(struct midi_schedule *schedule, const struct midi_period *period)
+void midi_schedule_stop_all(struct midi_schedule *schedule, const struct midi_period *period)
 {
 	clear_queue(schedule);
 	for (unsigned key = 0; key < MIDI_KEYS; key++)
@@ -126,14 +126,14 @@ void midi_schedule_control(struct midi_schedule *schedule, unsigned key, uint8_t
 	schedule->has_controls |= value != schedule->controller[key].sent;
 }
 
-void midi_schedule_part(struct midi_schedule *schedule, int64_t frame)
+void midi_schedule_disconnect(struct midi_schedule *schedule, int64_t frame)
 {
 	for (struct midi_key_state *key = schedule->key; key < schedule->key + MIDI_KEYS; key++)
 		key->is_in_doubt |= key->is_sounding || key->recent_until > frame;
 }
 
 /* A doubt is never lifted, since the newcomer may not be the one who was cut off. */
-void midi_schedule_greet(struct midi_schedule *schedule, int64_t frame)
+void midi_schedule_connect(struct midi_schedule *schedule, int64_t frame)
 {
 	schedule->control_frame = MAX(schedule->control_frame, frame);
 	schedule->has_controls = true;
@@ -148,7 +148,7 @@ void midi_schedule_greet(struct midi_schedule *schedule, int64_t frame)
 
 void midi_schedule_restart(struct midi_schedule *schedule, int64_t frame_reached, unsigned sample_rate)
 {
-	midi_schedule_part(schedule, frame_reached);
+	midi_schedule_disconnect(schedule, frame_reached);
 	clear_queue(schedule);
 	for (struct midi_key_state *key = schedule->key; key < schedule->key + MIDI_KEYS; key++)
 		*key = (struct midi_key_state){ .is_in_doubt = key->is_in_doubt };

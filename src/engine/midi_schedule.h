@@ -43,13 +43,13 @@ void midi_schedule_control(struct midi_schedule *schedule, unsigned key, uint8_t
 void midi_schedule_play(struct midi_schedule *schedule, const struct midi_period *period);
 
 /* Forgets the notes that are waiting, ends those that sound and zeroes the controllers, all at once. */
-void midi_schedule_hush(struct midi_schedule *schedule, const struct midi_period *period);
+void midi_schedule_stop_all(struct midi_schedule *schedule, const struct midi_period *period);
 
 /* A listener has been cut off, at about that frame, perhaps in the middle of a note. */
-void midi_schedule_part(struct midi_schedule *schedule, int64_t frame);
+void midi_schedule_disconnect(struct midi_schedule *schedule, int64_t frame);
 
 /* A listener has come. From that frame, ends the notes that are in doubt and repeats the controllers. */
-void midi_schedule_greet(struct midi_schedule *schedule, int64_t frame);
+void midi_schedule_connect(struct midi_schedule *schedule, int64_t frame);
 
 static inline bool midi_schedule_has_notes(const struct midi_schedule *schedule)
 {

@@ -146,8 +146,8 @@ static bool take_step(struct schedule_entry *entry, struct voice *voice)
 }
 
 /* Takes the entry's steps before end_frame, and returns the one that was after it. */
-static uint32_t deal_entry(struct schedule *schedule, uint32_t index, double end_frame,
-                           struct voice voices[VOICES_MAX])
+static uint32_t deliver_entry(struct schedule *schedule, uint32_t index, double end_frame,
+                              struct voice voices[VOICES_MAX])
 {
 	struct schedule_entry *entry = &schedule->entry[index];
 	const uint32_t next = entry->next;
@@ -179,7 +179,7 @@ bool schedule_deal(struct schedule *schedule, struct voice voices[VOICES_MAX])
 		has_more = false;
 		for (int strand = 0; strand < SCHEDULE_STRANDS; strand++) {
 			if (index[strand]) {
-				index[strand] = deal_entry(schedule, index[strand], end_frame, voices);
+				index[strand] = deliver_entry(schedule, index[strand], end_frame, voices);
 				has_entries = has_more = true;
 			}
 		}

@@ -15,7 +15,7 @@ import sys
 
 sys.dont_write_bytecode = True
 from rig import Rig, result  # noqa: E402
-from harness.processes import hurry  # noqa: E402
+from harness.processes import raise_priority  # noqa: E402
 
 BUSY_RATES, ROUNDS, ROUND_S = (0, 2000, 20000), 3, 4
 TARGET_MS, TIMELY_SHARE = 20, 0.99
@@ -23,7 +23,7 @@ TARGET_MS, TIMELY_SHARE = 20, 0.99
 
 def latencies_ms(rig, busy_rate):
     arguments = (rig.server.address, "earshot:geiger_L", ROUND_S, busy_rate)
-    peer = rig.spawn(rig.programs / "jack_peer", *arguments, preexec_fn=hurry)
+    peer = rig.spawn(rig.programs / "jack_peer", *arguments, preexec_fn=raise_priority)
     if peer.wait():
         sys.exit(peer.stderr)
     words = peer.stdout.split()

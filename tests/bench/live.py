@@ -23,7 +23,7 @@ import numpy as np
 sys.dont_write_bytecode = True
 import scsynth  # noqa: E402
 from rig import Rig, is_balanced, network, processor_s, result, shares_of_core  # noqa: E402
-from harness.processes import hurry  # noqa: E402
+from harness.processes import raise_priority  # noqa: E402
 
 COGS, RATE, PERIOD, SECONDS, ROUNDS, TARGET = 8, 160000, 256, 2, 3, 20
 # scsynth holds 2,048 bundles, so it must not get them much sooner than the server's delay and interval would.
@@ -49,7 +49,7 @@ class Peer:
     def __init__(self, rig):
         self._port = network.free_port()
         flags = ("-u", self._port, "-B", "127.0.0.1", "-R", 0, "-i", 0, "-o", 2, *scsynth.FLAGS)
-        self.process = rig.spawn(scsynth.PROGRAM, *flags, preexec_fn=hurry)
+        self.process = rig.spawn(scsynth.PROGRAM, *flags, preexec_fn=raise_priority)
         self.process.wait_for("server ready")
         self._socket = rig.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         self._socket.settimeout(10)

@@ -31,7 +31,7 @@ def stand_in_jackd(isolated, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def alone(spawn, monkeypatch):
+def netns(spawn, monkeypatch):
     """A prefix that runs a command on a network of this test's own, where the default ports are free."""
     as_root = [] if os.geteuid() == 0 else ["--user", "--map-current-user", "--keep-caps"]
     if run("unshare", *as_root, "--net", "true", status=None).returncode:
@@ -58,37 +58,37 @@ def test_serve_prefers_jack_to_pipewire(pipewire, jackd, serve):
     assert "earshot:out_L" in jackd.ports()
 
 
-def test_run_plays_through_pipewire_and_keeps_its_library_from_the_command(pipewire, alone):
-    done = run(*alone, "earshot", "run", "sh", "-c", 'echo "$LD_LIBRARY_PATH"; pw-jack jack_lsp')
+def test_run_plays_through_pipewire_and_keeps_its_library_from_the_command(pipewire, netns):
+    done = run(*netns, "earshot", "run", "sh", "-c", 'echo "$LD_LIBRARY_PATH"; pw-jack jack_lsp')
     assert "earshot:out_L" in done.stdout and "pipewire" not in done.stdout.splitlines()[0]
     assert not os.listdir()
 
 
-def test_run_plays_through_jack_on_the_default_ports(jackd, alone):
-    done = run(*alone, "earshot", "run", "sh", "-c", "echo $EARSHOT_SERVER; earshot ctl stats && jack_lsp -c out_L")
+def test_run_plays_through_jack_on_the_default_ports(jackd, netns):
+    done = run(*netns, "earshot", "run", "sh", "-c", "echo $EARSHOT_SERVER; earshot ctl stats && jack_lsp -c out_L")
     assert done.stdout.splitlines()[0].endswith("7440") and "system:playback_1" in done.stdout
     assert not os.listdir()
 
 
-def test_run_finds_a_running_server(alone, spawn):
-    server = spawn(*alone, "earshot", "serve", "-o", "server.wav")
+def test_run_finds_a_running_server(netns, spawn):
+    server = spawn(*netns, "earshot", "serve", "-o", "server.wav")
     server.wait_for("7441")
-    assert "job.done" in run(*alone, "earshot", "run", "earshot-send", "job.done").stderr
+    assert "job.done" in run(*netns, "earshot", "run", "earshot-send", "job.done").stderr
     server.wait_for("job.done")
     assert os.listdir() == ["server.wav"]
 
 
-def test_run_takes_other_ports_if_it_must(jackd, alone, spawn):
-    spawn(*alone, "earshot", "serve", "-o", "server.wav").wait_for("7441")
-    done = run(*alone, "earshot", "run", "--map", "*=whistle", "sh", "-c", "echo $EARSHOT_SERVER; earshot-send a.b")
+def test_run_takes_other_ports_if_it_must(jackd, netns, spawn):
+    spawn(*netns, "earshot", "serve", "-o", "server.wav").wait_for("7441")
+    done = run(*netns, "earshot", "run", "--map", "*=whistle", "sh", "-c", "echo $EARSHOT_SERVER; earshot-send a.b")
     assert not done.stdout.endswith(":7440\n") and "a.b" in done.stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_run_starts_a_private_jackd_and_ends_it(stand_in_jackd, alone, spawn, monkeypatch, number):
+def test_run_starts_a_private_jackd_and_ends_it(stand_in_jackd, netns, spawn, monkeypatch, number):
     monkeypatch.setenv("JACK_DEFAULT_SERVER", Jackd.name)
     stand_in_jackd('exec $real --no-realtime -n "$3" --port-max 128 -d dummy')
-    process = spawn(*alone, "earshot", "run", "sh", "-c", "jack_lsp -c out_L; echo ready; exec sleep 60")
+    process = spawn(*netns, "earshot", "run", "sh", "-c", "jack_lsp -c out_L; echo ready; exec sleep 60")
     process.wait_for("ready")
     assert "system:playback_1" in process.stdout
     os.killpg(process.pid, number)
@@ -98,16 +98,16 @@ def test_run_starts_a_private_jackd_and_ends_it(stand_in_jackd, alone, spawn, mo
     assert not started_by_this_test() and not os.listdir()
 
 
-def test_with_no_device_each_run_writes_a_new_file(alone, spawn):
+def test_with_no_device_each_run_writes_a_new_file(netns, spawn):
     Path("earshot.wav").write_text("precious")
-    first = spawn(*alone, "earshot", "run", "cat", stdin=subprocess.PIPE)
+    first = spawn(*netns, "earshot", "run", "cat", stdin=subprocess.PIPE)
     first.wait_for(str(Path("earshot-2.wav").resolve()))
-    second = run(*alone, "earshot", "run", "earshot-send", "job.done")
+    second = run(*netns, "earshot", "run", "earshot-send", "job.done")
     assert f"wrote {Path('earshot-3.wav').resolve()}" in second.stderr
     assert np.abs(read_wav("earshot-3.wav")[0]).max() > 0.01
     assert Path("earshot.wav").read_text() == "precious"
 
 
-def test_command_that_cannot_run_leaves_no_file(alone):
-    run(*alone, "earshot", "run", "/", status=126)
+def test_command_that_cannot_run_leaves_no_file(netns):
+    run(*netns, "earshot", "run", "/", status=126)
     assert not os.listdir()

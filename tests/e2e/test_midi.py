@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import wire
-from harness.processes import hurry, run
+from harness.processes import raise_priority, run
 
 ONSET, OFF, ON, CONTROL = 0, 0x80, 0x90, 0xB0
 LINK = ("earshot:midi_out", "listener:midi")
@@ -57,7 +57,7 @@ def listen(program, jackd, spawn):
     with contextlib.ExitStack() as listeners:
 
         def start():
-            process = spawn(program, stdin=subprocess.PIPE, preexec_fn=hurry)
+            process = spawn(program, stdin=subprocess.PIPE, preexec_fn=raise_priority)
             process.wait_for("ready")
             return listeners.enter_context(contextlib.closing(Listener(process)))
 

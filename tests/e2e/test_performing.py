@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from harness.audio import RATE
 from harness.network import Sink
-from harness.processes import hurry, run
+from harness.processes import raise_priority, run
 
 EVENT_RATE, SECONDS = 20000, 2
 # Tones with nothing near the top of the spectrum, where a click then has nowhere to hide.
@@ -65,7 +65,7 @@ def perform(jackd, server, spawn, tablet):
 
         def play():
             flags = ("--rate", EVENT_RATE, "--pattern", "steady", "--seconds", SECONDS)
-            probes.append(spawn("earshot-test", *flags, preexec_fn=hurry))
+            probes.append(spawn("earshot-test", *flags, preexec_fn=raise_priority))
             hands()
             assert probes[-1].wait() == 0
 
@@ -103,7 +103,8 @@ def test_a_thousand_messages_a_second_lose_nothing_and_make_no_click(server, per
 
     def hands():
         player = Path(__file__).parent / "node/perform.js"
-        report = json.loads(run("node", player, server.osc_port, input=json.dumps(script), preexec_fn=hurry).stdout)
+        done = run("node", player, server.osc_port, input=json.dumps(script), preexec_fn=raise_priority)
+        report = json.loads(done.stdout)
         assert (report["sent"], report["replies"]) == (1000 * SECONDS, [])
 
     assert_smooth(perform(hands))
@@ -141,6 +142,6 @@ def test_switching_while_it_plays_makes_no_click(server, perform):
         for number, move in enumerate(moves, 1):
             # Paced, so that each move finds a sound to spoil.
             time.sleep(max(0, start + number * SECONDS / (len(moves) + 1) - time.monotonic()))
-            run("oscsend", "127.0.0.1", server.osc_port, *move, preexec_fn=hurry)
+            run("oscsend", "127.0.0.1", server.osc_port, *move, preexec_fn=raise_priority)
 
     assert_smooth(perform(hands))

@@ -28,7 +28,7 @@ LIBRARY_USER = """if True:
 """
 
 
-def news(recording):
+def presence_rows(recording):
     """The rows that the server raised itself."""
     rows = csv.DictReader(run("earshot", "export", recording).stdout.splitlines())
     return [row for row in rows if row["type"] in (LOST, BACK)]
@@ -93,11 +93,11 @@ def test_only_a_death_is_announced(serve, spawn, prefix):
     server.settle()
     assert server.process.stop() == 0 and stalled.process.stop() == 0
 
-    assert [(row["type"], row["source"]) for row in news("take")] == [(LOST, "victim"), (BACK, "victim")]
-    assert not news("stalled")
+    assert [(row["type"], row["source"]) for row in presence_rows("take")] == [(LOST, "victim"), (BACK, "victim")]
+    assert not presence_rows("stalled")
     # Nothing else is mapped, so the first sound is the loss.
     sound = read_wav("out.wav")[0][:, 0]
-    lost_s = float(news("take")[0]["time"])
+    lost_s = float(presence_rows("take")[0]["time"])
     assert onsets(sound)[0] / RATE == pytest.approx(lost_s, abs=0.5) and np.abs(sound).max() > 0.03
     run("earshot", "report", "take", "-o", "report.html")
     assert "with no goodbye" in Path("report.html").read_text()

@@ -169,7 +169,7 @@ def test_a_probe_and_a_server_are_suspended_killed_and_restarted(jackd, serve, s
     assert [server.stats()[name] for name in ("lost", "duplicates")] == [0, 0]
 
 
-def strangers(count):
+def new_senders(count):
     """Datagrams without end, each from a new sender and source, with four new types."""
     runs = [Run(f"{kind}.########", count, 1, 1) for kind in ("cpu", "db", "fs", "odd")]
     rest = wire.encode(Batch(runs, source="########/app"))[12:]
@@ -181,7 +181,7 @@ def test_endless_names_and_huge_counts_spare_memory_ears_and_an_ordinary_cog(jac
     (stem,) = give_stems(server, ["ordinary"])
     spawn("earshot-test", "--type", "ordinary", "--rate", TICKS_PER_S, "--seconds", 120)
     server.settle(played=3)
-    names = strangers(1)
+    names = new_senders(1)
 
     def is_read():
         sockets = Path("/proc/net/udp").read_text()
@@ -204,5 +204,5 @@ def test_endless_names_and_huge_counts_spare_memory_ears_and_an_ordinary_cog(jac
         return np.std(flood) > 0.01 and len(onsets(take[:, 2], floor=1e-3)) >= TICKS_PER_S - 1
 
     # The counters are saturated from here on, so they cannot tell of a spoiled take.
-    with sending(server.port, [zip(itertools.count(0, NS_PER_S // 500), strangers(2**63))]):
+    with sending(server.port, [zip(itertools.count(0, NS_PER_S // 500), new_senders(2**63))]):
         wait_until(ordinary_cog_sounds, "every click of the ordinary cog, beside the flood")

@@ -208,7 +208,7 @@ static void descriptor_is_sound(void **unused)
 
 	(void)unused;
 	assert_is_name(kind->name);
-	assert_true(*kind->summary);
+	assert_true(*kind->description);
 	for (size_t i = 0; effect_kinds[i] != kind; i++)
 		assert_string_not_equal(effect_kinds[i]->name, kind->name);
 	assert_in_range(kind->state_size, sizeof(lanes), EFFECT_STATE_MAX);
@@ -218,7 +218,7 @@ static void descriptor_is_sound(void **unused)
 		const struct effect_param *param = &kind->params[i];
 
 		assert_is_name(param->name);
-		assert_true(*param->summary);
+		assert_true(*param->description);
 		assert_true(!*param->unit || strcmp(param->unit, "Hz") == 0 || strcmp(param->unit, "s") == 0);
 		assert_true(param->min < param->max && (param->min > 0 || !param->is_logarithmic));
 		assert_between(param->initial, param->min, param->max);

@@ -235,10 +235,10 @@ static void closing_ends_everything_even_with_a_full_buffer(void **fixture)
 	midi_out_close(rig.state->live->midi);
 	rig.room = 0;
 	run(5);
-	assert_false(midi_out_is_hushed(rig.state->live->midi));
+	assert_false(midi_out_is_stopped(rig.state->live->midi));
 	rig.room = 1;
 	run(4);
-	assert_true(midi_out_is_hushed(rig.state->live->midi));
+	assert_true(midi_out_is_stopped(rig.state->live->midi));
 	assert_int_equal(rig.n_sounding + rig.controller[1], 0);
 }
 

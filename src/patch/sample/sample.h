@@ -1,4 +1,4 @@
-/* Making a struct sample, and sharing it between presets and the stage. None of this is for the callback. */
+/* Making a struct sample, and sharing it between presets and the engine. None of this is for the callback. */
 #pragma once
 
 #include "base/problem.h"

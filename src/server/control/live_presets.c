@@ -46,7 +46,7 @@ static int make_room(struct control_state *controls, const struct preset *next, 
 }
 
 /* Leaves the former effects in next, so that their samples are freed outside the lock. */
-static void change_over(struct server_state *state, struct preset *next)
+static void swap_in(struct server_state *state, struct preset *next)
 {
 	struct preset *live = state->preset;
 
@@ -73,7 +73,7 @@ static int play(struct control_state *controls, const struct preset *loaded, str
 	if (!error)
 		error = make_room(controls, next, problem);
 	if (!error) {
-		change_over(controls->state, next);
+		swap_in(controls->state, next);
 		error = control_state_follow(controls, problem);
 	}
 	preset_free(next);

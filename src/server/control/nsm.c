@@ -118,7 +118,7 @@ static void take_open(struct nsm *nsm, const char *folder, const char *client_id
 	snprintf(nsm->client_id, sizeof(nsm->client_id), "%s", client_id);
 }
 
-static int take_greeting(struct nsm *nsm, struct problem *problem)
+static int take_announce_reply(struct nsm *nsm, struct problem *problem)
 {
 	_Alignas(8) uint8_t bytes[DATAGRAM_MAX];
 	struct osc_message message;
@@ -153,7 +153,7 @@ static int wait_for_open(struct nsm *nsm, struct problem *problem)
 			return problem_set(problem, -ETIMEDOUT, "it opened no session within %d s",
 			                   patience_s);
 		poll(&(struct pollfd){ nsm->manager.fd, POLLIN, 0 }, 1, (int)(left_ns / NS_PER_MS) + 1);
-		error = take_greeting(nsm, problem);
+		error = take_announce_reply(nsm, problem);
 	}
 	return error;
 }

@@ -5,13 +5,13 @@
 
 enum { COGS_BETWEEN_CLOCK_READS = 16 };
 
-static void sight(struct strip_sighting *sighting, const struct cog *cog, double rate)
+static void add_activity(struct strip_activity *activity, const struct cog *cog, double rate)
 {
-	sighting->rate += rate;
-	if (sighting->type_length)
+	activity->rate += rate;
+	if (activity->type_length)
 		return;
-	memcpy(sighting->type, cog->type.bytes, sighting->type_length = cog->type.length);
-	memcpy(sighting->source, cog->source.bytes, sighting->source_length = cog->source.length);
+	memcpy(activity->type, cog->type.bytes, activity->type_length = cog->type.length);
+	memcpy(activity->source, cog->source.bytes, activity->source_length = cog->source.length);
 }
 
 static void queue(struct strip_watch *watch, size_t cog, double rate)
@@ -36,7 +36,7 @@ static void visit(struct strip_watch *watch, const struct server_state *state, s
 	if (!holding && rate > 0)
 		queue(watch, index, rate);
 	for (unsigned rest = holding; rest; rest &= rest - 1)
-		sight(&watch->found[__builtin_ctz(rest)], cog, rate);
+		add_activity(&watch->found[__builtin_ctz(rest)], cog, rate);
 }
 
 static void fill_free_strips(struct strip_watch *watch, struct server_state *state)
@@ -53,8 +53,8 @@ static void fill_free_strips(struct strip_watch *watch, struct server_state *sta
 			continue;
 		strip_pin_cog(&strips[strip], cog->type, cog->source);
 		state->n_preset_edits++;
-		watch->seen[strip] = (struct strip_sighting){ 0 };
-		sight(&watch->seen[strip], cog, watch->waiting[i].rate);
+		watch->seen[strip] = (struct strip_activity){ 0 };
+		add_activity(&watch->seen[strip], cog, watch->waiting[i].rate);
 	}
 }
 
@@ -89,7 +89,7 @@ void strip_watch_advance(struct strip_watch *watch, struct server_state *state, 
 
 void strip_watch_restart(struct strip_watch *watch, int strip)
 {
-	watch->seen[strip] = (struct strip_sighting){ 0 };
+	watch->seen[strip] = (struct strip_activity){ 0 };
 	watch->next_pass_ns = 0;
 	begin_pass(watch);
 }
@@ -97,7 +97,7 @@ void strip_watch_restart(struct strip_watch *watch, int strip)
 struct mapping strip_watch_mapping(const struct strip_watch *watch, const struct preset *preset, int strip)
 {
 	const struct rule *pin = &preset->strip[strip].pin;
-	const struct strip_sighting *seen = &watch->seen[strip];
+	const struct strip_activity *seen = &watch->seen[strip];
 	const struct text type = { seen->type, seen->type_length };
 	const struct text source = { seen->source, seen->source_length };
 

@@ -4,7 +4,7 @@
 #include "server/state/server_state.h"
 #include "wire/batch.h"
 
-struct strip_sighting {
+struct strip_activity {
 	double rate;
 	/* Of one of its cogs; a type_length of 0 if it has none. */
 	size_t type_length, source_length;
@@ -13,12 +13,12 @@ struct strip_sighting {
 
 /* Starts as zeros. */
 struct strip_watch {
-	struct strip_sighting seen[STRIPS_MAX];
+	struct strip_activity seen[STRIPS_MAX];
 
 	/* The pass through all cogs that is under way. */
 	size_t next_cog;
 	int64_t next_pass_ns;
-	struct strip_sighting found[STRIPS_MAX];
+	struct strip_activity found[STRIPS_MAX];
 	size_t n_waiting;
 	struct {
 		size_t cog;

@@ -6,8 +6,8 @@
 #include <jack/midiport.h>
 
 /* Several of the longest periods. */
-#define HUSH_PATIENCE_NS NS_PER_S
-#define HUSH_POLL_NS (2 * NS_PER_MS)
+#define STOP_PATIENCE_NS NS_PER_S
+#define STOP_POLL_NS (2 * NS_PER_MS)
 
 int jack_midi_add(struct jack_ports *ports, struct problem *problem)
 {
@@ -24,12 +24,12 @@ int jack_midi_add(struct jack_ports *ports, struct problem *problem)
 
 void jack_midi_stop(const struct jack_ports *ports, struct midi_out *midi, const atomic_bool *is_shut_down)
 {
-	const int64_t until_ns = clock_now_ns() + HUSH_PATIENCE_NS;
+	const int64_t until_ns = clock_now_ns() + STOP_PATIENCE_NS;
 
 	midi_out_close(midi);
 	while (ports->midi && !*is_shut_down && jack_port_connected(ports->midi) > 0 &&
-	       !midi_out_is_hushed(midi) && clock_now_ns() < until_ns)
-		clock_sleep_until(clock_now_ns() + HUSH_POLL_NS);
+	       !midi_out_is_stopped(midi) && clock_now_ns() < until_ns)
+		clock_sleep_until(clock_now_ns() + STOP_POLL_NS);
 }
 
 void jack_midi_note_connection(const struct jack_ports *ports, struct midi_out *midi, jack_port_id_t from,

@@ -16,18 +16,18 @@
 /* PipeWire gives a port several buffers in turn. */
 enum { PERIODS_TO_CLEAR = 8 };
 
-static void await_visit(const atomic_uint *visits)
+static void await_call(const atomic_uint *calls)
 {
-	const unsigned visit = *visits;
+	const unsigned call = *calls;
 
-	while (visit % 2 && *visits == visit)
+	while (call % 2 && *calls == call)
 		clock_sleep_until(clock_now_ns() + NS_PER_MS / 10);
 }
 
 void jack_ports_await_callbacks(const struct jack_ports *ports)
 {
-	await_visit(&ports->process_visits);
-	await_visit(&ports->latency_visits);
+	await_call(&ports->process_calls);
+	await_call(&ports->latency_calls);
 }
 
 static void publish_latency(const struct jack_ports *ports, const struct port_pair *pair)
@@ -51,10 +51,10 @@ void jack_ports_report_latency(jack_latency_callback_mode_t mode, void *context)
 {
 	struct jack_ports *ports = context;
 
-	ports->latency_visits++;
+	ports->latency_calls++;
 	if (mode == JackCaptureLatency)
 		publish_latencies(ports);
-	ports->latency_visits++;
+	ports->latency_calls++;
 }
 
 void jack_ports_set_latency(struct jack_ports *ports, jack_nframes_t latency)
@@ -141,8 +141,8 @@ void jack_ports_retire(struct jack_ports *ports, const struct preset *preset)
 	}
 }
 
-/* Sees off the leaving ports that hold an effect's slot or name, or all of them for NULL. */
-static void make_way(struct jack_ports *ports, int index, const char *name)
+/* Removes the leaving ports that hold an effect's slot or name, or all of them for NULL. */
+static void remove_fading(struct jack_ports *ports, int index, const char *name)
 {
 	const int64_t until_ns = clock_now_ns() + FADE_PATIENCE_NS;
 
@@ -167,9 +167,9 @@ int jack_ports_add(struct jack_ports *ports, const struct preset *preset, struct
 		if (!effect->kind || belongs_to(&ports->pair[i], effect))
 			continue;
 		jack_ports_retire(ports, preset);
-		make_way(ports, i, effect->name);
+		remove_fading(ports, i, effect->name);
 		if (add_pair(ports, i, effect->name, problem)) {
-			make_way(ports, i, NULL);
+			remove_fading(ports, i, NULL);
 			error = add_pair(ports, i, effect->name, problem);
 		}
 	}
@@ -192,7 +192,7 @@ void jack_ports_note_connection(struct jack_ports *ports, jack_port_id_t id)
 void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, bool is_silent,
                              struct mixer_outputs *outputs)
 {
-	ports->process_visits++;
+	ports->process_calls++;
 	ports->n_silent_periods = is_silent ? MIN(ports->n_silent_periods + 1, PERIODS_TO_CLEAR) : 0;
 
 	/* Clearing stems that nobody hears would be half of an idle server's work. */
@@ -218,5 +218,5 @@ void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, 
 void jack_ports_end_period(struct jack_ports *ports, jack_nframes_t n_frames)
 {
 	ports->n_frames += n_frames;
-	ports->process_visits++;
+	ports->process_calls++;
 }

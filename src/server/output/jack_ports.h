@@ -23,8 +23,8 @@ struct jack_ports {
 	_Atomic jack_nframes_t latency;
 
 	_Atomic int64_t n_frames;
-	atomic_uint process_visits, latency_visits; /* odd while that callback runs */
-	unsigned n_silent_periods;                  /* in a row; the process callback's alone */
+	atomic_uint process_calls, latency_calls; /* odd while that callback runs */
+	unsigned n_silent_periods;                /* in a row; the process callback's alone */
 	atomic_bool has_had_stem_listener;
 };
 

@@ -19,7 +19,7 @@ struct midi_out {
 	struct midi_schedule schedule;
 	int64_t frame_reached;
 	atomic_bool has_notes;
-	atomic_uint n_hushed_periods; /* in a row, that left nothing to send */
+	atomic_uint n_stopped_periods; /* in a row, that left nothing to send */
 };
 
 /* NULL without memory. */
@@ -29,9 +29,9 @@ void midi_out_free(struct midi_out *midi);
 /* [control] Only while no callback runs. Starts from frame 0, dropping what was on its way. */
 void midi_out_open(struct midi_out *midi, unsigned sample_rate);
 
-/* [control] Has the callback end every note. It has done so, and been heard, once midi_out_is_hushed(). */
+/* [control] Has the callback end every note. It has done so, and been heard, once midi_out_is_stopped(). */
 void midi_out_close(struct midi_out *midi);
-bool midi_out_is_hushed(const struct midi_out *midi);
+bool midi_out_is_stopped(const struct midi_out *midi);
 
 /* [control] */
 void midi_out_control(struct midi_out *midi, const uint8_t value[MIDI_KEYS]);

@@ -25,14 +25,14 @@ struct sample_refs {
 int sample_refs_init(struct sample_refs *refs);
 void sample_refs_destroy(struct sample_refs *refs);
 
-/* [control] Lends a sample, or returns false if too many are out; and ends one reference. Both take NULL. */
+/* [control] Takes a reference, or returns false if too many are held; and drops one. Both take NULL. */
 bool sample_refs_acquire(struct sample_refs *refs, const struct sample *sample);
 void sample_refs_release(struct sample_refs *refs, const struct sample *sample);
 
-/* [control] Ends the refs that have been handed back. */
+/* [control] Drops the references that have been handed back. */
 void sample_refs_collect(struct sample_refs *refs);
 
-/* [control] Ends all that the callback has taken. The engine must not run again as it is. */
+/* [control] Drops all that the callback holds. The engine must not run again as it is. */
 void sample_refs_release_all(struct sample_refs *refs);
 
 /* [process] Takes over the reference that came with an effect's new setting. */

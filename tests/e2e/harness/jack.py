@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from harness.audio import RATE, read_wav
-from harness.processes import hurry, run
+from harness.processes import raise_priority, run
 
 TAKES = 12
 
@@ -31,7 +31,7 @@ class AudioServer:
         return run(*self.wrapper, *argv, **options)
 
     def spawn(self, *argv):
-        return self._spawn(*self.wrapper, *argv, preexec_fn=hurry)
+        return self._spawn(*self.wrapper, *argv, preexec_fn=raise_priority)
 
     def _list(self, flag):
         ports = {}
@@ -89,7 +89,7 @@ class Jackd(AudioServer):
             *("jackd", "--no-realtime", "--sync", "--name", self.name, "--port-max", port_max),
             *("--timeout", timeout_ms),
             *("-d", "dummy", "--period", period, "--rate", rate),
-            preexec_fn=hurry,
+            preexec_fn=raise_priority,
         )
         self._wait_for_speakers()
 
@@ -107,7 +107,7 @@ class PipeWire(AudioServer):
         clock += f", default.clock.quantum = {period}, clock.power-of-two-quantum = false"
         text = Path(__file__).with_name("pipewire.conf").read_text()
         config.write_text(text.replace("context.properties = {", "context.properties = { " + clock))
-        self.process = self._spawn("pipewire", "-c", config, preexec_fn=hurry)
+        self.process = self._spawn("pipewire", "-c", config, preexec_fn=raise_priority)
         self._wait_for_speakers()
 
     def set_period(self, period):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import wire
-from harness.processes import hurry, run
+from harness.processes import raise_priority, run
 from harness.server import Server
 
 NEAR, FAR = "192.0.2.1", "192.0.2.2"
@@ -46,7 +46,7 @@ class Host:
         return run(*self.enter, *argv, **options)
 
     def spawn(self, *argv, **options):
-        return self._spawn(*self.enter, *argv, preexec_fn=hurry, **options)
+        return self._spawn(*self.enter, *argv, preexec_fn=raise_priority, **options)
 
     def add_tap(self, name, own, other):
         script = f"""

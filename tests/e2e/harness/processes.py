@@ -9,7 +9,7 @@ import tempfile
 from harness.waiting import PATIENCE_S, wait_until
 
 
-def hurry():
+def raise_priority():
     """A preexec_fn for audio processes: where it is allowed, other work on the machine then spoils fewer takes."""
     with contextlib.suppress(PermissionError):
         os.setpriority(os.PRIO_PROCESS, 0, -15)

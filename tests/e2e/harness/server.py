@@ -3,7 +3,7 @@
 import json
 
 from harness import network
-from harness.processes import hurry, run
+from harness.processes import raise_priority, run
 
 
 class Server:
@@ -15,7 +15,7 @@ class Server:
         self.address = f"{host}:{port}"
         self.osc = f"127.0.0.1:{self.osc_port}"
         addresses = ("--listen", self.address, "--osc", self.osc)
-        self.process = spawn(*wrapper, "earshot", "serve", *addresses, *flags, preexec_fn=hurry)
+        self.process = spawn(*wrapper, "earshot", "serve", *addresses, *flags, preexec_fn=raise_priority)
         self.process.wait_for(str(self.osc_port))
 
     def send(self, *datagrams):
