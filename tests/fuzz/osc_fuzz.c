@@ -24,6 +24,18 @@ static void check_preset(const struct preset *preset)
 	}
 }
 
+/* A recording would miss an edit that was not counted. */
+static void check_edits_are_counted(const struct server_state *state)
+{
+	static unsigned char seen[sizeof(struct preset)];
+	static uint64_t n_edits = UINT64_MAX;
+
+	if (n_edits != state->n_preset_edits)
+		memcpy(seen, state->preset, sizeof(seen));
+	n_edits = state->n_preset_edits;
+	assert(!memcmp(seen, (const void *)state->preset, sizeof(seen)));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct output output;
@@ -50,5 +62,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 	assert(fabsf(audio[0][0]) < 0.9F);
 	check_preset(controls.state->preset);
+	check_edits_are_counted(controls.state);
 	return 0;
 }
