@@ -7,8 +7,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include <stddef.h>
-
 enum { OPTIONS_END = -1, OPTIONS_MAX = 32 };
 
 struct option_spec {
