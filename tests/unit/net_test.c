@@ -164,7 +164,7 @@ static struct packet segment(uint32_t sequence, uint32_t size, uint8_t flags)
 	return packet;
 }
 
-static struct activity see(struct packet packet)
+static struct sighting see(struct packet packet)
 {
 	return flows_see(&traffic.flows, &packet);
 }
@@ -188,7 +188,7 @@ static void a_repeated_syn_is_no_new_connection(void **state)
 	assert_true(see(syn).is_connect);
 	syn.time_ns = NS_PER_S;
 
-	const struct activity again = see(syn), reused = see(segment(50, 0, TCP_SYN));
+	const struct sighting again = see(syn), reused = see(segment(50, 0, TCP_SYN));
 
 	assert_true(again.is_retransmit && !again.is_connect && again.stalled_ns == NS_PER_S);
 	assert_true(reused.is_connect && !reused.is_retransmit);
