@@ -52,7 +52,9 @@ function reaches(from, to,    next_layers, n, i) {
 
 function module_of(path) {
 	sub(/^src\//, "", path)
-	sub(/\.[ch]$/, "", path)
+	# The public header includes nothing of ours, so the library's parts may include it.
+	if (path != "lib/earshot.h")
+		sub(/\.[ch]$/, "", path)
 	return path
 }
 

@@ -16,6 +16,9 @@ expect_rejection "src/dsp/climbs.h:6: dsp may not include server/intake/receiver
 for header in ../engine/engine.h dsp/../patch/preset/rules.h earshot.h score/wav.h; do
 	expect_rejection "$header" check src/dsp/climbs.h
 done
+expect_rejection "patch/preset may not include patch/route/router.h" check src/patch/preset/climbs.h
+expect_rejection "a circle: base/first -> base/second -> base/first" check src/base/first.c src/base/second.h
+check src/base/second.h
 
 cd "$here/../.."
 # shellcheck disable=SC2046 # no source has a space in its name
