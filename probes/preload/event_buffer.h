@@ -1,7 +1,7 @@
-/* Where the program's threads leave events for the sender.
+/* Where the program's threads leave events for the collector.
  *
  * Leaving one never waits or allocates, and keeps errno, so it is safe inside malloc(), in a signal handler
- * and in the child of a vfork(). The trays are static, so a thread needs no setting up and leaves nothing
+ * and in the child of a vfork(). The buffers are static, so a thread needs no setting up and leaves nothing
  * behind. */
 #pragma once
 
@@ -65,12 +65,11 @@ void event_buffer_put_call(enum kind kind, int64_t began_ns, event_buffer_descri
 /* [any] The quality that an event with that figure is given. */
 float event_buffer_quality(enum kind kind, uint64_t figure);
 
-/* [sender] Takes all but the ticks from until_ns on. elapsed_ns is the time since it last did. */
+/* [collector] Takes all but the ticks from until_ns on. elapsed_ns is the time since it last did. */
 void event_buffer_take(enum kind kind, int64_t until_ns, int64_t elapsed_ns,
                        struct event_buffer_contents *contents);
 
-/* [sender] The time of the earliest tick that is waiting: 0 if there are only counts, INT64_MAX if nothing.
- */
+/* [collector] For struct collector_client. It is 0 if only counts are waiting. */
 int64_t event_buffer_first_event_ns(void);
 
 /* In the child of a fork(): every event is the parent's. */

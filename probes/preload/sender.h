@@ -1,23 +1,11 @@
-/* The thread that sends a span every 5 ms while there are events, and sleeps otherwise.
+/* Runs the collector inside a program that does not know of it.
  *
- * It has a table of descriptors to itself, so the program can neither see its socket nor take its number.
+ * The thread has a table of descriptors to itself, so the program can neither see its socket nor take its number.
  * These all keep errno, and none is a cancellation point. In the child of a vfork() or a bare clone(), which
  * has no such thread, those that start, stop or wait for it do nothing. */
 #pragma once
 
 #include "net/address.h"
-
-#include <stdatomic.h>
-
-enum sender_state {
-	SENDER_ABSENT,
-	SENDER_AWAKE,
-	SENDER_ASLEEP,
-	SENDER_FINISHING, /* a thread waits for what is left to be sent */
-	SENDER_STOPPING,
-};
-
-extern _Atomic uint32_t sender_state;
 
 /* Once. The sender begins paused. */
 void sender_init(const struct endpoint *to, const char *from);
@@ -34,12 +22,3 @@ void sender_outlive_main(void);
 
 /* Sends what is left, and a goodbye. Later events come from a new sender. Async-signal-safe. */
 void sender_finish(void);
-
-void sender_wake(void);
-
-/* After leaving an event. Async-signal-safe. */
-static inline void sender_notice(void)
-{
-	if (sender_state == SENDER_ASLEEP)
-		sender_wake();
-}

@@ -7,7 +7,7 @@
 #include <stdalign.h>
 #include <strings.h>
 
-/* However long the sender was kept waiting, it makes up no more spans than this. */
+/* However long the collector was kept waiting, it makes up no more spans than this. */
 enum { SPANS_MAX = 40 };
 
 static const char *const types[N_KINDS] = {
@@ -17,7 +17,7 @@ static const char *const types[N_KINDS] = {
 	[NET_CONNECT] = "net.connect",
 };
 
-/* A peak on its way to the event that it belongs to, which may be in the next taking. */
+/* A peak on its way to the event that it belongs to, which may be in the next drain. */
 struct peak {
 	float quality; /* negative if there is none */
 	bool is_old, is_timed;
@@ -136,14 +136,13 @@ static void gather_counted(enum kind kind, uint64_t n_spans)
 	contents->counted_sum -= mean * (double)share;
 }
 
-bool spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns)
+void spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns)
 {
-	const uint32_t sequence = batcher->sequence;
 	const int64_t n_due = (until_ns - from_ns + BATCHER_SPAN_NS - 1) / BATCHER_SPAN_NS;
 	int64_t n_spans = MIN(n_due, SPANS_MAX);
 
 	for (enum kind kind = 0; kind < N_KINDS; kind++) {
-		event_buffer_take(kind, until_ns, until_ns - from_ns, &taken[kind]);
+		event_buffer_take(kind, until_ns, elapsed_ns, &taken[kind]);
 		renew_peak(kind);
 		peaks[kind].is_timed = is_peak_a_tick(kind);
 	}
@@ -158,5 +157,4 @@ bool spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns)
 		}
 		batcher_send(batcher, from_ns, end_ns);
 	}
-	return batcher->sequence != sequence;
 }

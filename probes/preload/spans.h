@@ -1,5 +1,4 @@
-/* Empties the trays into spans. It never allocates: the program's malloc() may not expect a thread. [sender]
- */
+/* Drains the event buffers into spans. It never allocates: the program's malloc() may not expect a thread. */
 #pragma once
 
 #include "lib/batcher.h"
@@ -9,6 +8,5 @@ unsigned spans_kinds_in(const char *list);
 
 void spans_init(void);
 
-/* Sends the events up to until_ns, in whole spans from from_ns; only the last may be shorter. Returns whether
- * there were any. */
-bool spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns);
+/* For struct collector_client. */
+void spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns);

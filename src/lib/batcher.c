@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "base/seed.h"
-#include "lib/run_builder.h"
 #include "wire/encoder.h"
 
 #include <errno.h>
@@ -11,9 +10,6 @@
 #include <search.h>
 #include <unistd.h>
 
-/* Early enough that a late wake-up still leaves no silence of a second. */
-#define HEARTBEAT_NS (900 * NS_PER_MS)
-
 /* Past this many types, all are forgotten, so that ever new names cannot use up memory. */
 enum { TYPES_KEPT_MAX = 16384 };
 
@@ -21,7 +17,7 @@ struct span {
 	int64_t start_ns, end_ns;
 };
 
-static void copy_source(char out[WIRE_TEXT_MAX + 1], const char *source)
+void batcher_copy_source(char out[WIRE_TEXT_MAX + 1], const char *source)
 {
 	const struct text kept = text_shorten(text_of(source), WIRE_TEXT_MAX);
 
@@ -35,7 +31,7 @@ char *batcher_default_source(char source[WIRE_TEXT_MAX + 1], const char *program
 
 	gethostname(host, sizeof(host) - 1);
 	snprintf(whole, sizeof(whole), "%s/%s", host, program ? program : program_invocation_short_name);
-	copy_source(source, whole);
+	batcher_copy_source(source, whole);
 	return source;
 }
 
@@ -44,7 +40,7 @@ void batcher_init(struct batcher *batcher, struct outlet *outlet, const char *so
 	const uint64_t sender = seed_new();
 
 	*batcher = (struct batcher){ .outlet = outlet, .sender = sender, .random = sender };
-	copy_source(batcher->source, source);
+	batcher_copy_source(batcher->source, source);
 }
 
 void batcher_clear(struct batcher *batcher)
@@ -217,7 +213,7 @@ void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns)
 	if (!batcher->first)
 		return;
 	batcher->latest_ns = MAX(batcher->latest_ns, end_ns);
-	batcher->heartbeat_ns = MAX(batcher->heartbeat_ns, end_ns + HEARTBEAT_NS);
+	batcher->heartbeat_ns = MAX(batcher->heartbeat_ns, end_ns + BATCHER_HEARTBEAT_NS);
 	begin_datagram(batcher, &encoder, span, false);
 	while (batcher->first) {
 		struct run_builder *builder = batcher->first;
@@ -240,7 +236,7 @@ static void send_no_runs(struct batcher *batcher, int64_t now_ns, bool goodbye)
 
 	begin_datagram(batcher, &encoder, (struct span){ now_ns, now_ns }, goodbye);
 	send_datagram(batcher, &encoder);
-	batcher->heartbeat_ns = now_ns + HEARTBEAT_NS;
+	batcher->heartbeat_ns = now_ns + BATCHER_HEARTBEAT_NS;
 }
 
 void batcher_keep_alive(struct batcher *batcher, int64_t now_ns)

@@ -2,16 +2,13 @@
  * It reads no clock, and belongs to one thread at a time. */
 #pragma once
 
-#include "base/clock.h"
 #include "lib/outlet.h"
+#include "lib/run_builder.h"
 #include "wire/events.h"
 
 #define BATCHER_SPAN_NS (5 * NS_PER_MS)
-
-/* The tick budget, as time: each tick costs this much, */
-#define BATCHER_TICK_COST_NS (NS_PER_S / WIRE_TICKS_PER_S_MAX)
-/* and a type may save up this much, so that the clumps of a random stream keep their ticks. */
-#define BATCHER_SAVINGS_NS (15 * NS_PER_MS)
+/* Early enough that a late wake-up still leaves no silence of a second. */
+#define BATCHER_HEARTBEAT_NS (900 * NS_PER_MS)
 
 struct batcher {
 	struct outlet *outlet;
@@ -24,6 +21,9 @@ struct batcher {
 	size_t n_types;
 	struct run_builder *first, *last; /* the types that have events */
 };
+
+/* Shortens the source to its limit. */
+void batcher_copy_source(char out[WIRE_TEXT_MAX + 1], const char *source);
 
 /* Fills source with HOST/PROGRAM, and returns it. A NULL program means this one. */
 char *batcher_default_source(char source[WIRE_TEXT_MAX + 1], const char *program);

@@ -1,31 +1,69 @@
-/* The library's thread, which sends a span every 5 ms while there are events and sleeps otherwise.
- * Callers take turns, except with collector_state and collector_wake(). */
+/* The sending thread of libearshot and of the preload library, each of which links its own copy. It sends a
+ * span every 5 ms while there are events, and sleeps otherwise. Calls not marked [any] must not overlap. */
 #pragma once
 
-#include "net/address.h"
+#include "lib/batcher.h"
 
 #include <stdatomic.h>
 
+#define COLLECTOR_NO_EVENT INT64_MAX
+/* The longest that the program is kept waiting for the thread. */
+#define COLLECTOR_TIMEOUT_NS NS_PER_S
+
 enum collector_state {
 	COLLECTOR_CLOSED,
+	COLLECTOR_FORKED, /* the parent's was open */
+	COLLECTOR_PAUSED, /* open without a thread, so events wait */
 	COLLECTOR_AWAKE,
-	COLLECTOR_ASLEEP, /* an event must call collector_wake() */
-	COLLECTOR_FORKED, /* open, but without a thread: an event must call collector_resume() */
+	COLLECTOR_ASLEEP,
+	COLLECTOR_FINISHING, /* a caller waits for what is left to be sent */
+	COLLECTOR_STOPPING,
+};
+
+struct collector_client {
+	/* Sends the events up to until_ns, in whole spans from from_ns; only the last may be shorter.
+	 * elapsed_ns is the time since the last call. */
+	void (*drain)(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns);
+	int64_t (*first_event_ns)(void); /* of those that wait, or COLLECTOR_NO_EVENT */
+	void (*set_up_thread)(void);
+	bool (*is_last_thread)(void);
+	bool opens_socket_late; /* on the thread that sends, and not in collector_open() */
+	bool starts_silent;     /* a brief process without events sends nothing at all */
 };
 
 extern _Atomic uint32_t collector_state;
 
-/* It must be closed. Returns 0 or -errno. */
-int collector_open(const struct endpoint *server, const char *source);
+void collector_configure(const struct collector_client *client, const struct endpoint *server,
+                         const char *source);
 
-/* Sends what is left, and a goodbye. Does nothing if it is closed. */
+/* From closed or forked to paused, as a new sender. Returns 0 or -errno. */
+int collector_open(void);
+
+/* Sends nothing more. There must be no thread. */
 void collector_close(void);
 
-/* [any] */
+/* Starts the thread. Returns 0 or -errno. */
+int collector_start(void);
+
+/* Has the thread send what is left and end. Returns whether there was one to wait for. */
+bool collector_stop(void);
+
+/* [any] Sends what is left, and a goodbye. Later events come from a new sender. Async-signal-safe if the
+ * client's drain is. */
+void collector_finish(void);
+
 void collector_wake(void);
 
-/* Opens a forked collector again, as a new sender. If that fails, it is closed. */
-void collector_resume(void);
+/* [any] Call it after storing an event. Async-signal-safe, and keeps errno. */
+static inline void collector_notify(void)
+{
+	if (collector_state == COLLECTOR_ASLEEP)
+		collector_wake();
+}
 
-void collector_before_fork(void);
-void collector_after_fork(bool is_child);
+/* A client whose drain allocates must hold this lock over fork(). */
+void collector_lock(void);
+void collector_unlock(void);
+
+/* In the child of a fork(), with or without the lock. */
+void collector_forget_parent(void);

@@ -1,26 +1,25 @@
 /* The four calls, and what fork() and exit() do to them. */
 #include "lib/earshot.h"
 
-#include "lib/batcher.h"
-#include "lib/collector.h"
 #include "lib/journal.h"
+#include "lib/journal_drain.h"
 #include "lib/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
+#include <sys/prctl.h>
 
 #undef earshot_emit
 
 /* Held while the collector opens or closes. It refuses the thread that holds it, which is how exit() from a
  * signal handler, or an emit from within malloc(), avoids waiting for itself. */
-static pthread_mutex_t turn = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static int cancel_state; /* of the thread whose turn it is */
+static pthread_mutex_t lifecycle = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static int cancel_state; /* of the thread that holds it */
 static bool was_ignored; /* likewise */
 static int set_up_error;
 
-static bool take_turn(void)
+static bool lock_lifecycle(void)
 {
-	if (pthread_mutex_lock(&turn))
+	if (pthread_mutex_lock(&lifecycle))
 		return false;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	was_ignored = earshot_preload_ignore && earshot_preload_ignore(true);
@@ -33,37 +32,37 @@ static void restore_preload(void)
 		earshot_preload_ignore(was_ignored);
 }
 
-static void end_turn(void)
+static void unlock_lifecycle(void)
 {
 	const int state = cancel_state;
 
 	restore_preload();
-	pthread_mutex_unlock(&turn);
+	pthread_mutex_unlock(&lifecycle);
 	pthread_setcancelstate(state, NULL);
 }
 
 static void before_fork(void)
 {
-	take_turn();
+	lock_lifecycle();
 	registry_lock();
-	collector_before_fork();
+	collector_lock();
 }
 
 static void after_fork_in_parent(void)
 {
-	collector_after_fork(false);
+	collector_unlock();
 	registry_unlock();
-	end_turn();
+	unlock_lifecycle();
 }
 
 static void after_fork_in_child(void)
 {
 	journal_forget_all();
-	collector_after_fork(true);
+	collector_forget_parent();
 	registry_unlock();
 	restore_preload();
 	/* The thread has a new id, so the mutex would not know it as its holder. */
-	turn = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+	lifecycle = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -82,6 +81,40 @@ static int set_up_once(void)
 	return set_up_error;
 }
 
+static void set_up_thread(void)
+{
+	prctl(PR_SET_NAME, "earshot");
+	if (earshot_preload_ignore)
+		earshot_preload_ignore(true);
+}
+
+static const struct collector_client client = {
+	.drain = journal_drain_send,
+	.first_event_ns = journal_drain_first_tick_ns,
+	.set_up_thread = set_up_thread,
+	.is_last_thread = thread_is_last,
+};
+
+static int start_sending(void)
+{
+	journal_drain_discard();
+
+	int error = collector_open();
+
+	if (!error)
+		error = collector_start();
+	if (error)
+		collector_close();
+	return error;
+}
+
+static void stop_sending(void)
+{
+	collector_stop();
+	collector_finish();
+	collector_close();
+}
+
 int earshot_open(const char *server, const char *source)
 {
 	char default_source[WIRE_TEXT_MAX + 1];
@@ -95,11 +128,12 @@ int earshot_open(const char *server, const char *source)
 		return error;
 	if (!source || !*source)
 		source = batcher_default_source(default_source, NULL);
-	if (!take_turn())
+	if (!lock_lifecycle())
 		return -EDEADLK;
-	collector_close();
-	error = collector_open(&endpoint, source);
-	end_turn();
+	stop_sending();
+	collector_configure(&client, &endpoint, source);
+	error = start_sending();
+	unlock_lifecycle();
 	return error;
 }
 
@@ -108,15 +142,14 @@ earshot_cog earshot_register(const char *type)
 	return set_up_once() ? 0 : registry_add(type);
 }
 
-__attribute__((cold, noinline)) static void rouse_collector(uint32_t state)
+__attribute__((cold, noinline)) static void resume_after_fork(void)
 {
 	const int saved_errno = errno;
 
-	if (state == COLLECTOR_ASLEEP) {
-		collector_wake();
-	} else if (take_turn()) {
-		collector_resume();
-		end_turn();
+	if (lock_lifecycle()) {
+		if (collector_state == COLLECTOR_FORKED)
+			start_sending();
+		unlock_lifecycle();
 	}
 	errno = saved_errno;
 }
@@ -129,10 +162,9 @@ __attribute__((noinline)) static void emit_in_full(earshot_cog cog, float qualit
 	if (state == COLLECTOR_CLOSED || !registry_has(cog))
 		return;
 	if (state == COLLECTOR_FORKED)
-		rouse_collector(state);
+		resume_after_fork();
 	journal_write(cog, quality);
-	if (collector_state == COLLECTOR_ASLEEP)
-		rouse_collector(COLLECTOR_ASLEEP);
+	collector_notify();
 }
 
 void earshot_emit(earshot_cog cog, float quality)
@@ -144,8 +176,8 @@ void earshot_emit(earshot_cog cog, float quality)
 /* As a destructor, it runs after the program's own exit handlers, which may still emit. */
 __attribute__((destructor)) void earshot_close(void)
 {
-	if (!take_turn())
+	if (!lock_lifecycle())
 		return;
-	collector_close();
-	end_turn();
+	stop_sending();
+	unlock_lifecycle();
 }

@@ -67,8 +67,8 @@ static bool write_tick(struct journal *journal, earshot_cog cog, float quality)
 
 	const int64_t now_ns = clock_now_ns();
 	const int64_t paid_until_ns =
-		MAX(budget->paid_until_ns, now_ns - BATCHER_SAVINGS_NS - BATCHER_SPAN_NS) +
-		BATCHER_TICK_COST_NS;
+		MAX(budget->paid_until_ns, now_ns - TICK_SAVINGS_NS - BATCHER_SPAN_NS) +
+		TICK_COST_NS;
 
 	if (paid_until_ns > now_ns) {
 		atomic_store_explicit(&budget->is_spent, true, memory_order_relaxed);

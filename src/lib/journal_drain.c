@@ -59,7 +59,7 @@ static bool read_tallies(struct journal *journal, int64_t elapsed_ns)
 
 		read_tally(&journal->tallies[cog], ledger);
 		has_counted |= ledger->count > 0;
-		if (ledger->count <= (uint64_t)(elapsed_ns / BATCHER_TICK_COST_NS) && *is_spent)
+		if (ledger->count <= (uint64_t)(elapsed_ns / TICK_COST_NS) && *is_spent)
 			*is_spent = false;
 	}
 	return has_counted;
@@ -111,7 +111,7 @@ static bool has_ticks(const struct journal *journal)
 
 int64_t journal_drain_first_tick_ns(void)
 {
-	int64_t first_ns = JOURNAL_DRAIN_NO_TICK;
+	int64_t first_ns = COLLECTOR_NO_EVENT;
 
 	for (const struct journal *journal = journals; journal; journal = journal->next)
 		if (has_ticks(journal))
@@ -149,11 +149,10 @@ static int64_t count_empty_spans(int64_t from_ns, int64_t most)
 	return first_ns <= from_ns ? 0 : MIN((first_ns - from_ns) / BATCHER_SPAN_NS, MAX(most, 0));
 }
 
-bool journal_drain_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns)
+void journal_drain_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns)
 {
 	int64_t n_spans = (until_ns - from_ns + BATCHER_SPAN_NS - 1) / BATCHER_SPAN_NS;
 	int64_t n_counted_spans = 0;
-	const uint32_t sequence = batcher->sequence;
 
 	for (struct journal *journal = journals; journal; journal = journal->next)
 		if (read_tallies(journal, elapsed_ns))
@@ -174,7 +173,6 @@ bool journal_drain_send(struct batcher *batcher, int64_t from_ns, int64_t until_
 		from_ns += n_done * BATCHER_SPAN_NS;
 	}
 	free_ended_journals();
-	return batcher->sequence != sequence;
 }
 
 void journal_drain_discard(void)

@@ -1,7 +1,7 @@
 #include "lib/run_builder.h"
 
+#include "base/macros.h"
 #include "base/random.h"
-#include "lib/batcher.h"
 #include "wire/quality.h"
 
 #include <stdlib.h>
@@ -119,11 +119,11 @@ void run_builder_keep_only_peak(struct run_builder *builder)
 
 void run_builder_settle(struct run_builder *builder, int64_t end_ns, int64_t span_ns)
 {
-	const int64_t from_ns = MAX(builder->paid_until_ns, end_ns - span_ns - BATCHER_SAVINGS_NS);
+	const int64_t from_ns = MAX(builder->paid_until_ns, end_ns - span_ns - TICK_SAVINGS_NS);
 
 	if (builder->count <= RUN_BUILDER_TICKS_MAX &&
-	    from_ns + (int64_t)builder->count * BATCHER_TICK_COST_NS <= end_ns) {
-		builder->paid_until_ns = from_ns + (int64_t)builder->count * BATCHER_TICK_COST_NS;
+	    from_ns + (int64_t)builder->count * TICK_COST_NS <= end_ns) {
+		builder->paid_until_ns = from_ns + (int64_t)builder->count * TICK_COST_NS;
 		sort_by_time(builder->ticks, builder->n_ticks);
 	} else {
 		/* This takes the savings too, or a fast stream would flutter between ticks and none. */

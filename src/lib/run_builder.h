@@ -1,7 +1,13 @@
 /* One type's events in the span to come, and what it has left of its tick budget. */
 #pragma once
 
+#include "base/clock.h"
 #include "wire/batch.h"
+
+/* The tick budget, as time: each tick costs this much, */
+#define TICK_COST_NS (NS_PER_S / WIRE_TICKS_PER_S_MAX)
+/* and a type may save up this much, so that the bursts of a random stream keep their ticks. */
+#define TICK_SAVINGS_NS (15 * NS_PER_MS)
 
 struct timed_tick {
 	int64_t time_ns;

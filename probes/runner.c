@@ -1,4 +1,4 @@
-/* Sorts a probe's events into spans, and sends each when it ends. */
+/* Implements probe.h: sorts a probe's events into spans, and sends each when it ends. */
 #include "probes/runner.h"
 
 #include <errno.h>
