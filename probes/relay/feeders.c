@@ -4,13 +4,10 @@
 
 #include <stdlib.h>
 
-LIST_HEAD(feeder_bucket, feeder);
-
 struct feeders {
 	uint64_t seed;
-	size_t length;
 	TAILQ_HEAD(, feeder) retired; /* oldest first */
-	struct feeder_bucket bucket[FEEDERS_MAX];
+	struct hash_table by_id;
 };
 
 struct feeders *feeders_new(uint64_t seed)
@@ -32,40 +29,39 @@ void feeders_free(struct feeders *feeders)
 		next = TAILQ_NEXT(feeder, in_retirement);
 		free(feeder);
 	}
+	hash_table_release(&feeders->by_id);
 	free(feeders);
 }
 
 static struct feeder *find_place(struct feeders *feeders)
 {
-	struct feeder *fresh = feeders->length < FEEDERS_MAX ? malloc(sizeof(*fresh)) : NULL;
+	struct feeder *fresh = feeders->by_id.length < FEEDERS_MAX ? malloc(sizeof(*fresh)) : NULL;
 
-	if (fresh) {
-		feeders->length++;
+	if (fresh)
 		return fresh;
-	}
 
 	struct feeder *oldest = TAILQ_FIRST(&feeders->retired);
 
 	if (oldest) {
 		TAILQ_REMOVE(&feeders->retired, oldest, in_retirement);
-		LIST_REMOVE(oldest, in_bucket);
+		hash_table_remove(&feeders->by_id, &oldest->link);
 	}
 	return oldest;
 }
 
 struct feeder *feeders_find(struct feeders *feeders, uint64_t id)
 {
-	struct feeder_bucket *bucket = &feeders->bucket[random_mix(id ^ feeders->seed) % FEEDERS_MAX];
-	struct feeder *feeder;
+	const uint64_t hash = random_mix(id ^ feeders->seed);
+	struct feeder *feeder = HASH_FIRST(&feeders->by_id, struct feeder, hash);
 
-	for (feeder = LIST_FIRST(bucket); feeder; feeder = LIST_NEXT(feeder, in_bucket))
+	for (; feeder; feeder = HASH_NEXT(feeder, struct feeder))
 		if (feeder->id == id)
 			return feeder;
 	feeder = find_place(feeders);
 	if (!feeder)
 		return NULL;
 	*feeder = (struct feeder){ .id = id };
-	LIST_INSERT_HEAD(bucket, feeder, in_bucket);
+	hash_table_add(&feeders->by_id, &feeder->link, hash);
 	TAILQ_INSERT_TAIL(&feeders->retired, feeder, in_retirement);
 	return feeder;
 }

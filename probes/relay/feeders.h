@@ -1,6 +1,7 @@
 /* The senders that a relay hears: probes, and the relays before it. */
 #pragma once
 
+#include "base/hash_table.h"
 #include "wire/liveness.h"
 #include "wire/sequence.h"
 
@@ -19,7 +20,7 @@ struct feeder {
 	LIST_ENTRY(feeder) in_crowd;
 	struct liveness liveness;
 	uint64_t id;
-	LIST_ENTRY(feeder) in_bucket;
+	struct hash_link link;
 	TAILQ_ENTRY(feeder) in_retirement;
 	bool has_left;
 	uint64_t goodbye_ns;   /* on its own clock */

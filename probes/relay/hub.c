@@ -11,7 +11,7 @@ enum { SLOT_MS = 2, SLOTS_MAX = HUB_INTERVAL_MAX_MS / SLOT_MS };
 enum { HOST_BUCKETS = 4096, TURNS_AT_ONCE = 64, FINISHED_AT_ONCE = 32 };
 
 struct source {
-	LIST_ENTRY(source) in_bucket;
+	struct hash_link link;
 	LIST_ENTRY(source) in_slot;
 	uint16_t *n_of_host;
 	struct proxy proxy;
@@ -23,12 +23,11 @@ LIST_HEAD(source_list, source);
 struct hub {
 	struct allow allow;
 	uint64_t seed, random;
-	size_t n_sources;
 	uint32_t phase; /* of the latest source, where 2^32 is the interval */
 	int64_t n_slots;
 	int64_t next_step; /* slots since the clock's zero */
 	struct source_list slot[SLOTS_MAX];
-	struct source_list bucket[HUB_SOURCES_MAX];
+	struct hash_table sources;
 	uint16_t n_of_host[HOST_BUCKETS];
 	struct proxy_commons commons;
 };
@@ -55,10 +54,9 @@ struct hub *hub_new(const struct hub_settings *settings)
 
 static void forget(struct hub *hub, struct source *source)
 {
-	LIST_REMOVE(source, in_bucket);
+	hash_table_remove(&hub->sources, &source->link);
 	LIST_REMOVE(source, in_slot);
 	--*source->n_of_host;
-	hub->n_sources--;
 	proxy_clear(&source->proxy);
 	free(source);
 }
@@ -73,6 +71,7 @@ void hub_free(struct hub *hub)
 			forget(hub, source);
 		}
 	}
+	hash_table_release(&hub->sources);
 	feeders_free(hub->commons.feeders);
 	free(hub);
 }
@@ -82,17 +81,17 @@ static int64_t slot_ns(const struct hub *hub)
 	return hub->commons.interval_ns / hub->n_slots;
 }
 
-static struct source_list *bucket_of(struct hub *hub, struct text name)
+static uint64_t hash_of(const struct hub *hub, struct text name)
 {
-	return &hub->bucket[random_hash(hub->seed, name.bytes, name.length) % HUB_SOURCES_MAX];
+	return random_hash(hub->seed, name.bytes, name.length);
 }
 
 static struct source *find_source(struct hub *hub, struct text name)
 {
-	struct source *source = LIST_FIRST(bucket_of(hub, name));
+	struct source *source = HASH_FIRST(&hub->sources, struct source, hash_of(hub, name));
 
 	while (source && !text_equal(source->proxy.source, name))
-		source = LIST_NEXT(source, in_bucket);
+		source = HASH_NEXT(source, struct source);
 	return source;
 }
 
@@ -107,12 +106,12 @@ static struct source *add_source(struct hub *hub, struct text name, uint16_t *n_
 	           random_next(&hub->random), now_ns);
 	source->n_of_host = n_of_host;
 	++*n_of_host;
-	if (!hub->n_sources++)
+	if (!hub->sources.length)
 		hub->next_step = now_ns / slot_ns(hub) + 1;
 	/* Steps of the golden ratio spread any number of sources evenly. */
 	hub->phase += UINT32_C(0x9e3779b9);
 	LIST_INSERT_HEAD(&hub->slot[(hub->phase * hub->n_slots) >> 32], source, in_slot);
-	LIST_INSERT_HEAD(bucket_of(hub, name), source, in_bucket);
+	hash_table_add(&hub->sources, &source->link, hash_of(hub, name));
 	return source;
 }
 
@@ -126,9 +125,9 @@ static struct proxy *proxy_for(struct hub *hub, struct text name, const struct e
 		return &source->proxy;
 	endpoint_format_host(from, host);
 
-	uint16_t *n_of_host = &hub->n_of_host[random_hash(hub->seed, host, strlen(host)) % HOST_BUCKETS];
+	uint16_t *n_of_host = &hub->n_of_host[hash_of(hub, text_of(host)) % HOST_BUCKETS];
 
-	if (hub->n_sources >= (*n_of_host < HUB_SOURCES_OF_HOST ? HUB_SOURCES_MAX : HUB_SOURCES_OPEN)) {
+	if (hub->sources.length >= (*n_of_host < HUB_SOURCES_OF_HOST ? HUB_SOURCES_MAX : HUB_SOURCES_OPEN)) {
 		name = text_of(RELAY_OTHER);
 		source = find_source(hub, name);
 	}
@@ -245,7 +244,7 @@ int64_t hub_turn(struct hub *hub, int64_t now_ns)
 		hub->next_step += (present - hub->next_step) / hub->n_slots * hub->n_slots;
 	for (size_t n_turns = 0; hub->next_step <= present && n_turns < TURNS_AT_ONCE; hub->next_step++)
 		n_turns += turn_slot(hub, &hub->slot[hub->next_step % hub->n_slots], now_ns);
-	if (!hub->n_sources)
+	if (!hub->sources.length)
 		return HUB_NEVER;
 
 	int64_t step = hub->next_step;
@@ -257,7 +256,7 @@ int64_t hub_turn(struct hub *hub, int64_t now_ns)
 
 bool hub_finish_some(struct hub *hub, int64_t now_ns)
 {
-	for (int n_finished = 0; hub->n_sources && n_finished < FINISHED_AT_ONCE; hub->next_step++) {
+	for (int n_finished = 0; hub->sources.length && n_finished < FINISHED_AT_ONCE; hub->next_step++) {
 		struct source_list *slot = &hub->slot[hub->next_step % hub->n_slots];
 
 		for (struct source *source = LIST_FIRST(slot), *next; source; source = next, n_finished++) {
@@ -266,7 +265,7 @@ bool hub_finish_some(struct hub *hub, int64_t now_ns)
 			forget(hub, source);
 		}
 	}
-	return hub->n_sources;
+	return hub->sources.length;
 }
 
 const struct relay_counts *hub_counts(const struct hub *hub)
@@ -276,7 +275,7 @@ const struct relay_counts *hub_counts(const struct hub *hub)
 
 size_t hub_n_sources(const struct hub *hub)
 {
-	return hub->n_sources;
+	return hub->sources.length;
 }
 
 size_t hub_n_types(const struct hub *hub)

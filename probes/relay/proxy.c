@@ -132,7 +132,7 @@ static uint32_t send_tallies(struct proxy *proxy, uint32_t shortest_ns, uint32_t
 	begin(proxy, &encoder, span_ns, now_ns, false);
 	for (const struct tally *tally = proxy->summary.first; tally; tally = tally->next) {
 		longest_ns = MAX(longest_ns, tally->span_ns);
-		if (!tally->count || tally->span_ns < shortest_ns)
+		if (!tally->sum.count || tally->span_ns < shortest_ns)
 			continue;
 		if (!shortest_ns && tally->span_ns > 3 * proxy->commons->interval_ns / 2)
 			continue;

@@ -1,7 +1,5 @@
 #include "probes/relay/summary.h"
 
-#include "base/macros.h"
-
 #include <search.h>
 #include <stdlib.h>
 
@@ -54,13 +52,9 @@ static void merge(struct tally *tally, const struct wire_run *run, uint32_t span
 	const uint32_t offset_ns =
 		run->n_ticks ? wire_run_tick(run, run->n_ticks - 1).offset_ns : span_ns / 2;
 
-	if (!tally->count || peak > tally->peak || (peak >= tally->peak && !tally->note_length)) {
-		tally->peak = peak;
+	if (run_sum_add(&tally->sum, run->count, run->mean, peak) ||
+	    (peak >= tally->sum.peak && !tally->note_length))
 		keep_note(tally, run->note);
-	}
-	tally->count = saturating_add(tally->count, run->count);
-	tally->weight += (double)run->count;
-	tally->sum += (double)run->count * run->mean;
 	tally->span_ns = MAX(tally->span_ns, span_ns);
 	tally->time_ns = now_ns - span_ns + offset_ns;
 	tally->heard_ns = now_ns;
@@ -98,9 +92,9 @@ struct wire_run tally_run(const struct tally *tally)
 {
 	return (struct wire_run){
 		.type = tally->type,
-		.count = tally->count,
-		.mean = MIN((float)(tally->sum / tally->weight), tally->peak),
-		.peak = tally->peak,
+		.count = tally->sum.count,
+		.mean = run_sum_mean(&tally->sum),
+		.peak = tally->sum.peak,
 		.note = { tally->note, tally->note_length },
 	};
 }
@@ -126,8 +120,8 @@ void summary_empty(struct summary *summary, int64_t now_ns)
 			drop(summary, link);
 			continue;
 		}
-		tally->count = tally->span_ns = 0;
-		tally->weight = tally->sum = 0;
+		tally->span_ns = 0;
+		tally->sum = (struct run_sum){ 0 };
 		link = &tally->next;
 	}
 }

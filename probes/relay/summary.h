@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "wire/batch.h"
+#include "wire/run_sum.h"
 
 /* The type, or the source, that takes in events whose own name there is no room for. */
 #define RELAY_OTHER "relay.other"
@@ -21,12 +22,10 @@ enum {
 struct tally {
 	struct text type; /* first, for text_compare() */
 	struct tally *next;
-	uint64_t count;
-	double weight, sum; /* of qualities; unlike count, they do not saturate */
+	struct run_sum sum;
 	int64_t heard_ns;
 	int64_t time_ns;  /* of the latest event, as near as is known */
 	uint32_t span_ns; /* the longest that the events came in */
-	float peak;
 	char *note;
 	uint8_t note_length, note_room;
 	char name[];

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <math.h>
 #include <search.h>
 #include <unistd.h>
 
@@ -73,12 +72,12 @@ static void list(struct batcher *batcher, struct run_builder *builder)
 
 void batcher_include(struct batcher *batcher, struct run_builder *builder)
 {
-	if (builder->count)
+	if (builder->sum.count)
 		list(batcher, builder);
 }
 
 /* Lists the type among those that have events, so the caller must add one. */
-static struct run_builder *run_builder_for(struct batcher *batcher, struct text type)
+static struct run_builder *builder_for(struct batcher *batcher, struct text type)
 {
 	type = text_shorten(type, WIRE_TEXT_MAX);
 	if (!type.length)
@@ -87,14 +86,14 @@ static struct run_builder *run_builder_for(struct batcher *batcher, struct text 
 	struct run_builder **known = tfind(&type, &batcher->types, text_compare);
 	struct run_builder *builder = known ? *known : add_type(batcher, type);
 
-	if (builder && !builder->count)
+	if (builder && !builder->sum.count)
 		list(batcher, builder);
 	return builder;
 }
 
 void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, float quality, struct text note)
 {
-	struct run_builder *builder = run_builder_for(batcher, type);
+	struct run_builder *builder = builder_for(batcher, type);
 
 	if (builder)
 		run_builder_tick(builder, (struct timed_tick){ time_ns, quality }, note, &batcher->random);
@@ -102,7 +101,7 @@ void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, fl
 
 void batcher_count(struct batcher *batcher, const struct events *events)
 {
-	struct run_builder *builder = events->count ? run_builder_for(batcher, events->type) : NULL;
+	struct run_builder *builder = events->count ? builder_for(batcher, events->type) : NULL;
 
 	if (builder)
 		run_builder_count(builder, events->count, events->mean, events->peak, events->note);
@@ -145,18 +144,15 @@ static void add_run(struct wire_encoder *encoder, struct span span, const struct
 /* The part of a run, all of whose events are ticks, that those ticks make up. */
 static struct wire_run part_of(struct wire_run run, const struct timed_tick *ticks, size_t n_ticks)
 {
-	double sum = 0;
-	float peak = 0;
+	struct run_sum sum = { 0 };
 
-	for (size_t i = 0; i < n_ticks; i++) {
-		sum += ticks[i].quality;
-		peak = fmaxf(peak, ticks[i].quality);
-	}
-	if (peak < run.peak)
+	for (size_t i = 0; i < n_ticks; i++)
+		run_sum_add(&sum, 1, ticks[i].quality, ticks[i].quality);
+	if (sum.peak < run.peak)
 		run.note.length = 0;
 	run.count = run.n_ticks = n_ticks;
-	run.mean = fminf((float)(sum / (double)n_ticks), peak);
-	run.peak = peak;
+	run.mean = run_sum_mean(&sum);
+	run.peak = sum.peak;
 	return run;
 }
 

@@ -1,6 +1,5 @@
 #include "lib/run_builder.h"
 
-#include "base/macros.h"
 #include "base/random.h"
 #include "wire/quality.h"
 
@@ -44,13 +43,13 @@ void run_builder_free(void *pointer)
 	free(builder);
 }
 
-static void set_peak(struct run_builder *builder, struct timed_tick peak, bool is_timed, struct text note)
+static void set_peak(struct run_builder *builder, int64_t time_ns, bool is_timed, struct text note)
 {
 	note = text_shorten(note, WIRE_TEXT_MAX);
 	if (note.length)
 		memcpy(builder->note, note.bytes, note.length);
 	builder->note_length = note.length;
-	builder->peak = peak;
+	builder->peak_ns = time_ns;
 	builder->is_peak_timed = is_timed;
 }
 
@@ -74,16 +73,14 @@ static bool make_room_for_tick(struct run_builder *builder)
 void run_builder_tick(struct run_builder *builder, struct timed_tick tick, struct text note, uint64_t *random)
 {
 	tick.quality = quality_clamp(tick.quality);
-	if (!builder->count || tick.quality > builder->peak.quality) {
+	if (run_sum_add(&builder->sum, 1, tick.quality, tick.quality)) {
 		builder->n_ties = 1;
-		set_peak(builder, tick, true, note);
-	} else if (tick.quality == builder->peak.quality && builder->is_peak_timed &&
+		set_peak(builder, tick.time_ns, true, note);
+	} else if (tick.quality == builder->sum.peak && builder->is_peak_timed &&
 	           !random_below(random, ++builder->n_ties)) {
 		/* Any of the equals may win: always the first would buzz at the rate of spans. */
-		set_peak(builder, tick, true, note);
+		set_peak(builder, tick.time_ns, true, note);
 	}
-	builder->count = saturating_add(builder->count, 1);
-	builder->sum += tick.quality;
 	if (make_room_for_tick(builder))
 		builder->ticks[builder->n_ticks++] = tick;
 }
@@ -92,10 +89,8 @@ void run_builder_count(struct run_builder *builder, uint64_t count, float mean, 
 {
 	mean = quality_clamp(mean);
 	peak = fmaxf(quality_clamp(peak), mean);
-	if (!builder->count || peak >= builder->peak.quality)
-		set_peak(builder, (struct timed_tick){ .quality = peak }, false, note);
-	builder->count = saturating_add(builder->count, count);
-	builder->sum += (double)count * mean;
+	if (run_sum_add(&builder->sum, count, mean, peak) || peak == builder->sum.peak)
+		set_peak(builder, 0, false, note);
 }
 
 /* By insertion, since they come nearly in order and qsort() allocates. */
@@ -113,7 +108,7 @@ static void sort_by_time(struct timed_tick *ticks, size_t n_ticks)
 
 void run_builder_keep_only_peak(struct run_builder *builder)
 {
-	builder->ticks[0] = builder->peak;
+	builder->ticks[0] = (struct timed_tick){ builder->peak_ns, builder->sum.peak };
 	builder->n_ticks = builder->is_peak_timed;
 }
 
@@ -121,9 +116,9 @@ void run_builder_settle(struct run_builder *builder, int64_t end_ns, int64_t spa
 {
 	const int64_t from_ns = MAX(builder->paid_until_ns, end_ns - span_ns - TICK_SAVINGS_NS);
 
-	if (builder->count <= RUN_BUILDER_TICKS_MAX &&
-	    from_ns + (int64_t)builder->count * TICK_COST_NS <= end_ns) {
-		builder->paid_until_ns = from_ns + (int64_t)builder->count * TICK_COST_NS;
+	if (builder->sum.count <= RUN_BUILDER_TICKS_MAX &&
+	    from_ns + (int64_t)builder->sum.count * TICK_COST_NS <= end_ns) {
+		builder->paid_until_ns = from_ns + (int64_t)builder->sum.count * TICK_COST_NS;
 		sort_by_time(builder->ticks, builder->n_ticks);
 	} else {
 		/* This takes the savings too, or a fast stream would flutter between ticks and none. */
@@ -136,9 +131,9 @@ struct wire_run run_builder_run(const struct run_builder *builder)
 {
 	return (struct wire_run){
 		.type = builder->type,
-		.count = builder->count,
-		.mean = fminf((float)(builder->sum / (double)builder->count), builder->peak.quality),
-		.peak = builder->peak.quality,
+		.count = builder->sum.count,
+		.mean = run_sum_mean(&builder->sum),
+		.peak = builder->sum.peak,
 		.note = { builder->note, builder->note_length },
 		.n_ticks = builder->n_ticks,
 	};
@@ -147,8 +142,7 @@ struct wire_run run_builder_run(const struct run_builder *builder)
 void run_builder_empty(struct run_builder *builder)
 {
 	builder->next = NULL;
-	builder->count = 0;
-	builder->sum = 0;
+	builder->sum = (struct run_sum){ 0 };
 	builder->n_ticks = 0;
 	/* Or every type would keep the room for its largest burst. */
 	if (builder->owns_ticks && builder->ticks_capacity > KEPT_TICKS_CAPACITY)

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "wire/batch.h"
+#include "wire/run_sum.h"
 
 /* The tick budget, as time: each tick costs this much, */
 #define TICK_COST_NS (NS_PER_S / WIRE_TICKS_PER_S_MAX)
@@ -18,9 +19,8 @@ struct run_builder {
 	struct text type; /* first, so that a builder can be compared as its type */
 	struct run_builder *next;
 	int64_t paid_until_ns;
-	uint64_t count;
-	double sum;
-	struct timed_tick peak;
+	struct run_sum sum;
+	int64_t peak_ns;
 	bool is_peak_timed, owns_ticks;
 	uint32_t n_ties; /* ticks at the peak's quality */
 	struct timed_tick *ticks;
