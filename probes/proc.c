@@ -23,7 +23,7 @@ static const struct option_spec option_specs[] = {
 static pid_t pid;
 static bool since_start;
 static struct task_stat root;
-static struct tally tally;
+static struct poll_sums sums;
 static struct tree tree;
 static struct devices interfaces, disks;
 
@@ -64,21 +64,21 @@ static void poll_devices(struct probe *probe)
 	if (pid)
 		return;
 	interfaces.own_packets = probe_take_remote_datagrams(probe);
-	devices_poll_network(&interfaces, &tally);
-	devices_poll_disks(&disks, &tally);
+	devices_poll_network(&interfaces, &sums);
+	devices_poll_disks(&disks, &sums);
 }
 
 static void poll_once(struct probe *probe, int64_t last_ns, int64_t now_ns)
 {
 	/* After we were stopped or starved, a longer span would arrive too late to be played. */
-	tally.span_ns = CLAMP(now_ns - last_ns, 1, INTERVAL_MAX_NS);
+	sums.span_ns = CLAMP(now_ns - last_ns, 1, INTERVAL_MAX_NS);
 	tree_poll(&tree, now_ns);
 	poll_devices(probe);
-	for (enum tally_type type = 0; type < N_TALLY_TYPES; type++) {
-		struct events events = tally_take(&tally, type);
+	for (enum poll_type type = 0; type < N_POLL_TYPES; type++) {
+		struct events events = poll_sums_take(&sums, type);
 
-		events.start_ns = now_ns - tally.span_ns;
-		events.span_ns = (uint32_t)tally.span_ns;
+		events.start_ns = now_ns - sums.span_ns;
+		events.span_ns = (uint32_t)sums.span_ns;
 		probe_count(probe, &events);
 	}
 }
@@ -119,7 +119,7 @@ static int run(struct probe *probe)
 	/* Wakes us as the process exits. Without it, before Linux 5.3, the next poll notices. */
 	struct pollfd exit_watch = root_watch_exit(pid);
 
-	if (tree_init(&tree, pid ? &root : NULL, since_start, &tally))
+	if (tree_init(&tree, pid ? &root : NULL, since_start, &sums))
 		return report_failure("out of memory");
 	poll_devices(probe);
 	watch(probe, &exit_watch);

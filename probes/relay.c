@@ -99,7 +99,7 @@ static int open_udp(struct relay *relay, const struct options *options)
 	if (listener_is_at(&relay->listener, &server))
 		options_refuse(options, "--server: %s is where this relay listens",
 		               endpoint_format(&server, name));
-	error = uplink_open_udp(&relay->uplink, &server, &relay->settings.exit);
+	error = uplink_open_udp(&relay->uplink, &server, &relay->settings.output);
 	return error ? report_failure("cannot open a socket for %s: %s", relay->server, strerror(-error))
 	             : EXIT_DONE;
 }
@@ -218,7 +218,7 @@ int main(int argc, char **argv)
 	datagram_reader_init(&relay.reader, false);
 	if (listener_open(&relay.listener, &relay.listen, "events", &problem))
 		return report_failure("%s", problem.text);
-	if (relay.nats && uplink_open_nats(&relay.uplink, relay.nats, &relay.settings.exit, &problem))
+	if (relay.nats && uplink_open_nats(&relay.uplink, relay.nats, &relay.settings.output, &problem))
 		return report_failure("--nats: %s", problem.text);
 	if (relay.server && open_udp(&relay, &options))
 		return EXIT_FAILED;

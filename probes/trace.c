@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* At the tick budget, this long just about fills a tally's ticks. */
+/* At the tick budget, this long just about fills the ticks of one trace_totals. */
 #define INTERVAL_NS (25 * NS_PER_MS)
 /* After we were stopped or starved, a longer span would arrive too late to be played. */
 #define SPAN_MAX_NS (500 * NS_PER_MS)
@@ -42,7 +42,7 @@ static const struct option_spec option_specs[] = {
 
 struct watch {
 	struct tracer tracer;
-	uint64_t *taken_sums; /* one for each tally */
+	uint64_t *taken_sums; /* one for each of tracer.totals */
 	int64_t offset_ns;    /* our clock less the kernel's, which differ in a time namespace */
 	int64_t last_ns;
 	bool has_told_of_threads, has_told_of_32_bits;
@@ -83,7 +83,7 @@ static void send_type(struct probe *probe, struct watch *watch, size_t type, str
 
 	reading_init(&reading);
 	for (size_t i = type; i < watch->tracer.n_cpus * N_TRACE_TYPES; i += N_TRACE_TYPES)
-		reading_add(&reading, &watch->tracer.tallies[i], &watch->taken_sums[i]);
+		reading_add(&reading, &watch->tracer.totals[i], &watch->taken_sums[i]);
 	if (!reading.count)
 		return;
 	events.type = text_of(type_names[type]);

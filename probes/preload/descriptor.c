@@ -8,10 +8,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { REMEMBERED_MAX = 65536, IS_SOCKET = 1, ERA_STEP = 2 };
+enum { REMEMBERED_MAX = 65536, IS_SOCKET = 1, GENERATION_STEP = 2 };
 
-/* An answer holds in the era that it was given in. */
-static _Atomic uint32_t era = ERA_STEP;
+/* A cached answer is valid until the generation changes. */
+static _Atomic uint32_t generation = GENERATION_STEP;
 static _Atomic uint32_t answers[REMEMBERED_MAX];
 
 static bool is_remembered(int fd)
@@ -21,10 +21,10 @@ static bool is_remembered(int fd)
 
 bool descriptor_is_socket(int fd)
 {
-	const uint32_t now = era;
+	const uint32_t now = generation;
 	const uint32_t answer = is_remembered(fd) ? answers[fd] : 0;
 
-	if (answer / ERA_STEP == now / ERA_STEP)
+	if (answer / GENERATION_STEP == now / GENERATION_STEP)
 		return answer & IS_SOCKET;
 
 	const int saved_errno = errno;
@@ -47,7 +47,7 @@ int descriptor_forget(int fd)
 
 void descriptor_forget_all(void)
 {
-	era += ERA_STEP;
+	generation += GENERATION_STEP;
 }
 
 HOOK(int, close, int fd)

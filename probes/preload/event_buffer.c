@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <stdalign.h>
 
-/* A tick is one word, microseconds above steps, and so is a counter, its count above its sum of steps. Each is
- * thus written whole or not at all. */
+/* A tick is one word, microseconds above steps, and so is a counter, its count above its sum of steps. Each
+ * is thus written whole or not at all. */
 enum { STEP_BITS = 12, SUM_BITS = 38, N_SHARDS = 32, CACHE_LINE = 64, SMALL_SIZES = 1024 };
 
 struct event_buffer {

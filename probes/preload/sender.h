@@ -1,8 +1,8 @@
 /* Runs the collector inside a program that does not know of it.
  *
- * The thread has a table of descriptors to itself, so the program can neither see its socket nor take its number.
- * These all keep errno, and none is a cancellation point. In the child of a vfork() or a bare clone(), which
- * has no such thread, those that start, stop or wait for it do nothing. */
+ * The thread has a table of descriptors to itself, so the program can neither see its socket nor take its
+ * number. These all keep errno, and none is a cancellation point. In the child of a vfork() or a bare
+ * clone(), which has no such thread, those that start, stop or wait for it do nothing. */
 #pragma once
 
 #include "net/address.h"

@@ -1,7 +1,7 @@
 /* Starts the sender in a new program, and in the child of a fork(). */
 #include "lib/thread.h"
 #include "probes/preload/event_buffer.h"
-#include "probes/preload/partings.h"
+#include "probes/preload/fatal_signals.h"
 #include "probes/preload/sender.h"
 #include "probes/preload/spans.h"
 
@@ -67,7 +67,7 @@ static int set_up(struct problem *problem)
 	event_buffer_omitted = spans_kinds_in(secure_getenv("EARSHOT_OMIT"));
 	sender_init(&server, source && *source ? source : batcher_default_source(default_source, NULL));
 	sender_resume();
-	partings_catch();
+	fatal_signals_catch();
 	return 0;
 }
 

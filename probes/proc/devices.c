@@ -12,7 +12,7 @@ struct table {
 	bool counts_virtual_alone; /* in a container, the only interface is a virtual one */
 	unsigned unit_bytes;
 	struct {
-		enum tally_type type;
+		enum poll_type type;
 		int count_column, size_column;
 	} direction[DEVICE_DIRECTIONS];
 };
@@ -65,7 +65,7 @@ static struct device *add(struct devices *devices, const struct table *table, co
 }
 
 static void read_row(struct devices *devices, const struct table *table, const char *row, bool counts_virtual,
-                     struct tally *tally)
+                     struct poll_sums *sums)
 {
 	char name[DEVICE_NAME_SIZE];
 	uint64_t column[N_COLUMNS];
@@ -89,15 +89,15 @@ static void read_row(struct devices *devices, const struct table *table, const c
 
 		devices->own_packets -= n_own;
 		if (n)
-			tally_add_sizes(tally, table->direction[i].type, n - n_own,
-			                rise(device->bytes[i], bytes) * (n - n_own) / n, name);
+			poll_sums_add_sizes(sums, table->direction[i].type, n - n_own,
+			                    rise(device->bytes[i], bytes) * (n - n_own) / n, name);
 		device->count[i] = count;
 		device->bytes[i] = bytes;
 	}
 }
 
 /* Bridges, tunnels, partitions and volumes would count the hardware's work a second time. */
-static void poll_table(struct devices *devices, const struct table *table, struct tally *tally)
+static void poll_table(struct devices *devices, const struct table *table, struct poll_sums *sums)
 {
 	static char text[DEVICES_MAX * 256];
 	bool counts_virtual = table->counts_virtual_alone;
@@ -113,15 +113,15 @@ static void poll_table(struct devices *devices, const struct table *table, struc
 	}
 	file_read(&devices->file, text, sizeof(text), "%s", table->path);
 	for (const char *row; (row = strsep(&rest, "\n"));)
-		read_row(devices, table, row, counts_virtual, tally);
+		read_row(devices, table, row, counts_virtual, sums);
 }
 
-void devices_poll_network(struct devices *devices, struct tally *tally)
+void devices_poll_network(struct devices *devices, struct poll_sums *sums)
 {
-	poll_table(devices, &network, tally);
+	poll_table(devices, &network, sums);
 }
 
-void devices_poll_disks(struct devices *devices, struct tally *tally)
+void devices_poll_disks(struct devices *devices, struct poll_sums *sums)
 {
-	poll_table(devices, &disks, tally);
+	poll_table(devices, &disks, sums);
 }

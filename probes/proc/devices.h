@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probes/proc/file.h"
-#include "probes/proc/tally.h"
+#include "probes/proc/poll_sums.h"
 
 enum { DEVICES_MAX = 1024, DEVICE_NAME_SIZE = 32, DEVICE_DIRECTIONS = 2 };
 
@@ -21,5 +21,5 @@ struct devices {
 };
 
 /* A device is counted from the second poll that lists it. */
-void devices_poll_network(struct devices *devices, struct tally *tally);
-void devices_poll_disks(struct devices *devices, struct tally *tally);
+void devices_poll_network(struct devices *devices, struct poll_sums *sums);
+void devices_poll_disks(struct devices *devices, struct poll_sums *sums);

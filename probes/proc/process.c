@@ -83,35 +83,36 @@ void process_read(struct process *process)
 	process->totals = totals;
 }
 
-static void tally_gain(struct tally *tally, const uint64_t gain[N_COUNTERS], const char *who)
+static void add_gain(struct poll_sums *sums, const uint64_t gain[N_COUNTERS], const char *who)
 {
 	if (gain[CPU_NS]) {
-		const double cores = (double)gain[CPU_NS] / (double)tally->span_ns;
+		const double cores = (double)gain[CPU_NS] / (double)sums->span_ns;
 		char what[48];
 
 		snprintf(what, sizeof(what), "%.0f%% of a core", 100 * cores);
-		tally_add(tally, CPU_BUSY, tally_count_of(gain[CPU_NS]), quality_clamp((float)cores), who,
-		          what);
+		poll_sums_add(sums, CPU_BUSY, poll_sums_count_of(gain[CPU_NS]), quality_clamp((float)cores),
+		              who, what);
 	}
-	tally_add(tally, MEM_FAULT, (double)gain[MINOR_FAULTS], MINOR_FAULT_QUALITY, who, "minor fault");
-	tally_add(tally, MEM_FAULT, (double)gain[MAJOR_FAULTS], MAJOR_FAULT_QUALITY, who, "major fault");
-	tally_add_sizes(tally, FS_READ, gain[READS], gain[READ_BYTES], who);
-	tally_add_sizes(tally, FS_WRITE, gain[WRITES], gain[WRITE_BYTES], who);
+	poll_sums_add(sums, MEM_FAULT, (double)gain[MINOR_FAULTS], MINOR_FAULT_QUALITY, who, "minor fault");
+	poll_sums_add(sums, MEM_FAULT, (double)gain[MAJOR_FAULTS], MAJOR_FAULT_QUALITY, who, "major fault");
+	poll_sums_add_sizes(sums, FS_READ, gain[READS], gain[READ_BYTES], who);
+	poll_sums_add_sizes(sums, FS_WRITE, gain[WRITES], gain[WRITE_BYTES], who);
 }
 
-struct totals process_tally(struct process *process, struct tally *tally)
+struct totals process_poll(struct process *process, struct poll_sums *sums)
 {
 	/* User and system time are each rounded down. */
-	const struct totals gain = ledger_settle(&process->ledger, &process->totals, 2 * stat_tick_ns());
-	char children[sizeof("children of ") + TALLY_WHO_SIZE];
+	const struct totals gain =
+		accounting_settle(&process->accounting, &process->totals, 2 * stat_tick_ns());
+	char children[sizeof("children of ") + POLL_WHO_SIZE];
 
 	if (!process->was_read)
 		return gain;
-	threads_poll(&process->threads, &process->stat, tally, process->who);
-	if (tally) {
+	threads_poll(&process->threads, &process->stat, sums, process->who);
+	if (sums) {
 		snprintf(children, sizeof(children), "children of %s", process->who);
-		tally_gain(tally, gain.own, process->who);
-		tally_gain(tally, gain.reaped, children);
+		add_gain(sums, gain.own, process->who);
+		add_gain(sums, gain.reaped, children);
 	}
 	return gain;
 }

@@ -108,11 +108,11 @@ static char read_state(struct thread *thread, const struct task_stat *process)
 
 /* Delay accounting is off by default, so this samples: a thread found blocked stands for the whole span,
  * which is right on average. */
-static void sample_io_wait(struct thread *thread, uint64_t turns, struct tally *tally, const char *who)
+static void sample_io_wait(struct thread *thread, uint64_t turns, struct poll_sums *sums, const char *who)
 {
-	thread->blocked_ns = turns ? tally->span_ns / (int64_t)turns : thread->blocked_ns + tally->span_ns;
-	tally_add_durations(tally, IO_WAIT, tally_count_of((uint64_t)tally->span_ns),
-	                    (double)thread->blocked_ns, who);
+	thread->blocked_ns = turns ? sums->span_ns / (int64_t)turns : thread->blocked_ns + sums->span_ns;
+	poll_sums_add_durations(sums, IO_WAIT, poll_sums_count_of((uint64_t)sums->span_ns),
+	                        (double)thread->blocked_ns, who);
 }
 
 /* A kernel built without scheduler statistics has no schedstat, or fills it with zeros. It still counts
@@ -135,7 +135,7 @@ static bool read_counters(struct thread *thread, pid_t pid, uint64_t now[N_COUNT
 
 /* Returns false if it has gone. */
 static bool poll_thread(struct thread *thread, const struct task_stat *process, bool has_just_reaped,
-                        struct tally *tally, const char *who)
+                        struct poll_sums *sums, const char *who)
 {
 	uint64_t now[N_COUNTERS], gain[N_COUNTERS];
 
@@ -148,13 +148,13 @@ static bool poll_thread(struct thread *thread, const struct task_stat *process, 
 
 	const double turns = (double)MAX(gain[TURNS], 1);
 
-	tally_add_durations(tally, SCHED_SWITCH, (double)gain[TURNS], (double)gain[RUN_NS] / turns, who);
-	tally_add_durations(tally, SCHED_WAIT, tally_count_of(gain[QUEUED_NS]),
-	                    (double)gain[QUEUED_NS] / turns, who);
+	poll_sums_add_durations(sums, SCHED_SWITCH, (double)gain[TURNS], (double)gain[RUN_NS] / turns, who);
+	poll_sums_add_durations(sums, SCHED_WAIT, poll_sums_count_of(gain[QUEUED_NS]),
+	                        (double)gain[QUEUED_NS] / turns, who);
 	if (gain[TURNS] || gain[RUN_NS] || thread->state != 'S')
 		thread->state = read_state(thread, process);
-	if (tally && thread->state == 'D' && waits_for_io(process->pid, thread->id, has_just_reaped))
-		sample_io_wait(thread, gain[TURNS], tally, who);
+	if (sums && thread->state == 'D' && waits_for_io(process->pid, thread->id, has_just_reaped))
+		sample_io_wait(thread, gain[TURNS], sums, who);
 	else
 		thread->blocked_ns = 0;
 	return thread->state != 'X';
@@ -162,10 +162,10 @@ static bool poll_thread(struct thread *thread, const struct task_stat *process, 
 
 /* Returns the link at the list's end. */
 static struct thread **poll_from(struct threads *threads, struct thread **link,
-                                 const struct task_stat *process, struct tally *tally, const char *who)
+                                 const struct task_stat *process, struct poll_sums *sums, const char *who)
 {
 	while (*link) {
-		if (poll_thread(*link, process, process->reaped_minor_faults != threads->reaped_faults, tally,
+		if (poll_thread(*link, process, process->reaped_minor_faults != threads->reaped_faults, sums,
 		                who)) {
 			threads->is_any_awake |= (*link)->state != 'S';
 			link = &(*link)->next;
@@ -176,16 +176,16 @@ static struct thread **poll_from(struct threads *threads, struct thread **link,
 	return link;
 }
 
-void threads_poll(struct threads *threads, const struct task_stat *process, struct tally *tally,
+void threads_poll(struct threads *threads, const struct task_stat *process, struct poll_sums *sums,
                   const char *who)
 {
 	threads->is_any_awake = false;
 
-	struct thread **end = poll_from(threads, &threads->first, process, tally, who);
+	struct thread **end = poll_from(threads, &threads->first, process, sums, who);
 
 	if (threads->length != process->n_threads) {
 		find_new_threads(threads, process);
-		poll_from(threads, end, process, tally, who);
+		poll_from(threads, end, process, sums, who);
 	}
 	threads->reaped_faults = process->reaped_minor_faults;
 }

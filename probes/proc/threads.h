@@ -1,8 +1,8 @@
 /* What the kernel counts only by thread: sched.switch, sched.wait and io.wait. */
 #pragma once
 
+#include "probes/proc/poll_sums.h"
 #include "probes/proc/stat.h"
-#include "probes/proc/tally.h"
 
 /* Starts zeroed. */
 struct threads {
@@ -12,7 +12,7 @@ struct threads {
 	bool is_any_awake;      /* so the next poll may have news even if the process has used no CPU */
 };
 
-/* Tallies what happened since the last poll, or since a new thread's birth. */
-void threads_poll(struct threads *threads, const struct task_stat *process, struct tally *tally,
+/* Adds up what happened since the last poll, or since a new thread's birth. */
+void threads_poll(struct threads *threads, const struct task_stat *process, struct poll_sums *sums,
                   const char *who);
 void threads_close(struct threads *threads);

@@ -115,7 +115,7 @@ void throttle_watch(struct throttle *throttle, const char *cgroups, const char *
 	}
 }
 
-void throttle_poll(struct throttle *throttle, struct tally *tally)
+void throttle_poll(struct throttle *throttle, struct poll_sums *sums)
 {
 	for (size_t i = throttle->n_groups; i--;) {
 		struct throttle_group *group = &throttle->group[i];
@@ -124,9 +124,9 @@ void throttle_poll(struct throttle *throttle, struct tally *tally)
 		const uint64_t ns = rise(ns_before, group->throttled_ns);
 		const uint64_t n = MAX(rise(n_before, group->n_throttles), 1);
 
-		tally_add_durations(tally, CPU_THROTTLED, tally_count_of(ns), (double)ns / (double)n,
-		                    group->who);
-		group->lease_ns -= tally->span_ns;
+		poll_sums_add_durations(sums, CPU_THROTTLED, poll_sums_count_of(ns), (double)ns / (double)n,
+		                        group->who);
+		group->lease_ns -= sums->span_ns;
 		if (!is_there || group->lease_ns < 0) {
 			file_close(&group->file);
 			*group = throttle->group[--throttle->n_groups];

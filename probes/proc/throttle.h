@@ -2,13 +2,13 @@
 #pragma once
 
 #include "probes/proc/file.h"
-#include "probes/proc/tally.h"
+#include "probes/proc/poll_sums.h"
 
 enum { THROTTLE_GROUPS_MAX = 256, THROTTLE_PATH_SIZE = 512, THROTTLE_RENEW_MS = 250 };
 
 struct throttle_group {
 	char directory[THROTTLE_PATH_SIZE];
-	char who[TALLY_WHO_SIZE];
+	char who[POLL_WHO_SIZE];
 	struct file file;
 	uint64_t n_throttles, throttled_ns;
 	int64_t lease_ns;
@@ -31,4 +31,4 @@ void throttle_close(struct throttle *throttle);
  * Renew it while the process stays busy: an idle one is not held back, whatever its neighbours suffer. */
 void throttle_watch(struct throttle *throttle, const char *cgroups, const char *who);
 
-void throttle_poll(struct throttle *throttle, struct tally *tally);
+void throttle_poll(struct throttle *throttle, struct poll_sums *sums);

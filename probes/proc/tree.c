@@ -21,16 +21,16 @@ static struct process *find(const struct tree *tree, pid_t pid)
 }
 
 /* On the host, whatever makes the sound would be heard as a hum that never stops. */
-static struct tally *tally_for(const struct tree *tree, const struct task_stat *stat)
+static struct poll_sums *sums_for(const struct tree *tree, const struct task_stat *stat)
 {
 	static const char *const players[] = { "earshot", "jackd", "jackdbus", "pipewire", "pipewire-pulse" };
 
 	if (tree->root)
-		return tree->tally;
+		return tree->sums;
 	for (size_t i = 0; i < COUNT_OF(players); i++)
 		if (!strcmp(stat->name, players[i]))
 			return NULL;
-	return strncmp(stat->name, "earshot-", strlen("earshot-")) != 0 ? tree->tally : NULL;
+	return strncmp(stat->name, "earshot-", strlen("earshot-")) != 0 ? tree->sums : NULL;
 }
 
 /* A process whose parent died before we saw either has a foster parent in another session, but it keeps
@@ -60,7 +60,8 @@ static struct process *add(struct tree *tree, const struct task_stat *stat, bool
 			return NULL;
 	*link = process_new(stat);
 	if (*link && !is_counted)
-		tally_add(tally_for(tree, stat), PROC_SPAWN, 1, SEEN_SPAWN_QUALITY, (*link)->who, "started");
+		poll_sums_add(sums_for(tree, stat), PROC_SPAWN, 1, SEEN_SPAWN_QUALITY, (*link)->who,
+		              "started");
 	return *link;
 }
 
@@ -87,7 +88,7 @@ static void bequeath(struct tree *tree, const struct process *gone)
 		}
 	}
 	if (heir) {
-		ledger_inherit(&heir->ledger, &gone->ledger);
+		accounting_inherit(&heir->accounting, &gone->accounting);
 		heir->is_due = true;
 	}
 }
@@ -125,52 +126,53 @@ static void watch_cgroup(struct tree *tree, struct process *process, int64_t now
 
 /* The missed numbers may be anyone's. They are this process's as far as the faults of the children that it
  * reaped unseen can account for them. Each of those had at least one turn on a CPU. */
-static unsigned guess_spawns(struct tally *tally, const struct process *process, const struct totals *gain,
+static unsigned guess_spawns(struct poll_sums *sums, const struct process *process, const struct totals *gain,
                              unsigned n_missed)
 {
 	const unsigned n = (unsigned)MIN(n_missed, gain->reaped[MINOR_FAULTS] / FAULTS_PER_SPAWN_MIN);
 
 	if (n) {
-		tally_add(tally, PROC_SPAWN, n, BRIEF_SPAWN_QUALITY, process->who, "brief children");
-		tally_add_durations(tally, SCHED_SWITCH, n, (double)gain->reaped[CPU_NS] / n, process->who);
+		poll_sums_add(sums, PROC_SPAWN, n, BRIEF_SPAWN_QUALITY, process->who, "brief children");
+		poll_sums_add_durations(sums, SCHED_SWITCH, n, (double)gain->reaped[CPU_NS] / n,
+		                        process->who);
 	}
 	return n;
 }
 
 void tree_poll(struct tree *tree, int64_t now_ns)
 {
-	const unsigned n_missed = births_poll(&tree->births);
+	const unsigned n_missed = pid_scan_poll(&tree->scan);
 
 	read_all(tree);
 	tree->n_guessed = 0;
 	for (struct process *process = tree->first; process; process = process->next) {
-		struct tally *tally = process->was_read ? tally_for(tree, &process->stat) : NULL;
-		const struct totals gain = process_tally(process, tally);
+		struct poll_sums *sums = process->was_read ? sums_for(tree, &process->stat) : NULL;
+		const struct totals gain = process_poll(process, sums);
 
-		tree->n_guessed += guess_spawns(tally, process, &gain, n_missed - tree->n_guessed);
-		if (tally && (gain.own[CPU_NS] || gain.reaped[CPU_NS]))
+		tree->n_guessed += guess_spawns(sums, process, &gain, n_missed - tree->n_guessed);
+		if (sums && (gain.own[CPU_NS] || gain.reaped[CPU_NS]))
 			watch_cgroup(tree, process, now_ns);
 	}
-	throttle_poll(&tree->throttle, tree->tally);
+	throttle_poll(&tree->throttle, tree->sums);
 }
 
-int tree_init(struct tree *tree, const struct task_stat *root, bool since_start, struct tally *tally)
+int tree_init(struct tree *tree, const struct task_stat *root, bool since_start, struct poll_sums *sums)
 {
 	tree->first = NULL;
 	tree->root = root ? root->pid : 0;
 	tree->has_ended = false;
 	tree->n_guessed = 0;
-	tree->tally = since_start ? tally : NULL;
+	tree->sums = since_start ? sums : NULL;
 	if (root && !add(tree, root, false))
 		return -ENOMEM;
 	throttle_init(&tree->throttle, "/proc/self/mountinfo");
-	births_init(&tree->births, since_start ? tree->root : 0, consider, tree);
+	pid_scan_init(&tree->scan, since_start ? tree->root : 0, consider, tree);
 	if (!since_start) {
 		read_all(tree);
 		for (struct process *process = tree->first; process; process = process->next)
-			process_tally(process, NULL);
+			process_poll(process, NULL);
 	}
-	tree->tally = tally;
+	tree->sums = sums;
 	return 0;
 }
 
@@ -182,6 +184,6 @@ void tree_close(struct tree *tree)
 		tree->first = process->next;
 		process_free(process);
 	}
-	births_close(&tree->births);
+	pid_scan_close(&tree->scan);
 	throttle_close(&tree->throttle);
 }

@@ -29,7 +29,7 @@ struct hub {
 	struct source_list slot[SLOTS_MAX];
 	struct hash_table sources;
 	uint16_t n_of_host[HOST_BUCKETS];
-	struct proxy_commons commons;
+	struct proxy_shared shared;
 };
 
 struct hub *hub_new(const struct hub_settings *settings)
@@ -42,10 +42,10 @@ struct hub *hub_new(const struct hub_settings *settings)
 	hub->random = settings->seed;
 	hub->seed = random_hash(settings->seed, "hub", 3);
 	hub->n_slots = settings->interval_ns / (SLOT_MS * NS_PER_MS);
-	hub->commons.interval_ns = settings->interval_ns;
-	hub->commons.exit = settings->exit;
-	hub->commons.feeders = feeders_new(hub->seed);
-	if (!hub->commons.feeders) {
+	hub->shared.interval_ns = settings->interval_ns;
+	hub->shared.output = settings->output;
+	hub->shared.inputs = inputs_new(hub->seed);
+	if (!hub->shared.inputs) {
 		free(hub);
 		return NULL;
 	}
@@ -72,13 +72,13 @@ void hub_free(struct hub *hub)
 		}
 	}
 	hash_table_release(&hub->sources);
-	feeders_free(hub->commons.feeders);
+	inputs_free(hub->shared.inputs);
 	free(hub);
 }
 
 static int64_t slot_ns(const struct hub *hub)
 {
-	return hub->commons.interval_ns / hub->n_slots;
+	return hub->shared.interval_ns / hub->n_slots;
 }
 
 static uint64_t hash_of(const struct hub *hub, struct text name)
@@ -102,7 +102,7 @@ static struct source *add_source(struct hub *hub, struct text name, uint16_t *n_
 	if (!source)
 		return NULL;
 	memcpy(source->name, name.bytes, name.length);
-	proxy_init(&source->proxy, &hub->commons, (struct text){ source->name, name.length },
+	proxy_init(&source->proxy, &hub->shared, (struct text){ source->name, name.length },
 	           random_next(&hub->random), now_ns);
 	source->n_of_host = n_of_host;
 	++*n_of_host;
@@ -138,13 +138,13 @@ static struct proxy *proxy_for(struct hub *hub, struct text name, const struct e
 
 static void count_renamed(struct hub *hub, uint64_t n_renamed_before, uint64_t n_events)
 {
-	hub->commons.counts.renamed = saturating_add(n_renamed_before, n_events);
+	hub->shared.counts.renamed = saturating_add(n_renamed_before, n_events);
 }
 
 static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, const struct endpoint *from,
                        int64_t now_ns)
 {
-	struct relay_counts *counts = &hub->commons.counts;
+	struct relay_counts *counts = &hub->shared.counts;
 	const uint64_t n_renamed = counts->renamed;
 	struct wire_batch batch;
 	struct wire_run run;
@@ -152,12 +152,12 @@ static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, co
 	if (wire_batch_decode(&batch, datagram, size))
 		return false;
 
-	struct feeder *feeder = feeders_find(hub->commons.feeders, batch.sender);
+	struct input *input = inputs_find(hub->shared.inputs, batch.sender);
 	const struct source *known = find_source(hub, batch.source);
 	uint64_t n_missing = known ? known->proxy.loss.n_missing : 0;
 
 	/* First, so that a duplicate does not bring back a source that has left. */
-	if (feeder && !sequence_accept(&feeder->sequence, batch.sequence, batch.start_ns, &n_missing)) {
+	if (input && !sequence_accept(&input->sequence, batch.sequence, batch.start_ns, &n_missing)) {
 		counts->duplicates++;
 		return true;
 	}
@@ -170,9 +170,9 @@ static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, co
 	const bool is_renamed = !text_equal(proxy->source, batch.source);
 
 	/* Without a proxy of its own, a gap cannot be told from reordering. */
-	if (feeder && !is_renamed)
-		proxy_set_missing(proxy, feeder, batch.sequence, n_missing);
-	proxy_hear(proxy, is_renamed ? NULL : feeder, &batch, now_ns);
+	if (input && !is_renamed)
+		proxy_set_missing(proxy, input, batch.sequence, n_missing);
+	proxy_hear(proxy, is_renamed ? NULL : input, &batch, now_ns);
 	while (wire_batch_next_run(&batch, &run))
 		proxy_add(proxy, &run, batch.span_ns, now_ns);
 	if (is_renamed)
@@ -183,7 +183,7 @@ static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, co
 static bool take_plain(struct hub *hub, const uint8_t *datagram, size_t size, const struct endpoint *from,
                        int64_t now_ns)
 {
-	const uint64_t n_renamed = hub->commons.counts.renamed;
+	const uint64_t n_renamed = hub->shared.counts.renamed;
 	const int n_events = wire_plain_count(datagram, size);
 	char host[ENDPOINT_TEXT_SIZE];
 
@@ -212,7 +212,7 @@ static bool take_plain(struct hub *hub, const uint8_t *datagram, size_t size, co
 void hub_take(struct hub *hub, const uint8_t *datagram, size_t size, const struct endpoint *from,
               int64_t now_ns)
 {
-	struct relay_counts *counts = &hub->commons.counts;
+	struct relay_counts *counts = &hub->shared.counts;
 
 	counts->datagrams++;
 	if (!allow_admits(&hub->allow, from))
@@ -270,7 +270,7 @@ bool hub_finish_some(struct hub *hub, int64_t now_ns)
 
 const struct relay_counts *hub_counts(const struct hub *hub)
 {
-	return &hub->commons.counts;
+	return &hub->shared.counts;
 }
 
 size_t hub_n_sources(const struct hub *hub)
@@ -280,5 +280,5 @@ size_t hub_n_sources(const struct hub *hub)
 
 size_t hub_n_types(const struct hub *hub)
 {
-	return hub->commons.n_types;
+	return hub->shared.n_types;
 }

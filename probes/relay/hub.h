@@ -20,7 +20,7 @@ enum {
 struct hub_settings {
 	int64_t interval_ns;
 	struct allow allow;
-	struct relay_exit exit;
+	struct relay_output output;
 	uint64_t seed; /* sender ids come from it */
 };
 

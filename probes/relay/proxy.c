@@ -10,14 +10,14 @@
 /* Half the range of sequence numbers would look like a step back. */
 enum { SKIP_MAX = 1 << 30 };
 
-void proxy_init(struct proxy *proxy, struct proxy_commons *commons, struct text source, uint64_t sender,
+void proxy_init(struct proxy *proxy, struct proxy_shared *shared, struct text source, uint64_t sender,
                 int64_t now_ns)
 {
 	*proxy = (struct proxy){
-		.commons = commons,
+		.shared = shared,
 		.source = source,
 		.sender = sender,
-		.summary.n_pooled = &commons->n_types,
+		.summary.n_pooled = &shared->n_types,
 		.heard_ns = now_ns,
 		.loss.since_ns = now_ns,
 	};
@@ -25,63 +25,63 @@ void proxy_init(struct proxy *proxy, struct proxy_commons *commons, struct text 
 
 void proxy_clear(struct proxy *proxy)
 {
-	while (proxy->crowd.length)
-		feeders_retire(proxy->commons->feeders, LIST_FIRST(&proxy->crowd.members));
+	while (proxy->group.length)
+		inputs_retire(proxy->shared->inputs, LIST_FIRST(&proxy->group.members));
 	summary_clear(&proxy->summary);
 }
 
-void proxy_set_missing(struct proxy *proxy, struct feeder *feeder, uint32_t number, uint64_t n_missing)
+void proxy_set_missing(struct proxy *proxy, struct input *input, uint32_t number, uint64_t n_missing)
 {
-	const bool has_young = feeder->gap_period_ns == proxy->loss.since_ns;
+	const bool has_recent = input->gap_period_ns == proxy->loss.since_ns;
 
 	if (n_missing > proxy->loss.n_missing) {
 		const uint64_t n_new = n_missing - proxy->loss.n_missing;
 
-		if (!has_young)
-			feeder->first_gap = number - (uint32_t)n_new;
-		feeder->gap_period_ns = proxy->loss.since_ns;
-		proxy->loss.n_young += n_new;
-	} else if (n_missing < proxy->loss.n_missing && has_young &&
-	           number - feeder->first_gap <= INT32_MAX) {
-		proxy->loss.n_young -= proxy->loss.n_young != 0;
+		if (!has_recent)
+			input->first_gap = number - (uint32_t)n_new;
+		input->gap_period_ns = proxy->loss.since_ns;
+		proxy->loss.n_recent += n_new;
+	} else if (n_missing < proxy->loss.n_missing && has_recent &&
+	           number - input->first_gap <= INT32_MAX) {
+		proxy->loss.n_recent -= proxy->loss.n_recent != 0;
 	}
 	proxy->loss.n_missing = n_missing;
 }
 
-static void hear_feeder(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch,
-                        int64_t now_ns)
+static void hear_input(struct proxy *proxy, struct input *input, const struct wire_batch *batch,
+                       int64_t now_ns)
 {
 	/* What a goodbye overtook does not bring its sender back. */
-	if (feeder->has_left && batch->start_ns <= feeder->goodbye_ns)
+	if (input->has_left && batch->start_ns <= input->goodbye_ns)
 		return;
-	if (feeder->has_left)
-		feeder->liveness = (struct liveness){ 0 };
-	liveness_hear(&feeder->liveness, now_ns, !batch->n_events && !batch->goodbye);
-	feeder->has_left = batch->goodbye;
+	if (input->has_left)
+		input->liveness = (struct liveness){ 0 };
+	liveness_hear(&input->liveness, now_ns, !batch->n_events && !batch->goodbye);
+	input->has_left = batch->goodbye;
 	if (batch->goodbye) {
-		feeder->goodbye_ns = batch->start_ns;
-		proxy->is_abandoned &= !feeder->liveness.is_lasting;
-		feeders_retire(proxy->commons->feeders, feeder);
+		input->goodbye_ns = batch->start_ns;
+		proxy->is_abandoned &= !input->liveness.is_lasting;
+		inputs_retire(proxy->shared->inputs, input);
 		return;
 	}
-	proxy->has_lasting |= feeder->liveness.is_lasting;
-	feeders_enlist(proxy->commons->feeders, feeder, &proxy->crowd);
-	if (!feeder->crowd)
-		proxy->stranger_until_ns = now_ns + LIVENESS_RELAY_NS;
+	proxy->has_lasting |= input->liveness.is_lasting;
+	inputs_join(proxy->shared->inputs, input, &proxy->group);
+	if (!input->group)
+		proxy->untracked_until_ns = now_ns + LIVENESS_RELAY_NS;
 }
 
-void proxy_hear(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch, int64_t now_ns)
+void proxy_hear(struct proxy *proxy, struct input *input, const struct wire_batch *batch, int64_t now_ns)
 {
 	proxy->heard_ns = now_ns;
-	if (feeder)
-		hear_feeder(proxy, feeder, batch, now_ns);
+	if (input)
+		hear_input(proxy, input, batch, now_ns);
 	else
-		proxy->stranger_until_ns = now_ns + LIVENESS_RELAY_NS;
+		proxy->untracked_until_ns = now_ns + LIVENESS_RELAY_NS;
 }
 
 void proxy_add(struct proxy *proxy, const struct wire_run *run, uint32_t span_ns, int64_t now_ns)
 {
-	struct relay_counts *counts = &proxy->commons->counts;
+	struct relay_counts *counts = &proxy->shared->counts;
 
 	counts->received = saturating_add(counts->received, run->count);
 	if (summary_add(&proxy->summary, run, span_ns, now_ns) == SUMMARY_RENAMED)
@@ -100,12 +100,12 @@ static void begin(struct proxy *proxy, struct wire_encoder *encoder, uint32_t sp
 		.goodbye = goodbye,
 	};
 
-	wire_encoder_init(encoder, proxy->commons->datagram, proxy->commons->exit.capacity, &batch);
+	wire_encoder_init(encoder, proxy->shared->datagram, proxy->shared->output.capacity, &batch);
 }
 
 static void end(struct proxy *proxy, struct wire_encoder *encoder, int64_t now_ns)
 {
-	const struct relay_exit *to = &proxy->commons->exit;
+	const struct relay_output *to = &proxy->shared->output;
 
 	to->send(to->context, proxy->source, encoder->start, wire_encoder_finish(encoder));
 	proxy->sequence++;
@@ -121,24 +121,24 @@ static void send_no_runs(struct proxy *proxy, int64_t now_ns, bool goodbye)
 	end(proxy, &encoder, now_ns);
 }
 
-/* Sends the tallies that came in spans from shortest_ns to span_ns, as a span of that length that ends now.
- * Returns the longest span of any tally. */
-static uint32_t send_tallies(struct proxy *proxy, uint32_t shortest_ns, uint32_t span_ns, int64_t now_ns)
+/* Sends the entries that came in spans from shortest_ns to span_ns, as a span of that length that ends now.
+ * Returns the longest span of any entry. */
+static uint32_t send_entries(struct proxy *proxy, uint32_t shortest_ns, uint32_t span_ns, int64_t now_ns)
 {
-	struct relay_counts *counts = &proxy->commons->counts;
+	struct relay_counts *counts = &proxy->shared->counts;
 	struct wire_encoder encoder;
 	uint32_t longest_ns = 0;
 
 	begin(proxy, &encoder, span_ns, now_ns, false);
-	for (const struct tally *tally = proxy->summary.first; tally; tally = tally->next) {
-		longest_ns = MAX(longest_ns, tally->span_ns);
-		if (!tally->sum.count || tally->span_ns < shortest_ns)
+	for (const struct summary_entry *entry = proxy->summary.first; entry; entry = entry->next) {
+		longest_ns = MAX(longest_ns, entry->span_ns);
+		if (!entry->sum.count || entry->span_ns < shortest_ns)
 			continue;
-		if (!shortest_ns && tally->span_ns > 3 * proxy->commons->interval_ns / 2)
+		if (!shortest_ns && entry->span_ns > 3 * proxy->shared->interval_ns / 2)
 			continue;
 
-		struct wire_run run = tally_run(tally);
-		const int64_t offset_ns = tally->time_ns - (now_ns - span_ns);
+		struct wire_run run = summary_entry_run(entry);
+		const int64_t offset_ns = entry->time_ns - (now_ns - span_ns);
 		const struct wire_tick tick = { (uint32_t)CLAMP(offset_ns, 0, span_ns - 1), run.peak };
 
 		/* A lone event keeps its time, so that a slow pulse stays one. */
@@ -159,14 +159,14 @@ static uint32_t send_tallies(struct proxy *proxy, uint32_t shortest_ns, uint32_t
  * pulses. */
 static void send_summary(struct proxy *proxy, int64_t now_ns)
 {
-	const int64_t interval_ns = proxy->commons->interval_ns;
+	const int64_t interval_ns = proxy->shared->interval_ns;
 	const int64_t elapsed_ns = proxy->turn_ns ? now_ns - proxy->turn_ns : interval_ns;
 	const uint32_t long_ns = (uint32_t)(3 * interval_ns / 2) + 1;
 	const uint32_t longest_ns =
-		send_tallies(proxy, 0, (uint32_t)CLAMP(elapsed_ns, 1, 2 * interval_ns), now_ns);
+		send_entries(proxy, 0, (uint32_t)CLAMP(elapsed_ns, 1, 2 * interval_ns), now_ns);
 
 	if (longest_ns >= long_ns)
-		send_tallies(proxy, long_ns, longest_ns, now_ns);
+		send_entries(proxy, long_ns, longest_ns, now_ns);
 	summary_empty(&proxy->summary, now_ns);
 	proxy->turn_ns = now_ns;
 }
@@ -181,10 +181,10 @@ static void pass_on_loss(struct proxy *proxy, uint64_t n_lost, int64_t now_ns)
 		if (!proxy->has_sent)
 			send_no_runs(proxy, now_ns, false);
 		proxy->sequence += (uint32_t)MIN(n_new, SKIP_MAX);
-		proxy->commons->counts.lost = saturating_add(proxy->commons->counts.lost, n_new);
+		proxy->shared->counts.lost = saturating_add(proxy->shared->counts.lost, n_new);
 		proxy->loss.n_passed_on = n_lost;
 	}
-	proxy->loss.n_young = 0;
+	proxy->loss.n_recent = 0;
 	proxy->loss.since_ns = now_ns;
 }
 
@@ -193,27 +193,27 @@ static void settle_loss(struct proxy *proxy, int64_t now_ns)
 	if (now_ns - proxy->heard_ns >= PROXY_REORDER_NS)
 		pass_on_loss(proxy, proxy->loss.n_missing, now_ns);
 	else if (now_ns - proxy->loss.since_ns >= PROXY_REORDER_NS)
-		pass_on_loss(proxy, proxy->loss.n_missing - MIN(proxy->loss.n_young, proxy->loss.n_missing),
+		pass_on_loss(proxy, proxy->loss.n_missing - MIN(proxy->loss.n_recent, proxy->loss.n_missing),
 		             now_ns);
 }
 
-/* Retires the feeders that have fallen silent. Returns whether any sender is left. */
-static bool call_roll(struct proxy *proxy, int64_t now_ns)
+/* Retires the inputs that have fallen silent. Returns whether any sender is left. */
+static bool retire_silent_inputs(struct proxy *proxy, int64_t now_ns)
 {
-	for (struct feeder *feeder = LIST_FIRST(&proxy->crowd.members), *next; feeder; feeder = next) {
-		next = LIST_NEXT(feeder, in_crowd);
-		if (now_ns - feeder->liveness.last_ns > LIVENESS_RELAY_NS) {
-			proxy->is_abandoned |= feeder->liveness.is_lasting;
-			feeders_retire(proxy->commons->feeders, feeder);
+	for (struct input *input = LIST_FIRST(&proxy->group.members), *next; input; input = next) {
+		next = LIST_NEXT(input, in_group);
+		if (now_ns - input->liveness.last_ns > LIVENESS_RELAY_NS) {
+			proxy->is_abandoned |= input->liveness.is_lasting;
+			inputs_retire(proxy->shared->inputs, input);
 		}
 	}
-	return proxy->crowd.length || now_ns <= proxy->stranger_until_ns;
+	return proxy->group.length || now_ns <= proxy->untracked_until_ns;
 }
 
 static void keep_alive(struct proxy *proxy, int64_t now_ns)
 {
 	const bool is_due =
-		!proxy->has_sent || now_ns - proxy->sent_ns + proxy->commons->interval_ns > SILENCE_MAX_NS;
+		!proxy->has_sent || now_ns - proxy->sent_ns + proxy->shared->interval_ns > SILENCE_MAX_NS;
 
 	/* One heartbeat among its events tells the next hop as early as we knew that this is no one-off. */
 	if (is_due || (proxy->has_lasting && !proxy->has_shown_lasting)) {
@@ -224,7 +224,7 @@ static void keep_alive(struct proxy *proxy, int64_t now_ns)
 
 bool proxy_take_turn(struct proxy *proxy, int64_t now_ns)
 {
-	const bool is_alive = call_roll(proxy, now_ns);
+	const bool is_alive = retire_silent_inputs(proxy, now_ns);
 
 	settle_loss(proxy, now_ns);
 	send_summary(proxy, now_ns);
@@ -241,7 +241,7 @@ bool proxy_take_turn(struct proxy *proxy, int64_t now_ns)
 
 void proxy_finish(struct proxy *proxy, int64_t now_ns)
 {
-	const bool is_alive = call_roll(proxy, now_ns);
+	const bool is_alive = retire_silent_inputs(proxy, now_ns);
 
 	pass_on_loss(proxy, proxy->loss.n_missing, now_ns);
 	send_summary(proxy, now_ns);

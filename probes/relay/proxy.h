@@ -1,7 +1,7 @@
 /* The one sender that stands for a source: what it forwards, and when it falls silent or says goodbye. */
 #pragma once
 
-#include "probes/relay/feeders.h"
+#include "probes/relay/inputs.h"
 #include "probes/relay/summary.h"
 
 /* How long a missing datagram may take to turn up before it counts as lost. */
@@ -13,51 +13,51 @@ struct relay_counts {
 };
 
 /* Takes each batch that is to be forwarded, and copies what it keeps. */
-struct relay_exit {
+struct relay_output {
 	size_t capacity;
 	void (*send)(void *context, struct text source, const uint8_t *batch, size_t size);
 	void *context;
 };
 
 /* What all proxies share. */
-struct proxy_commons {
+struct proxy_shared {
 	int64_t interval_ns;
-	struct relay_exit exit;
-	struct feeders *feeders;
+	struct relay_output output;
+	struct inputs *inputs;
 	struct relay_counts counts;
 	size_t n_types;
 	uint8_t datagram[WIRE_DATAGRAM_MAX];
 };
 
 struct proxy {
-	struct proxy_commons *commons;
+	struct proxy_shared *shared;
 	struct text source;
 	uint64_t sender;
 	uint32_t sequence;
 	struct summary summary;
-	struct crowd crowd;
+	struct input_group group;
 	int64_t heard_ns, turn_ns, sent_ns;
-	int64_t stranger_until_ns; /* senders outside the crowd keep the source alive until then */
+	int64_t untracked_until_ns; /* senders outside the group keep the source alive until then */
 	bool has_sent, has_lasting, has_shown_lasting;
 	bool is_abandoned; /* a lasting sender has fallen silent, and none has said goodbye since */
 	struct {
 		uint64_t n_missing; /* ever, less those that turned up */
-		uint64_t n_young;   /* of those, missed in the period from since_ns */
+		uint64_t n_recent;  /* of those, missed in the period from since_ns */
 		uint64_t n_passed_on;
 		int64_t since_ns;
 	} loss;
 };
 
 /* Borrows the source's name. */
-void proxy_init(struct proxy *proxy, struct proxy_commons *commons, struct text source, uint64_t sender,
+void proxy_init(struct proxy *proxy, struct proxy_shared *shared, struct text source, uint64_t sender,
                 int64_t now_ns);
 void proxy_clear(struct proxy *proxy);
 
-/* Takes loss.n_missing as sequence_accept() has changed it for that number of that feeder. */
-void proxy_set_missing(struct proxy *proxy, struct feeder *feeder, uint32_t number, uint64_t n_missing);
+/* Takes loss.n_missing as sequence_accept() has changed it for that number of that input. */
+void proxy_set_missing(struct proxy *proxy, struct input *input, uint32_t number, uint64_t n_missing);
 
-/* Notes a batch that is no duplicate. The feeder is NULL where the sender has no identity. */
-void proxy_hear(struct proxy *proxy, struct feeder *feeder, const struct wire_batch *batch, int64_t now_ns);
+/* Notes a batch that is no duplicate. The input is NULL where the sender has no identity. */
+void proxy_hear(struct proxy *proxy, struct input *input, const struct wire_batch *batch, int64_t now_ns);
 void proxy_add(struct proxy *proxy, const struct wire_run *run, uint32_t span_ns, int64_t now_ns);
 
 /* Once in each interval. Returns false when the proxy has nothing more to do. */

@@ -19,9 +19,9 @@ enum {
 	SUMMARY_TYPES_ASSURED = 8,
 };
 
-struct tally {
+struct summary_entry {
 	struct text type; /* first, for text_compare() */
-	struct tally *next;
+	struct summary_entry *next;
 	struct run_sum sum;
 	int64_t heard_ns;
 	int64_t time_ns;  /* of the latest event, as near as is known */
@@ -36,20 +36,20 @@ struct summary {
 	size_t *n_pooled; /* the types of all summaries */
 	size_t n_types;
 	void *tree;
-	struct tally *first;
+	struct summary_entry *first;
 };
 
-enum summary_fate { SUMMARY_KEPT, SUMMARY_RENAMED, SUMMARY_NO_MEMORY };
+enum summary_result { SUMMARY_KEPT, SUMMARY_RENAMED, SUMMARY_NO_MEMORY };
 
 /* Merges in a run whose span has just ended. */
-enum summary_fate summary_add(struct summary *summary, const struct wire_run *run, uint32_t span_ns,
-                              int64_t now_ns);
+enum summary_result summary_add(struct summary *summary, const struct wire_run *run, uint32_t span_ns,
+                                int64_t now_ns);
 
-/* The tally as a run without ticks, which borrows from it. */
-struct wire_run tally_run(const struct tally *tally);
+/* The entry as a run without ticks, which borrows from it. */
+struct wire_run summary_entry_run(const struct summary_entry *entry);
 
-/* Zeroes every tally, and frees those that have been idle for SUMMARY_KEEP_NS. */
+/* Zeroes every entry, and frees those that have been idle for SUMMARY_KEEP_NS. */
 void summary_empty(struct summary *summary, int64_t now_ns);
 
-/* Frees every tally. */
+/* Frees every entry. */
 void summary_clear(struct summary *summary);

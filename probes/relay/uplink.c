@@ -44,14 +44,14 @@ static void send_udp(void *context, struct text source, const uint8_t *batch, si
 	};
 }
 
-int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct relay_exit *exit)
+int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct relay_output *output)
 {
 	uplink->server = *server;
 	uplink->fd = socket(server->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (uplink->fd < 0)
 		return -errno;
 	setsockopt(uplink->fd, SOL_SOCKET, SO_SNDBUF, &(int){ SEND_BUFFER_SIZE }, sizeof(int));
-	*exit = (struct relay_exit){
+	*output = (struct relay_output){
 		.capacity = endpoint_is_loopback(server) ? WIRE_DATAGRAM_MAX : WIRE_DATAGRAM_REMOTE_MAX,
 		.send = send_udp,
 		.context = uplink,
@@ -69,7 +69,8 @@ static void send_nats(void *context, struct text source, const uint8_t *batch, s
 	uplink->error = error == -ENOTCONN ? 0 : error;
 }
 
-int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_exit *exit, struct problem *problem)
+int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_output *output,
+                     struct problem *problem)
 {
 	const int64_t until_ns = clock_now_ns() + NATS_CONNECT_PATIENCE_NS;
 	const int error = bus_open(&uplink->bus, &(struct bus_settings){ .url = url }, problem);
@@ -78,7 +79,8 @@ int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_exit *
 		return error;
 	while (!bus_is_connected(uplink->bus) && clock_now_ns() < until_ns)
 		clock_sleep_until(clock_now_ns() + 5 * NS_PER_MS);
-	*exit = (struct relay_exit){ .capacity = WIRE_DATAGRAM_MAX, .send = send_nats, .context = uplink };
+	*output =
+		(struct relay_output){ .capacity = WIRE_DATAGRAM_MAX, .send = send_nats, .context = uplink };
 	return 0;
 }
 

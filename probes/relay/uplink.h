@@ -22,11 +22,11 @@ struct uplink {
 };
 
 /* Sending never blocks, and is the same whether or not the server is there. Returns 0 or -errno. */
-int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct relay_exit *exit);
+int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct relay_output *output);
 
 /* Waits a moment for the first connection, so that a NATS that is there misses nothing. Returns 0 or -errno.
  */
-int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_exit *exit,
+int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_output *output,
                      struct problem *problem);
 
 /* Sends what is waiting. */

@@ -14,36 +14,36 @@ static uint64_t load(const __u64 *counter)
 	return __atomic_load_n(counter, __ATOMIC_ACQUIRE);
 }
 
-static void add_peak(struct reading *reading, const struct trace_tally *tally, uint64_t taken)
+static void add_peak(struct reading *reading, const struct trace_totals *totals, uint64_t taken)
 {
-	const uint64_t number = load(&tally->peak.number);
-	const struct trace_peak peak = tally->peak;
+	const uint64_t number = load(&totals->peak.number);
+	const struct trace_peak peak = totals->peak;
 
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (number <= taken || number != load(&tally->peak.number))
+	if (number <= taken || number != load(&totals->peak.number))
 		return;
 	if (!reading->peak.number || peak.duration_ns > reading->peak.duration_ns)
 		reading->peak = peak;
 	reading->peak_level = MAX(reading->peak_level, trace_level(peak.duration_ns));
 }
 
-void reading_add(struct reading *reading, struct trace_tally *tally, uint64_t *taken_sum)
+void reading_add(struct reading *reading, struct trace_totals *totals, uint64_t *taken_sum)
 {
-	const uint64_t taken = tally->taken;
+	const uint64_t taken = totals->taken;
 
-	if (load(&tally->count) == taken)
+	if (load(&totals->count) == taken)
 		return;
-	add_peak(reading, tally, taken);
+	add_peak(reading, totals, taken);
 
-	const uint64_t count = load(&tally->count), sum = load(&tally->level_sum);
+	const uint64_t count = load(&totals->count), sum = load(&totals->level_sum);
 
-	__atomic_store_n(&tally->taken, count, __ATOMIC_RELEASE);
+	__atomic_store_n(&totals->taken, count, __ATOMIC_RELEASE);
 	reading->is_timed &= reading->count + (count - taken) <= TRACE_TICKS;
 	for (uint64_t i = taken; reading->is_timed && i < count; i++)
-		reading->ticks[reading->count + i - taken] = tally->ticks[i % TRACE_TICKS];
+		reading->ticks[reading->count + i - taken] = totals->ticks[i % TRACE_TICKS];
 	/* A burst may have overwritten them as we copied. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	reading->is_timed &= load(&tally->count) - taken < TRACE_TICKS;
+	reading->is_timed &= load(&totals->count) - taken < TRACE_TICKS;
 	reading->count += count - taken;
 	reading->level_sum += sum - *taken_sum;
 	*taken_sum = sum;

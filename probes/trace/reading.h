@@ -17,8 +17,8 @@ struct reading {
 
 void reading_init(struct reading *reading);
 
-/* Takes what is new in a tally, while the kernel goes on writing it. taken_sum is the caller's memory of this
- * tally, and starts at 0. */
-void reading_add(struct reading *reading, struct trace_tally *tally, uint64_t *taken_sum);
+/* Takes what is new in totals, while the kernel goes on writing them. taken_sum is the caller's memory of
+ * these totals, and starts at 0. */
+void reading_add(struct reading *reading, struct trace_totals *totals, uint64_t *taken_sum);
 
 float reading_quality(double level);

@@ -77,7 +77,7 @@ struct trace_target {
 };
 
 struct trace_peak {
-	__u64 number; /* its tally's count just after it; 0 while it is being written */
+	__u64 number; /* the count of its totals just after it; 0 while it is being written */
 	__u64 duration_ns;
 	__s32 call;   /* or -1 */
 	__u32 error;  /* or 0 */
@@ -93,7 +93,7 @@ struct trace_tick {
 };
 
 /* One type on one CPU. Its counters only ever rise, so the probe reads them exactly without a lock. */
-struct trace_tally {
+struct trace_totals {
 	__u64 count, level_sum;
 	__u64 taken;                          /* [probe] the count that it has sent */
 	struct trace_peak peak;               /* the longest since then */

@@ -1,5 +1,5 @@
 /* The kernel's half of earshot-trace: times calls and waits at tracepoints, and adds them up by type.
- * Only one program writes each type, and none runs twice at once on a CPU, so the tallies need no atomics. */
+ * Only one program writes each type, and none runs twice at once on a CPU, so the totals need no atomics. */
 #include "probes/trace/threads.bpf.h"
 
 #define MS 1000000ULL
@@ -17,8 +17,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__type(key, __u32);
-	__type(value, struct trace_tally);
-} tallies SEC(".maps");
+	__type(value, struct trace_totals);
+} all_totals SEC(".maps");
 
 struct event {
 	enum trace_type type;
@@ -54,26 +54,26 @@ static __always_inline void describe(struct trace_peak *peak, const struct threa
 static __noinline void count(const struct thread *thread, const struct event *event)
 {
 	const __u32 key = bpf_get_smp_processor_id() * N_TRACE_TYPES + event->type;
-	struct trace_tally *tally = bpf_map_lookup_elem(&tallies, &key);
+	struct trace_totals *totals = bpf_map_lookup_elem(&all_totals, &key);
 
-	if (!tally)
+	if (!totals)
 		return;
 
 	const __u32 level = trace_level(event->duration_ns);
-	const __u64 before = tally->count;
+	const __u64 before = totals->count;
 
-	tally->ticks[before % TRACE_TICKS] = (struct trace_tick){ (__u32)event->time_ns, level };
+	totals->ticks[before % TRACE_TICKS] = (struct trace_tick){ (__u32)event->time_ns, level };
 	/* Describing is dear, but the longest so far is seldom beaten. */
-	if (tally->peak.number <= tally->taken || event->duration_ns > tally->peak.duration_ns) {
-		tally->peak.number = 0;
+	if (totals->peak.number <= totals->taken || event->duration_ns > totals->peak.duration_ns) {
+		totals->peak.number = 0;
 		barrier();
-		describe(&tally->peak, thread, event);
+		describe(&totals->peak, thread, event);
 		barrier();
-		tally->peak.number = before + event->count;
+		totals->peak.number = before + event->count;
 	}
-	tally->level_sum += level * event->count;
+	totals->level_sum += level * event->count;
 	barrier();
-	tally->count = before + event->count;
+	totals->count = before + event->count;
 }
 
 /* Returns whether it is a call that we know how to count. */

@@ -22,9 +22,9 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char trace_object[], trace_object_end[];
 
-static size_t tallies_size(const struct tracer *tracer)
+static size_t totals_size(const struct tracer *tracer)
 {
-	return tracer->n_cpus * N_TRACE_TYPES * sizeof(*tracer->tallies);
+	return tracer->n_cpus * N_TRACE_TYPES * sizeof(*tracer->totals);
 }
 
 static void *map_memory(const struct bpf_map *map, size_t size)
@@ -45,18 +45,18 @@ static int load(struct tracer *tracer)
 	if (!tracer->object)
 		return -errno;
 
-	struct bpf_map *tallies = bpf_object__find_map_by_name(tracer->object, "tallies");
-	int error = bpf_map__set_max_entries(tallies, (__u32)n_cpus * N_TRACE_TYPES);
+	struct bpf_map *totals = bpf_object__find_map_by_name(tracer->object, "all_totals");
+	int error = bpf_map__set_max_entries(totals, (__u32)n_cpus * N_TRACE_TYPES);
 
 	if (!error)
 		error = bpf_object__load(tracer->object);
 	if (error)
 		return error;
 	tracer->scan_fd = bpf_program__fd(bpf_object__find_program_by_name(tracer->object, "scan"));
-	tracer->tallies = map_memory(tallies, tallies_size(tracer));
+	tracer->totals = map_memory(totals, totals_size(tracer));
 	tracer->shared =
 		map_memory(bpf_object__find_map_by_name(tracer->object, ".bss"), sizeof(*tracer->shared));
-	return tracer->tallies && tracer->shared ? 0 : -errno;
+	return tracer->totals && tracer->shared ? 0 : -errno;
 }
 
 static int attach(struct tracer *tracer, const char *name)
@@ -137,8 +137,8 @@ void tracer_close(struct tracer *tracer)
 {
 	while (tracer->n_links)
 		bpf_link__destroy(tracer->links[--tracer->n_links]);
-	if (tracer->tallies)
-		munmap(tracer->tallies, tallies_size(tracer));
+	if (tracer->totals)
+		munmap(tracer->totals, totals_size(tracer));
 	if (tracer->shared)
 		munmap(tracer->shared, sizeof(*tracer->shared));
 	bpf_object__close(tracer->object);

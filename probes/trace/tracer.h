@@ -9,7 +9,7 @@
 
 struct tracer {
 	struct trace_shared *shared;
-	struct trace_tally *tallies; /* at cpu * N_TRACE_TYPES + type */
+	struct trace_totals *totals; /* at cpu * N_TRACE_TYPES + type */
 	size_t n_cpus;
 	struct bpf_object *object;
 	struct bpf_link *links[16];

@@ -16,7 +16,7 @@ struct journal *_Atomic journals;
 static THREAD_LOCAL struct journal *own;
 static pthread_key_t ending_key;
 
-static void let_go(void)
+static void detach_journal(void)
 {
 	earshot_tallies.length = 0;
 	own = NULL;
@@ -27,7 +27,7 @@ static void end_journal(void *pointer)
 {
 	struct journal *journal = pointer;
 
-	let_go();
+	detach_journal();
 	atomic_store_explicit(&journal->has_ended, true, memory_order_release);
 }
 
@@ -67,8 +67,7 @@ static bool write_tick(struct journal *journal, earshot_cog cog, float quality)
 
 	const int64_t now_ns = clock_now_ns();
 	const int64_t paid_until_ns =
-		MAX(budget->paid_until_ns, now_ns - TICK_SAVINGS_NS - BATCHER_SPAN_NS) +
-		TICK_COST_NS;
+		MAX(budget->paid_until_ns, now_ns - TICK_SAVINGS_NS - BATCHER_SPAN_NS) + TICK_COST_NS;
 
 	if (paid_until_ns > now_ns) {
 		atomic_store_explicit(&budget->is_spent, true, memory_order_relaxed);
@@ -113,7 +112,7 @@ void journal_free(struct journal *journal)
 
 void journal_forget_all(void)
 {
-	let_go();
+	detach_journal();
 	pthread_setspecific(ending_key, NULL);
 	while (journals) {
 		struct journal *journal = journals;

@@ -25,7 +25,7 @@ struct journal_budget {
 };
 
 /* How much of a tally the collector has read, and the part of that which it has not yet sent. */
-struct journal_ledger {
+struct journal_cursor {
 	uint64_t read_count, read_sum;
 	uint64_t count;
 	double sum;
@@ -47,7 +47,7 @@ struct journal {
 
 	struct journal_budget budgets[REGISTRY_CAPACITY];
 	struct earshot_tally tallies[REGISTRY_CAPACITY];
-	struct journal_ledger ledgers[REGISTRY_CAPACITY];
+	struct journal_cursor cursors[REGISTRY_CAPACITY];
 };
 
 /* Threads add theirs at the front. Only the collector removes any. */

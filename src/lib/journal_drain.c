@@ -26,25 +26,25 @@ static struct earshot_tally read_totals(const struct earshot_tally *tally)
 	return totals;
 }
 
-static void read_tally(struct earshot_tally *tally, struct journal_ledger *ledger)
+static void read_tally(struct earshot_tally *tally, struct journal_cursor *cursor)
 {
 	const struct earshot_tally totals = read_totals(tally);
 
-	if (totals.count == ledger->read_count)
+	if (totals.count == cursor->read_count)
 		return;
 
 	const uint32_t gate = __atomic_exchange_n(&tally->gate, 0, __ATOMIC_ACQ_REL);
 	const uint32_t peak_bits = gate - 1;
 
-	ledger->count = totals.count - ledger->read_count;
-	ledger->sum = (double)(totals.sum - ledger->read_sum) / EARSHOT_SUM_UNIT;
-	ledger->read_count = totals.count;
-	ledger->read_sum = totals.sum;
+	cursor->count = totals.count - cursor->read_count;
+	cursor->sum = (double)(totals.sum - cursor->read_sum) / EARSHOT_SUM_UNIT;
+	cursor->read_count = totals.count;
+	cursor->read_sum = totals.sum;
 	/* An event that was under way at the last reading is counted now, but its peak has gone ahead. */
 	if (gate)
-		memcpy(&ledger->peak, &peak_bits, sizeof(ledger->peak));
+		memcpy(&cursor->peak, &peak_bits, sizeof(cursor->peak));
 	else
-		ledger->peak = (float)(ledger->sum / (double)ledger->count);
+		cursor->peak = (float)(cursor->sum / (double)cursor->count);
 }
 
 /* Gives cogs that have slowed down their ticks back. Returns whether anything was counted. */
@@ -54,42 +54,42 @@ static bool read_tallies(struct journal *journal, int64_t elapsed_ns)
 
 	journal->is_last_reading = atomic_load_explicit(&journal->has_ended, memory_order_acquire);
 	for (uint32_t cog = 1; cog < n_tallies_of(journal); cog++) {
-		struct journal_ledger *ledger = &journal->ledgers[cog];
+		struct journal_cursor *cursor = &journal->cursors[cog];
 		atomic_bool *is_spent = &journal->budgets[cog].is_spent;
 
-		read_tally(&journal->tallies[cog], ledger);
-		has_counted |= ledger->count > 0;
-		if (ledger->count <= (uint64_t)(elapsed_ns / TICK_COST_NS) && *is_spent)
+		read_tally(&journal->tallies[cog], cursor);
+		has_counted |= cursor->count > 0;
+		if (cursor->count <= (uint64_t)(elapsed_ns / TICK_COST_NS) && *is_spent)
 			*is_spent = false;
 	}
 	return has_counted;
 }
 
 /* One span's share of what was counted. The first share takes the peak. */
-static void give_counted(struct journal *journal, struct batcher *batcher, uint64_t n_spans)
+static void drain_counted(struct journal *journal, struct batcher *batcher, uint64_t n_spans)
 {
 	for (uint32_t cog = 1; cog < n_tallies_of(journal); cog++) {
-		struct journal_ledger *ledger = &journal->ledgers[cog];
+		struct journal_cursor *cursor = &journal->cursors[cog];
 
-		if (!ledger->count)
+		if (!cursor->count)
 			continue;
 
-		const uint64_t share = (ledger->count + n_spans - 1) / n_spans;
-		const double n_others = (double)MAX(ledger->count - 1, 1);
-		const double others_mean = fmin((ledger->sum - ledger->peak) / n_others, ledger->peak);
-		const double sum = ledger->peak + others_mean * (double)(share - 1);
+		const uint64_t share = (cursor->count + n_spans - 1) / n_spans;
+		const double n_others = (double)MAX(cursor->count - 1, 1);
+		const double others_mean = fmin((cursor->sum - cursor->peak) / n_others, cursor->peak);
+		const double sum = cursor->peak + others_mean * (double)(share - 1);
 
 		batcher_count(batcher, &(struct events){ .type = registry_type(cog),
 		                                         .count = share,
 		                                         .mean = (float)(sum / (double)share),
-		                                         .peak = ledger->peak });
-		ledger->count -= share;
-		ledger->sum -= sum;
-		ledger->peak = (float)others_mean;
+		                                         .peak = cursor->peak });
+		cursor->count -= share;
+		cursor->sum -= sum;
+		cursor->peak = (float)others_mean;
 	}
 }
 
-static void give_ticks(struct journal *journal, struct batcher *batcher, int64_t until_ns)
+static void drain_ticks(struct journal *journal, struct batcher *batcher, int64_t until_ns)
 {
 	const uint32_t n_written = atomic_load_explicit(&journal->n_written, memory_order_acquire);
 	uint32_t n_read = journal->n_read;
@@ -161,9 +161,9 @@ void journal_drain_send(struct batcher *batcher, int64_t from_ns, int64_t until_
 		const int64_t end_ns = MIN(from_ns + BATCHER_SPAN_NS, until_ns);
 
 		for (struct journal *journal = journals; journal; journal = journal->next) {
-			give_ticks(journal, batcher, end_ns);
+			drain_ticks(journal, batcher, end_ns);
 			if (n_spans <= n_counted_spans)
-				give_counted(journal, batcher, (uint64_t)n_spans);
+				drain_counted(journal, batcher, (uint64_t)n_spans);
 		}
 		batcher_send(batcher, from_ns, end_ns);
 
@@ -180,7 +180,7 @@ void journal_drain_discard(void)
 	for (struct journal *journal = journals; journal; journal = journal->next) {
 		read_tallies(journal, 0);
 		for (uint32_t cog = 1; cog < n_tallies_of(journal); cog++) {
-			journal->ledgers[cog].count = 0;
+			journal->cursors[cog].count = 0;
 			journal->budgets[cog].is_spent = false;
 		}
 		journal->n_read = journal->n_written;

@@ -109,7 +109,7 @@ static int wait_for_reader(const struct outlet *outlet)
 	}
 }
 
-static int write_frame(struct outlet *outlet, size_t size)
+static int write_to_stream(struct outlet *outlet, size_t size)
 {
 	const size_t prefix = sizeof(outlet->length);
 
@@ -150,7 +150,7 @@ void outlet_send(struct outlet *outlet, size_t size)
 	if (!outlet->is_stream)
 		outlet->error = send_datagram(outlet, size);
 	else if (!outlet->error)
-		outlet->error = write_frame(outlet, size);
+		outlet->error = write_to_stream(outlet, size);
 }
 
 void outlet_close(struct outlet *outlet)

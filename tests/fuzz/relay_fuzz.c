@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint64_t n_events = 0;
 	struct hub *hub = hub_new(&(struct hub_settings){
 		.interval_ns = 100 * NS_PER_MS,
-		.exit = { WIRE_DATAGRAM_REMOTE_MAX, arrive, &n_events },
+		.output = { WIRE_DATAGRAM_REMOTE_MAX, arrive, &n_events },
 	});
 	struct bincode_reader reader = { .at = data, .left = size };
 	int64_t now_ns = 1000 * NS_PER_S;

@@ -1,7 +1,7 @@
 /* The parts of earshot-proc that a real kernel cannot be made to exercise on demand. */
 #include "base/clock.h"
 #include "base/random.h"
-#include "probes/proc/ledger.h"
+#include "probes/proc/accounting.h"
 #include "probes/proc/stat.h"
 #include "probes/proc/throttle.h"
 #include "tests/unit/unit.h"
@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct tally tally;
+static struct poll_sums sums;
 static struct throttle throttle;
 
 static void any_name_leaves_the_other_fields_alone(void **state)
@@ -54,8 +54,8 @@ static void fractions_add_up_across_polls(void **state)
 
 	(void)state;
 	for (int i = 0; i < 100; i++) {
-		tally_add(&tally, CPU_BUSY, 0.25, 0.5F, "a", "b");
-		count += tally_take(&tally, CPU_BUSY).count;
+		poll_sums_add(&sums, CPU_BUSY, 0.25, 0.5F, "a", "b");
+		count += poll_sums_take(&sums, CPU_BUSY).count;
 	}
 	assert_int_equal(count, 25);
 }
@@ -63,23 +63,23 @@ static void fractions_add_up_across_polls(void **state)
 static void note_names_the_peak(void **state)
 {
 	(void)state;
-	tally_add_sizes(&tally, FS_READ, 2, 2, "small");
-	tally_add_sizes(&tally, FS_READ, 1, 4096, "large");
-	tally_add_sizes(&tally, FS_READ, 1, 1, "small");
+	poll_sums_add_sizes(&sums, FS_READ, 2, 2, "small");
+	poll_sums_add_sizes(&sums, FS_READ, 1, 4096, "large");
+	poll_sums_add_sizes(&sums, FS_READ, 1, 1, "small");
 
-	const struct events events = tally_take(&tally, FS_READ);
+	const struct events events = poll_sums_take(&sums, FS_READ);
 
 	assert_int_equal(events.count, 4);
 	assert_true(events.peak == 0.5F && events.mean == 0.125F);
 	assert_string_equal(events.note.bytes, "large: 4096 bytes each");
 }
 
-static struct ledger heir_of_a_seen_child(void)
+static struct accounting heir_of_a_seen_child(void)
 {
-	const struct ledger child = { .seen.own = { [MINOR_FAULTS] = 100, [WRITES] = 50 } };
-	struct ledger parent = { 0 };
+	const struct accounting child = { .seen.own = { [MINOR_FAULTS] = 100, [WRITES] = 50 } };
+	struct accounting parent = { 0 };
 
-	ledger_inherit(&parent, &child);
+	accounting_inherit(&parent, &child);
 	return parent;
 }
 
@@ -89,12 +89,12 @@ static void reaped_child_adds_only_what_was_not_seen(void **state)
 
 	(void)state;
 	for (int is_late = 0; is_late < 2; is_late++) {
-		struct ledger parent = heir_of_a_seen_child();
+		struct accounting parent = heir_of_a_seen_child();
 
 		if (is_late)
-			ledger_settle(&parent, &(struct totals){ 0 }, 0);
+			accounting_settle(&parent, &(struct totals){ 0 }, 0);
 
-		const struct totals gain = ledger_settle(&parent, &totals, 0);
+		const struct totals gain = accounting_settle(&parent, &totals, 0);
 
 		assert_int_equal(gain.reaped[MINOR_FAULTS], 30);
 		assert_int_equal(gain.own[WRITES], 7);
@@ -103,20 +103,20 @@ static void reaped_child_adds_only_what_was_not_seen(void **state)
 
 static void child_that_is_never_reaped_takes_nothing_from_its_parent(void **state)
 {
-	struct ledger parent = heir_of_a_seen_child();
+	struct accounting parent = heir_of_a_seen_child();
 	struct totals totals = { .own[WRITES] = 5 };
 
 	(void)state;
-	assert_int_equal(ledger_settle(&parent, &totals, 0).own[WRITES], 5);
-	ledger_settle(&parent, &totals, 0);
+	assert_int_equal(accounting_settle(&parent, &totals, 0).own[WRITES], 5);
+	accounting_settle(&parent, &totals, 0);
 	totals.reaped[MINOR_FAULTS] = 40;
-	assert_int_equal(ledger_settle(&parent, &totals, 0).reaped[MINOR_FAULTS], 40);
+	assert_int_equal(accounting_settle(&parent, &totals, 0).reaped[MINOR_FAULTS], 40);
 }
 
 static int enter_scratch(void **state)
 {
 	*state = strdup("/tmp/earshot-proc-XXXXXX");
-	tally.span_ns = 25 * NS_PER_MS;
+	sums.span_ns = 25 * NS_PER_MS;
 	return !*state || !mkdtemp(*state) || chdir(*state) || mkdir("cg", 0700) || mkdir("cg/app", 0700);
 }
 
@@ -151,9 +151,9 @@ static void assert_hears_two_holds_of_40_ms(const char *mounts, const char *cgro
 	throttle_init(&throttle, "mountinfo");
 	throttle_watch(&throttle, cgroups, "make[7]");
 	put("cg/app/cpu.stat", stat_after);
-	throttle_poll(&throttle, &tally);
+	throttle_poll(&throttle, &sums);
 
-	const struct events events = tally_take(&tally, CPU_THROTTLED);
+	const struct events events = poll_sums_take(&sums, CPU_THROTTLED);
 
 	assert_int_equal(events.count, 80);
 	assert_true(events.peak == quality_of_duration(0.04));

@@ -129,7 +129,7 @@ static void start_chain(int64_t interval_ms, bool is_chain, uint64_t seed)
 {
 	struct hub_settings settings = {
 		.interval_ns = interval_ms * MS,
-		.exit = { .capacity = WIRE_DATAGRAM_REMOTE_MAX, .send = arrive },
+		.output = { .capacity = WIRE_DATAGRAM_REMOTE_MAX, .send = arrive },
 		.seed = random_next(&seed),
 	};
 
@@ -139,7 +139,7 @@ static void start_chain(int64_t interval_ms, bool is_chain, uint64_t seed)
 	rig.from.size = sizeof(rig.from.v4);
 	if (is_chain) {
 		rig.next = hub_new(&settings);
-		settings.exit.send = pass_to_next;
+		settings.output.send = pass_to_next;
 		settings.seed++;
 	}
 	rig.hub = hub_new(&settings);
@@ -541,7 +541,7 @@ static void a_host_with_endless_sources_leaves_room_for_others(void **state)
 
 static void endless_senders_push_out_no_live_one(void **state)
 {
-	enum { N_FLOOD = 3 * FEEDERS_MAX };
+	enum { N_FLOOD = 3 * INPUTS_MAX };
 
 	(void)state;
 	start(500);

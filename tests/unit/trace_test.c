@@ -60,32 +60,32 @@ static void a_long_path_leaves_room_for_the_figure(void **state)
 	assert_non_null(strstr(note_write(note, &peak), "x..., 1.5 us, db[7]"));
 }
 
-static void add_events(struct trace_tally *tally, unsigned n)
+static void add_events(struct trace_totals *totals, unsigned n)
 {
-	for (; n; n--, tally->count++) {
-		tally->ticks[tally->count % TRACE_TICKS].time_ns = (__u32)tally->count;
-		tally->level_sum += 3000;
+	for (; n; n--, totals->count++) {
+		totals->ticks[totals->count % TRACE_TICKS].time_ns = (__u32)totals->count;
+		totals->level_sum += 3000;
 	}
 }
 
 static void a_reading_is_timed_unless_its_ticks_overflowed(void **state)
 {
-	static struct trace_tally tally;
+	static struct trace_totals totals;
 	struct reading reading;
 	uint64_t taken_sum = 0;
 
 	(void)state;
-	add_events(&tally, 2 * TRACE_TICKS - 1);
-	tally.peak.number = 5;
+	add_events(&totals, 2 * TRACE_TICKS - 1);
+	totals.peak.number = 5;
 	reading_init(&reading);
-	reading_add(&reading, &tally, &taken_sum);
+	reading_add(&reading, &totals, &taken_sum);
 	assert_int_equal(reading.count, 2 * TRACE_TICKS - 1);
 	assert_int_equal(reading.peak.number, 5);
 	assert_false(reading.is_timed);
 
-	add_events(&tally, 3);
+	add_events(&totals, 3);
 	reading_init(&reading);
-	reading_add(&reading, &tally, &taken_sum);
+	reading_add(&reading, &totals, &taken_sum);
 	assert_int_equal(reading.count, 3);
 	assert_int_equal(reading.level_sum, 9000);
 	assert_int_equal(reading.peak.number, 0);

@@ -3,7 +3,7 @@
 
 #include "wire/events.h"
 
-enum tally_type {
+enum poll_type {
 	CPU_BUSY,
 	CPU_THROTTLED,
 	DISK_READ,
@@ -17,38 +17,38 @@ enum tally_type {
 	PROC_SPAWN,
 	SCHED_SWITCH,
 	SCHED_WAIT,
-	N_TALLY_TYPES,
+	N_POLL_TYPES,
 };
 
-enum { TALLY_WHO_SIZE = 96 };
+enum { POLL_WHO_SIZE = 96 };
 
-struct tally_sum {
+struct poll_sum {
 	double count, quality; /* quality is summed over the count */
 	double owed;           /* the fraction of an event that earlier polls left */
 	float peak;
-	char note[TALLY_WHO_SIZE + 64];
+	char note[POLL_WHO_SIZE + 64];
 };
 
 /* Starts zeroed. */
-struct tally {
+struct poll_sums {
 	int64_t span_ns; /* since the last poll */
-	struct tally_sum sum[N_TALLY_TYPES];
+	struct poll_sum sum[N_POLL_TYPES];
 };
 
 /* Each adds count events, which may be a fraction or 0. If they are the peak, the note starts with who.
- * A NULL tally discards them. */
-void tally_add(struct tally *tally, enum tally_type type, double count, float quality, const char *who,
-               const char *what);
-void tally_add_sizes(struct tally *tally, enum tally_type type, uint64_t count, uint64_t all_bytes,
-                     const char *who);
-void tally_add_durations(struct tally *tally, enum tally_type type, double count, double each_ns,
+ * They are discarded if sums is NULL. */
+void poll_sums_add(struct poll_sums *sums, enum poll_type type, double count, float quality, const char *who,
+                   const char *what);
+void poll_sums_add_sizes(struct poll_sums *sums, enum poll_type type, uint64_t count, uint64_t all_bytes,
                          const char *who);
+void poll_sums_add_durations(struct poll_sums *sums, enum poll_type type, double count, double each_ns,
+                             const char *who);
 
 /* Time is counted as one event a millisecond. */
-static inline double tally_count_of(uint64_t ns)
+static inline double poll_sums_count_of(uint64_t ns)
 {
 	return (double)ns / 1e6;
 }
 
 /* Empties a type's sum into events, all but the times. The note lasts until the next addition. */
-struct events tally_take(struct tally *tally, enum tally_type type);
+struct events poll_sums_take(struct poll_sums *sums, enum poll_type type);

@@ -1,4 +1,4 @@
-#include "probes/preload/partings.h"
+#include "probes/preload/fatal_signals.h"
 
 #include "base/macros.h"
 #include "probes/preload/hook.h"
@@ -7,23 +7,23 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const int partings[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
+static const int caught[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
 static atomic_bool is_catching;
 
-static void part(int number);
+static void finish_and_die(int number);
 
 /* The first process of a PID namespace does not die of these. */
 static sighandler_t for_kernel(int number, sighandler_t handler)
 {
-	for (size_t i = 0; handler == SIG_DFL && is_catching && i < COUNT_OF(partings); i++)
-		if (partings[i] == number && getpid() != 1)
-			return part;
+	for (size_t i = 0; handler == SIG_DFL && is_catching && i < COUNT_OF(caught); i++)
+		if (caught[i] == number && getpid() != 1)
+			return finish_and_die;
 	return handler;
 }
 
 static sighandler_t for_program(sighandler_t handler)
 {
-	return handler == part ? SIG_DFL : handler;
+	return handler == finish_and_die ? SIG_DFL : handler;
 }
 
 HOOK(int, sigaction, int number, const struct sigaction *action, struct sigaction *old)
@@ -55,7 +55,7 @@ SETTING_HANDLER(__sysv_signal)
 SETTING_HANDLER(sigset)
 
 /* It dies here: on return, a call such as ppoll() would block the signal again. */
-static void part(int number)
+static void finish_and_die(int number)
 {
 	sigset_t only;
 
@@ -67,13 +67,13 @@ static void part(int number)
 	raise(number);
 }
 
-void partings_catch(void)
+void fatal_signals_catch(void)
 {
 	is_catching = true;
-	for (size_t i = 0; i < COUNT_OF(partings); i++) {
+	for (size_t i = 0; i < COUNT_OF(caught); i++) {
 		struct sigaction action;
 
-		if (!NEXT(sigaction)(partings[i], NULL, &action) && action.sa_handler == SIG_DFL)
-			hooked_sigaction(partings[i], &action, NULL);
+		if (!NEXT(sigaction)(caught[i], NULL, &action) && action.sa_handler == SIG_DFL)
+			hooked_sigaction(caught[i], &action, NULL);
 	}
 }

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <sys/types.h>
 
-#define ALONE(name, arguments, ...)                                                                          \
+#define SINGLE_THREADED(name, arguments, ...)                                                                \
 	HOOK(int, name, __VA_ARGS__)                                                                         \
 	{                                                                                                    \
 		sender_pause();                                                                              \
@@ -19,17 +19,17 @@
 	}
 
 /* clang-format off */
-ALONE(unshare, (flags), int flags)
-ALONE(setns, (fd, type), int fd, int type)
-ALONE(capset, (header, data), void *header, const void *data)
-ALONE(setgroups, (n, groups), size_t n, const gid_t *groups)
-ALONE(initgroups, (user, group), const char *user, gid_t group)
+SINGLE_THREADED(unshare, (flags), int flags)
+SINGLE_THREADED(setns, (fd, type), int fd, int type)
+SINGLE_THREADED(capset, (header, data), void *header, const void *data)
+SINGLE_THREADED(setgroups, (n, groups), size_t n, const gid_t *groups)
+SINGLE_THREADED(initgroups, (user, group), const char *user, gid_t group)
 
 #define SETTING(id) \
-	ALONE(set##id, (all), id##_t all) \
-	ALONE(sete##id, (effective), id##_t effective) \
-	ALONE(setre##id, (real, effective), id##_t real, id##_t effective) \
-	ALONE(setres##id, (real, effective, saved), id##_t real, id##_t effective, id##_t saved)
+	SINGLE_THREADED(set##id, (all), id##_t all) \
+	SINGLE_THREADED(sete##id, (effective), id##_t effective) \
+	SINGLE_THREADED(setre##id, (real, effective), id##_t real, id##_t effective) \
+	SINGLE_THREADED(setres##id, (real, effective, saved), id##_t real, id##_t effective, id##_t saved)
 SETTING(uid)
 SETTING(gid)
 /* clang-format on */
@@ -37,7 +37,7 @@ SETTING(gid)
 /* Like glibc's, it passes on six arguments however many there were. */
 HOOK(long, syscall, long number, ...)
 {
-	const bool is_alone = number == SYS_unshare || number == SYS_setns || number == SYS_capset;
+	const bool needs_one_thread = number == SYS_unshare || number == SYS_setns || number == SYS_capset;
 	long words[6];
 	va_list rest;
 
@@ -47,12 +47,12 @@ HOOK(long, syscall, long number, ...)
 	va_end(rest);
 	if (number == SYS_exit_group || number == SYS_execve || number == SYS_execveat)
 		sender_finish();
-	if (is_alone)
+	if (needs_one_thread)
 		sender_pause();
 
 	const long result = NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 
-	if (is_alone)
+	if (needs_one_thread)
 		sender_resume();
 	if (number == SYS_close)
 		descriptor_forget((int)words[0]);

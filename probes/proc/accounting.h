@@ -12,7 +12,7 @@ struct totals {
 };
 
 /* Starts zeroed. */
-struct ledger {
+struct accounting {
 	struct totals seen;
 	/* Counted under children that have gone, in this poll and the last. Older credit lapses: a parent
 	 * that ignores SIGCHLD never gets their totals. */
@@ -21,8 +21,9 @@ struct ledger {
 };
 
 /* Call when the child has gone, before the parent is settled. */
-void ledger_inherit(struct ledger *parent, const struct ledger *child);
+void accounting_inherit(struct accounting *parent, const struct accounting *child);
 
 /* Once a poll: what is new in totals, which were read before any child was found gone.
  * The kernel rounds reaped CPU time down by up to rounding_ns. */
-struct totals ledger_settle(struct ledger *ledger, const struct totals *totals, uint64_t rounding_ns);
+struct totals accounting_settle(struct accounting *accounting, const struct totals *totals,
+                                uint64_t rounding_ns);

@@ -3,4 +3,4 @@
 #pragma once
 
 /* Once. */
-void partings_catch(void);
+void fatal_signals_catch(void);

@@ -1,4 +1,4 @@
-#include "probes/proc/births.h"
+#include "probes/proc/pid_scan.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -11,20 +11,20 @@ enum {
 };
 
 /* Returns 0 if the kernel does not say. */
-static pid_t read_last_pid(struct births *births)
+static pid_t read_last_pid(struct pid_scan *scan)
 {
 	char text[128];
 
 	/* Some containers fake loadavg, so it comes second. */
-	if (file_read(&births->last_pid_file, text, sizeof(text), "/proc/sys/kernel/ns_last_pid"))
-		file_read(&births->last_pid_file, text, sizeof(text), "/proc/loadavg");
+	if (file_read(&scan->last_pid_file, text, sizeof(text), "/proc/sys/kernel/ns_last_pid"))
+		file_read(&scan->last_pid_file, text, sizeof(text), "/proc/loadavg");
 
 	const char *space = strrchr(text, ' ');
 
 	return (pid_t)strtol(space ? space : text, NULL, 10);
 }
 
-static int compare_births(const void *first, const void *second)
+static int compare_start_times(const void *first, const void *second)
 {
 	const struct task_stat *a = first, *b = second;
 
@@ -38,7 +38,7 @@ static int is_process(const struct dirent *entry)
 	return entry->d_name[0] >= '1' && entry->d_name[0] <= '9';
 }
 
-static void visit_all(const struct births *births)
+static void visit_all(const struct pid_scan *scan)
 {
 	struct dirent **entries;
 	const int n_entries = scandir("/proc", &entries, is_process, NULL);
@@ -55,64 +55,63 @@ static void visit_all(const struct births *births)
 		free(entries[i]);
 	}
 	if (stats)
-		qsort(stats, n_stats, sizeof(*stats), compare_births);
+		qsort(stats, n_stats, sizeof(*stats), compare_start_times);
 	for (size_t i = 0; i < n_stats; i++)
-		births->visit(births->context, &stats[i], false);
+		scan->visit(scan->context, &stats[i], false);
 	free(stats);
 	free((void *)entries);
 }
 
-void births_init(struct births *births, pid_t since, births_visitor *visit, void *context)
+void pid_scan_init(struct pid_scan *scan, pid_t since, pid_scan_visitor *visit, void *context)
 {
 	char text[32];
 
-	*births = (struct births){ .visit = visit, .context = context };
+	*scan = (struct pid_scan){ .visit = visit, .context = context };
 	file_read(NULL, text, sizeof(text), "/proc/sys/kernel/pid_max");
-	births->pid_max = (pid_t)strtol(text, NULL, 10);
-	births->last_pid = since ? since : read_last_pid(births);
-	visit_all(births);
+	scan->pid_max = (pid_t)strtol(text, NULL, 10);
+	scan->last_pid = since ? since : read_last_pid(scan);
+	visit_all(scan);
 }
 
-void births_close(struct births *births)
+void pid_scan_close(struct pid_scan *scan)
 {
-	file_close(&births->last_pid_file);
+	file_close(&scan->last_pid_file);
 }
 
-static bool try_pid(const struct births *births, pid_t pid, bool is_late)
+static bool try_pid(const struct pid_scan *scan, pid_t pid, bool is_late)
 {
 	struct task_stat stat;
 
 	if (stat_read(&stat, NULL, pid))
 		return false;
 	if (!stat.is_thread)
-		births->visit(births->context, &stat, is_late);
+		scan->visit(scan->context, &stat, is_late);
 	return true;
 }
 
-unsigned births_poll(struct births *births)
+unsigned pid_scan_poll(struct pid_scan *scan)
 {
-	const pid_t last = read_last_pid(births);
-	const int cycle = births->pid_max - FIRST_PID_AFTER_WRAP;
-	const int n_new = last - births->last_pid + (last < births->last_pid ? cycle : 0);
+	const pid_t last = read_last_pid(scan);
+	const int cycle = scan->pid_max - FIRST_PID_AFTER_WRAP;
+	const int n_new = last - scan->last_pid + (last < scan->last_pid ? cycle : 0);
 	unsigned n_missed = 0;
 
-	for (int i = 0; i < BIRTHS_RETRIES_MAX; i++) {
-		if (births->retry[i])
-			try_pid(births, births->retry[i], true);
-		births->retry[i] = 0;
+	for (int i = 0; i < PID_SCAN_RETRIES_MAX; i++) {
+		if (scan->retry[i])
+			try_pid(scan, scan->retry[i], true);
+		scan->retry[i] = 0;
 	}
 	if (!last || n_new < 0 || n_new > TRIES_MAX) {
-		visit_all(births);
+		visit_all(scan);
 	} else {
 		for (int i = n_new - 1; i >= 0; i--) {
-			const bool is_before_wrap =
-				last < births->last_pid && last - i < FIRST_PID_AFTER_WRAP;
+			const bool is_before_wrap = last < scan->last_pid && last - i < FIRST_PID_AFTER_WRAP;
 			const pid_t pid = last - i + (is_before_wrap ? cycle : 0);
 
-			if (!try_pid(births, pid, false))
-				births->retry[n_missed++ % BIRTHS_RETRIES_MAX] = pid;
+			if (!try_pid(scan, pid, false))
+				scan->retry[n_missed++ % PID_SCAN_RETRIES_MAX] = pid;
 		}
 	}
-	births->last_pid = last;
+	scan->last_pid = last;
 	return n_missed;
 }

@@ -1,8 +1,8 @@
-#include "probes/proc/tally.h"
+#include "probes/proc/poll_sums.h"
 
 #include "wire/quality.h"
 
-static const char *const type_names[N_TALLY_TYPES] = {
+static const char *const type_names[N_POLL_TYPES] = {
 	[CPU_BUSY] = "cpu.busy",     [CPU_THROTTLED] = "cpu.throttled",
 	[DISK_READ] = "disk.read",   [DISK_WRITE] = "disk.write",
 	[FS_READ] = "fs.read",       [FS_WRITE] = "fs.write",
@@ -12,13 +12,13 @@ static const char *const type_names[N_TALLY_TYPES] = {
 	[SCHED_WAIT] = "sched.wait",
 };
 
-void tally_add(struct tally *tally, enum tally_type type, double count, float quality, const char *who,
-               const char *what)
+void poll_sums_add(struct poll_sums *sums, enum poll_type type, double count, float quality, const char *who,
+                   const char *what)
 {
-	if (!tally || count <= 0)
+	if (!sums || count <= 0)
 		return;
 
-	struct tally_sum *sum = &tally->sum[type];
+	struct poll_sum *sum = &sums->sum[type];
 
 	if (sum->count <= 0 || quality > sum->peak) {
 		sum->peak = quality;
@@ -28,8 +28,8 @@ void tally_add(struct tally *tally, enum tally_type type, double count, float qu
 	sum->quality += count * quality;
 }
 
-void tally_add_sizes(struct tally *tally, enum tally_type type, uint64_t count, uint64_t all_bytes,
-                     const char *who)
+void poll_sums_add_sizes(struct poll_sums *sums, enum poll_type type, uint64_t count, uint64_t all_bytes,
+                         const char *who)
 {
 	char what[48];
 
@@ -39,23 +39,23 @@ void tally_add_sizes(struct tally *tally, enum tally_type type, uint64_t count, 
 	const double each = (double)all_bytes / (double)count;
 
 	snprintf(what, sizeof(what), "%.0f bytes each", each);
-	tally_add(tally, type, (double)count, quality_of_size(each), who, what);
+	poll_sums_add(sums, type, (double)count, quality_of_size(each), who, what);
 }
 
-void tally_add_durations(struct tally *tally, enum tally_type type, double count, double each_ns,
-                         const char *who)
+void poll_sums_add_durations(struct poll_sums *sums, enum poll_type type, double count, double each_ns,
+                             const char *who)
 {
 	char what[48];
 
 	if (count <= 0)
 		return;
 	snprintf(what, sizeof(what), "%.3f ms at a time", each_ns / 1e6);
-	tally_add(tally, type, count, quality_of_duration(each_ns / 1e9), who, what);
+	poll_sums_add(sums, type, count, quality_of_duration(each_ns / 1e9), who, what);
 }
 
-struct events tally_take(struct tally *tally, enum tally_type type)
+struct events poll_sums_take(struct poll_sums *sums, enum poll_type type)
 {
-	struct tally_sum *sum = &tally->sum[type];
+	struct poll_sum *sum = &sums->sum[type];
 	const struct events events = {
 		.type = text_of(type_names[type]),
 		.note = text_of(sum->note),
