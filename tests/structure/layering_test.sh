@@ -17,7 +17,7 @@ for header in ../engine/engine.h dsp/../patch/preset/rules.h earshot.h score/wav
 	expect_rejection "$header" check src/dsp/climbs.h
 done
 expect_rejection "patch/preset may not include patch/route/router.h" check src/patch/preset/climbs.h
-expect_rejection "a circle: base/first -> base/second -> base/first" check src/base/first.c src/base/second.h
+expect_rejection "a circle: base/first -> base/second -> base/first" check src/base/first.h src/base/second.h
 check src/base/second.h
 
 cd "$here/../.."
