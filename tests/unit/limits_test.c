@@ -64,7 +64,7 @@ static bool is_tracked(const struct cogs *cogs, int number)
 	return cogs_find(cogs, text_of("type"), name_of(number)) != NULL;
 }
 
-static void cogs_seen_once_remove_fading_first_and_then_the_longest_idle(void **state)
+static void cogs_seen_once_make_way_first_and_then_the_longest_idle(void **state)
 {
 	enum { ONCE = 1000, IDLEST = 2000 };
 	struct cogs *cogs = cogs_new(1);
@@ -188,7 +188,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_source_a_type_and_a_note_have_255_bytes_each),
 		cmocka_unit_test(a_tick_may_be_in_the_last_nanosecond_of_its_span),
-		cmocka_unit_test(cogs_seen_once_remove_fading_first_and_then_the_longest_idle),
+		cmocka_unit_test(cogs_seen_once_make_way_first_and_then_the_longest_idle),
 		cmocka_unit_test(a_newcomer_among_busy_cogs_joins_the_shared_voice_of_its_type),
 		cmocka_unit_test(a_preset_has_64_effects_and_1024_rules),
 		cmocka_unit_test(any_bundle_may_be_8_deep_and_10_s_ahead_at_any_level),

@@ -64,7 +64,7 @@ static void endless_one_off_senders_do_not_push_out_a_regular_one(void **state)
 	senders_free(senders);
 }
 
-static void senders_of_the_past_remove_fading(void **state)
+static void senders_of_the_past_make_way(void **state)
 {
 	struct senders *senders = senders_new(1);
 
@@ -83,7 +83,7 @@ int main(void)
 		cmocka_unit_test(loss_and_duplicates_are_exact_under_reordering_and_wrap),
 		cmocka_unit_test(a_sender_that_counts_from_zero_again_is_heard),
 		cmocka_unit_test(endless_one_off_senders_do_not_push_out_a_regular_one),
-		cmocka_unit_test(senders_of_the_past_remove_fading),
+		cmocka_unit_test(senders_of_the_past_make_way),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
