@@ -7,7 +7,11 @@
 #include <stdlib.h>
 
 #define RECYCLE_IDLE_NS (10 * NS_PER_S)
+#define RECYCLE_QUIET_NS NS_PER_S
 #define RATE_WINDOW_NS NS_PER_S
+
+/* Of the places for cogs that have been seen once. */
+enum { NEWCOMERS_MIN = 4096, NEWCOMERS_MAX = COGS_MAX / 4 };
 
 TAILQ_HEAD(cog_queue, cog);
 
@@ -16,6 +20,7 @@ struct cogs {
 	struct fleet fleet;
 	struct hash_table by_name;
 	struct cog_queue by_age[2]; /* indexed by is_repeated; oldest first */
+	size_t n_newcomers;
 	struct cog untracked;
 	struct cog *cog[COGS_MAX];
 };
@@ -45,13 +50,23 @@ void cogs_free(struct cogs *cogs)
 	free(cogs);
 }
 
+static struct cog *if_idle(struct cog *cog, int64_t now_ns, int64_t idle_ns)
+{
+	return cog && now_ns - cog->last_ns > idle_ns ? cog : NULL;
+}
+
+/* Newcomers get time to be seen again. Their share is bounded, so a flood of names cannot empty the table. */
 static struct cog *choose_to_recycle(const struct cogs *cogs, int64_t now_ns)
 {
-	struct cog *longest_idle = TAILQ_FIRST(&cogs->by_age[true]);
+	struct cog *newcomer = TAILQ_FIRST(&cogs->by_age[false]);
+	struct cog *repeated = TAILQ_FIRST(&cogs->by_age[true]);
+	const bool are_few = cogs->n_newcomers < NEWCOMERS_MIN;
 
-	if (!TAILQ_EMPTY(&cogs->by_age[false]))
-		return TAILQ_FIRST(&cogs->by_age[false]);
-	return now_ns - longest_idle->last_ns > RECYCLE_IDLE_NS ? longest_idle : NULL;
+	if (cogs->n_newcomers > NEWCOMERS_MAX || if_idle(newcomer, now_ns, RECYCLE_IDLE_NS))
+		return newcomer;
+	if (if_idle(repeated, now_ns, are_few ? RECYCLE_QUIET_NS : RECYCLE_IDLE_NS))
+		return repeated;
+	return are_few ? NULL : if_idle(newcomer, now_ns, RECYCLE_QUIET_NS);
 }
 
 static OUT_OF_LINE struct cog *add(struct cogs *cogs, const struct events *events, uint64_t hash,
@@ -84,8 +99,10 @@ static OUT_OF_LINE struct cog *add(struct cogs *cogs, const struct events *event
 	if (recycled) {
 		hash_table_remove(&cogs->by_name, &recycled->link);
 		TAILQ_REMOVE(&cogs->by_age[recycled->is_repeated], recycled, by_age);
+		cogs->n_newcomers -= !recycled->is_repeated;
 		free(recycled);
 	}
+	cogs->n_newcomers++;
 	cogs->cog[cog->index] = cog;
 	hash_table_add(&cogs->by_name, &cog->link, hash);
 	TAILQ_INSERT_TAIL(&cogs->by_age[false], cog, by_age);
@@ -115,6 +132,7 @@ static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
 {
 	TAILQ_REMOVE(&cogs->by_age[cog->is_repeated], cog, by_age);
 	TAILQ_INSERT_TAIL(&cogs->by_age[true], cog, by_age);
+	cogs->n_newcomers -= !cog->is_repeated;
 	cog->is_repeated = true;
 	cog->last_ns = now_ns;
 	if (now_ns - cog->window[1].start_ns >= RATE_WINDOW_NS) {

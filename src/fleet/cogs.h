@@ -41,8 +41,8 @@ struct cogs;
 struct cogs *cogs_new(uint64_t seed);
 void cogs_free(struct cogs *cogs);
 
-/* Finds or adds the cog, counts the events for it, and compares it with its peers. A full table recycles a
- * cog that was seen once, else the longest idle. If all are busy, the cog is not tracked. */
+/* Finds or adds the cog, counts the events for it, and compares it with its peers. A full table recycles the
+ * longest idle, and gives a newcomer time to be seen again. If all are busy, the cog is not tracked. */
 struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int64_t now_ns);
 
 /* For a tracked cog whose source was still heard at ns: odd if its peers have gone on and it has not. */

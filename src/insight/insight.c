@@ -17,6 +17,8 @@ enum {
 	SOURCE_PLACES = 32768,
 	SWEEP_STEPS_MAX = 4096,
 	PUSHES_MAX = 64,
+	CANDIDATES = 4,
+	BUSIER_FACTOR = 4,
 	NOTICES_NAMED_MAX = 24, /* of one type at a time; more are a crowd */
 };
 
@@ -30,6 +32,7 @@ struct insight {
 	uint64_t seed;
 	struct cogs *cogs;
 	struct slot_table sources;
+	struct blind_spots blind_spots;
 	int64_t swept_ns;
 	size_t sweep_place;
 	size_t length, hand;
@@ -79,34 +82,45 @@ static uint64_t hash_of(const struct insight *insight, uint64_t type_key, uint64
 	return random_mix(random_mix(type_key ^ insight->seed) ^ source_key);
 }
 
-static bool may_go(const struct watched *cog, int64_t now_ns, bool is_pushed)
+static double mean_rate(double count, int64_t age_ns)
+{
+	return count / (double)MAX(age_ns, NS_PER_S);
+}
+
+/* rate is that of the cog that wants its place. */
+static bool may_go(const struct watched *cog, int64_t now_ns, double rate, bool is_pushed)
 {
 	const bool is_special = cog->is_crowd || cog->is_notice || cog->odd.oddity;
 
-	if (is_pushed && !is_special)
+	if (!is_special &&
+	    (is_pushed || rate > BUSIER_FACTOR * mean_rate(cog->count, now_ns - cog->first_ns)))
 		return true;
 	return now_ns - cog->last_ns >=
 	       (cog->last_ns == cog->first_ns && !is_special ? ONE_OFF_NS : FORGET_NS);
 }
 
-/* Returns an index, or -1. Unless it is urgent it looks at one cog only, so a flood of names costs next to
+/* Returns an index, or -1. Unless it is urgent it looks at a few cogs only, so a flood of names costs next to
  * nothing. What is urgent pushes out a busy cog if it must. */
-static int make_room(struct insight *insight, int64_t now_ns, bool is_urgent)
+static int make_room(struct insight *insight, int64_t now_ns, double rate, bool is_urgent)
 {
 	if (insight->length < INSIGHT_COGS_MAX) {
 		insight->cog[insight->length] = malloc(sizeof(struct watched));
 		return insight->cog[insight->length] ? (int)insight->length++ : -1;
 	}
-	for (int i = 0; i < (is_urgent ? PUSHES_MAX : 1); i++) {
+	for (int i = 0; i < (is_urgent ? PUSHES_MAX : CANDIDATES); i++) {
 		insight->hand = (insight->hand + 1) % INSIGHT_COGS_MAX;
 
 		struct watched *cog = insight->cog[insight->hand];
 
-		if (may_go(cog, now_ns, i >= PUSHES_MAX / 2)) {
+		if (may_go(cog, now_ns, rate, i >= PUSHES_MAX / 2)) {
+			if (now_ns - cog->last_ns < FORGET_NS)
+				blind_spots_note(&insight->blind_spots, BLIND_WATCHED,
+				                 insight->start_ns + now_ns);
 			hash_table_remove(&insight->by_name, &cog->link);
 			return (int)insight->hand;
 		}
 	}
+	blind_spots_note(&insight->blind_spots, BLIND_WATCHED, insight->start_ns + now_ns);
 	return -1;
 }
 
@@ -122,20 +136,22 @@ static struct watched *find(const struct insight *insight, uint64_t type_key, ui
 
 static struct watched *add(struct insight *insight, const struct name *name, int64_t ns, bool is_urgent)
 {
-	const int index = make_room(insight, ns, is_urgent);
+	const struct cog *tracked = cogs_find(insight->cogs, name->type, name->source);
+	const int64_t age_ns = tracked ? insight->start_ns + ns - tracked->first_event_ns : 0;
+	const int index =
+		make_room(insight, ns, tracked ? mean_rate((double)tracked->count, age_ns) : 0, is_urgent);
 
 	if (index < 0)
 		return NULL;
 
 	const struct source *source = slot_table_find(&insight->sources, name->source_key);
-	const struct cog *tracked = cogs_find(insight->cogs, name->type, name->source);
 	struct watched *cog = insight->cog[index];
 
 	*cog = (struct watched){
 		.first_ns = ns,
 		.last_ns = ns,
 		.source_since_ns = source ? MIN(source->entry.first_ns, ns) : ns,
-		.is_late = tracked && insight->start_ns + ns - tracked->first_event_ns > BIN_NS,
+		.is_late = age_ns > BIN_NS,
 		.is_notice = liveness_is_news(name->type),
 		.type_key = name->type_key,
 		.source_key = name->source_key,
@@ -149,6 +165,7 @@ static struct watched *add(struct insight *insight, const struct name *name, int
 static void feed(struct watched *cog, const struct events *events)
 {
 	cog->last_ns = MAX(cog->last_ns, events->start_ns);
+	cog->count += (double)events->count;
 	history_add(&cog->history, events);
 }
 
@@ -241,6 +258,8 @@ void insight_add(struct insight *insight, const struct observation *observation)
 	const bool is_of_notice = liveness_is_news(name.type);
 	struct events own = *observation->ticks.whole;
 
+	if (!cog_is_tracked(observation->cog))
+		blind_spots_note(&insight->blind_spots, BLIND_COGS, own.start_ns);
 	own.start_ns = MAX(own.start_ns - insight->start_ns, 0);
 	if (!is_of_notice)
 		slot_table_claim(&insight->sources, name.source_key, own.start_ns);
@@ -283,6 +302,16 @@ bool insight_is_in_crowd(const struct insight *insight, const struct watched *co
 	const struct peers *peers = fleet_peers(cogs_fleet(insight->cogs), cog->type_key);
 
 	return !cog->is_crowd && peers && peers->was_fused && peers->fused_ns >= insight->start_ns + since_ns;
+}
+
+struct blind_spots *insight_blind_spots(struct insight *insight)
+{
+	return &insight->blind_spots;
+}
+
+int64_t insight_resumed_ns(const struct insight *insight)
+{
+	return MAX(insight->blind_spots.gap.to_ns - insight->start_ns, 0);
 }
 
 int64_t insight_start_ns(const struct insight *insight)

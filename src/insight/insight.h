@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fleet/cogs.h"
+#include "insight/blind_spots.h"
 #include "insight/history.h"
 
 enum { INSIGHT_COGS_MAX = 4096 };
@@ -19,6 +20,7 @@ struct watched {
 	bool is_notice;          /* the server's own word about its source */
 	struct odd odd;          /* how it last differed from its peers, if ever */
 	uint32_t n_peers;        /* at that time */
+	double count;            /* of its events */
 	struct history history;
 
 	/* The table's. */
@@ -34,7 +36,7 @@ struct insight;
 struct insight *insight_new(struct cogs *cogs, int64_t start_ns, uint64_t seed);
 void insight_free(struct insight *insight);
 
-/* Events come roughly in order. With no room, a new cog waits for the place of one that has fallen silent.
+/* Events come roughly in order. With no room, a new cog takes the place of one that is far less busy.
  * The cogs of a fused type are watched as one, but for the odd ones. */
 void insight_add(struct insight *insight, const struct observation *observation);
 void insight_goodbye(struct insight *insight, struct text source, int64_t ns);
@@ -44,6 +46,12 @@ int64_t insight_goodbye_ns(const struct insight *insight, const struct watched *
 
 /* Whether its type has been fused since that time, so that a crowd speaks for it. */
 bool insight_is_in_crowd(const struct insight *insight, const struct watched *cog, int64_t since_ns);
+
+/* Others note there what they had to leave out. Its times are on the events' clock. */
+struct blind_spots *insight_blind_spots(struct insight *insight);
+
+/* When listening last began, counting from the insight's start. */
+int64_t insight_resumed_ns(const struct insight *insight);
 
 int64_t insight_start_ns(const struct insight *insight);
 size_t insight_length(const struct insight *insight);

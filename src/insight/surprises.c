@@ -62,7 +62,7 @@ static void rank(struct surprises *surprises, const struct surprise *new)
 struct examination {
 	struct surprises *surprises;
 	const struct watched *cog;
-	int64_t origin_ns, now_ns, goodbye_ns;
+	int64_t origin_ns, now_ns, goodbye_ns, resumed_ns;
 };
 
 /* With the note of the highest peak between those times. */
@@ -172,8 +172,8 @@ static void add_changes(const struct examination *exam, enum change told)
 	const int64_t known_ns = came_with_source || cog->is_late
 	                                 ? cog->first_ns + (cog->is_crowd ? ARRIVING_NS : 0)
 	                                 : cog->source_since_ns;
-	const int64_t start =
-		MAX(known_ns / BIN_NS + 1, MAX(cog->history.newest_bin + 1, end) - HISTORY_BINS);
+	const int64_t start = MAX(MAX(known_ns, exam->resumed_ns) / BIN_NS + 1,
+	                          MAX(cog->history.newest_bin + 1, end) - HISTORY_BINS);
 	const int64_t recent_ns = exam->now_ns - SURPRISES_SPAN_NS;
 	const int n_bins = (int)MAX(end - start, 0);
 	struct bin bins[HISTORY_BINS];
@@ -197,9 +197,12 @@ static void add_changes(const struct examination *exam, enum change told)
 void surprises_examine(struct surprises *surprises, const struct insight *insight, const struct watched *cog,
                        int64_t now_ns)
 {
-	const struct examination exam = { surprises, cog, insight_start_ns(insight),
+	const struct examination exam = { surprises,
+		                          cog,
+		                          insight_start_ns(insight),
 		                          now_ns - insight_start_ns(insight),
-		                          insight_goodbye_ns(insight, cog) };
+		                          insight_goodbye_ns(insight, cog),
+		                          insight_resumed_ns(insight) };
 
 	if (cog->last_ns < exam.now_ns - 2 * SURPRISES_SPAN_NS)
 		return;

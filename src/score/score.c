@@ -71,6 +71,16 @@ static int read_csv(struct score *score, int fd, const char *name, struct proble
 	return result;
 }
 
+static void add_gap(struct score_outline *outline, struct gap gap)
+{
+	struct gap *last = outline->n_gaps ? &outline->gap[outline->n_gaps - 1] : NULL;
+
+	if (last && (gap.from_ns <= last->to_ns || outline->n_gaps == SCORE_GAPS_MAX))
+		last->to_ns = MAX(last->to_ns, gap.to_ns);
+	else
+		outline->gap[outline->n_gaps++] = gap;
+}
+
 static int read_recording(struct score *score, int fd, const char *name, struct problem *problem)
 {
 	struct score_outline *outline = &score->outline;
@@ -83,6 +93,12 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 	while (!result && (result = recording_next(reader, &events, problem)) > 0) {
 		if (result == RECORDING_MIX) {
 			result = mix_spool_add(&score->mixes, events.start_ns, events.note, problem);
+			continue;
+		}
+		if (result == RECORDING_GAP) {
+			add_gap(outline,
+			        (struct gap){ events.start_ns, events.start_ns + (int64_t)events.count });
+			result = 0;
 			continue;
 		}
 		outline->has_events = true;

@@ -8,11 +8,15 @@
 
 struct score;
 
+enum { SCORE_GAPS_MAX = 256 };
+
 struct score_outline {
 	bool has_events;
 	int64_t last_ns;        /* when the last events are over */
 	char bounds[96];        /* where the file says so, to help find a stray time */
 	struct problem warning; /* empty, or what was odd but could be read */
+	size_t n_gaps;
+	struct gap gap[SCORE_GAPS_MAX]; /* in order; the last takes in any further ones */
 };
 
 /* Reads and checks all of fd, which may be a pipe. Returns 0 or -errno, with the name in problem. */

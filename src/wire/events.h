@@ -18,6 +18,11 @@ struct events {
 	bool is_thinned; /* from a source that is too loud */
 };
 
+/* A time when the server did not listen. Silence in it is nobody's fault. */
+struct gap {
+	int64_t from_ns, to_ns;
+};
+
 /* Events of one cog that are so close in time that all but their sounding can be done once, for the whole. */
 struct tick_group {
 	const struct events *whole, *parts;

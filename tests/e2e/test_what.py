@@ -1,8 +1,14 @@
 """earshot ctl what, on the demo's real faults."""
 
+import csv
 import json
+import os
+import signal
+import time
+from collections import Counter
 
 from harness import network, wire
+from harness.processes import run
 from harness.server import Server
 from harness.waiting import wait_until
 
@@ -42,3 +48,33 @@ def test_without_a_surprise_it_lists_the_heaviest_and_notes_stay_text(serve):
     server.send(wire.Batch([wire.Run("light", 5, 0.1, 0.1), wire.Run("fs.sync", 5, 0.9, 0.9, note="/x\x1b[2J\n, 9 s")]))
     lines = wait_until(lambda: "light" in (text := server.ctl("what").stdout) and text.splitlines(), "the cogs")
     assert "fs.sync" in lines[1] and "wood" in lines[1] and lines[2].strip() == "/x\\x1b[2J\\x0a, 9 s"
+
+
+def test_a_new_error_is_named_among_thousands_of_idle_cogs_and_the_limit_is_told(serve, spawn):
+    server = serve("-o", "out.wav")
+    for _ in range(4):
+        run("earshot-send", "--server", server.address, input="".join(f"job.{n}\n" for n in range(9000)))
+    server.settle(received=9000)
+    spawn("earshot-test", "--server", server.address, "--type", "db.error", "--rate", 500, "--seconds", 60)
+    text = wait_until(lambda: "db.error" in (text := server.ctl("what").stdout) and text, "naming db.error")
+    assert "too many cogs to follow each" in text
+    assert "too many cogs" in server.ctl("what", "--json").stderr
+
+
+def test_a_pause_of_the_server_is_a_gap_and_nobodys_fault(serve, spawn):
+    server = serve("-o", "out.wav", "--record", "take")
+    spawn("earshot-test", "--server", server.address, "--rate", 200, "--seconds", 60)
+    server.settle(received=600)
+    os.kill(server.process.pid, signal.SIGSTOP)
+    time.sleep(4)  # the pause itself, longer than a source may be silent
+    os.kill(server.process.pid, signal.SIGCONT)
+    assert server.settle(received=2000)["dropped"] > 0
+    assert what(server) == []
+    assert "was not listening for 4." in server.ctl("what").stdout
+    server.process.stop()
+
+    per_second = Counter()
+    for row in csv.DictReader(run("earshot", "export", "take").stdout.splitlines()):
+        assert row["type"] != "earshot.source.lost"
+        per_second[int(float(row["time"]))] += int(row["count"] or 1)
+    assert max(per_second.values()) < 300

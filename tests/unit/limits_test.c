@@ -85,6 +85,25 @@ static void cogs_seen_once_make_way_first_and_then_the_longest_idle(void **state
 	cogs_free(cogs);
 }
 
+static void a_new_program_gets_all_its_cogs_in_a_full_table(void **state)
+{
+	enum { N_NEW = 100 };
+	static const int64_t arrivals_ns[] = { 2 * NS_PER_S, 60 * NS_PER_S };
+
+	(void)state;
+	for (size_t arrival = 0; arrival < COUNT_OF(arrivals_ns); arrival++) {
+		struct cogs *cogs = cogs_new(1);
+
+		for (int i = 0; i < 2 * N_COGS; i++)
+			hear(cogs, i % N_COGS, i / N_COGS);
+		for (int i = 0; i < 3 * N_NEW; i++)
+			assert_true(hear(cogs, N_COGS + i % N_NEW, arrivals_ns[arrival] + i));
+		for (int i = 0; i < N_NEW; i++)
+			assert_int_equal(cogs_find(cogs, text_of("type"), name_of(N_COGS + i))->count, 3);
+		cogs_free(cogs);
+	}
+}
+
 static void keep_cue(void *last, const struct cue *cue)
 {
 	*(struct cue *)last = *cue;
@@ -113,7 +132,7 @@ static void a_newcomer_among_busy_cogs_joins_the_shared_voice_of_its_type(void *
 	const unsigned shared = last.voice;
 
 	last = (struct cue){ 0 };
-	play(cogs, router, "type", N_COGS, NS_PER_S);
+	play(cogs, router, "type", N_COGS, NS_PER_S / 2);
 	assert_false(is_tracked(cogs, N_COGS));
 	assert_int_equal(last.count, 1);
 	assert_int_equal(last.voice, shared);
@@ -189,6 +208,7 @@ int main(void)
 		cmocka_unit_test(a_source_a_type_and_a_note_have_255_bytes_each),
 		cmocka_unit_test(a_tick_may_be_in_the_last_nanosecond_of_its_span),
 		cmocka_unit_test(cogs_seen_once_make_way_first_and_then_the_longest_idle),
+		cmocka_unit_test(a_new_program_gets_all_its_cogs_in_a_full_table),
 		cmocka_unit_test(a_newcomer_among_busy_cogs_joins_the_shared_voice_of_its_type),
 		cmocka_unit_test(a_preset_has_64_effects_and_1024_rules),
 		cmocka_unit_test(any_bundle_may_be_8_deep_and_10_s_ahead_at_any_level),

@@ -224,6 +224,49 @@ static void the_limits_hold_from_both_sides(void **fixture)
 	assert_int_equal(told.n_back, PRESENCE_LOST_MAX - 1);
 }
 
+static void beat(struct server_state *state, int host, int ms)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "host%d", host);
+
+	const struct wire_batch batch = batch_of(name, (uint64_t)host, ms);
+	uint8_t bytes[WIRE_ENCODER_CAPACITY_MIN];
+	struct wire_encoder encoder;
+
+	wire_encoder_init(&encoder, bytes, sizeof(bytes), &batch);
+	live_path_receive(state, FORMAT_EARSHOT, bytes, wire_encoder_finish(&encoder), ms * NS_PER_MS);
+}
+
+static void nobody_is_lost_while_the_bus_overflows(void **fixture)
+{
+	struct server_state *state = live_path_new();
+
+	(void)fixture;
+	for (int ms = 0; ms <= 64000; ms += STEP_MS) {
+		if (!ms || ms == HEARTBEAT_MS)
+			beat(state, 0, ms);
+		intake_note_bus_drops(live_path_intake, ms < 60000, ms * NS_PER_MS);
+		intake_tend(live_path_intake, ms * NS_PER_MS);
+		assert_true(!state->counters.of[COUNT_RECEIVED] || ms > 63000);
+	}
+	assert_int_equal(state->counters.of[COUNT_RECEIVED], 1);
+	live_path_free(state);
+}
+
+static void senders_past_the_limit_are_told_of(void **fixture)
+{
+	struct server_state *state = live_path_new();
+
+	(void)fixture;
+	for (int host = 0; host <= PRESENCE_SENDERS_MAX; host++) {
+		assert_false(insight_blind_spots(state->insight)->has_happened[BLIND_SENDERS]);
+		beat(state, host, 0);
+	}
+	assert_true(insight_blind_spots(state->insight)->has_happened[BLIND_SENDERS]);
+	live_path_free(state);
+}
+
 static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **fixture)
 {
 	enum { N_HOSTS = 10000 };
@@ -233,19 +276,8 @@ static void a_fleet_is_lost_in_time_and_counted_in_one_line(void **fixture)
 	(void)fixture;
 	for (int ms = 0; ms <= HEARTBEAT_MS + 3700; ms += STEP_MS) {
 		intake_tend(live_path_intake, ms * NS_PER_MS);
-		for (int host = 0; host < N_HOSTS && (!ms || ms == HEARTBEAT_MS); host++) {
-			char name[32];
-
-			snprintf(name, sizeof(name), "host%d", host);
-
-			const struct wire_batch batch = batch_of(name, (uint64_t)host, ms);
-			uint8_t bytes[WIRE_ENCODER_CAPACITY_MIN];
-			struct wire_encoder encoder;
-
-			wire_encoder_init(&encoder, bytes, sizeof(bytes), &batch);
-			live_path_receive(state, FORMAT_EARSHOT, bytes, wire_encoder_finish(&encoder),
-			                  ms * NS_PER_MS);
-		}
+		for (int host = 0; host < N_HOSTS && (!ms || ms == HEARTBEAT_MS); host++)
+			beat(state, host, ms);
 		assert_true(state->counters.of[COUNT_RECEIVED] < N_HOSTS || ms > HEARTBEAT_MS + 3500);
 	}
 	assert_int_equal(state->counters.of[COUNT_RECEIVED], N_HOSTS);
@@ -268,6 +300,8 @@ int main(void)
 		cmocka_unit_test_setup(a_backlog_delays_the_verdict, begin),
 		cmocka_unit_test_setup(endless_names_push_out_neither_the_living_nor_the_lost, begin),
 		cmocka_unit_test_setup(the_limits_hold_from_both_sides, begin),
+		cmocka_unit_test(nobody_is_lost_while_the_bus_overflows),
+		cmocka_unit_test(senders_past_the_limit_are_told_of),
 		cmocka_unit_test(a_fleet_is_lost_in_time_and_counted_in_one_line),
 	};
 	const int n_failed = cmocka_run_group_tests(tests, NULL, NULL);

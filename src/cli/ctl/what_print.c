@@ -66,6 +66,20 @@ static void print_heaviest(const struct what *what)
 	}
 }
 
+/* An older server does not know the address. */
+static void print_unseen(struct osc_client *client, FILE *out)
+{
+	char shown[TEXT_ESCAPED_SIZE(BLIND_SPOT_TEXT_SIZE)];
+	struct osc_message answer;
+	struct text sentence;
+
+	if (osc_client_ask(client, "/what/unseen", lo_message_new(), &answer, &(struct problem){ 0 }))
+		return;
+	for (int i = 0; osc_message_string(&answer, i, &sentence); i++)
+		fprintf(out, "%s\n", text_escape(sentence, shown, sizeof(shown)));
+	osc_message_release(&answer);
+}
+
 int what_print(const struct address *osc, bool as_json)
 {
 	struct osc_client client;
@@ -80,9 +94,10 @@ int what_print(const struct address *osc, bool as_json)
 		error = what_fetch_heaviest(&what, &client, &problem);
 		print = print_heaviest;
 	}
+	if (!error) {
+		print(&what);
+		print_unseen(&client, as_json ? stderr : stdout);
+	}
 	osc_client_close(&client);
-	if (error)
-		return report_failure("%s", problem.text);
-	print(&what);
-	return EXIT_DONE;
+	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }

@@ -22,7 +22,8 @@ struct reading {
 	struct cogs *cogs;
 	struct insight *insight;
 	struct excerpt_range range;
-	int64_t asking_ns, latest_ns; /* on the excerpt's clock */
+	int64_t asking_ns, latest_ns;     /* on the excerpt's clock */
+	const struct gap *gap, *gaps_end; /* those still to come */
 	unsigned n_read;
 };
 
@@ -86,8 +87,13 @@ static void note_surprise(struct overview *overview, const struct surprise *foun
 static void ask(struct reading *reading, int64_t now_ns, int64_t settled_ns)
 {
 	const struct excerpt_range *range = &reading->range;
+	const int64_t shift_ns = range->lead_ns - range->from_ns;
 	struct surprises found = { 0 };
 
+	for (; reading->gap < reading->gaps_end && reading->gap->from_ns + shift_ns < now_ns; reading->gap++)
+		blind_spots_note_gap(
+			insight_blind_spots(reading->insight),
+			(struct gap){ reading->gap->from_ns + shift_ns, reading->gap->to_ns + shift_ns });
 	for (size_t i = 0; i < insight_length(reading->insight); i++)
 		surprises_examine(&found, reading->insight, insight_at(reading->insight, i), now_ns);
 	if (found.length == SURPRISES_MAX)
@@ -167,6 +173,8 @@ int overview_read(struct overview *overview, struct score *score, int64_t from_n
 		.cogs = cogs_new((uint64_t)end_ns),
 		.range = { from_ns, end_ns + 1, 1, MIN(from_ns, MEMORY_NS) },
 		.asking_ns = ASKING_INTERVAL_NS,
+		.gap = score_outline(score)->gap,
+		.gaps_end = score_outline(score)->gap + score_outline(score)->n_gaps,
 	};
 	const int64_t last_ns = reading.range.lead_ns + end_ns - from_ns;
 

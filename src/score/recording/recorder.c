@@ -206,6 +206,14 @@ void recorder_add_mix(struct recorder *recorder, int64_t ns, struct text preset)
 		seal(recorder);
 }
 
+void recorder_add_gap(struct recorder *recorder, struct gap gap)
+{
+	recording_encoder_add_gap(&recorder->encoder, (struct gap){ MAX(gap.from_ns - recorder->start_ns, 0),
+	                                                            MAX(gap.to_ns - recorder->start_ns, 0) });
+	if (recording_encoder_is_full(&recorder->encoder))
+		seal(recorder);
+}
+
 void recorder_advance(struct recorder *recorder, int64_t now_ns)
 {
 	if (now_ns - recorder->sealed_ns < BLOCK_NS)

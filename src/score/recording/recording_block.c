@@ -9,7 +9,7 @@
 
 /* A record starts with its kind, and above that a cog's number or a kind of its own. */
 enum { TICK, RUN, NAME, OTHER, KIND_BITS = 2 };
-enum { OTHER_MIX, OTHER_END };
+enum { OTHER_MIX, OTHER_END, OTHER_GAP };
 
 static void put_number(struct recording_encoder *encoder, uint64_t number)
 {
@@ -95,6 +95,16 @@ void recording_encoder_add_mix(struct recording_encoder *encoder, int64_t ns, st
 	put_number(encoder, OTHER_MIX << KIND_BITS | OTHER);
 	put_time(encoder, ns);
 	put_text(encoder, preset);
+}
+
+void recording_encoder_add_gap(struct recording_encoder *encoder, struct gap gap)
+{
+	uint8_t length[sizeof(uint64_t)];
+
+	bincode_write_u64(length, (uint64_t)(gap.to_ns - gap.from_ns));
+	put_number(encoder, OTHER_GAP << KIND_BITS | OTHER);
+	put_time(encoder, gap.from_ns);
+	put_text(encoder, (struct text){ (const char *)length, sizeof(length) });
 }
 
 void recording_encoder_add_end(struct recording_encoder *encoder)
@@ -200,6 +210,13 @@ static int get_record(struct recording_decoder *decoder, struct events *events)
 		events->note = get_text(&decoder->reader, RECORDING_MIX_MAX);
 		if (which == OTHER_MIX)
 			return RECORDING_MIX;
+		if (which == OTHER_GAP) {
+			struct bincode_reader length = { (const uint8_t *)events->note.bytes,
+				                         events->note.length, false };
+
+			events->count = bincode_read_u64(&length);
+			return length.failed || events->count > TIME_MAX_NS ? -EBADMSG : RECORDING_GAP;
+		}
 		return which == OTHER_END ? RECORDING_END : RECORDING_NOTHING;
 	}
 	if (which >= decoder->names.length)

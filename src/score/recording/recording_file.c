@@ -224,7 +224,7 @@ int recording_next(struct recording_reader *reader, struct events *events, struc
 
 		if (item == RECORDING_EVENTS)
 			reader->latest_ns = MAX(reader->latest_ns, events->start_ns);
-		if (item == RECORDING_EVENTS || item == RECORDING_MIX)
+		if (item > RECORDING_NOTHING && item != RECORDING_END)
 			return item;
 		reader->is_closed |= item == RECORDING_END;
 		if (item < 0)

@@ -35,6 +35,7 @@ static const struct command {
 	{ "/top", osc_top, NULL },
 	{ "/what", osc_what, NULL },
 	{ "/what/peers", osc_what_peers, NULL },
+	{ "/what/unseen", osc_what_unseen, NULL },
 	{ "/what/heaviest", osc_what_heaviest, NULL },
 	{ "/sync", answer_sync, NULL },
 };

@@ -37,6 +37,7 @@ int osc_unroute(const struct osc_request *request);
 int osc_top(const struct osc_request *request);
 int osc_what(const struct osc_request *request);
 int osc_what_peers(const struct osc_request *request);
+int osc_what_unseen(const struct osc_request *request);
 int osc_what_heaviest(const struct osc_request *request);
 int osc_stats(const struct osc_request *request);
 int osc_stats_cogs(const struct osc_request *request);

@@ -1,4 +1,4 @@
-/* /what, /what/peers and /what/heaviest. */
+/* /what, and the addresses under it. */
 #include "insight/surprises.h"
 #include "server/commands/osc_request.h"
 
@@ -89,6 +89,18 @@ static void add_heaviest(struct server_state *state, lo_message reply)
 	server_state_unlock(state);
 }
 
+static void add_unseen(struct server_state *state, lo_message reply)
+{
+	char sentence[BLIND_SPOT_TEXT_SIZE];
+
+	server_state_lock(state);
+	for (enum blind_spot spot = 0; spot < N_BLIND_SPOTS; spot++)
+		if (blind_spots_describe(insight_blind_spots(state->insight), spot,
+		                         clock_now_ns() - SURPRISES_SPAN_NS, sentence))
+			lo_message_add_string(reply, sentence);
+	server_state_unlock(state);
+}
+
 static int answer(const struct osc_request *request, const char *address,
                   void (*fill)(struct server_state *, lo_message))
 {
@@ -114,6 +126,11 @@ int osc_what(const struct osc_request *request)
 int osc_what_peers(const struct osc_request *request)
 {
 	return answer(request, "/what/peers", add_surprises_and_peers);
+}
+
+int osc_what_unseen(const struct osc_request *request)
+{
+	return answer(request, "/what/unseen", add_unseen);
 }
 
 int osc_what_heaviest(const struct osc_request *request)

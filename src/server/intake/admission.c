@@ -35,7 +35,7 @@ struct admission admission_decide(const struct admission_control *control, int64
 	return (struct admission){
 		.control = control,
 		.now_ns = now_ns,
-		.start_ns = late_ns > 0 ? now_ns + LATE_MARGIN_NS : due_ns,
+		.start_ns = late_ns > 0 && late_ns <= LATE_MAX_NS ? now_ns + LATE_MARGIN_NS : due_ns,
 		.is_late = late_ns > 0,
 		.is_dropped = late_ns > LATE_MAX_NS || !control->state->live->is_live,
 	};
@@ -54,6 +54,8 @@ void admission_weigh(struct admission *admission, struct text source, size_t n_p
 	admission->is_thinned = loads_add(control->loads, admission->load, n_parts, budget_share);
 	admission->is_shed = admission->is_thinned &&
 	                     admission->load->merging > (float)(is_behind ? MERGING_BEHIND_MAX : MERGING_MAX);
+	if (admission->is_shed)
+		server_state_note_limit(control->state, BLIND_OVERLOAD, admission->now_ns);
 }
 
 void admission_shed(const struct admission *admission, uint64_t n_events)

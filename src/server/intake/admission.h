@@ -15,7 +15,7 @@ struct admission_control {
 struct admission {
 	const struct admission_control *control;
 	int64_t now_ns;
-	int64_t start_ns; /* when what was due at due_ns is to sound */
+	int64_t start_ns; /* when what was due at due_ns is to sound; a backlog keeps its own time */
 	bool is_late, is_dropped;
 
 	/* Set by admission_weigh(). */

@@ -105,12 +105,14 @@ bool format_read_batch(const struct admission_control *control, struct senders *
 		counters_add(&state->counters, COUNT_DUPLICATES, 1);
 		return true;
 	}
-	presence_hear(presence, &batch, datagram->arrival_ns, now_ns);
+	if (!presence_hear(presence, &batch, datagram->arrival_ns, now_ns))
+		server_state_note_limit(state, BLIND_SENDERS, now_ns);
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };
 	const int64_t due_ns = datagram->is_stale
-	                               ? now_ns - 2 * LATE_MAX_NS
+	                               ? MIN(sender_clock_guess(&sender->clock, &timing, state->delay_ns),
+	                                     now_ns - 2 * LATE_MAX_NS)
 	                               : sender_clock_place(&sender->clock, &timing, state->delay_ns);
 	struct admission admission = admission_decide(control, due_ns, now_ns);
 

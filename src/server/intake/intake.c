@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+/* The control thread looks in ten times a second. After this long, the process was stopped or starved. */
+#define ASLEEP_NS NS_PER_S
+/* The datagrams that a pause left waiting have been read by then, and senders are back in step. */
+#define CATCHING_UP_NS (NS_PER_S / 2)
+
 /* The receiver may take the lock between rounds, and what is left waits for the next call. */
 enum { TENDING_ROUNDS_MAX = 16 };
 
@@ -34,6 +39,37 @@ void intake_free(struct intake *intake)
 	free(intake);
 }
 
+static void note_gap(struct intake *intake, int64_t from_ns, int64_t now_ns)
+{
+	server_state_note_gap(intake->state,
+	                      (struct gap){ from_ns, now_ns + intake->state->delay_ns + CATCHING_UP_NS });
+	presence_excuse(intake->presence);
+}
+
+static void note_awake(struct intake *intake, int64_t now_ns)
+{
+	if (intake->awake_ns && now_ns - intake->awake_ns > ASLEEP_NS)
+		note_gap(intake, intake->awake_ns, now_ns);
+	intake->awake_ns = MAX(intake->awake_ns, now_ns);
+}
+
+void intake_note_socket_drops(struct intake *intake, uint64_t n_drops, int64_t now_ns)
+{
+	const struct gap *gap = &insight_blind_spots(intake->state->insight)->gap;
+
+	counters_add(&intake->state->counters, COUNT_OVERRUNS, n_drops);
+	intake->n_socket_drops += n_drops;
+	if (n_drops && now_ns > gap->to_ns)
+		server_state_note_limit(intake->state, BLIND_OVERLOAD, now_ns);
+}
+
+void intake_note_bus_drops(struct intake *intake, uint64_t n_drops, int64_t now_ns)
+{
+	counters_add(&intake->state->counters, COUNT_OVERRUNS, n_drops);
+	if (n_drops)
+		note_gap(intake, now_ns - CATCHING_UP_NS, now_ns);
+}
+
 static bool take(struct intake *intake, const struct datagram *datagram, int64_t now_ns)
 {
 	const struct admission_control *control = &intake->admission;
@@ -52,6 +88,7 @@ static bool take(struct intake *intake, const struct datagram *datagram, int64_t
 
 void intake_datagram(struct intake *intake, const struct datagram *datagram, int64_t now_ns)
 {
+	note_awake(intake, now_ns);
 	if (!take(intake, datagram, now_ns))
 		counters_add(&intake->state->counters, COUNT_INVALID, 1);
 }
@@ -74,6 +111,7 @@ void intake_tend(struct intake *intake, int64_t now_ns)
 
 	for (int round = 0; has_more && round < TENDING_ROUNDS_MAX; round++) {
 		server_state_lock(intake->state);
+		note_awake(intake, now_ns);
 		has_more = presence_advance(intake->presence, now_ns, intake->n_socket_drops);
 		intake_flush(intake, now_ns);
 		server_state_unlock(intake->state);

@@ -12,6 +12,7 @@ struct intake {
 	struct senders *senders;
 	struct presence *presence;
 	uint64_t n_socket_drops; /* the overruns that may have been heartbeats */
+	int64_t awake_ns;        /* when the server was last seen to be running, or 0 */
 };
 
 /* Borrows the state. The seed keeps a sender from choosing names that collide. NULL without memory. */
@@ -20,6 +21,11 @@ void intake_free(struct intake *intake);
 
 /* [receiver] With the state locked. */
 void intake_datagram(struct intake *intake, const struct datagram *datagram, int64_t now_ns);
+
+/* With the state locked: datagrams found no room in a socket, or messages in the NATS client. The second
+ * drops every source's messages for a while, so it makes a gap. */
+void intake_note_socket_drops(struct intake *intake, uint64_t n_drops, int64_t now_ns);
+void intake_note_bus_drops(struct intake *intake, uint64_t n_drops, int64_t now_ns);
 
 /* With the state locked, after a round of datagrams: sends on what has been merged and should wait no longer.
  * After the last round, nothing should. */

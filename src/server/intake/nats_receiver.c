@@ -24,7 +24,7 @@ static void flush(struct nats_receiver *nats, uint64_t n_overruns)
 	struct server_state *state = nats->intake->state;
 
 	server_state_lock(state);
-	counters_add(&state->counters, COUNT_OVERRUNS, n_overruns);
+	intake_note_bus_drops(nats->intake, n_overruns, clock_now_ns());
 	intake_flush(nats->intake, clock_now_ns());
 	server_state_unlock(state);
 	nats->n_unflushed = 0;

@@ -48,6 +48,7 @@ struct presence {
 	void *context;
 	uint64_t seed, n_missed;
 	int64_t listened_ns; /* a clock that runs only while senders can be heard */
+	int64_t excused_ns;  /* on that clock: no silence counts before it */
 	int64_t looked_ns, deaf_ns;
 	int64_t doubt_until_ns; /* datagrams were lately missed, or left waiting */
 	size_t n_lost;
@@ -235,22 +236,24 @@ static void take_goodbye(struct presence *presence, struct watch *watch, const s
 	leave_source(presence, watch, now_ns);
 }
 
-void presence_hear(struct presence *presence, const struct wire_batch *batch, int64_t arrival_ns,
+bool presence_hear(struct presence *presence, const struct wire_batch *batch, int64_t arrival_ns,
                    int64_t now_ns)
 {
 	const uint64_t hash = random_hash(presence->seed, batch->source.bytes, batch->source.length);
+	const bool is_full = presence->watches.length == PRESENCE_SENDERS_MAX;
 	struct watch *watch = find_or_add_watch(presence, random_mix(hash ^ batch->sender), now_ns);
 
 	if (now_ns - arrival_ns > BACKLOG_NS)
 		presence->doubt_until_ns = now_ns + DOUBT_NS;
 	if (!watch || is_straggler(watch, batch))
-		return;
+		return watch;
 
+	const bool has_displaced = is_full && !watch->liveness.is_heard;
 	struct source *source =
 		watch->source ? watch->source : find_or_add_source(presence, batch->source, hash);
 
 	if (!source)
-		return;
+		return false;
 	TAILQ_REMOVE(&presence->by_age[watch->liveness.is_lasting], watch, by_age);
 	if (!watch->source) {
 		watch->liveness = (struct liveness){ 0 };
@@ -261,6 +264,12 @@ void presence_hear(struct presence *presence, const struct wire_batch *batch, in
 		take_goodbye(presence, watch, batch, now_ns);
 	watch->listened_ns = presence->listened_ns;
 	TAILQ_INSERT_TAIL(&presence->by_age[watch->liveness.is_lasting], watch, by_age);
+	return !has_displaced;
+}
+
+void presence_excuse(struct presence *presence)
+{
+	presence->excused_ns = presence->listened_ns;
 }
 
 static void advance_clock(struct presence *presence, int64_t now_ns, uint64_t n_missed)
@@ -279,7 +288,8 @@ static void advance_clock(struct presence *presence, int64_t now_ns, uint64_t n_
 static bool has_overdue(const struct presence *presence, const struct watch_queue *queue)
 {
 	return !TAILQ_EMPTY(queue) &&
-	       presence->listened_ns - TAILQ_FIRST(queue)->listened_ns >= LIVENESS_LOST_NS;
+	       presence->listened_ns - MAX(TAILQ_FIRST(queue)->listened_ns, presence->excused_ns) >=
+	               LIVENESS_LOST_NS;
 }
 
 bool presence_advance(struct presence *presence, int64_t now_ns, uint64_t n_missed)

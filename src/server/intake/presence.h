@@ -22,9 +22,12 @@ struct presence;
 struct presence *presence_new(presence_sink *sink, void *context, uint64_t seed);
 void presence_free(struct presence *presence);
 
-/* For each batch that is no duplicate. */
-void presence_hear(struct presence *presence, const struct wire_batch *batch, int64_t arrival_ns,
+/* For each batch that is no duplicate. Returns false if a sender had to go unwatched for lack of room. */
+bool presence_hear(struct presence *presence, const struct wire_batch *batch, int64_t arrival_ns,
                    int64_t now_ns);
+
+/* Nobody could be heard until now, so every sender's silence starts again. */
+void presence_excuse(struct presence *presence);
 
 /* Call it several times a second: a longer gap is taken for a time in which nobody could be heard. n_missed
  * is a running count of the datagrams that this end had no room for. Does a bounded amount of work, and

@@ -53,8 +53,7 @@ static int read_socket(struct receiver *receiver, int socket)
 		server_state_lock(receiver->intake->state);
 		intake_datagram(receiver->intake, &datagram, clock_now_ns());
 		if (i == n_datagrams - 1) {
-			counters_add(&receiver->intake->state->counters, COUNT_OVERRUNS, n_drops);
-			receiver->intake->n_socket_drops += n_drops;
+			intake_note_socket_drops(receiver->intake, n_drops, clock_now_ns());
 			intake_flush(receiver->intake, clock_now_ns());
 		}
 		server_state_unlock(receiver->intake->state);

@@ -156,6 +156,14 @@ static void follow_interval(struct sender_clock *clock, const struct batch_timin
 	clock->has_interval = true;
 }
 
+int64_t sender_clock_guess(const struct sender_clock *clock, const struct batch_timing *batch,
+                           int64_t delay_ns)
+{
+	if (!clock->is_set)
+		return batch->arrival_ns;
+	return batch->arrival_ns - transit_of(clock, batch) - batch->span_ns + clock->interval_ns + delay_ns;
+}
+
 int64_t sender_clock_place(struct sender_clock *clock, const struct batch_timing *batch, int64_t delay_ns)
 {
 	if (!clock->is_set)
@@ -165,5 +173,5 @@ int64_t sender_clock_place(struct sender_clock *clock, const struct batch_timing
 	if (batch->has_events)
 		follow_interval(clock, batch, delay_ns);
 	clock->last_arrival_ns = batch->arrival_ns;
-	return batch->arrival_ns - transit_of(clock, batch) - batch->span_ns + clock->interval_ns + delay_ns;
+	return sender_clock_guess(clock, batch, delay_ns);
 }

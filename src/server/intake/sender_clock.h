@@ -36,3 +36,7 @@ struct batch_timing {
 
 /* Returns when the start of the batch is due to sound, which may have passed. */
 int64_t sender_clock_place(struct sender_clock *clock, const struct batch_timing *batch, int64_t delay_ns);
+
+/* The same for a batch whose arrival says nothing of the clock. Without a clock yet, it is the arrival. */
+int64_t sender_clock_guess(const struct sender_clock *clock, const struct batch_timing *batch,
+                           int64_t delay_ns);

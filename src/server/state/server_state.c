@@ -95,6 +95,18 @@ void server_state_deliver(struct server_state *state, struct tick_group ticks, b
 		recorder_add(state->recorder, &ticks.parts[i]);
 }
 
+void server_state_note_gap(struct server_state *state, struct gap gap)
+{
+	blind_spots_note_gap(insight_blind_spots(state->insight), gap);
+	if (state->recorder)
+		recorder_add_gap(state->recorder, gap);
+}
+
+void server_state_note_limit(struct server_state *state, enum blind_spot limit, int64_t now_ns)
+{
+	blind_spots_note(insight_blind_spots(state->insight), limit, now_ns);
+}
+
 void server_state_follow_rates(struct server_state *state, int64_t now_ns)
 {
 	uint8_t value[MIDI_KEYS];

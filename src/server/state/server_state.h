@@ -43,6 +43,10 @@ void server_state_lock_to_edit(struct server_state *state);
 void server_state_deliver(struct server_state *state, struct tick_group ticks, bool is_played,
                           int64_t now_ns);
 
+/* With the state locked: tells the insight and the recorder. Its times are those at which events sound. */
+void server_state_note_gap(struct server_state *state, struct gap gap);
+void server_state_note_limit(struct server_state *state, enum blind_spot limit, int64_t now_ns);
+
 /* [control] Brings the MIDI controllers up to date. Takes the lock. */
 void server_state_follow_rates(struct server_state *state, int64_t now_ns);
 
