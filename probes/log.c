@@ -1,4 +1,5 @@
 /* earshot-log: events from the lines of a log. */
+#include "base/libc_compat.h"
 #include "probes/log/job.h"
 #include "probes/log/tee.h"
 

@@ -3,7 +3,6 @@
 
 #include "net/address.h"
 
-#include <argz.h>
 #include <arpa/inet.h>
 #include <stdlib.h>
 
@@ -56,11 +55,13 @@ static void take_operands(const struct options *options)
 {
 	char *filter;
 	size_t size;
+	FILE *stream = open_memstream(&filter, &size);
 
-	if (argz_create(options->operands, &filter, &size))
+	for (size_t i = 0; stream && options->operands[i]; i++)
+		fprintf(stream, "%s%s", i ? " " : "", options->operands[i]);
+	if (!stream || fclose(stream))
 		exit(report_failure("out of memory"));
-	argz_stringify(filter, size, ' ');
-	feed.filter = filter ? filter : "";
+	feed.filter = filter;
 }
 
 static void learn_own_ports(const struct endpoint *server)

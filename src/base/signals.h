@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stddef.h>
 
 /* Blocks those in a list that ends with 0, and returns a descriptor that has them to read, or -errno. A
  * SIGHUP that is being ignored, as under nohup, stays so. */

@@ -12,14 +12,27 @@
 
 /* Held while the collector opens or closes. It refuses the thread that holds it, which is how exit() from a
  * signal handler, or an emit from within malloc(), avoids waiting for itself. */
-static pthread_mutex_t lifecycle = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lifecycle;
+static atomic_bool has_lifecycle;
 static int cancel_state; /* of the thread that holds it */
 static bool was_ignored; /* likewise */
 static int set_up_error;
 
+/* Only glibc has a static initializer for such a mutex. */
+static void init_lifecycle(void)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+	pthread_mutex_init(&lifecycle, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+	has_lifecycle = true;
+}
+
 static bool lock_lifecycle(void)
 {
-	if (pthread_mutex_lock(&lifecycle))
+	if (!has_lifecycle || pthread_mutex_lock(&lifecycle))
 		return false;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	was_ignored = earshot_preload_ignore && earshot_preload_ignore(true);
@@ -62,12 +75,13 @@ static void after_fork_in_child(void)
 	registry_unlock();
 	restore_preload();
 	/* The thread has a new id, so the mutex would not know it as its holder. */
-	lifecycle = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+	init_lifecycle();
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void set_up(void)
 {
+	init_lifecycle();
 	set_up_error = journal_set_up();
 	if (!set_up_error)
 		set_up_error = -pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);

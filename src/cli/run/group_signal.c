@@ -1,5 +1,7 @@
 #include "cli/run/group_signal.h"
 
+#include "base/libc_compat.h"
+
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>

@@ -1,6 +1,7 @@
 #include "cli/run/via.h"
 
 #include "base/clock.h"
+#include "base/libc_compat.h"
 #include "base/report.h"
 #include "base/signals.h"
 #include "cli/common/subprocess.h"
