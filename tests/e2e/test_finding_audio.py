@@ -64,6 +64,33 @@ def test_run_plays_through_pipewire_and_keeps_its_library_from_the_command(pipew
     assert not os.listdir()
 
 
+@pytest.fixture
+def stock_desktop(pipewire, netns, stand_in_jackd, tmp_path):
+    """A prefix that hides PipeWire's JACK library from a command. A jackd on a card leaves the file "card-taken"."""
+    stand_in_jackd(f"touch {tmp_path}/card-taken; exit 1")
+    script = """for d in /usr/lib*/pipewire-0.3/jack /usr/lib/*/pipewire-0.3/jack; do
+        [ ! -d $d ] || mount -t tmpfs none $d; done; exec "$@" """
+    return (*netns, "unshare", "--mount", "sh", "-ec", script, "sh")
+
+
+def test_pipewire_without_its_jack_library_keeps_its_card(stock_desktop):
+    done = run(*stock_desktop, "earshot", "run", "earshot-send", "job.done")
+    assert os.listdir() == ["earshot.wav"]
+    assert "install the package pipewire-jack" in done.stderr and "no sound device" not in done.stderr
+    assert "install the package pipewire-jack" in run(*stock_desktop, "earshot", "doctor", status=1).stdout
+
+
+@pytest.mark.parametrize("name, tries_card", [("pulseaudio", True), ("pipewire-pulse", False)])
+def test_pipewire_beside_pulseaudio_has_no_card(stock_desktop, spawn, name, tries_card):
+    pulse = Path(os.environ["XDG_RUNTIME_DIR"], "pulse")
+    pulse.mkdir()
+    script = f"printf {name} >/proc/$$/comm; echo $$ >{pulse}/pid; echo ready; read line"
+    spawn("sh", "-c", script, stdin=subprocess.PIPE).wait_for("ready")
+    done = run(*stock_desktop, "earshot", "run", "true")
+    assert Path("card-taken").exists() == tries_card
+    assert ("pipewire-jack" in done.stderr) != tries_card
+
+
 def test_run_plays_through_jack_on_the_default_ports(jackd, netns):
     done = run(*netns, "earshot", "run", "sh", "-c", "echo $EARSHOT_SERVER; earshot ctl stats && jack_lsp -c out_L")
     assert done.stdout.splitlines()[0].endswith("7440") and "system:playback_1" in done.stdout

@@ -55,7 +55,7 @@ static const char *variable_or(const char *name, const char *fallback)
 }
 
 /* Looks where PipeWire's own clients do. */
-bool audio_system_has_pipewire(void)
+static bool pipewire_answers(void)
 {
 	const char *name = variable_or("PIPEWIRE_REMOTE", "pipewire-0");
 	const char *directory = variable_or("PIPEWIRE_RUNTIME_DIR", getenv("XDG_RUNTIME_DIR"));
@@ -85,6 +85,39 @@ static bool find_pipewire_jack(char directory[PATH_MAX])
 			return true;
 	}
 	return false;
+}
+
+static bool read_first_line(const char *path, char *line, int size)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return false;
+
+	const bool has_line = fgets(line, size, file) != NULL;
+
+	fclose(file);
+	return has_line;
+}
+
+/* PipeWire's stand-in for PulseAudio writes the same file, so the process's name decides. */
+static bool pulseaudio_runs(void)
+{
+	char path[PATH_MAX];
+	char line[32];
+
+	snprintf(path, sizeof(path), "%s/pulse/pid", variable_or("XDG_RUNTIME_DIR", "/run"));
+	if (!read_first_line(path, line, sizeof(line)))
+		return false;
+	snprintf(path, sizeof(path), "/proc/%ld/comm", strtol(line, NULL, 10));
+	return read_first_line(path, line, sizeof(line)) && !strcmp(line, "pulseaudio\n");
+}
+
+bool audio_system_has_pipewire(void)
+{
+	char directory[PATH_MAX];
+
+	return pipewire_answers() && (!pulseaudio_runs() || find_pipewire_jack(directory));
 }
 
 /* Returns only on failure, with errno set. */
@@ -133,7 +166,7 @@ static int switch_to_pipewire(struct problem *problem)
 	if (!find_pipewire_jack(directory))
 		return problem_set(problem, -ENODEV,
 		                   "PipeWire is running without its JACK library: "
-		                   "install that (Debian: pipewire-jack), or start a JACK server");
+		                   "install the package pipewire-jack");
 	if (asprintf(&path, "%s%s%s", directory, *old_path ? ":" : "", old_path) >= 0) {
 		const int failed = setenv("LD_LIBRARY_PATH", path, 1);
 

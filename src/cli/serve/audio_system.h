@@ -13,5 +13,6 @@ int audio_system_choose(struct problem *problem);
 /* Whether choosing could start the program again. Opens no JACK client. */
 bool audio_system_may_restart(void);
 
-/* Whether PipeWire is running, with or without its JACK library. */
+/* Whether PipeWire is running, and so holds the sound cards. One that runs beside PulseAudio and has no JACK
+ * library does not count: it is there to share the screen. */
 bool audio_system_has_pipewire(void);

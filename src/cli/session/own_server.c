@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/common/programs.h"
+#include "cli/serve/audio_system.h"
 #include "cli/session/private_jack.h"
 
 #include <errno.h>
@@ -154,10 +155,9 @@ static int serve_into_new_file(struct own_server *server, const struct own_serve
 {
 	if (!claim_wav_name(".", server->wav) && !claim_wav_name(getenv("TMPDIR"), server->wav) &&
 	    !claim_wav_name(P_tmpdir, server->wav))
-		return problem_set(
-			problem, -EACCES,
-			"there is no sound device, and no WAV file can be made here or in " P_tmpdir
-			": name one with -o");
+		return problem_set(problem, -EACCES,
+		                   "%s. No WAV file can be made here or in " P_tmpdir ": name one with -o",
+		                   server->why_not_aloud.text);
 	server->wav_is_unasked = true;
 
 	const int error = serve(server, spec, NULL, problem);
@@ -175,11 +175,16 @@ int own_server_start(struct own_server *server, const struct own_server_spec *sp
 
 	int error = serve(server, spec, NULL, problem);
 
-	if (error == -ENODEV && !spec->output)
+	if (error != -ENODEV || spec->output)
+		return error;
+	/* A jackd would find the card busy, or take it from every other program on the desktop. */
+	if (audio_system_has_pipewire()) {
+		server->why_not_aloud = *problem;
+	} else {
 		error = serve_on_a_card(server, spec, problem);
-	if (error == -ENODEV && !spec->output)
-		error = serve_into_new_file(server, spec, problem);
-	return error;
+		problem_set(&server->why_not_aloud, error, "no sound device works here");
+	}
+	return error == -ENODEV ? serve_into_new_file(server, spec, problem) : error;
 }
 
 int own_server_stop(struct own_server *server, struct problem *problem)

@@ -22,9 +22,11 @@ struct own_server {
 	char events[ADDRESS_TEXT_SIZE], osc[ADDRESS_TEXT_SIZE]; /* where it listens */
 	char wav[PATH_MAX];                                     /* empty if it plays aloud */
 	bool wav_is_unasked;
+	struct problem why_not_aloud; /* if so */
 };
 
-/* Tries JACK, PipeWire, a jackd on each sound card, and last a new WAV file. Returns 0 or -errno. */
+/* Tries JACK, PipeWire, a jackd on each sound card unless PipeWire runs, and last a new WAV file.
+ * Returns 0 or -errno. */
 int own_server_start(struct own_server *server, const struct own_server_spec *spec, struct problem *problem);
 
 /* Waits for the last sound to die away. Returns 0, or -EIO if the server failed. */

@@ -132,7 +132,7 @@ static int start_server(struct session *session)
 	session->osc = session->own.osc;
 	exit_stats_begin(&session->exit_stats, session->osc);
 	if (session->own.wav_is_unasked)
-		report("no sound device works here, so the sound goes to %s", session->own.wav);
+		report("%s. For now the sound goes to %s", session->own.why_not_aloud.text, session->own.wav);
 	return EXIT_DONE;
 }
 
