@@ -38,12 +38,24 @@ WARNING_CFLAGS="$WARNING_CFLAGS -Wstrict-prototypes -Wmissing-prototypes -Wpoint
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+dnl musl comes without these.
+AC_CHECK_HEADER([sys/queue.h], [], [AC_MSG_ERROR([sys/queue.h is missing (Alpine: bsd-compat-headers)])])
+AC_CHECK_HEADER([linux/futex.h], [],
+	[AC_MSG_ERROR([the kernel's headers are missing (Debian: linux-libc-dev; Alpine: linux-headers)])])
+
 dnl EARSHOT_SERVER_NEEDS(VARIABLE, MODULE, DEBIAN-PACKAGE)
 AC_DEFUN([EARSHOT_SERVER_NEEDS], [PKG_CHECK_MODULES([$1], [$2], [],
 	[AC_MSG_ERROR([the server needs $2 (Debian: $3); --disable-server builds the library and probes without it])])])
 
 AS_IF([test "$enable_server" = yes], [
 	EARSHOT_SERVER_NEEDS([JACK], [jack], [libjack-jackd2-dev])
+	dnl JACK 1 has the same pkg-config name. Its version is no guide, since PipeWire's library numbers its own.
+	libs_without_jack=$LIBS
+	LIBS="$JACK_LIBS $LIBS"
+	AC_CHECK_FUNCS([jack_get_version_string JACK_METADATA_ORDER], [], [AC_MSG_ERROR(m4_normalize([
+		this JACK library is JACK 1, or too old: the server needs that of JACK 2 (Debian: libjack-jackd2-dev)
+		or PipeWire; --disable-server builds the library and probes without it]))])
+	LIBS=$libs_without_jack
 	EARSHOT_SERVER_NEEDS([LIBLO], [liblo], [liblo-dev])
 	EARSHOT_SERVER_NEEDS([NCURSES], [ncursesw], [libncurses-dev])
 	EARSHOT_SERVER_NEEDS([SNDFILE], [sndfile], [libsndfile1-dev])

@@ -6,6 +6,8 @@
 #   tarball   configure, make and install, then "earshot run" with the sources gone
 #   debs      the Debian packages: lintian, then dpkg in a root of their own. Needs debhelper and lintian
 #   static    "./bootstrap static", then the programs in a root that holds nothing else. Needs root, or user namespaces
+#   musl      the headless tree on musl, whose programs are then heard by $EARSHOT (earshot). Needs musl-tools
+#   jack1     configure refuses a JACK library that lacks what JACK 2 added
 #
 # CC, CFLAGS and JOBS are passed on. If KEEP names a directory, the packages and static programs are copied there.
 set -euo pipefail
@@ -63,6 +65,8 @@ check_debs() {
 	lintian --fail-on error,warning ./*.changes
 	! dpkg-deb --field earshot-probes_*.deb Depends Recommends | grep -E 'jack|liblo|sndfile' ||
 		fail "earshot-probes needs audio libraries"
+	# JACK 1's library would satisfy the dependency that dpkg works out by itself.
+	says '(^|, )libjack-jackd2-0( \([^)]*\))?(,|$)' dpkg-deb --field earshot-server_*.deb Depends
 
 	mkdir -p root/var/lib/dpkg
 	in_dpkg_root --install earshot-probes_*.deb
@@ -116,7 +120,46 @@ check_static() {
 	says 'cannot find the host' in_empty_root /e/earshot-send --server nobody.invalid a.b
 }
 
-(($# >= 2)) || fail "usage: tests/ship.sh TARBALL (tarball | debs | static)..."
+# The probes that need a library are left out, since Debian has none of those for musl.
+check_musl() {
+	local bin=$work/prefix/bin
+
+	# What Alpine has in linux-headers and bsd-compat-headers.
+	mkdir -p "$work/include/sys"
+	ln -s /usr/include/{linux,asm-generic,"$(gcc -print-multiarch)"/asm} "$work/include"
+	ln -s "/usr/include/$(gcc -print-multiarch)/sys/queue.h" "$work/include/sys"
+	quietly ./configure --disable-server --enable-werror --disable-dependency-tracking --prefix="$work/prefix" \
+		CC=musl-gcc CPPFLAGS="-idirafter $work/include" PKG_CONFIG_LIBDIR=/nonexistent
+	quietly make -j"$jobs" install
+	cd "$work" && rm -r source
+
+	echo '#include <earshot.h>
+		#include <sys/wait.h>
+		#include <unistd.h>
+		int main(void)
+		{
+			if (earshot_open(NULL, NULL))
+				return 1;
+			earshot_emit(earshot_register(fork() ? "musl.parent" : "musl.child"), 0.5f);
+			wait(NULL);
+			return 0;
+		}' >user.c
+	quietly musl-gcc user.c -Iprefix/include -Lprefix/lib -Wl,-rpath,"$work/prefix/lib" -learshot -o user
+	says '^ok +proc' "$bin/earshot" doctor
+	quietly "${EARSHOT:-earshot}" run -o heard.wav --record heard --via "env PATH='$bin:/usr/bin:/bin'" -- \
+		sh -c "seq 20000000 | cksum; ./user; earshot-send musl.send; earshot-test --rate 100 --seconds 0.3"
+	for type in 'cpu\.[a-z]+' musl.parent musl.child musl.send test.tick; do
+		says ",$type," "${EARSHOT:-earshot}" export heard
+	done
+}
+
+check_jack1() {
+	echo 'void jack_client_open(void) {}' >jack.c
+	quietly cc -shared -fPIC jack.c -o libjack.so
+	says 'error: this JACK library is JACK 1' ./configure JACK_CFLAGS=-I. JACK_LIBS="-L$PWD -ljack"
+}
+
+(($# >= 2)) || fail "usage: tests/ship.sh TARBALL (tarball | debs | static | musl | jack1)..."
 tarball=$(realpath -e "$1")
 jobs=${JOBS:-$(nproc)}
 scratch=$(mktemp -d)
