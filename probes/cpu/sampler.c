@@ -1,5 +1,6 @@
 #include "probes/cpu/sampler.h"
 
+#include "probes/cpu/online.h"
 #include "probes/proc/file.h"
 
 #include <errno.h>
@@ -13,13 +14,13 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Half of what a user may lock for each CPU by default, and room for some 200 new programs. */
+/* Half of what a user may lock for each online CPU by default, and room for some 200 new programs. */
 enum { RING_SIZE = 256 * 1024 };
 
 struct ring {
 	struct perf_event_mmap_page *page;
 	size_t mapped_size;
-	int fd;
+	int cpu, fd;
 	uint64_t end; /* of what is being collected */
 };
 
@@ -90,11 +91,12 @@ static int explain_refusal(const struct sampler *sampler, pid_t tid, int error, 
 		return problem_set(problem, error, "%d is another user's, or protected: run this with sudo",
 		                   tid);
 	}
-	file_read(NULL, text, sizeof(text), "/proc/sys/kernel/perf_event_paranoid");
-	if (strtol(text, NULL, 10) > 2)
-		return problem_set(
-			problem, error,
-			"perf events are restricted: run \"sudo sysctl kernel.perf_event_paranoid=2\"");
+	/* Levels above 2 are Debian's and Ubuntu's own, and CAP_PERFMON does not lift them. */
+	if (!file_read(NULL, text, sizeof(text), "/proc/sys/kernel/perf_event_paranoid") &&
+	    strtol(text, NULL, 10) > 2)
+		return problem_set(problem, error,
+		                   "perf events are restricted: run \"sudo sysctl "
+		                   "kernel.perf_event_paranoid=2\" on the host, or run this with sudo there");
 	return problem_set(problem, error,
 	                   "a security policy forbids perf events: in a container, add --cap-add PERFMON");
 }
@@ -108,7 +110,7 @@ static int map_ring(struct ring *ring, int fd, struct problem *problem)
 		void *memory = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 		if (memory != MAP_FAILED) {
-			*ring = (struct ring){ memory, page_size + size, fd, 0 };
+			*ring = (struct ring){ memory, page_size + size, ring->cpu, fd, 0 };
 			return 0;
 		}
 		if (errno == ENODEV)
@@ -117,12 +119,21 @@ static int map_ring(struct ring *ring, int fd, struct problem *problem)
 	return problem_set(problem, -ENOMEM, "no locked memory is left for samples: raise \"ulimit -l\"");
 }
 
+/* The kernel would accept an offline CPU too, but allows no locked memory for its ring. */
+static void make_rings(struct sampler *sampler)
+{
+	int cpus[ONLINE_CPUS_MAX];
+
+	sampler->n_cpus = online_list_cpus(cpus);
+	sampler->rings = calloc((size_t)sampler->n_cpus, sizeof(*sampler->rings));
+	for (int i = 0; sampler->rings && i < sampler->n_cpus; i++)
+		sampler->rings[i].cpu = cpus[i];
+}
+
 int sampler_add(struct sampler *sampler, pid_t tid, struct problem *problem)
 {
-	if (!sampler->rings) {
-		sampler->n_cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-		sampler->rings = calloc((size_t)sampler->n_cpus, sizeof(*sampler->rings));
-	}
+	if (!sampler->rings)
+		make_rings(sampler);
 
 	int *fds = reallocarray(sampler->fds, sampler->n_fds + (size_t)sampler->n_cpus, sizeof(*fds));
 
@@ -131,13 +142,12 @@ int sampler_add(struct sampler *sampler, pid_t tid, struct problem *problem)
 		return problem_set(problem, -ENOMEM, "out of memory");
 
 	/* The kernel lets an event be inherited and mapped only if it is bound to one CPU. */
-	for (int cpu = 0; cpu < sampler->n_cpus; cpu++) {
-		struct ring *ring = &sampler->rings[cpu];
-		const int fd = open_event(sampler, tid, cpu);
+	for (struct ring *ring = sampler->rings; ring < sampler->rings + sampler->n_cpus; ring++) {
+		const int fd = open_event(sampler, tid, ring->cpu);
 		int error = 0;
 
 		if (fd == -ENODEV)
-			continue; /* offline */
+			continue; /* it has just gone offline */
 		if (fd < 0)
 			return explain_refusal(sampler, tid, fd, problem);
 		fds[sampler->n_fds++] = fd;

@@ -20,7 +20,7 @@ struct record {
 /* Starts zeroed, but for period_ns. */
 struct sampler {
 	int64_t period_ns;  /* of a thread's CPU time between its samples */
-	struct ring *rings; /* one for each CPU */
+	struct ring *rings; /* one for each online CPU */
 	int n_cpus;
 	int *fds;
 	size_t n_fds;

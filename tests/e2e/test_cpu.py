@@ -149,3 +149,23 @@ def test_refusals_name_the_cause_in_one_line(spawn, built):
     if IS_ROOT:
         refused = run(program, "--pid", spawn("sleep", 30).pid, "--ready-fd", 1, status=1, **NOBODY)
         assert not refused.stdout and len(refused.stderr.splitlines()) == 1 and "sudo" in refused.stderr
+
+
+@pytest.mark.parametrize("name, cpus", [("possible", "0-127"), ("online", "0"), ("online", "")])
+def test_it_samples_the_cpus_that_are_online(spawn, built, sink, name, cpus):
+    """As in a virtual machine with room to grow, and in containers that renumber or hide the list."""
+    if run("unshare", "--mount", "true", status=None).returncode:
+        pytest.skip("needs the privilege to make namespaces")
+    Path("cpus").write_text(cpus + "\n")
+    last_cpu = max(os.sched_getaffinity(0))
+    shell = spawn("taskset", "-c", last_cpu, "./pie", "minor", stdin=subprocess.PIPE, cwd=built, **USER)
+    shell.wait_for("held")
+    user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if USER else []
+    script = f'mount --bind cpus /sys/devices/system/cpu/{name} && exec "$@"'
+    argv = [*user, built / "earshot-cpu", "--pid", shell.pid, "--ready-fd", 1]
+    probe = spawn("unshare", "--mount", "sh", "-c", script, "sh", *argv)
+    probe.wait_for("\n")
+    assert not probe.stderr
+    assert Path(f"/proc/{probe.pid}/maps").read_text().count("[perf_event]") <= os.cpu_count()
+    finish(shell, probe)
+    assert sink.counts()["cpu.minor"] > 0
