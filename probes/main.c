@@ -69,6 +69,8 @@ static int open_outlet(struct outlet *outlet, const struct options *options, con
 	if (error)
 		return report_failure("%s", problem.text);
 	error = outlet_open_udp(outlet, &endpoint);
+	if (!error && endpoint_is_loopback(&endpoint))
+		outlet_watch_for_refusal(outlet);
 	return error ? report_failure("cannot open a socket for %s: %s", server, strerror(-error))
 	             : EXIT_DONE;
 }

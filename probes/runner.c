@@ -127,6 +127,11 @@ static bool check_outlet(struct probe *probe)
 	const struct outlet *outlet = &probe->outlet;
 	char server[ENDPOINT_TEXT_SIZE];
 
+	if (outlet->was_refused && !probe->has_told_refusal)
+		report("nobody listens at %s: start \"earshot serve\", or give --server the address that "
+		       "\"earshot run\" prints",
+		       endpoint_format(&outlet->server, server));
+	probe->has_told_refusal = outlet->was_refused;
 	if (!outlet->error || outlet->error == -EPIPE)
 		return true;
 	if (!probe->has_warned)

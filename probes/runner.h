@@ -14,7 +14,7 @@ struct probe {
 	uint32_t taken_sequence;
 	bool is_gathering;
 	bool has_news; /* events since the last wait */
-	bool has_warned;
+	bool has_warned, has_told_refusal;
 };
 
 /* Makes SIGINT, SIGTERM and SIGHUP set probe_is_stopping. */

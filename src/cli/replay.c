@@ -130,6 +130,9 @@ int replay_main(int argc, char **argv)
 		options_refuse(&options, "%s: %s", server ? "--server" : "EARSHOT_SERVER", problem.text);
 	if (error)
 		return report_failure("%s", problem.text);
+	if (endpoint_is_loopback(&endpoint) && endpoint_is_vacant(&endpoint))
+		report("nothing listens at %s yet: start \"earshot serve\" there",
+		       outlet_choose_server(server));
 	error = outlet_open_udp(&outlet, &endpoint);
 	if (error)
 		return report_failure("cannot open a socket: %s", strerror(-error));

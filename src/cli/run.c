@@ -112,6 +112,7 @@ static int run_here(struct session *session, struct local_run *local)
 		return failure;
 	if (session_open(session))
 		return EXIT_FAILED;
+	report("other probes can join with --server %s", session->events);
 
 	const int status = local_run_run(local, &(struct local_run_outlet){ .server = session->events });
 

@@ -78,9 +78,22 @@ int outlet_open_udp(struct outlet *outlet, const struct endpoint *server)
 {
 	outlet->capacity = endpoint_is_loopback(server) ? WIRE_DATAGRAM_MAX : WIRE_DATAGRAM_REMOTE_MAX;
 	outlet->error = 0;
-	outlet->is_stream = false;
+	outlet->is_stream = outlet->was_refused = false;
 	outlet->server = *server;
 	return take_socket(outlet);
+}
+
+/* An IPv6 socket takes both options, since its peer may be a mapped IPv4 address. */
+static void set_error_reports(const struct outlet *outlet, int is_on)
+{
+	setsockopt(outlet->fd, IPPROTO_IP, IP_RECVERR, &is_on, sizeof(is_on));
+	if (outlet->server.any.sa_family == AF_INET6)
+		setsockopt(outlet->fd, IPPROTO_IPV6, IPV6_RECVERR, &is_on, sizeof(is_on));
+}
+
+void outlet_watch_for_refusal(const struct outlet *outlet)
+{
+	set_error_reports(outlet, true);
 }
 
 void outlet_open_stream(struct outlet *outlet, int fd, const volatile sig_atomic_t *is_stopping)
@@ -145,10 +158,22 @@ static int send_datagram(struct outlet *outlet, size_t size)
 	return sendto(outlet->fd, outlet->datagram, size, MSG_NOSIGNAL, &to->any, to->size) < 0 ? -errno : 0;
 }
 
+/* A send that reports an earlier refusal has sent nothing, and the server may be there by now. */
+static int send_past_refusal(struct outlet *outlet, size_t size)
+{
+	const int error = send_datagram(outlet, size);
+
+	if (error != -ECONNREFUSED)
+		return error;
+	outlet->was_refused = true;
+	set_error_reports(outlet, false);
+	return send_datagram(outlet, size);
+}
+
 void outlet_send(struct outlet *outlet, size_t size)
 {
 	if (!outlet->is_stream)
-		outlet->error = send_datagram(outlet, size);
+		outlet->error = send_past_refusal(outlet, size);
 	else if (!outlet->error)
 		outlet->error = write_to_stream(outlet, size);
 }

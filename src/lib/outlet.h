@@ -12,6 +12,7 @@ struct outlet {
 	size_t capacity; /* of one datagram */
 	int error;       /* of the latest send: 0 or -errno. A stream stays failed. */
 	bool is_stream;
+	bool was_refused; /* see outlet_watch_for_refusal() */
 	struct endpoint server;
 	dev_t device; /* with inode, tells the socket from whatever else may get its number */
 	ino_t inode;
@@ -29,6 +30,9 @@ int outlet_find_server(struct endpoint *endpoint, const char *server, struct pro
 /* Sending never blocks, and is the same whether or not the server is there. If the program closes or
  * replaces the socket, the next send opens another. Returns 0 or -errno. */
 int outlet_open_udp(struct outlet *outlet, const struct endpoint *server);
+
+/* Has was_refused set once a datagram finds nobody listening. The kernel tells that at the next send. */
+void outlet_watch_for_refusal(const struct outlet *outlet);
 
 /* Borrows fd. Sending waits for the reader, but not for long once *is_stopping is set. */
 void outlet_open_stream(struct outlet *outlet, int fd, const volatile sig_atomic_t *is_stopping);

@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,7 +75,29 @@ def test_it_starts_before_the_server_and_outlives_a_restart(port, spawn):
         run("earshot-test", "--seconds", 0.05)  # while this runs, nobody listens to either
         with Sink(port) as server:
             probe.wait_until(server.runs, "being heard")
-    assert (probe.stop(), probe.stderr) == (0, "")
+    assert probe.stop() == 0
+    (line,) = probe.stderr.splitlines()
+    assert re.search(rf"nobody listens at \S+:{port}: ", line)
+
+
+@pytest.mark.parametrize("argv", [["earshot-send", "a"], ["earshot-send"], ["earshot-log"]])
+def test_it_says_once_that_nobody_listens(port, argv):
+    (line,) = run(*argv, input="ERROR\n" * 3).stderr.splitlines()
+    assert re.search(rf"nobody listens at \S+:{port}: ", line)
+    with Sink(port):
+        assert run(*argv, input="ERROR\n").stderr == ""
+
+
+def test_it_says_when_the_server_has_gone_and_carries_on(port, spawn):
+    probe = spawn("earshot-send", stdin=subprocess.PIPE)
+    with Sink(port) as server:
+        probe.wait_until(server.batches, "a heartbeat")
+        first = server.batches()[-1].sequence
+    probe.wait_for("nobody listens")
+    with Sink(port) as server:
+        os.write(probe.popen.stdin.fileno(), b"a\n")
+        probe.wait_until(server.runs, "being heard")
+        assert server.counts() == {"a": 1} and server.batches()[0].sequence > first
 
 
 def test_options_beat_the_environment(sink):
@@ -172,3 +195,10 @@ def test_send_does_not_wait_for_the_end_of_its_input(sink, spawn):
     n_sent = len(sink.datagrams())
     probe.wait_until(lambda: len(sink.datagrams()) > n_sent, "a heartbeat")
     assert sink.counts() == {"a": 1}
+
+
+def test_replay_too_says_that_nothing_listens(port):
+    Path("in.csv").write_text("time,type,quality\n0,a,1\n")
+    assert "nothing listens at" in run("earshot", "replay", "in.csv").stderr
+    with Sink(port):
+        assert "nothing listens at" not in run("earshot", "replay", "in.csv").stderr

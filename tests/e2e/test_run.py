@@ -229,3 +229,12 @@ def test_moved_installation_uses_its_own_programs(prefix, sink):
     for program, arguments in (("bin/earshot-proc", ["run", "true"]), ("libexec/earshot/pipeline", ["demo"])):
         (moved / program).write_text("#!/bin/sh\necho I have moved >&2\n")
         assert "I have moved" in run(moved / "bin/earshot", *arguments).stderr
+
+
+def test_a_probe_joins_at_the_address_that_it_prints(spawn):
+    session = spawn("earshot", "run", "-o", "out.wav", "--osc", 0, "--probes", "none", "cat", stdin=subprocess.PIPE)
+    session.wait_for("listening to")
+    address = re.search(r"--server (\S+)", session.stderr)[1]
+    assert run("earshot-send", "--server", address, "from.beside").stderr == ""
+    session.popen.stdin.close()
+    assert session.wait() == 0 and "from.beside" in session.stderr
