@@ -39,6 +39,8 @@ static const struct option_spec specs[] = {
 	[SERVE_FORCE] = { "force", 0, NULL, "let --record replace a file" },
 	[SERVE_OUTPUT] = { "output", 'o', "OUT.wav", "play into a file, and not through JACK" },
 	[SERVE_QUIET] = { "quiet", 'q', NULL, "print nothing but errors" },
+	[SERVE_SUPERVISED] = { "supervised", 0, NULL,
+	                       "exit with 2 if starting again would fail the same way" },
 	[SERVE_CONTROL_FD] = { "control-fd", 0, "FD", "report readiness there, and stop when it closes" },
 };
 
@@ -100,6 +102,7 @@ static void read_option(struct options *options, int option, struct server_setti
 		settings->reply_port = (uint16_t)options_integer(options, 1, UINT16_MAX);
 		break;
 	case SERVE_TABLET:
+	case SERVE_SUPERVISED:
 		break;
 	case SERVE_ALLOW:
 		if (allow_add(&settings->allow_events, options->value, &problem))
@@ -150,6 +153,18 @@ static int report_start_failure(int control_fd, int error, const struct problem 
 	return EXIT_FAILED;
 }
 
+/* A file or an option is wrong. The sound server, a port or the network may yet come, so those are not. */
+static bool is_permanent(int error)
+{
+	static const int errors[] = { EEXIST, EINVAL, ENOENT, ENOTDIR,     EISDIR,
+		                      EACCES, EROFS,  ELOOP,  ENAMETOOLONG };
+
+	for (size_t i = 0; i < COUNT_OF(errors); i++)
+		if (error == -errors[i])
+			return true;
+	return false;
+}
+
 static void report_ready(int control_fd, const struct server *server)
 {
 	char events[ENDPOINT_TEXT_SIZE];
@@ -180,6 +195,7 @@ void serve_request_read(struct serve_request *request, int argc, char **argv)
 	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
 		read_option(&options, option, &request->settings, &request->mix);
 		request->is_for_tablet |= option == SERVE_TABLET;
+		request->is_supervised |= option == SERVE_SUPERVISED;
 	}
 	options_limit_operands(&options, 0);
 	if (request->settings.nats.n_subjects && !request->settings.nats.url)
@@ -228,11 +244,15 @@ int serve_main(int argc, char **argv)
 		return nsm_session_run(&nsm, argc, argv);
 
 	int error = preset_options_load(&request.mix, &preset, &problem);
+	const bool has_bad_preset = error;
 
 	if (!error)
 		error = serve_start(&server, preset, &request, &problem);
-	if (error)
-		return report_start_failure(request.settings.lifeline_fd, error, &problem);
+	if (error) {
+		const int status = report_start_failure(request.settings.lifeline_fd, error, &problem);
+
+		return request.is_supervised && (has_bad_preset || is_permanent(error)) ? EXIT_USAGE : status;
+	}
 	report_ready(request.settings.lifeline_fd, server);
 	return serve_run(server);
 }

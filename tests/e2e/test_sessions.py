@@ -97,3 +97,24 @@ def test_desktop_entry_and_unit_start_the_installed_server(prefix):
         program, *arguments = shlex.split(command.replace("$EARSHOT_OPTIONS", ""))
         assert Path(program).samefile(prefix / "bin" / files["Desktop Entry"]["X-NSM-Exec"])
         assert run(program, *arguments, "--help").stdout.startswith("Usage: earshot serve")
+
+
+def test_the_unit_starts_again_only_if_that_can_help(prefix, sink, monkeypatch):
+    unit = configparser.ConfigParser(interpolation=None)
+    unit.read(prefix / "share/systemd/user/earshot.service")
+    monkeypatch.setenv("JACK_DEFAULT_SERVER", "absent")
+    Path("take").write_text("yesterday's")
+    Path("bad.ini").write_text("[effect a]\nkind = nothing\n")
+
+    def restarts(options, cause):
+        command = unit["Service"]["ExecStart"].replace("$EARSHOT_OPTIONS", f"--listen 0 --osc 0 {options}")
+        done = run(*shlex.split(command), status=None)
+        assert done.returncode and cause in done.stderr
+        return str(done.returncode) not in unit["Service"]["RestartPreventExitStatus"].split()
+
+    assert not restarts("--record take -o out.wav", "it exists")
+    assert not restarts("--record missing/take -o out.wav", "missing/take")
+    assert not restarts("--preset ./bad.ini", "bad.ini")
+    assert restarts(f"--listen {sink.port} -o out.wav", str(sink.port))
+    assert restarts("--record new", "JACK") and not Path("new").exists()
+    assert Path("take").read_text() == "yesterday's"

@@ -14,7 +14,7 @@ enum { ADDRESSES_SIZE = 2 * sizeof(struct address) + 64 };
 /* The options that a session keeps. It decides the others itself. */
 #define KEEPABLE                                                                                             \
 	(~(1U << SERVE_NAME | 1U << SERVE_NO_CONNECT | 1U << SERVE_PRESET | 1U << SERVE_MAP |                \
-	   1U << SERVE_OUTPUT | 1U << SERVE_CONTROL_FD))
+	   1U << SERVE_OUTPUT | 1U << SERVE_SUPERVISED | 1U << SERVE_CONTROL_FD))
 
 bool nsm_session_join(struct nsm *nsm, const struct server_settings *settings)
 {

@@ -24,6 +24,7 @@ enum serve_option {
 	SERVE_FORCE,
 	SERVE_OUTPUT,
 	SERVE_QUIET,
+	SERVE_SUPERVISED,
 	SERVE_CONTROL_FD,
 };
 
@@ -32,7 +33,7 @@ extern const struct usage serve_usage;
 struct serve_request {
 	struct server_settings settings;
 	struct preset_options mix;
-	bool is_for_tablet;
+	bool is_for_tablet, is_supervised;
 };
 
 void serve_request_init(struct serve_request *request);
