@@ -15,6 +15,7 @@ static pid_t process, thread_id;
 static pthread_mutex_t pause_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned n_pauses;
 static atomic_bool has_main_ended;
+static void (*_Atomic finish_library)(void); /* of libearshot, if the program uses it */
 
 /* What a program's thread puts aside while it does our work. */
 struct saved_context {
@@ -117,6 +118,11 @@ void sender_outlive_main(void)
 	sender_resume();
 }
 
+void earshot_preload_at_end(void (*finish)(void))
+{
+	finish_library = finish;
+}
+
 void sender_finish(void)
 {
 	struct saved_context saved;
@@ -124,6 +130,8 @@ void sender_finish(void)
 	if (getpid() != process)
 		return;
 	begin_own_work(&saved);
+	if (finish_library)
+		finish_library();
 	collector_finish();
 	end_own_work(&saved);
 }

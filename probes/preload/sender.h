@@ -20,5 +20,6 @@ void sender_resume(void);
 /* From now on the thread may be the last, and then runs exit(): it will need the program's descriptors. */
 void sender_outlive_main(void);
 
-/* Sends what is left, and a goodbye. Later events come from a new sender. Async-signal-safe. */
+/* Sends what is left, and a goodbye, and has libearshot do the same. Later events come from a new sender.
+ * Async-signal-safe. */
 void sender_finish(void);

@@ -60,7 +60,9 @@ static void hear_input(struct proxy *proxy, struct input *input, const struct wi
 	input->has_left = batch->goodbye;
 	if (batch->goodbye) {
 		input->goodbye_ns = batch->start_ns;
-		proxy->is_abandoned &= !input->liveness.is_lasting;
+		proxy->is_abandoned &= !input->liveness.is_lasting && !batch->is_for_source;
+		if (batch->is_for_source)
+			proxy->ended_ns = now_ns;
 		inputs_retire(proxy->shared->inputs, input);
 		return;
 	}
@@ -203,7 +205,8 @@ static bool retire_silent_inputs(struct proxy *proxy, int64_t now_ns)
 	for (struct input *input = LIST_FIRST(&proxy->group.members), *next; input; input = next) {
 		next = LIST_NEXT(input, in_group);
 		if (now_ns - input->liveness.last_ns > LIVENESS_RELAY_NS) {
-			proxy->is_abandoned |= input->liveness.is_lasting;
+			proxy->is_abandoned |=
+				input->liveness.is_lasting && input->liveness.last_ns > proxy->ended_ns;
 			inputs_retire(proxy->shared->inputs, input);
 		}
 	}

@@ -38,6 +38,7 @@ struct proxy {
 	struct input_group group;
 	int64_t heard_ns, turn_ns, sent_ns;
 	int64_t untracked_until_ns; /* senders outside the group keep the source alive until then */
+	int64_t ended_ns; /* of a goodbye for the whole source: senders last heard before it owe none */
 	bool has_sent, has_lasting, has_shown_lasting;
 	bool is_abandoned; /* a lasting sender has fallen silent, and none has said goodbye since */
 	struct {

@@ -73,6 +73,8 @@ static void say_goodbye(void)
 	if (batcher.sequence || !client->starts_silent) {
 		batcher_say_goodbye(&batcher, sent_until_ns);
 		become_new_sender();
+		/* The program is about to go, and a heartbeat now would be a sender with no goodbye. */
+		batcher.heartbeat_ns = sent_until_ns + BATCHER_HEARTBEAT_NS;
 	}
 }
 
@@ -113,7 +115,9 @@ static void send_until_stopped(void)
 
 	for (uint32_t state; (state = collector_state) != COLLECTOR_STOPPING;) {
 		if (state == COLLECTOR_FINISHING) {
+			collector_lock();
 			say_goodbye();
+			collector_unlock();
 			change_and_wake(COLLECTOR_FINISHING, COLLECTOR_AWAKE);
 		} else if (wait_for_change(state, sent_until_ns + BATCHER_SPAN_NS)) {
 			continue;
@@ -216,14 +220,20 @@ bool collector_stop(void)
 	return must_join;
 }
 
-/* Without a thread, the caller does the sending. */
-void collector_finish(void)
+bool collector_ask_to_finish(void)
 {
 	const int64_t until_ns = clock_now_ns() + COLLECTOR_TIMEOUT_NS;
 
-	if (request(COLLECTOR_FINISHING, until_ns))
-		wait_for_change(COLLECTOR_FINISHING, until_ns);
-	else if (change_state(COLLECTOR_PAUSED, COLLECTOR_FINISHING))
+	if (!request(COLLECTOR_FINISHING, until_ns))
+		return false;
+	wait_for_change(COLLECTOR_FINISHING, until_ns);
+	return true;
+}
+
+/* Without a thread, the caller does the sending. */
+void collector_finish(void)
+{
+	if (!collector_ask_to_finish() && change_state(COLLECTOR_PAUSED, COLLECTOR_FINISHING))
 		send_and_pause(say_goodbye);
 }
 

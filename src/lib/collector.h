@@ -52,6 +52,9 @@ bool collector_stop(void);
  * client's drain is. */
 void collector_finish(void);
 
+/* [any] The same, but only by the thread, and so always async-signal-safe. Returns whether there is one. */
+bool collector_ask_to_finish(void);
+
 void collector_wake(void);
 
 /* [any] Call it after storing an event. Async-signal-safe, and keeps errno. */

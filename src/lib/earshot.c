@@ -1,4 +1,4 @@
-/* The four calls, and what fork() and exit() do to them. */
+/* The four calls, and what fork() and the end of the program do to them. */
 #include "lib/earshot.h"
 
 #include "lib/journal.h"
@@ -6,6 +6,7 @@
 #include "lib/thread.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 
 #undef earshot_emit
@@ -14,8 +15,9 @@
  * signal handler, or an emit from within malloc(), avoids waiting for itself. */
 static pthread_mutex_t lifecycle;
 static atomic_bool has_lifecycle;
-static int cancel_state; /* of the thread that holds it */
-static bool was_ignored; /* likewise */
+static int cancel_state;       /* of the thread that holds it */
+static bool was_ignored;       /* likewise */
+static unsigned n_inner_forks; /* likewise: forks that began while it already held it */
 static int set_up_error;
 
 /* Only glibc has a static initializer for such a mutex. */
@@ -39,33 +41,38 @@ static bool lock_lifecycle(void)
 	return true;
 }
 
-static void restore_preload(void)
-{
-	if (earshot_preload_ignore)
-		earshot_preload_ignore(was_ignored);
-}
-
 static void unlock_lifecycle(void)
 {
 	const int state = cancel_state;
 
-	restore_preload();
+	if (earshot_preload_ignore)
+		earshot_preload_ignore(was_ignored);
 	pthread_mutex_unlock(&lifecycle);
 	pthread_setcancelstate(state, NULL);
 }
 
+/* A signal handler may fork in the middle of an open or a close, which must keep its lock. */
 static void before_fork(void)
 {
-	lock_lifecycle();
+	if (!lock_lifecycle())
+		n_inner_forks++;
 	registry_lock();
 	collector_lock();
+}
+
+static void end_fork(void)
+{
+	if (n_inner_forks)
+		n_inner_forks--;
+	else
+		unlock_lifecycle();
 }
 
 static void after_fork_in_parent(void)
 {
 	collector_unlock();
 	registry_unlock();
-	unlock_lifecycle();
+	end_fork();
 }
 
 static void after_fork_in_child(void)
@@ -73,10 +80,16 @@ static void after_fork_in_child(void)
 	journal_forget_all();
 	collector_forget_parent();
 	registry_unlock();
-	restore_preload();
 	/* The thread has a new id, so the mutex would not know it as its holder. */
 	init_lifecycle();
-	pthread_setcancelstate(cancel_state, NULL);
+	pthread_mutex_lock(&lifecycle);
+	end_fork();
+}
+
+/* For an end that runs no destructor. It leaves the library open, since an exec() may fail. */
+static void finish(void)
+{
+	collector_ask_to_finish();
 }
 
 static void set_up(void)
@@ -85,6 +98,10 @@ static void set_up(void)
 	set_up_error = journal_set_up();
 	if (!set_up_error)
 		set_up_error = -pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	if (!set_up_error && at_quick_exit(finish))
+		set_up_error = -ENOMEM;
+	if (!set_up_error && earshot_preload_at_end)
+		earshot_preload_at_end(finish);
 }
 
 static int set_up_once(void)

@@ -19,3 +19,7 @@ bool thread_is_last(void);
 /* Says whether what this thread does next is Earshot's work, which is not counted, and returns what was last
  * said. NULL without the preload library. */
 __attribute__((weak, visibility("default"))) bool earshot_preload_ignore(bool is_ignored);
+
+/* Has the preload library call an async-signal-safe function whenever the program is about to end in good
+ * order, which includes _exit() and exec(). NULL without the preload library. */
+__attribute__((weak, visibility("default"))) void earshot_preload_at_end(void (*finish)(void));

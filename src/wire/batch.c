@@ -55,9 +55,13 @@ static void read_optional_fields(struct bincode_reader reader, struct wire_batch
 {
 	while (reader.left) {
 		const uint8_t tag = bincode_read_u8(&reader);
+		const uint8_t length = bincode_read_u8(&reader);
+		const uint8_t *value = bincode_take(&reader, length);
 
-		bincode_take(&reader, bincode_read_u8(&reader));
-		batch->goodbye |= !reader.failed && tag == WIRE_TAG_GOODBYE;
+		if (reader.failed || tag != WIRE_TAG_GOODBYE)
+			continue;
+		batch->goodbye = true;
+		batch->is_for_source |= length && *value == WIRE_GOODBYE_FOR_SOURCE;
 	}
 }
 

@@ -9,7 +9,8 @@ enum {
 	WIRE_MAGIC_SIZE = 4,
 	WIRE_TICK_SIZE = 8,
 	WIRE_TAG_GOODBYE = 1,
-	WIRE_TEXT_MAX = 255, /* type, source and note */
+	WIRE_GOODBYE_FOR_SOURCE = 1, /* the byte that a goodbye may hold */
+	WIRE_TEXT_MAX = 255,         /* type, source and note */
 	WIRE_DATAGRAM_MAX = 65507,
 	WIRE_DATAGRAM_REMOTE_MAX = 1232, /* what a probe sends off loopback */
 	WIRE_TICKS_PER_S_MAX = 20000,    /* per type */
@@ -36,6 +37,7 @@ struct wire_batch {
 	uint64_t start_ns;
 	uint32_t span_ns;
 	bool goodbye;
+	bool is_for_source; /* the goodbye also stands for the source's senders that have gone without one */
 	/* Set by the decoder only. */
 	uint64_t n_events;          /* saturates */
 	size_t n_parts;             /* runs and ticks */

@@ -26,8 +26,9 @@ void wire_encoder_init(struct wire_encoder *encoder, uint8_t *buffer, size_t cap
 		.start = buffer,
 		.n_runs_at = at,
 		.at = at + sizeof(uint64_t),
-		.end = buffer + capacity - (batch->goodbye ? GOODBYE_SIZE : 0),
+		.end = buffer + capacity - (batch->goodbye ? GOODBYE_SIZE + batch->is_for_source : 0),
 		.goodbye = batch->goodbye,
+		.is_for_source = batch->is_for_source,
 	};
 }
 
@@ -66,7 +67,9 @@ size_t wire_encoder_finish(struct wire_encoder *encoder)
 	bincode_write_u64(encoder->n_runs_at, encoder->n_runs);
 	if (encoder->goodbye) {
 		*encoder->at++ = WIRE_TAG_GOODBYE;
-		*encoder->at++ = 0;
+		*encoder->at++ = encoder->is_for_source; /* the length */
+		if (encoder->is_for_source)
+			*encoder->at++ = WIRE_GOODBYE_FOR_SOURCE;
 	}
 	return (size_t)(encoder->at - encoder->start);
 }

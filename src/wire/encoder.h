@@ -11,7 +11,7 @@ struct wire_encoder {
 	const uint8_t *end;
 	uint8_t *n_runs_at;
 	uint64_t n_runs;
-	bool goodbye;
+	bool goodbye, is_for_source;
 };
 
 void wire_encoder_init(struct wire_encoder *encoder, uint8_t *buffer, size_t capacity,

@@ -106,3 +106,37 @@ def test_it_runs_without_a_server_and_outlives_a_restart(lifecycle, port, spawn)
         say_line(app)
         with Sink(port) as server:
             app.wait_until(lambda: say_line(app) or server.counts()["line"], "being heard")
+
+
+def test_a_fork_in_the_middle_of_opening_leaves_the_lock_held(build, sink):
+    run(build("cc", Path(__file__).parent / "programs/inner_fork.c"))
+    assert sink.counts() == {"parent": 1, "child": 1}
+
+
+def test_only_a_crash_is_a_loss(build, prefix, serve, spawn):
+    app = build("cc", Path(__file__).parent / "programs/endings.c")
+    server = serve("-o", "out.wav")
+    starters = {
+        "alone": [],
+        "preload": ["env", f"LD_PRELOAD={prefix}/lib/earshot/libearshot-preload.so"],
+        "run": ["earshot", "run", "--probes", "proc"],
+    }
+
+    def start(starter, ending):
+        os.symlink(app, f"{starter}-{ending}")
+        return spawn(*starters[starter], f"./{starter}-{ending}", ending)
+
+    def programs(rows, type):
+        return {row["source"].partition("/")[2] for row in rows if row["type"] == type}
+
+    flushed = [("alone", "quick_exit"), ("preload", "_exit"), ("preload", "exec"), ("preload", "failed_exec")]
+    orderly = [start(*case) for case in [*flushed, ("run", "_exit"), ("run", "exec")]]
+    assert [process.wait() for process in orderly] == [0] * len(orderly)
+    # These fall silent later, so once they are missed the others would have been.
+    assert [process.wait() for process in [start(starter, "crash") for starter in starters]] == [-9] * 3
+    crashed = {f"{starter}-crash" for starter in starters}
+    lost = "earshot.source.lost"
+    server.process.wait_until(lambda: programs(server.stats()["cogs"], lost) >= crashed, "missing the crashed")
+    cogs = server.stats()["cogs"]
+    assert programs(cogs, lost) == crashed
+    assert programs(cogs, "last") >= {"-".join(case) for case in flushed}

@@ -15,6 +15,7 @@ earshot_register
 earshot_tallies"
 # For the sanitizer's runtime, and for libearshot in the same process.
 not_hooks="__asan_default_options
+earshot_preload_at_end
 earshot_preload_ignore"
 
 exports() {

@@ -124,6 +124,23 @@ static void the_last_sender_decides(void **fixture)
 	}
 }
 
+static void a_goodbye_for_the_source_covers_only_those_that_went_before(void **fixture)
+{
+	for (int lives_on = 0; lives_on <= 1; lives_on++) {
+		const struct life life = { 0, lives_on ? 2700 : 1800, false, 0 };
+
+		begin(fixture);
+		live(&life, 1, 2000);
+
+		struct wire_batch batch = batch_of("host/app", 9, now_ms);
+
+		batch.goodbye = batch.is_for_source = true;
+		hear(batch);
+		live(&life, 1, 10000);
+		assert_int_equal(told.n_lost, lives_on);
+	}
+}
+
 static void batches_that_a_goodbye_overtook_revive_nobody(void **fixture)
 {
 	(void)fixture;
@@ -293,6 +310,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_last_sender_decides),
+		cmocka_unit_test(a_goodbye_for_the_source_covers_only_those_that_went_before),
 		cmocka_unit_test_setup(batches_that_a_goodbye_overtook_revive_nobody, begin),
 		cmocka_unit_test_setup(a_sender_may_go_on_after_its_goodbye, begin),
 		cmocka_unit_test_setup(a_server_that_was_stopped_blames_only_the_dead, begin),

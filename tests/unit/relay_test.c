@@ -179,7 +179,7 @@ struct message {
 	uint32_t sequence, span_ms;
 	float mean, peak;
 	const char *note;
-	bool goodbye;
+	bool goodbye, is_for_source;
 };
 
 static void tell(struct message message)
@@ -195,6 +195,7 @@ static void tell(struct message message)
 		.start_ns = (uint64_t)message.sequence * MS,
 		.span_ns = message.span_ms * (uint32_t)MS,
 		.goodbye = message.goodbye,
+		.is_for_source = message.is_for_source,
 	};
 	const struct wire_run run = {
 		.type = name_of(type, 't', message.type),
@@ -415,6 +416,16 @@ static void a_restarted_probe_that_leaves_cleanly_gets_a_goodbye(void **state)
 	assert_int_equal(rig.n_goodbyes, 1);
 }
 
+static void a_goodbye_for_the_source_stands_for_a_silent_sender(void **state)
+{
+	(void)state;
+	start(500);
+	live(1, 0, 3);
+	TELL(.sender = 2, .goodbye = true, .is_for_source = true);
+	wait_ms(3000);
+	assert_int_equal(rig.n_goodbyes, 1);
+}
+
 static void neither_a_one_off_nor_an_exit_hides_a_death(void **state)
 {
 	(void)state;
@@ -573,6 +584,7 @@ int main(void)
 		CASE(one_offs_and_plain_senders_get_a_goodbye),
 		CASE(a_late_duplicate_does_not_bring_a_source_back),
 		CASE(a_restarted_probe_that_leaves_cleanly_gets_a_goodbye),
+		CASE(a_goodbye_for_the_source_stands_for_a_silent_sender),
 		CASE(neither_a_one_off_nor_an_exit_hides_a_death),
 		CASE(spans_leave_out_idle_time_and_keep_a_slow_senders_length),
 		CASE(a_lone_event_keeps_its_time),

@@ -138,6 +138,7 @@ static void assert_decodes_as(const struct content *content)
 	assert_int_equal(batch.start_ns, content->batch.start_ns);
 	assert_int_equal(batch.span_ns, content->batch.span_ns);
 	assert_int_equal(batch.goodbye, content->batch.goodbye);
+	assert_int_equal(batch.is_for_source, content->batch.is_for_source);
 	for (size_t i = 0; i < content->n_runs; i++) {
 		assert_true(wire_batch_next_run(&batch, &run));
 		assert_run(&run, &content->run[i], content->tick[i]);
@@ -342,6 +343,7 @@ static void any_batch_survives_the_round_trip(void **state)
 		struct content content = random_content(seed);
 
 		content.batch.goodbye = seed % 2;
+		content.batch.is_for_source = seed % 4 == 3;
 		encode(&content);
 		assert_decodes_as(&content);
 	}

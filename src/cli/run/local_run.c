@@ -4,7 +4,10 @@
 #include "base/libc_compat.h"
 #include "base/report.h"
 #include "base/signals.h"
+#include "cli/run/goodbye.h"
 #include "cli/run/preloading.h"
+#include "lib/batcher.h"
+#include "wire/liveness.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -60,17 +63,15 @@ static void announce(const char *name, const struct probe_procs *procs)
 }
 
 static void attach_to_command(struct probe_procs *procs, const struct local_run *local,
-                              const struct local_run_outlet *outlet)
+                              const struct local_run_outlet *outlet, const char *source)
 {
 	const struct target *target = &local->target;
 	struct probe_procs_spec spec = spec_for(target->pid, outlet);
-	char host[HOST_NAME_MAX + 1] = "", source[PATH_MAX], library[PATH_MAX];
+	char library[PATH_MAX];
 	unsigned wanted = local->probes;
 	struct problem problem;
 
 	/* The command has not been executed yet, so the probes would name it after us. */
-	gethostname(host, sizeof(host) - 1);
-	snprintf(source, sizeof(source), "%s/%s", host, basename(target->argv[0]));
 	spec.source = source;
 	spec.is_held = true;
 	if (wanted & PROBE_BIT(PROBE_PRELOAD) &&
@@ -101,16 +102,21 @@ static int hear_command(struct local_run *local, const struct local_run_outlet *
 	struct target *target = &local->target;
 	struct problem problem;
 	struct probe_procs procs;
+	char source[WIRE_TEXT_MAX + 1];
 
+	batcher_default_source(source, basename(target->argv[0]));
 	if (target_prepare(target, outlet->server, &problem))
 		return W_EXITCODE(report_failure("%s", problem.text), 0);
-	attach_to_command(&procs, local, outlet);
+	attach_to_command(&procs, local, outlet, source);
 	local->has_run = !target_release(target, &problem);
 	target_wait(target);
 	probe_procs_stop(&procs);
 
 	const int status = target_reap(target);
 
+	/* Nobody misses a briefer command. */
+	if (WIFEXITED(status) && target->end_ns - target->start_ns >= LIVENESS_LASTING_WITH_HEARTBEAT_NS)
+		goodbye_send_for_source(outlet->server, source);
 	if (local->has_run)
 		report_end(target, status);
 	else

@@ -226,9 +226,13 @@ static bool is_straggler(const struct watch *watch, const struct wire_batch *bat
 static void take_goodbye(struct presence *presence, struct watch *watch, const struct wire_batch *batch,
                          int64_t now_ns)
 {
-	if (watch->liveness.is_lasting) {
+	if (watch->liveness.is_lasting || batch->is_for_source) {
+		/* One for the whole source counts as outliving every sender that has been heard so far. */
+		const int64_t said_ns =
+			watch->liveness.last_ns + (batch->is_for_source ? OUTLIVED_NS + 1 : 0);
+
 		watch->source->has_goodbye = true;
-		watch->source->goodbye_ns = watch->liveness.last_ns;
+		watch->source->goodbye_ns = MAX(watch->source->goodbye_ns, said_ns);
 	}
 	watch->liveness.is_lasting = false;
 	watch->goodbye_start_ns = batch->start_ns;
