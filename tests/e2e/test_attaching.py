@@ -40,7 +40,7 @@ def test_refused_probes_leave_their_types_to_the_rest(copy, sink):
         (copy / f"earshot-{name}").write_text(REFUSES)
         (copy / f"earshot-{name}").chmod(0o755)
     done = run(copy / "earshot", "run", "--probes", "default,trace", "sh", "-c", f"{BUSY[2]}; exec {' '.join(DD)}")
-    assert done.stderr.splitlines()[:2] == ["refused: ask nicely"] * 2 and listening(done.stderr) == {"proc"}
+    assert done.stderr.splitlines()[1:3] == ["refused: ask nicely"] * 2 and listening(done.stderr) == {"proc"}
     assert sink.counts()["fs.write"] in range(1000, 1003) and sink.counts()["cpu.busy"]
 
 
