@@ -3,10 +3,12 @@
 #include "probes/log/job.h"
 #include "probes/log/tee.h"
 
-enum { MATCH, TEE, FROM_START, REPLAY, SPEED, MAX_GAP };
+enum { MATCH, DURATION, TEE, FROM_START, REPLAY, SPEED, MAX_GAP };
 
 static const struct option_spec specs[] = {
 	[MATCH] = { "match", 0, "TYPE=REGEX", "also send TYPE for each line that matches; may be repeated" },
+	[DURATION] = { "duration", 0, "FIELD:UNIT",
+	               "where a request's duration is, such as took:us or last:us" },
 	[TEE] = { "tee", 0, NULL, "copy the input to standard output" },
 	[FROM_START] = { "from-start", 0, NULL, "first read what the files already hold" },
 	[REPLAY] = { "replay", 0, NULL, "play old logs by their own timestamps, and exit" },
@@ -25,6 +27,8 @@ static void take_option(const struct options *options, int index)
 
 	if (index == MATCH && matches_add(&job.matches, options->value, &problem))
 		options_refuse(options, "--match: %s", problem.text);
+	if (index == DURATION && duration_add_rule(&job.durations, options->value, &problem))
+		options_refuse(options, "--duration: %s", problem.text);
 	if (index == SPEED)
 		job.speed = options_number(options, 0.001, 1e6);
 	if (index == MAX_GAP)

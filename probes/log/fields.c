@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { ENVELOPES_MAX = 2 };
+
 static const struct {
 	struct text key;
 	enum field field;
@@ -47,14 +49,21 @@ static const struct {
 	{ TEXT("requestpath"), FIELD_REQUEST },
 	{ TEXT("req"), FIELD_REQUEST },
 	{ TEXT("method"), FIELD_REQUEST },
-	{ TEXT("request_time"), FIELD_DURATION },
-	{ TEXT("rt"), FIELD_DURATION },
-	{ TEXT("duration"), FIELD_DURATION },
-	{ TEXT("duration_ms"), FIELD_DURATION },
-	{ TEXT("duration_us"), FIELD_DURATION },
-	{ TEXT("latency"), FIELD_DURATION },
-	{ TEXT("latency_ms"), FIELD_DURATION },
-	{ TEXT("responsetime"), FIELD_DURATION },
+	{ TEXT("requesturl"), FIELD_REQUEST },
+	{ TEXT("url.path"), FIELD_REQUEST },
+	{ TEXT("url.original"), FIELD_REQUEST },
+	{ TEXT("http.request.method"), FIELD_REQUEST },
+	{ TEXT("http.method"), FIELD_REQUEST },
+	{ TEXT("http.url"), FIELD_REQUEST },
+	{ TEXT("request_method"), FIELD_REQUEST },
+	{ TEXT("response_code"), FIELD_STATUS },
+	{ TEXT("http_status"), FIELD_STATUS },
+	{ TEXT("http.status_code"), FIELD_STATUS },
+	{ TEXT("http.response.status_code"), FIELD_STATUS },
+	{ TEXT("error_severity"), FIELD_LEVEL },
+	{ TEXT("s"), FIELD_LEVEL },
+	{ TEXT("start_time"), FIELD_TIME },
+	{ TEXT("startutc"), FIELD_TIME },
 	{ TEXT("size"), FIELD_SIZE },
 	{ TEXT("bytes"), FIELD_SIZE },
 	{ TEXT("bytes_sent"), FIELD_SIZE },
@@ -82,19 +91,40 @@ static enum field field_of(struct text key)
 /* A program's own "priority" or "method" gives way to a better field. */
 static bool is_last_resort(struct text key)
 {
-	return scan_is(key, (struct text)TEXT("priority")) || scan_is(key, (struct text)TEXT("method"));
+	return scan_is(key, (struct text)TEXT("priority")) || text_ends(key, "ethod");
 }
 
-static void keep(struct fields *fields, struct text key, struct text value)
+int fields_status_of(struct text value)
+{
+	const int status = value.length == 3 ? scan_integer(value, 3) : 0;
+
+	return status >= 100 && status < 600 ? status : 0;
+}
+
+static bool is_level(const struct fields *fields, struct text key, struct text value)
+{
+	if (key.length == 1) /* MongoDB's "s" follows its "t" */
+		return fields->keys[FIELD_TIME].length == 1 && is_upper(scan_at(value, 0)) &&
+		       level_of_value(value);
+	/* Only the journal's PRIORITY is syslog's number. */
+	return level_of_value(value) && !(is_last_resort(key) && value.length < 3 && !is_upper(key.bytes[1]));
+}
+
+static void keep(struct fields *fields, struct text key, struct text value, bool is_of_request)
 {
 	const enum field field = field_of(key);
 
 	if (field == N_FIELDS || (fields->values[field].length && !is_last_resort(fields->keys[field])))
 		return;
-	if (field == FIELD_LEVEL &&
-	    (!level_of_value(value) ||
-	     (is_last_resort(key) && is_digit(value.bytes[0]) && !is_upper(key.bytes[1]))))
-		return; /* only the journal's PRIORITY is syslog's number */
+	if (field == FIELD_LEVEL && (is_of_request || !is_level(fields, key, value)))
+		return;
+	if (field == FIELD_WRAPPED && is_of_request)
+		return;
+	if (field == FIELD_STATUS) {
+		if (!fields_status_of(value))
+			return;
+		fields->is_status_of_reply = is_of_request || key.length > strlen("status");
+	}
 	fields->keys[field] = key;
 	fields->values[field] = value;
 }
@@ -131,8 +161,7 @@ static struct text take_json_value(struct text *text)
 	return (struct text){ whole.bytes, whole.length - text->length };
 }
 
-/* Removes the next key and its value from the inside of an object. */
-static bool take_member(struct text *text, struct text *key, struct text *value)
+static inline bool take_member(struct text *text, struct text *key, struct text *value)
 {
 	scan_take(text, is_json_gap);
 	if (scan_at(*text, 0) != '"')
@@ -143,11 +172,17 @@ static bool take_member(struct text *text, struct text *key, struct text *value)
 	return true;
 }
 
-/* Other objects are the program's data, whose "level" is not the line's. */
-static bool is_envelope(struct text key)
+bool fields_take_member(struct text *text, struct text *key, struct text *value)
 {
-	static const struct text keys[] = { TEXT("log"), TEXT("req"),      TEXT("request"),
-		                            TEXT("res"), TEXT("response"), TEXT("httprequest") };
+	return take_member(text, key, value);
+}
+
+bool fields_is_envelope(struct text key)
+{
+	static const struct text keys[] = { TEXT("log"),        TEXT("req"),      TEXT("request"),
+		                            TEXT("res"),        TEXT("response"), TEXT("httprequest"),
+		                            TEXT("http"),       TEXT("url"),      TEXT("fields"),
+		                            TEXT("properties"), TEXT("payload") };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (scan_is(key, keys[i]))
@@ -155,17 +190,20 @@ static bool is_envelope(struct text key)
 	return false;
 }
 
-void fields_read_json(struct fields *fields, struct text line)
+static void read_object(struct fields *fields, struct text object, int depth, bool is_of_request)
 {
 	struct text key, value;
 
-	for (line = scan_from(line, 1); take_member(&line, &key, &value);) {
-		if (scan_at(value, 0) == '{' && value.bytes[-1] != '"' && is_envelope(key))
-			for (struct text inner = scan_from(value, 1); take_member(&inner, &key, &value);)
-				keep(fields, key, value);
-		else
-			keep(fields, key, value);
-	}
+	for (object = scan_from(object, 1); take_member(&object, &key, &value);)
+		if (!fields_is_object(value) || !fields_is_envelope(key))
+			keep(fields, key, value, is_of_request);
+		else if (depth < ENVELOPES_MAX)
+			read_object(fields, value, depth + 1, is_of_request || !scan_is(key, text_of("log")));
+}
+
+void fields_read_json(struct fields *fields, struct text line)
+{
+	read_object(fields, line, 0, false);
 }
 
 static bool is_of_key(char c)
@@ -173,21 +211,49 @@ static bool is_of_key(char c)
 	return is_filled(c) && c != '=' && c != '"';
 }
 
-void fields_read_logfmt(struct fields *fields, struct text line)
+__attribute__((always_inline)) /* so that the text stays in registers */
+static inline bool
+take_pair(struct text *text, struct text *key, struct text *value)
 {
-	while (line.length) {
-		scan_take(&line, is_blank);
-
-		const struct text key = scan_take(&line, is_of_key);
-
-		if (scan_at(line, 0) == '"') {
-			scan_quoted(&line);
-		} else if (scan_at(line, 0) == '=') {
-			line = scan_from(line, 1);
-			keep(fields, key,
-			     scan_at(line, 0) == '"' ? scan_quoted(&line) : scan_take(&line, is_filled));
+	while (text->length) {
+		scan_take(text, is_blank);
+		*key = scan_take(text, is_of_key);
+		if (scan_at(*text, 0) == '"') {
+			scan_quoted(text);
+		} else if (scan_at(*text, 0) == '=') {
+			*text = scan_from(*text, 1);
+			*value = scan_at(*text, 0) == '"' ? scan_quoted(text) : scan_take(text, is_filled);
+			return true;
 		}
 	}
+	return false;
+}
+
+bool fields_take_pair(struct text *text, struct text *key, struct text *value)
+{
+	return take_pair(text, key, value);
+}
+
+void fields_read_logfmt(struct fields *fields, struct text line)
+{
+	struct text key, value;
+
+	while (take_pair(&line, &key, &value))
+		keep(fields, key, value, false);
+}
+
+/* The journal writes a message that has colour in it as [27,91,...]. */
+static struct text decode_bytes(struct text array, char *out)
+{
+	size_t length = 0;
+
+	while (array = scan_from(array, 1), scan_take(&array, is_blank), scan_fits(array, "9")) {
+		const char c = (char)scan_integer(scan_take(&array, is_digit), 3);
+
+		out[length++] = (char)(c == '\n' ? ' ' : c);
+		scan_take(&array, is_blank);
+	}
+	return (struct text){ out, length };
 }
 
 /* Only ASCII bears on what a line is, so other code points stay as they are written. */
@@ -195,6 +261,8 @@ struct text fields_unescape(struct text value, char *out)
 {
 	size_t length = 0;
 
+	if (scan_at(value, 0) == '[' && value.bytes[-1] != '"')
+		return decode_bytes(value, out);
 	for (size_t at = 0; at < value.length; at++) {
 		char c = value.bytes[at];
 

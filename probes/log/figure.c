@@ -22,6 +22,7 @@ static const struct unit units[] = {
 	{ TEXT("second"), DURATION, 1 },
 	{ TEXT("seconds"), DURATION, 1 },
 	{ TEXT("msec"), DURATION, 1e-3 },
+	{ TEXT("msecs"), DURATION, 1e-3 },
 	{ TEXT("millis"), DURATION, 1e-3 },
 	{ TEXT("milliseconds"), DURATION, 1e-3 },
 	{ TEXT("us"), DURATION, 1e-6 },
@@ -50,7 +51,7 @@ static const struct unit units[] = {
 	{ TEXT("percent"), QUALITY, 0.01 },
 };
 
-static const struct unit *unit_named(struct text name)
+const struct unit *figure_unit_named(struct text name)
 {
 	for (size_t i = 0; name.length && i < COUNT_OF(units); i++)
 		if (scan_is(name, units[i].name))
@@ -60,12 +61,17 @@ static const struct unit *unit_named(struct text name)
 
 const struct unit *figure_find_unit(struct text name)
 {
-	const struct unit *unit = unit_named(name);
+	const struct unit *unit = figure_unit_named(name);
 
 	for (size_t at = name.length; !unit && at-- > 1;) /* took_ms and tookMs */
 		if (is_upper(name.bytes[at]) || is_one_of(name.bytes[at - 1], "_-."))
-			return unit_named(scan_from(name, at));
+			return figure_unit_named(scan_from(name, at));
 	return unit;
+}
+
+bool figure_is_time_unit(const struct unit *unit)
+{
+	return unit && unit->scale == DURATION;
 }
 
 static bool is_of_unit(char c)
@@ -104,7 +110,7 @@ bool figure_read(struct figure *figure, struct text text)
 	if (!scan_fits(text, "9") && !scan_fits(text, ".9"))
 		return false;
 	figure->value = take_number(&text);
-	if (scan_fits(text, "m9")) {
+	while (scan_fits(text, "h9") || scan_fits(text, "m9")) {
 		text = scan_from(text, 1);
 		figure->value = 60 * figure->value + take_number(&text);
 	}
@@ -113,7 +119,8 @@ bool figure_read(struct figure *figure, struct text text)
 
 	const struct text name = scan_take(&text, is_of_unit);
 
-	figure->unit = is_one_of(scan_at(text, 0), "=_") ? NULL : unit_named(name); /* not the next key */
+	figure->unit =
+		is_one_of(scan_at(text, 0), "=_") ? NULL : figure_unit_named(name); /* not the next key */
 	return true;
 }
 

@@ -11,8 +11,14 @@ struct figure {
 	const struct unit *unit; /* or NULL */
 };
 
-/* The unit of that name, such as "ms" or "KiB", or of a field's name that ends in one; or NULL. */
+/* The unit of that name, such as "ms" or "KiB", or NULL. */
+const struct unit *figure_unit_named(struct text name);
+
+/* The same, or the unit that a field's name ends in. */
 const struct unit *figure_find_unit(struct text name);
+
+/* False for NULL. */
+bool figure_is_time_unit(const struct unit *unit);
 
 /* Reads the number that text starts with, and its unit if one follows. 1m30s is 90 s. */
 bool figure_read(struct figure *figure, struct text text);

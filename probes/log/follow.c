@@ -46,9 +46,10 @@ static void take_line(struct follower *follower, struct input *input, struct tex
 	const struct event_sink event_sink = { hear, follower };
 	struct record record;
 
-	record_read(&record, line, &input->reader);
+	record_read(&record, line, &input->reader, &follower->job->durations);
+	job_check_duration(&record, input->path);
 	record_tell(&record, &event_sink);
-	matches_tell(&follower->job->matches, line, &event_sink);
+	matches_tell(&follower->job->matches, line, &follower->job->durations, &event_sink);
 }
 
 static void take_bytes(struct follower *follower, struct input *input, struct text bytes)

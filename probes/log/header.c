@@ -1,5 +1,6 @@
 #include "probes/log/header.h"
 
+#include "base/macros.h"
 #include "probes/log/scan.h"
 #include "probes/log/stamp.h"
 
@@ -14,76 +15,20 @@ struct walk {
 	bool has_bare_name; /* one word that could have been prose was taken for a logger's name */
 };
 
-static bool is_of_host(char c)
-{
-	return is_letter(c) || is_digit(c) || c == '-' || c == '.' || c == '_';
-}
-
 static bool is_opening(char c)
 {
 	return c == '[' || c == '<' || c == '(' || c == '|';
 }
 
-static enum level level_at_start(struct text token)
-{
-	const struct text word = scan_take(&token, is_letter);
-
-	return is_of_host(scan_at(token, 0)) ? LEVEL_NONE : level_of_word(word);
-}
-
-/* After the time: HOST TAG[PID]: or Kubernetes' stdout F. */
-static struct text unwrap_origin(struct text line, struct text rest)
-{
-	scan_take(&rest, is_blank);
-
-	const struct text host = scan_take(&rest, is_of_host);
-
-	if (!host.length || scan_at(rest, 0) != ' ' || level_of_word(host))
-		return line;
-
-	const struct text tag = scan_token(&rest);
-
-	if ((scan_last(tag) == ':' && is_of_host(tag.bytes[0]) && !level_at_start(tag)) ||
-	    (text_starts(host, "std") && tag.length == 1))
-		return scan_from(rest, 1);
-	return line;
-}
-
-struct text header_unwrap(struct text line, enum level *level)
-{
-	if (scan_fits(line, "<9>") || scan_fits(line, "<99>") || scan_fits(line, "<999>")) {
-		line = scan_from(line, 1);
-		*level = level_of_priority((unsigned)scan_integer(scan_take(&line, is_digit), 3));
-		line = scan_from(line, 1);
-	}
-
-	struct text rest = line;
-	const struct text first = scan_take(&rest, is_of_host);
-
-	if (scan_fits(first, "9999-99-99T")) {
-		scan_take(&rest, is_filled);
-		return unwrap_origin(line, rest);
-	}
-	if (stamp_month_of(first) && scan_fits(scan_token(&rest), "9") &&
-	    scan_fits(scan_token(&rest), "99:99:99"))
-		return unwrap_origin(line, rest);
-	if (is_letter(scan_at(first, 0)) && is_digit(scan_last(first)) && scan_take(&rest, is_blank).length &&
-	    text_starts(rest, "| "))
-		return scan_from(rest, 2);
-	return line;
-}
-
 /* E0501 12:00:00.123456, from glog and klog. */
 static enum level level_of_initial(struct text line)
 {
-	static const enum level levels[] = { LEVEL_INFO, LEVEL_WARN, LEVEL_ERROR, LEVEL_FATAL };
-	static const char initials[] = "IWEF";
 	const struct text rest = scan_from(line, 1);
 
-	if (!is_one_of(scan_at(line, 0), initials) ||
+	if (!is_one_of(scan_at(line, 0), "IWEF") ||
 	    !(scan_fits(rest, "9999 99:") || scan_fits(rest, "99999999 99:")))
 		return LEVEL_NONE;
-	return levels[strchr(initials, line.bytes[0]) - initials];
+	return level_of_letter(line.bytes[0]);
 }
 
 static bool is_capitals(struct text word)
@@ -133,6 +78,9 @@ static enum level level_of_token(const struct walk *walk, struct text token)
 	const enum level level = level_of_word(word);
 
 	if (next == ':' && text_equal(word, text_of("LOG"))) /* PostgreSQL */
+		return LEVEL_INFO;
+	if (next == ']' && walk->has_time &&
+	    (text_equal(word, text_of("Note")) || text_equal(word, text_of("System")))) /* MySQL */
 		return LEVEL_INFO;
 	if (next == ':' && text_equal(word, text_of("fail"))) /* .NET */
 		return LEVEL_ERROR;
@@ -190,13 +138,50 @@ static bool is_of_token(char c)
 
 bool header_is_pair(struct text text)
 {
-	return scan_take(&text, is_of_host).length && scan_at(text, 0) == '=';
+	return scan_take(&text, is_of_name).length && scan_at(text, 0) == '=';
 }
 
-enum level header_find_level(struct text line, struct text *pairs)
+/* PostgreSQL ends its header, whatever a site puts in it, with capitals, a colon and two blanks. */
+static struct text postgres_label(struct text token, struct text rest)
+{
+	if (scan_last(token) != ':' || !text_starts(rest, "  "))
+		return text_of("");
+
+	size_t at = --token.length;
+
+	while (is_upper(scan_at(token, at - 1)))
+		at--;
+	return scan_from(token, at);
+}
+
+static bool is_detail(struct text label)
+{
+	static const char *const labels[] = { "DETAIL", "STATEMENT", "HINT", "CONTEXT", "QUERY", "LOCATION" };
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++)
+		if (text_equal(label, text_of(labels[i])))
+			return true;
+	return false;
+}
+
+/* Brackets part columns too, as in [2024-05-01T12:00:00,123][ERROR][name]. */
+static struct text take_token(struct walk *walk)
+{
+	struct text token = scan_take(&walk->rest, is_of_token);
+
+	if (walk->depth > 0 || scan_at(token, 0) == '[') {
+		const size_t n_after = scan_from(scan_find(token, "]["), 1).length;
+
+		token.length -= n_after;
+		walk->rest = (struct text){ walk->rest.bytes - n_after, walk->rest.length + n_after };
+	}
+	return token;
+}
+
+enum level header_find_level(struct header *header, struct text line, bool follows_time)
 {
 	const bool has_equals = memchr(line.bytes, '=', line.length);
-	struct walk walk = { .rest = line };
+	struct walk walk = { .rest = line, .has_time = follows_time, .follows_time = follows_time };
 	enum level level = level_of_initial(line);
 
 	for (int i = 0; !level && i < TOKENS_MAX; i++) {
@@ -207,17 +192,26 @@ enum level header_find_level(struct text line, struct text *pairs)
 		}
 
 		const struct text here = walk.rest;
-		const struct text token = scan_take(&walk.rest, is_of_token);
+		const struct text token = take_token(&walk);
 
 		if (!token.length)
 			break;
-		if (has_equals && !pairs->length && header_is_pair(token))
-			*pairs = here;
+		if (has_equals && !header->pairs.length && header_is_pair(token))
+			header->pairs = here;
 		if (token.length == 1 && token.bytes[0] == '-') { /* Python's usual separator */
 			walk.follows_time = false;
 			continue;
 		}
 		level = level_of_token(&walk, token);
+
+		const struct text label = level ? text_of("") : postgres_label(token, walk.rest);
+
+		if (label.length && is_detail(label)) {
+			header->is_detail = true;
+			break;
+		}
+		if (label.length > 1)
+			level = level_of_value(label);
 		if (!level && !pass(&walk, token))
 			break;
 	}

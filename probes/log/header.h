@@ -1,15 +1,16 @@
-/* What comes before the message in a line of text: a collector's prefix, and then the logger's own header. */
+/* What a logger writes before the message in a line of text. */
 #pragma once
 
 #include "probes/log/level.h"
 
-/* The line without the prefix of syslog, journalctl, Docker Compose or Kubernetes. Sets *level if that has
- * one. */
-struct text header_unwrap(struct text line, enum level *level);
+/* Starts zeroed. */
+struct header {
+	struct text pairs; /* the rest of the line, if the header turns out to be logfmt */
+	bool is_detail;    /* PostgreSQL's DETAIL and its like, which belong to the line before */
+};
 
 /* Whether text starts with KEY=. */
 bool header_is_pair(struct text text);
 
-/* Looks no further than the start of the message, whose words say nothing about the level. Sets *pairs to the
- * rest of the line if the header turns out to be logfmt. */
-enum level header_find_level(struct text line, struct text *pairs);
+/* Looks no further than the start of the message, whose words say nothing about the level. */
+enum level header_find_level(struct header *header, struct text line, bool follows_time);

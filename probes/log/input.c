@@ -29,6 +29,7 @@ struct input *input_open(const char *path)
 	}
 	if (S_ISFIFO(input->status.st_mode))
 		fcntl(input->fd, F_SETPIPE_SZ, PIPE_SIZE); /* so that a burst need not wait for us */
+	input->path = path;
 	return input;
 }
 

@@ -9,6 +9,7 @@
 enum { INPUT_READ_SIZE = 64 * 1024, INPUT_TAIL_SIZE = 256 };
 
 struct input {
+	const char *path; /* borrowed */
 	int fd;
 	struct stat status;
 	struct lines lines;

@@ -42,6 +42,28 @@ enum level level_of_word(struct text word)
 	return LEVEL_NONE;
 }
 
+enum level level_of_letter(char letter)
+{
+	static const char letters[] = "VDIWEFA";
+	static const enum level levels[] = { LEVEL_TRACE, LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN,
+		                             LEVEL_ERROR, LEVEL_FATAL, LEVEL_FATAL };
+
+	return is_one_of(letter, letters) ? levels[strchr(letters, letter) - letters] : LEVEL_NONE;
+}
+
+enum level level_of_selector(struct text selector)
+{
+	static const char *const facilities[] = { "daemon", "user", "kern",   "auth", "authpriv",
+		                                  "cron",   "mail", "syslog", "local" };
+	const struct text facility = scan_take(&selector, is_letter);
+
+	scan_take(&selector, is_digit);
+	for (size_t i = 0; scan_at(selector, 0) == '.' && i < COUNT_OF(facilities); i++)
+		if (text_equal(facility, text_of(facilities[i])))
+			return level_of_word(scan_from(selector, 1));
+	return LEVEL_NONE;
+}
+
 enum level level_of_priority(unsigned priority)
 {
 	static const enum level levels[] = { LEVEL_FATAL, LEVEL_FATAL, LEVEL_FATAL, LEVEL_ERROR,
@@ -60,5 +82,9 @@ enum level level_of_value(struct text value)
 		return number < 8 ? level_of_priority(number) : LEVEL_NONE;
 	if (value.length == 2 && scan_fits(value, "99"))
 		return by_tens[MIN(number / 10, COUNT_OF(by_tens) - 1)];
+	if (text_equal(value, text_of("LOG"))) /* PostgreSQL */
+		return LEVEL_INFO;
+	if (value.length == 1 || (value.length == 2 && is_digit(value.bytes[1]))) /* MongoDB has D1 to D5 */
+		return level_of_letter(value.bytes[0]);
 	return level_of_word(scan_take(&value, is_letter)); /* Go's slog writes INFO+2 */
 }

@@ -8,6 +8,12 @@ enum level { LEVEL_NONE, LEVEL_TRACE, LEVEL_DEBUG, LEVEL_INFO, LEVEL_WARN, LEVEL
 /* In any case. */
 enum level level_of_word(struct text word);
 
+/* V, D, I, W, E, and F or A, as logcat, glog and MongoDB have them. */
+enum level level_of_letter(char letter);
+
+/* Syslog's FACILITY.LEVEL, as in daemon.err. */
+enum level level_of_selector(struct text selector);
+
 /* Syslog's priority, with or without its facility. */
 enum level level_of_priority(unsigned priority);
 

@@ -103,21 +103,29 @@ static const struct unit *unit_of_group(const struct match *match, size_t group)
 	return NULL;
 }
 
-/* bytes=512, or "took_us": 12 */
-static const struct unit *unit_of_key(struct text before)
+/* bytes=512, "took_us": 12, or Query_time: 0.5 */
+static const struct unit *unit_of_key(struct text before, const struct duration_rules *rules)
 {
 	while (is_one_of(scan_last(before), "=:\" "))
 		before.length--;
 
 	size_t start = before.length;
 
-	while (is_letter(scan_at(before, start - 1)))
+	while (is_of_name(scan_at(before, start - 1)))
+		start--;
+
+	const struct unit *unit = duration_unit_of(scan_from(before, start), rules);
+
+	if (unit)
+		return unit;
+	for (start = before.length; is_letter(scan_at(before, start - 1));)
 		start--;
 	return figure_find_unit(scan_from(before, start));
 }
 
 /* The first group that starts with a number, unless a later one is named for its unit. */
-static bool find_figure(struct figure *figure, const struct match *match, struct text line, size_t n_groups)
+static bool find_figure(struct figure *figure, const struct match *match, struct text line, size_t n_groups,
+                        const struct duration_rules *rules)
 {
 	const size_t *bounds = pcre2_get_ovector_pointer(match->data);
 	bool is_found = false;
@@ -137,7 +145,7 @@ static bool find_figure(struct figure *figure, const struct match *match, struct
 		if (!found.unit && figure_read(&in_line, scan_from(line, start)))
 			found.unit = in_line.unit;
 		if (!found.unit)
-			found.unit = unit_of_key((struct text){ line.bytes, start });
+			found.unit = unit_of_key((struct text){ line.bytes, start }, rules);
 		if (!is_found || named)
 			*figure = found;
 		is_found = true;
@@ -153,7 +161,8 @@ static struct text show_place(struct text line, size_t place)
 	return scan_from(line, text_shorten(line, place - CONTEXT_SHOWN).length);
 }
 
-static void tell(struct match *match, struct text line, const struct event_sink *event_sink)
+static void tell(struct match *match, struct text line, const struct duration_rules *rules,
+                 const struct event_sink *event_sink)
 {
 	const int result = pcre2_match(match->code, (PCRE2_SPTR)line.bytes, line.length, 0, 0, match->data,
 	                               match->limits);
@@ -166,7 +175,7 @@ static void tell(struct match *match, struct text line, const struct event_sink 
 			       (int)match->type.length, match->type.bytes);
 			match->has_warned = true;
 		}
-	} else if (find_figure(&figure, match, line, (size_t)result)) {
+	} else if (find_figure(&figure, match, line, (size_t)result, rules)) {
 		event_sink->hear(event_sink->context, match->type, figure_quality(&figure),
 		                 show_place(line, (size_t)(figure.digits.bytes - line.bytes)));
 	} else {
@@ -175,8 +184,9 @@ static void tell(struct match *match, struct text line, const struct event_sink 
 	}
 }
 
-void matches_tell(const struct matches *matches, struct text line, const struct event_sink *event_sink)
+void matches_tell(const struct matches *matches, struct text line, const struct duration_rules *rules,
+                  const struct event_sink *event_sink)
 {
 	for (size_t i = 0; i < matches->count; i++)
-		tell(matches->all[i], line, event_sink);
+		tell(matches->all[i], line, rules, event_sink);
 }

@@ -17,4 +17,5 @@ int matches_add(struct matches *matches, const char *rule, struct problem *probl
 void matches_clear(struct matches *matches);
 
 /* One event for each rule that the line matches. */
-void matches_tell(const struct matches *matches, struct text line, const struct event_sink *event_sink);
+void matches_tell(const struct matches *matches, struct text line, const struct duration_rules *rules,
+                  const struct event_sink *event_sink);

@@ -9,12 +9,14 @@
 struct reader {
 	struct stack stack;
 	struct lines unwrapped; /* the latest line that came inside JSON */
+	bool has_request;
 };
 
 struct record {
 	struct text line;
 	struct text time; /* where to look for its stamp */
 	bool is_event;    /* neither blank nor the continuation of one */
+	bool is_first_request;
 	enum level level;
 	struct access access;
 };
@@ -26,6 +28,7 @@ struct event_sink {
 };
 
 /* The record borrows from the reader and the line, which has at most LINES_SIZE_MAX bytes. */
-void record_read(struct record *record, struct text line, struct reader *reader);
+void record_read(struct record *record, struct text line, struct reader *reader,
+                 const struct duration_rules *rules);
 
 void record_tell(const struct record *record, const struct event_sink *event_sink);

@@ -97,7 +97,8 @@ static void advance(struct player *player, struct cursor *cursor)
 		return;
 	}
 	cursor->n_lines++;
-	record_read(&cursor->next, line, &cursor->input->reader);
+	record_read(&cursor->next, line, &cursor->input->reader, &player->job->durations);
+	job_check_duration(&cursor->next, cursor->input->path);
 	/* A date in the middle of a trace is the program's data. */
 	if ((cursor->next.is_event || cursor->input->reader.stack.place < STACK_CALLS) &&
 	    stamp_find(&cursor->stamp, cursor->next.time, &player->calendar))
@@ -178,7 +179,7 @@ static void play_all(struct player *player, struct cursor *cursors)
 		if (player->is_stopping)
 			return;
 		record_tell(&cursor->next, &event_sink);
-		matches_tell(&player->job->matches, cursor->next.line, &event_sink);
+		matches_tell(&player->job->matches, cursor->next.line, &player->job->durations, &event_sink);
 		pass_on(player, cursor->raw);
 	}
 	play(player, player->moment->span_ns);

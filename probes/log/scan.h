@@ -28,6 +28,12 @@ static inline bool is_blank(char c)
 	return c == ' ' || c == '\t';
 }
 
+/* As in a host's name, or a key. */
+static inline bool is_of_name(char c)
+{
+	return is_letter(c) || is_digit(c) || c == '-' || c == '.' || c == '_';
+}
+
 static inline bool is_one_of(char c, const char *set)
 {
 	while (*set && *set != c)
@@ -55,6 +61,17 @@ static inline struct text scan_from(struct text text, size_t index)
 static inline bool scan_holds(struct text text, const char *part)
 {
 	return memmem(text.bytes, text.length, part, strlen(part));
+}
+
+/* The text from where part first is, or nothing. For a part that starts with a rare byte. */
+static inline struct text scan_find(struct text text, const char *part)
+{
+	for (const char *at; (at = memchr(text.bytes, *part, text.length)); text = scan_from(text, 1)) {
+		text = text_from(text, (size_t)(at - text.bytes));
+		if (text_starts(text, part))
+			return text;
+	}
+	return (struct text){ "", 0 };
 }
 
 /* Whether text starts with that shape, in which 9 is any digit. */
@@ -87,6 +104,11 @@ static inline struct text scan_take(struct text *text, bool (*passes)(char))
 	text->bytes += taken.length;
 	text->length -= taken.length;
 	return taken;
+}
+
+static inline bool scan_is_number(struct text text)
+{
+	return scan_take(&text, is_digit).length && !text.length;
 }
 
 static inline bool is_filled(char c)

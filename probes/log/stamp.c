@@ -26,6 +26,12 @@ bool stamp_is_calendar_word(struct text word)
 	return stamp_month_of(word) || position_in("MonTueWedThuFriSatSun", word);
 }
 
+/* Spark writes two digits, and syslog none. */
+static int years_since_1900(int year, int otherwise)
+{
+	return !year ? otherwise : year < 100 ? year + 100 : year - 1900;
+}
+
 /* Y, M and D are digits of the date, bbb is a month's name, _ is a blank or a digit of the day, and - is any
  * separator. */
 static bool read_date(struct tm *date, struct text text, const char *shape)
@@ -47,7 +53,7 @@ static bool read_date(struct tm *date, struct text text, const char *shape)
 	}
 	if (month < 1 || month > 12 || day < 1 || day > 31)
 		return false;
-	date->tm_year = year ? year - 1900 : date->tm_year;
+	date->tm_year = years_since_1900(year, date->tm_year);
 	date->tm_mon = month - 1;
 	date->tm_mday = day;
 	return true;
@@ -57,7 +63,7 @@ static bool read_date_before(struct tm *date, struct text text, size_t end)
 {
 	static const char *const shapes[] = { "YYYY-MM-DD", "DD-bbb-YYYY", "bbb-DD--YYYY", "bbb-D--YYYY",
 		                              "bbb-_D",     "bbb-D",       "MM-DD-YYYY",   "DD-MM-YYYY",
-		                              "YYYYMMDD",   "MMDD" };
+		                              "YY-MM-DD",   "YYYYMMDD",    "MMDD",         "MM-DD" };
 
 	if (text_ends((struct text){ text.bytes, end }, " -")) /* Gin */
 		end -= 2;

@@ -113,6 +113,16 @@ def test_counts_agree_with_nginx_under_load_and_rotation(sink, spawn, follow):
     assert sink.batches()[0].source.endswith("/access.log")
 
 
+@pytest.mark.parametrize("mode", [[], ["--replay"]])
+def test_it_says_once_that_requests_have_no_duration_until_told_where(sink, mode):
+    log = '::1 - - [03/Jun/2025:08:15:00.000 +0000] "GET / HTTP/1.1" 200 64 "-" "-" 1000\n' * 3
+    assert run("earshot-log", *mode, input=log).stderr.count("found no duration") == 1
+    log = log.replace(" 200 ", " 404 ")
+    assert run("earshot-log", *mode, "--duration", "last:us", input=log).stderr == ""
+    assert sink.counts() == {"http.2xx": 3, "http.4xx": 3}
+    assert sink.runs("http.4xx")[0].peak == pytest.approx(3 / 7)
+
+
 def test_a_renamed_file_is_read_until_its_writer_moves(sink, follow):
     append("a.log", "ERROR old\nERROR half")
     probe = follow("a.log", "a.log.1")

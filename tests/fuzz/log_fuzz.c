@@ -19,19 +19,24 @@ static void take_line(struct reader *reader, struct text line)
 	static const struct calendar calendar = { 2024, 0 };
 	static const struct event_sink event_sink = { hear, NULL };
 	static struct matches matches;
+	static struct duration_rules rules;
 	struct problem problem;
 	struct record record;
 	struct stamp stamp;
 
 	if (!matches.count && matches_add(&matches, "a=(\\d\\S*)", &problem))
 		abort();
-	matches_tell(&matches, line, &event_sink);
+	if (!rules.count &&
+	    (duration_add_rule(&rules, "a.b:us", &problem) || duration_add_rule(&rules, "9:s", &problem)))
+		abort();
+	matches_tell(&matches, line, &rules, &event_sink);
 
 	/* In a block of its own size, so that a read past either end shows. */
 	char *copy = malloc(MAX(line.length, 1));
 
 	assert(copy);
-	record_read(&record, (struct text){ memcpy(copy, line.bytes, line.length), line.length }, reader);
+	record_read(&record, (struct text){ memcpy(copy, line.bytes, line.length), line.length }, reader,
+	            &rules);
 	record_tell(&record, &event_sink);
 	assert(!stamp_find(&stamp, record.time, &calendar) || stamp.step_us > 0);
 	free(copy);

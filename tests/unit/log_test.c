@@ -6,6 +6,8 @@
 #include "base/random.h"
 #include "tests/unit/unit.h"
 
+#include <errno.h>
+
 #define EXPECT(log, events) assert_string_equal(events_of((struct text)TEXT(log), SIZE_MAX), events)
 #define TRACEBACK                                                                                            \
 	"Traceback (most recent call last):\n"                                                               \
@@ -14,7 +16,8 @@
 	"ValueError: no\n"
 
 static struct matches matches;
-static char heard[16 * 1024], last_note[256];
+static struct duration_rules rules;
+static char heard[16 * 1024], request_note[256];
 
 static void hear(void *context, struct text type, float quality, struct text note)
 {
@@ -25,7 +28,8 @@ static void hear(void *context, struct text type, float quality, struct text not
 	snprintf(heard + used, sizeof(heard) - used,
 	         text_equal(type, text_of("log.line")) ? "%s%.*s" : "%s%.*s %.2f", used ? ", " : "",
 	         (int)type.length, type.bytes, (double)quality);
-	snprintf(last_note, sizeof(last_note), "%.*s", (int)note.length, note.bytes);
+	if (text_starts(type, "http."))
+		snprintf(request_note, sizeof(request_note), "%.*s", (int)note.length, note.bytes);
 }
 
 static void take_line(struct reader *reader, struct text line)
@@ -33,9 +37,9 @@ static void take_line(struct reader *reader, struct text line)
 	const struct event_sink event_sink = { hear, NULL };
 	struct record record;
 
-	record_read(&record, line, reader);
+	record_read(&record, line, reader, &rules);
 	record_tell(&record, &event_sink);
-	matches_tell(&matches, line, &event_sink);
+	matches_tell(&matches, line, &rules, &event_sink);
 }
 
 static const char *events_of(struct text log, size_t read_size)
@@ -59,7 +63,7 @@ static void knows_the_levels_of_syslog_and_the_journal(void **state)
 {
 	(void)state;
 	EXPECT("<11>May  1 12:00:00 web app[7]: disk is full", "log.error 0.80");
-	EXPECT("<14>1 2024-05-01T12:00:00Z web app 7 - - error: none", "log.info 0.40");
+	EXPECT("<14>1 2024-05-01T12:00:00Z web app 7 - - no error", "log.info 0.40");
 	EXPECT("<7>cache is warm", "log.debug 0.20");
 	EXPECT("May  1 12:00:00 web app[7]: no error was found", "log.line");
 	EXPECT("May 01 12:00:00 web app[7]: error rate is low", "log.line");
@@ -68,11 +72,98 @@ static void knows_the_levels_of_syslog_and_the_journal(void **state)
 	EXPECT("2024-05-01T12:00:00.123456+02:00 web sshd[7]: error: bad key", "log.error 0.80");
 	EXPECT("May  1 12:00:00 box daemon.err ntpd[7]: no peer", "log.error 0.80");
 	EXPECT("{\"MESSAGE\":\"disk is full\",\"PRIORITY\":\"3\"}", "log.error 0.80");
-	EXPECT("{\"PRIORITY\":\"6\",\"MESSAGE\":\"error: none\"}", "log.info 0.40");
+	EXPECT("{\"PRIORITY\":\"6\",\"MESSAGE\":\"error: no disk\"}", "log.error 0.80");
 	EXPECT("web-1  | 2024-05-01 12:00:00 WARN slow", "log.warn 0.60");
 	EXPECT("2024-05-01T12:00:00.1Z stderr F {\"level\":\"error\"}", "log.error 0.80");
 	EXPECT("{\"log\":\"\\u001b[31mERROR\\u001b[0m boom\\n\",\"stream\":\"stderr\"}", "log.error 0.80");
 	EXPECT("{\"log\":\"{\\\"level\\\":\\\"warn\\\"}\\n\",\"stream\":\"stdout\"}", "log.warn 0.60");
+}
+
+static void no_prefix_hides_the_level_of_a_line(void **state)
+{
+	static const char *const prefixes[] = {
+		"<30>",
+		"<30>Jun  3 08:15:00 box shop[41]: ",
+		"Jun 03 08:15:00.123456 box shop: ",
+		"<30>Jun  3 08:15:00 shop[41]: ",
+		"<30>1 2025-06-03T08:15:00Z box shop 41 - [a b=\"c] \\\" d\"][e] ",
+		"<30>1 - - - - - - ",
+		"Jun  3 08:15:00 box daemon.info shop[41]: ",
+		"Tue 2025-06-03 08:15:00 UTC box shop[41]: ",
+		"2025-06-03T08:15:00+0200 box shop[41]: ",
+		"1748938500.123456 box shop[41]: ",
+		"[   12.123456] box shop[41]: ",
+		"2025-06-03T08:15:00.123456789Z ",
+		"2025-06-03T08:15:00.123456789Z stderr F ",
+		"[pod/shop-5d/main] ",
+		"shop  | ",
+		"shop.1.x7@node2 | ",
+	};
+	static const char *const lines[][2] = {
+		{ "WARNING:root:slow", "log.warn 0.60" },
+		{ "{\"level\":20}", "log.debug 0.20" },
+		{ "level=error msg=x", "log.error 0.80" },
+		{ "F0603 08:15:00.1 7 a.go:1] x", "log.error 1.00" },
+		{ "2025-06-03 08:15:00,1 shop ERROR x", "log.error 0.80" },
+	};
+	uint64_t random = 3;
+
+	(void)state;
+	for (int i = 0; i < 20000; i++) {
+		const char *const *own = lines[random_below(&random, COUNT_OF(lines))];
+		char line[1024] = "";
+
+		for (uint32_t n = random_below(&random, 4); n; n--)
+			snprintf(line + strlen(line), sizeof(line) - strlen(line), "%s",
+			         prefixes[random_below(&random, COUNT_OF(prefixes))]);
+		snprintf(line + strlen(line), sizeof(line) - strlen(line), "%s", own[0]);
+		if (strcmp(events_of(text_of(line), SIZE_MAX), own[1]) != 0)
+			fail_msg("%s gave %s", line, heard);
+	}
+}
+
+static void wrapped_lines_keep_their_level_and_their_traces(void **state)
+{
+	(void)state;
+	EXPECT("{\"PRIORITY\":\"3\",\"MESSAGE\":\"INFO:a:on\"}", "log.info 0.40");
+	EXPECT("{\"PRIORITY\":\"6\",\"MESSAGE\":\"shop | {\\\"level\\\":40}\"}", "log.warn 0.60");
+	EXPECT("{\"PRIORITY\":\"6\",\"MESSAGE\":[27,91,49,109,87,65,82,78,32,120]}", "log.warn 0.60");
+	EXPECT("{\"PRIORITY\":\"6\",\"MESSAGE\":\"no error\"}", "log.info 0.40");
+	EXPECT("2025-06-03T08:15:00.1Z a.BadException: no\n"
+	       "2025-06-03T08:15:00.1Z \tat a.B.c(B.java:1)\n"
+	       "2025-06-03T08:15:00.1Z\n"
+	       "2025-06-03T08:15:00.1Z Caused by: a.Oops: no\n",
+	       "log.error 0.80");
+}
+
+static void knows_the_levels_of_logcat(void **state)
+{
+	(void)state;
+	EXPECT("06-03 08:15:00.123  411  430 W Wifi Hal: weak", "log.warn 0.60");
+	EXPECT("2025-06-03 08:15:00.123 1000 411 430 I Shop    : error: none", "log.info 0.40");
+	EXPECT("06-03 08:15:00.123 F/libc    (  411): abort", "log.error 1.00");
+	EXPECT("V/Shop( 411): x", "log.trace 0.10");
+	EXPECT("I/O wait: none", "log.line");
+	EXPECT("E/Shop( 411): failed\nE/Shop( 411): a.BadException: no\nE/Shop( 411): \tat a.B.c(B.java:1)\n",
+	       "log.error 0.80");
+}
+
+static void knows_the_levels_of_databases(void **state)
+{
+	(void)state;
+	EXPECT("[2025-06-03T08:15:00,1][WARN ][o.e.c.Watch] [a] x", "log.warn 0.60");
+	EXPECT("[2025-06-03 08:15:00.1][shop][debug] x", "log.debug 0.20");
+	EXPECT("{\"error_severity\":\"LOG\"}", "log.info 0.40");
+	EXPECT("{\"t\":{\"$date\":\"2025-06-03T08:15:00Z\"},\"s\":\"D2\"}", "log.debug 0.20");
+	EXPECT("{\"s\":\"E\"}", "log.line");
+	EXPECT("2025-06-03T08:15:00Z 0 [System] [MY-010931] [Server] ready", "log.info 0.40");
+	EXPECT("2025-06-03 08:15:00 UTC:10.1.1.1(5):a@b:[41]:LOG:  x", "log.info 0.40");
+	EXPECT("2025-06-03 08:15:00.1 UTC [41] a@b ERROR:  duplicate key\n"
+	       "2025-06-03 08:15:00.1 UTC [41] a@b DETAIL:  Key (id)=(1) already exists.\n"
+	       "2025-06-03 08:15:00.1 UTC [41] a@b STATEMENT:  INSERT INTO t\n"
+	       "\tVALUES (1)\n"
+	       "2025-06-03 08:15:00.2 UTC [41] a@b LOG:  on\n",
+	       "log.error 0.80, log.info 0.40");
 }
 
 static void knows_the_levels_of_fields(void **state)
@@ -285,11 +376,140 @@ static void a_line_is_cut_at_64_kib(void **state)
 	}
 }
 
+static const char *request_in(const char *line)
+{
+	*request_note = '\0';
+	events_of(text_of(line), SIZE_MAX);
+	return request_note;
+}
+
 static void a_note_gives_the_true_figure(void **state)
 {
 	(void)state;
 	EXPECT("\"GET /a HTTP/1.1\" 503 9 0.012", "http.5xx 0.58");
-	assert_string_equal(last_note, "GET /a HTTP/1.1, 503, 0.012 s");
+	assert_string_equal(request_note, "GET /a HTTP/1.1, 503, 0.012 s");
+}
+
+static const char *const requests[][2] = {
+	{ "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 \"-\" \"a 9ms\" "
+	  "\"0.020\"",
+	  "GET /x HTTP/1.1, 200, 0.020 s" },
+	{ "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 \"-\" \"-\" 2.75 "
+	  "rt=\"0.020\" urt=0.019",
+	  "GET /x HTTP/1.1, 200, 0.020 s" },
+	{ "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 \"-\" \"-\" 81 "
+	  "0.020 [shop-80] [] 10.2.2.2:80 64 0.019 200 f00",
+	  "GET /x HTTP/1.1, 200, 0.020 s" },
+	{ "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 \"-\" \"-\" 17 "
+	  "\"shop@docker\" \"http://10.2.2.2:80\" 20ms",
+	  "GET /x HTTP/1.1, 200, 20 ms" },
+	{ "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 \"-\" \"-\" 20417",
+	  "GET /x HTTP/1.1, 200, 64 bytes" },
+	{ "[2025-06-03T08:15:00Z] \"GET /x HTTP/2\" 503 UF 0 91 20 - \"-\" \"curl/8.5\"",
+	  "GET /x HTTP/2, 503, 20 ms" },
+	{ "[2025-06-03T08:15:00Z] \"GET /x HTTP/2\" 200 - via_upstream - \"-\" 7 91 20 19 \"-\"",
+	  "GET /x HTTP/2, 200, 20 ms" },
+	{ "10.1.1.1:5 [03/Jun/2025:08:15:00.100] www~ shop/a 1/0/-1/-1/+20 504 9 - - sC-- "
+	  "1/1/0/0/3 0/0 {a|b} \"PUT /x HTTP/1.1\"",
+	  "PUT /x HTTP/1.1, 504, 20 ms" },
+	{ "h2 2025-06-03T08:15:00Z app/a/1 10.1.1.1:5 10.2.2.2:80 0.001 0.020 0.000 502 200 7 64 "
+	  "\"GET /x HTTP/2.0\" \"-\"",
+	  "GET /x HTTP/2.0, 502, 0.020 s" },
+	{ "2025/06/03 08:15:00 \"GET /x HTTP/1.1\" from 10.1.1.1:5 - 200 64B in 20.5µs",
+	  "GET /x HTTP/1.1, 200, 20.5 µs" },
+	{ "[GIN] 2025/06/03 - 08:15:00 | 500 |  1m2s |  ::1 | PUT \"/x\"", "PUT \"/x\", 500, 1m2 s" },
+	{ "POST /x 201 64 - 20.100 ms", "POST /x, 201, 20.100 ms" },
+	{ "[08:15:00 INF] HTTP GET /x responded 404 in 20.5 ms", "GET /x, 404, 20.5 ms" },
+	{ "I, [2025-06-03T08:15:00.1 #7]  INFO -- : Completed 404 Not Found in 20ms (Views: "
+	  "3.0ms)",
+	  "404, 20 ms" },
+	{ "I, [2025-06-03T08:15:00.1 #7]  INFO -- : path=/x controller=A action=b status=200 "
+	  "duration=20.50",
+	  "/x, 200, 20.50 ms" },
+	{ "2025-06-03T08:15:00Z heroku[router]: at=info method=GET path=\"/x\" connect=1ms "
+	  "service=20ms status=200",
+	  "/x, 200, 20 ms" },
+	{ "2025/06/03 08:15:00 INFO done method=GET path=/x status=200 elapsed=20.5ms", "/x, 200, 20.5 ms" },
+	{ "{\"time\":\"2025-06-03T08:15:00Z\",\"level\":\"INFO\",\"msg\":\"done\","
+	  "\"path\":\"/x\",\"status\":200,\"duration\":20500}",
+	  "/x, 200, 20500 ns" },
+	{ "{\"time\":\"2025-06-03T08:15:00Z\",\"level\":\"INFO\",\"msg\":\"done\","
+	  "\"path\":\"/x\",\"status\":200,\"duration\":20}",
+	  "/x, 200, 20 ms" },
+	{ "{\"level\":\"info\",\"path\":\"/x\",\"status\":200,\"duration\":20.5,"
+	  "\"time\":\"2025-06-03T08:15:00Z\",\"message\":\"done\"}",
+	  "/x, 200, 20.5 ms" },
+	{ "{\"level\":\"info\",\"ts\":1748938500.1,\"msg\":\"done\",\"path\":\"/x\","
+	  "\"status\":200,\"latency\":0.02}",
+	  "/x, 200, 0.02 s" },
+	{ "2025-06-03T08:15:00Z\tINFO\tdone\t{\"path\": \"/x\", \"status\": 200, \"latency\": "
+	  "\"20ms\"}",
+	  "/x, 200, 20 ms" },
+	{ "{\"logger\":\"http.log.access\",\"request\":{\"uri\":\"/"
+	  "x\"},\"duration\":2,\"status\":200}",
+	  "/x, 200, 2 s" },
+	{ "{\"Duration\":20500,\"DownstreamStatus\":502,\"OriginDuration\":9,\"RequestPath\":\"/x\"}",
+	  "/x, 502, 20500 ns" },
+	{ "{\"uri\":\"/x\",\"status\":200,\"latency\":20500,\"latency_human\":\"20.5µs\"}",
+	  "/x, 200, 20500 ns" },
+	{ "{\"path\":\"/x\",\"response_code\":503,\"response_flags\":\"UF\",\"duration\":20}",
+	  "/x, 503, 20 ms" },
+	{ "{\"http\":{\"response\":{\"status_code\":404}},\"url\":{\"path\":\"/x\"},"
+	  "\"event\":{\"duration\":20500}}",
+	  "/x, 404, 20500 ns" },
+	{ "{\"http.response.status_code\":404,\"url.path\":\"/x\",\"event.duration\":20500}",
+	  "/x, 404, 20500 ns" },
+	{ "{\"res\":{\"statusCode\":304},\"responseTime\":20.5}", "304, 20.5 ms" },
+	{ "{\"httpRequest\":{\"requestUrl\":\"/x\",\"status\":429,\"latency\":\"2s\"}}", "/x, 429, 2 s" },
+	{ "{\"RequestPath\":\"/x\",\"StatusCode\":200,\"Elapsed\":20.5}", "/x, 200, 20.5 ms" },
+	{ "{\"db\":{\"duration\":9},\"path\":\"/x\",\"status\":200,\"durationMicros\":20.5}",
+	  "/x, 200, 20.5 micros" },
+};
+
+static void durations_have_the_unit_of_their_format(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(requests); i++)
+		assert_string_equal(request_in(requests[i][0]), requests[i][1]);
+}
+
+static void a_number_in_prose_is_no_status(void **state)
+{
+	(void)state;
+	EXPECT("Completed 200 jobs in 3s", "log.line");
+	EXPECT("will GET /x 200 times", "log.line");
+	EXPECT("{\"job\":\"a\",\"status\":200,\"duration\":3}", "log.line");
+}
+
+static void a_rule_names_the_duration_and_its_unit(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "last:us",
+		  "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 \"-\" \"a b\" 20417",
+		  "GET /x HTTP/1.1, 200, 20417 us" },
+		{ "8:s", "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 2 \"-\" 7",
+		  "GET /x HTTP/1.1, 200, 2 s" },
+		{ "9:s", "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 2",
+		  "GET /x HTTP/1.1, 200, 64 bytes" },
+		{ "D:us", "10.1.1.1 - - [03/Jun/2025:08:15:00 +0000] \"GET /x HTTP/1.1\" 200 64 D=20417",
+		  "GET /x HTTP/1.1, 200, 20417 us" },
+		{ "duration:ms", "path=/x status=200 duration=20.5", "/x, 200, 20.5 ms" },
+		{ "duration:ms", "path=/x status=200 duration=2s", "/x, 200, 2 s" },
+		{ "a.b:ns", "{\"path\":\"/x\",\"status\":200,\"duration\":1,\"b\":2,\"a\":{\"b\":3}}",
+		  "/x, 200, 3 ns" },
+	};
+	static const char *const wrong[] = { "", "took", ":ms", "took:", "took:kB", "took:days" };
+	struct problem problem;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		assert_int_equal(duration_add_rule(&rules, cases[i][0], &problem), 0);
+		request_in(cases[i][1]);
+		rules.count = 0;
+		assert_string_equal(request_note, cases[i][2]);
+	}
+	for (size_t i = 0; i < COUNT_OF(wrong); i++)
+		assert_int_equal(duration_add_rule(&rules, wrong[i], &problem), -EINVAL);
 }
 
 static const char *matched(const char *rule, const char *line)
@@ -313,6 +533,8 @@ static void a_captured_number_sets_quality_by_its_unit(void **state)
 		{ "a=(\\d+) (?<s>\\d+)", "7 10", "log.line, a 1.00" },
 		{ "a==(\\d+)", "sent_bytes=64 s=1", "log.line, a 0.25" },
 		{ "a=(?<quality>[\\d.]+)", "0.3", "log.line, a 0.30" },
+		{ "a=time: (\\S+)", "# Query_time: 1.000000", "log.line, a 0.86" },
+		{ "a=duration: (\\S+)", "duration: 100.0 ms", "log.line, a 0.71" },
 		{ "a=(\\d+)%", "90%", "log.line, a 0.90" },
 		{ "a=^(b+)+$", "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbc",
 		  "log.line" },
@@ -341,6 +563,8 @@ static void timestamps_of_each_format_agree(void **state)
 		{ "2001:db8::10:20:30:1 - - [01/May/2024:14:00:00 +0200] ", 0, 1000000 },
 		{ "[Wed May 01 13:00:00.5 2024] ", 500000, 100000 },
 		{ "I0501 13:00:00.000007 1 a.go:1]", 7, 1 },
+		{ "24/05/01 13:00:00 INFO Executor: a", 0, 1000000 },
+		{ "05-01 13:00:00.250  411  430 I Shop: a", 250000, 1000 },
 		{ "1714564800.25", 250000, 10000 },
 		{ "1714564800250", 250000, 1000 },
 		{ "1714564800000007999", 7, 1 },
@@ -366,7 +590,7 @@ static void no_message_changes_the_level(void **state)
 {
 	static const char *const headers[] = { "INFO:a:",
 		                               "2024-05-01 12:00:00,1 - a - INFO - ",
-		                               "<14>a: ",
+		                               "<11>a[7]: INFO ",
 		                               "[2024-05-01T12:00:00Z INFO a] ",
 		                               "I0501 12:00:00.1 7 a.go:1] ",
 		                               "level=info msg=\"",
@@ -410,6 +634,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(knows_the_levels_of_syslog_and_the_journal),
+		cmocka_unit_test(no_prefix_hides_the_level_of_a_line),
+		cmocka_unit_test(wrapped_lines_keep_their_level_and_their_traces),
+		cmocka_unit_test(knows_the_levels_of_logcat),
+		cmocka_unit_test(knows_the_levels_of_databases),
+		cmocka_unit_test(durations_have_the_unit_of_their_format),
+		cmocka_unit_test(a_number_in_prose_is_no_status),
+		cmocka_unit_test(a_rule_names_the_duration_and_its_unit),
 		cmocka_unit_test(knows_the_levels_of_fields),
 		cmocka_unit_test(knows_the_levels_of_python),
 		cmocka_unit_test(knows_the_levels_of_go),
