@@ -1,15 +1,21 @@
-/* StatsD and DogStatsD lines. Everything decoded borrows from the datagram. */
+/* StatsD lines, in the dialects that earshot-wire(7) lists. */
 #pragma once
 
 #include "base/text.h"
 
-enum { STATSD_PORT = 8125 };
+enum { STATSD_PORT = 8125, STATSD_TAGS_MAX = 1024 };
 
+/* Its texts are good until the visitor returns. */
 struct statsd_sample {
 	struct text name, value;
+	struct text
+		tags;  /* "key=value,key=value,word" in every dialect; those that do not fit are left out */
+	double number; /* the value; 0 for a set */
 	const char *unit; /* of the value: " ms" or "" */
 	double count;     /* the events that it stands for, which need not be whole */
 	float quality;
+	bool is_gauge;  /* statsd_gauges_apply() has the last word on its count and quality */
+	bool is_change; /* of a gauge's level */
 };
 
 typedef void statsd_visitor(void *context, const struct statsd_sample *sample);

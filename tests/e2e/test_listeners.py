@@ -56,6 +56,15 @@ def test_a_real_statsd_client_is_counted(listen, monkeypatch):
     assert heard == {f"shop.{name}": count for name, count in expected.items()}
 
 
+def test_statsd_dialects_give_the_metrics_own_events(listen):
+    server, port = listen("--statsd")
+    lines = ["a,host=x:1|c", "a;host=x:1|c", "a#host=x:1|c", "a[host=x]:1|c", "db.host:5432:1|c", "meter:3|m"]
+    lines += ["datadog.dogstatsd.client.bytes_sent:370|c|#client:py", "job.error:0|g", "queue:2|g", "queue:-2|g"]
+    network.send(port, "\n".join(lines).encode())
+    stats = server.settle(received=1)
+    assert counts(stats) == {"a": 4, "db.host:5432": 1, "meter": 3, "queue": 1} and not stats["invalid"]
+
+
 def test_a_slower_timer_is_a_harder_event_and_a_sum_is_a_stream(listen):
     peaks = []
     for line in (b"a:0.01|ms", b"a:2000|ms", b"a:20|c"):

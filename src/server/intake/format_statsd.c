@@ -16,6 +16,7 @@
 
 struct reading {
 	struct admission admission;
+	struct statsd_gauges *gauges;
 	struct text source;
 	uint64_t seed;
 	size_t n_samples;
@@ -38,14 +39,12 @@ static uint32_t spread_of(const struct reading *reading, struct text type, uint6
 	                     (int64_t)MIN(count, 1000) * SPREAD_EACH_MAX_NS);
 }
 
-static void play_sample(void *context, const struct statsd_sample *sample)
+static void play_sample(struct reading *reading, const struct statsd_sample *sample)
 {
-	struct reading *reading = context;
 	const uint64_t count = round_count(sample->count, &reading->seed);
 	const struct text value = text_shorten(sample->value, 80);
 	char note[96];
 
-	reading->n_samples++;
 	stpcpy(mempcpy(note, value.bytes, value.length), sample->unit);
 	admission_play(&reading->admission,
 	               &(struct events){
@@ -60,14 +59,35 @@ static void play_sample(void *context, const struct statsd_sample *sample)
 		       });
 }
 
+static void take_sample(void *context, const struct statsd_sample *sample)
+{
+	struct reading *reading = context;
+	char level[32];
+
+	reading->n_samples++;
+	if (!sample->is_gauge) {
+		play_sample(reading, sample);
+		return;
+	}
+
+	struct statsd_sample set = statsd_gauges_apply(reading->gauges, reading->source, sample);
+
+	if (sample->is_change) {
+		snprintf(level, sizeof(level), "%.12g", set.number);
+		set.value = text_of(level);
+	}
+	play_sample(reading, &set);
+}
+
 /* Its lines are independent, so a bad one does not cost the others. */
-bool format_read_statsd(const struct admission_control *control, const struct datagram *datagram,
-                        int64_t now_ns)
+bool format_read_statsd(const struct admission_control *control, struct statsd_gauges *gauges,
+                        const struct datagram *datagram, int64_t now_ns)
 {
 	char host[ENDPOINT_TEXT_SIZE];
 	struct reading reading = {
 		.admission =
 			admission_decide(control, datagram->arrival_ns + control->state->delay_ns, now_ns),
+		.gauges = gauges,
 		.source = text_of(endpoint_format_host(datagram->from, host)),
 		.seed = (uint64_t)now_ns,
 	};
@@ -80,7 +100,7 @@ bool format_read_statsd(const struct admission_control *control, const struct da
 	}
 
 	const bool is_valid = !statsd_decode((struct text){ (const char *)datagram->bytes, datagram->size },
-	                                     play_sample, &reading);
+	                                     take_sample, &reading);
 
 	admission_weigh(&reading.admission, reading.source, reading.n_samples, datagram->arrival_ns);
 	if (reading.admission.is_thinned)

@@ -6,6 +6,7 @@
 #include "server/intake/admission.h"
 #include "server/intake/presence.h"
 #include "server/intake/senders.h"
+#include "wire/statsd_gauges.h"
 
 /* A listener takes one. */
 enum format { FORMAT_EARSHOT, FORMAT_COMPOSER, FORMAT_STATSD, N_FORMATS };
@@ -26,5 +27,5 @@ bool format_read_plain(const struct admission_control *control, const struct dat
                        int64_t now_ns);
 bool format_read_composer(const struct admission_control *control, struct senders *senders,
                           const struct datagram *datagram, int64_t now_ns);
-bool format_read_statsd(const struct admission_control *control, const struct datagram *datagram,
-                        int64_t now_ns);
+bool format_read_statsd(const struct admission_control *control, struct statsd_gauges *gauges,
+                        const struct datagram *datagram, int64_t now_ns);

@@ -80,7 +80,7 @@ static bool take(struct intake *intake, const struct datagram *datagram, int64_t
 	if (datagram->format == FORMAT_COMPOSER)
 		return format_read_composer(control, intake->senders, datagram, now_ns);
 	if (datagram->format == FORMAT_STATSD)
-		return format_read_statsd(control, datagram, now_ns);
+		return format_read_statsd(control, &intake->gauges, datagram, now_ns);
 	if (datagram->from && !wire_is_batch(datagram->bytes, datagram->size))
 		return format_read_plain(control, datagram, now_ns);
 	return format_read_batch(control, intake->senders, intake->presence, datagram, now_ns);

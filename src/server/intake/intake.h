@@ -11,6 +11,7 @@ struct intake {
 	struct admission_control admission;
 	struct senders *senders;
 	struct presence *presence;
+	struct statsd_gauges gauges;
 	uint64_t n_socket_drops; /* the overruns that may have been heartbeats */
 	int64_t awake_ns;        /* when the server was last seen to be running, or 0 */
 };
