@@ -55,10 +55,11 @@ bool osc_bundle_next(struct osc_packet bundle, struct osc_packet *element)
 	return true;
 }
 
-/* These go through the whole state, or to the disk. */
+/* These go through the whole state, go to the disk, or draw a reply far larger than themselves. */
 static bool is_costly(const char *address)
 {
 	return osc_has_wildcard(text_of(address)) || !strcasecmp(address, "/get") ||
+	       !strcasecmp(address, "/top") || !strncasecmp(address, "/stats", strlen("/stats")) ||
 	       !strncasecmp(address, "/what", strlen("/what")) ||
 	       !strncasecmp(address, "/preset/", strlen("/preset/"));
 }
@@ -73,10 +74,10 @@ static int check_message(struct osc_packet packet, int *n_costly, struct problem
 	*n_costly += is_costly(message.address);
 	osc_message_release(&message);
 	if (*n_costly > OSC_PATTERNS_MAX)
-		return problem_set(
-			problem, -E2BIG,
-			"a bundle may hold %d address patterns at most, counting /get, /what and /preset/",
-			OSC_PATTERNS_MAX);
+		return problem_set(problem, -E2BIG,
+		                   "a bundle may hold %d address patterns at most, counting /get, /top, "
+		                   "/stats, /what and /preset/",
+		                   OSC_PATTERNS_MAX);
 	return 0;
 }
 

@@ -312,3 +312,12 @@ def test_the_manual_lists_every_address_and_no_other(client, prefix, request):
     for address in listed - readable:
         (error,) = client.order(address.replace("/N/", "/1/"), "", "", "", "") or [""]
         assert "no such address" not in error
+
+
+def test_a_bundle_draws_a_limited_number_of_replies(client):
+    for address, *values in (("/top", 0), ("/TOP", 0), ("/stats/cogs", 0), ("/stats",), ("/what",), ("/get",)):
+        for n_asked, n_answered in ((64, 64), (65, 0)):
+            client.heard.clear()
+            errors = client.order(bundle(*[message(address, *values)] * n_asked))
+            assert sum(at == address.lower() for at, _ in client.heard) == n_answered, address
+            assert len(errors) == (not n_answered)
