@@ -6,10 +6,10 @@
 #include "cli/common/input.h"
 #include "cli/common/outputs.h"
 #include "cli/common/score_render.h"
+#include "cli/render/stems.h"
 #include "score/wav.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
 #include <signal.h>
 
@@ -48,7 +48,10 @@ struct request {
 };
 
 struct wavs {
-	struct wav *master, *stem[EFFECTS_MAX];
+	struct wav *master;
+	struct stems stems;
+	const struct score_render *rendering;
+	size_t mix;                     /* the one that the stems know */
 	int64_t frame;                  /* the player's next */
 	int64_t first_frame, end_frame; /* those that go in the files */
 	struct problem *problem;
@@ -120,30 +123,21 @@ static int read_score(const struct request *request, struct score **score, struc
 	return error ? error : check_length(request, *score, problem);
 }
 
-static int open_wav(struct wav **wav, const char *path, unsigned sample_rate, struct problem *problem)
+static int open_master(struct wavs *wavs, const struct request *request)
 {
-	const int fd = outputs_open(path, problem);
+	const int fd = outputs_open(request->output, wavs->problem);
 
-	return fd < 0 ? fd : wav_open_fd(wav, fd, path, sample_rate, problem);
+	return fd < 0 ? fd
+	              : wav_open_fd(&wavs->master, fd, request->output, request->sample_rate, wavs->problem);
 }
 
-static int open_stems(struct wavs *wavs, const struct request *request, const struct preset *preset)
+static int follow_mix(struct wavs *wavs)
 {
-	int error = 0;
-
-	for (size_t i = 0; i < EFFECTS_MAX && !error; i++) {
-		char path[PATH_MAX + EFFECT_NAME_MAX + sizeof("/.wav")];
-
-		if (!preset->effect[i].kind)
-			continue;
-		snprintf(path, sizeof(path), "%s/%s.wav", request->stems, preset->effect[i].name);
-		error = open_wav(&wavs->stem[i], path, request->sample_rate, wavs->problem);
-	}
-	return error;
+	wavs->mix = wavs->rendering->newest;
+	return stems_follow(&wavs->stems, wavs->rendering->preset, wavs->problem);
 }
 
-static int open_wavs(struct wavs *wavs, const struct request *request, const struct preset *preset,
-                     const struct score *score)
+static int open_wavs(struct wavs *wavs, const struct request *request, const struct score *score)
 {
 	const int64_t end_ns =
 		input_has_end(&request->range) ? request->range.to_ns : score_outline(score)->last_ns;
@@ -154,23 +148,21 @@ static int open_wavs(struct wavs *wavs, const struct request *request, const str
 	wavs->first_frame = request->range.lead_ns / NS_PER_S * request->sample_rate;
 	wavs->end_frame = input_has_end(&request->range) ? wavs->first_frame + n_frames : INT64_MAX;
 	if (!error)
-		error = open_wav(&wavs->master, request->output, request->sample_rate, wavs->problem);
+		error = open_master(wavs, request);
 	if (!error && request->stems)
-		error = open_stems(wavs, request, preset);
+		error = follow_mix(wavs);
 	return error ? error : outputs_check_room((uint64_t)n_frames * WAV_FRAME_SIZE, wavs->problem);
 }
 
 /* Returns the first error, which may be the one given. */
 static int close_wavs(struct wavs *wavs, int error)
 {
-	for (size_t i = 0; i <= EFFECTS_MAX; i++) {
-		struct problem later;
-		const int result = wav_close(i < EFFECTS_MAX ? wavs->stem[i] : wavs->master,
-		                             error ? &later : wavs->problem);
+	struct problem later;
+	int result = stems_close(&wavs->stems, error ? &later : wavs->problem);
 
-		error = error ? error : result;
-	}
-	return error;
+	error = error ? error : result;
+	result = wav_close(wavs->master, error ? &later : wavs->problem);
+	return error ? error : result;
 }
 
 static int write_chunk(void *context, const struct player_chunk *chunk)
@@ -187,22 +179,24 @@ static int write_chunk(void *context, const struct player_chunk *chunk)
 	int error = wav_write(wavs->master, chunk->master[0] + start, chunk->master[1] + start, n_frames,
 	                      wavs->problem);
 
-	for (size_t i = 0; i < EFFECTS_MAX && !error; i++)
-		if (wavs->stem[i])
-			error = wav_write(wavs->stem[i], chunk->stem[i][0] + start, chunk->stem[i][1] + start,
-			                  n_frames, wavs->problem);
-	return error;
+	if (error || !wavs->stems.directory)
+		return error;
+	if (wavs->mix != wavs->rendering->newest)
+		error = follow_mix(wavs);
+	return error ? error : stems_write(&wavs->stems, chunk, (size_t)start, n_frames, wavs->problem);
 }
 
 static int render(struct request *request, struct score_render *rendering, struct score *score,
                   struct problem *problem)
 {
-	struct wavs wavs = { .problem = problem };
+	struct wavs wavs = { .stems = { .directory = request->stems, .sample_rate = request->sample_rate },
+		             .rendering = rendering,
+		             .problem = problem };
 
 	score_render_begin(rendering, score, request->range.from_ns);
 	request->range.lead_ns = score_render_lead_ns(rendering, &request->range);
 
-	int error = open_wavs(&wavs, request, rendering->preset, score);
+	int error = open_wavs(&wavs, request, score);
 	const struct score_render_output output = {
 		.sample_rate = request->sample_rate,
 		.with_stems = request->stems != NULL,

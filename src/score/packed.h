@@ -4,11 +4,13 @@
 #include "wire/batch.h"
 #include "wire/events.h"
 
+enum { PACKED_RUN = 1, PACKED_EDIT = 2 };
+
 struct packed_head {
 	int64_t start_ns;
 	float mean;
 	uint8_t type_length, source_length, note_length;
-	bool has_run; /* a single tick does without */
+	uint8_t parts; /* those that follow it; a single tick of a CSV file has none */
 };
 
 struct packed_run {
@@ -17,7 +19,10 @@ struct packed_run {
 	float peak;
 };
 
-enum { PACKED_SIZE_MAX = sizeof(struct packed_head) + sizeof(struct packed_run) + 3 * (size_t)WIRE_TEXT_MAX };
+enum {
+	PACKED_SIZE_MAX = sizeof(struct packed_head) + sizeof(struct packed_run) + sizeof(uint32_t) +
+	                  3 * (size_t)WIRE_TEXT_MAX
+};
 
 /* Most names fit two overlapping words, which cost less than a call. */
 static inline char *packed_write_text(char *at, struct text text)
@@ -44,15 +49,18 @@ static inline size_t packed_write(char *start, const struct events *events)
 		.type_length = (uint8_t)events->type.length,
 		.source_length = (uint8_t)events->source.length,
 		.note_length = (uint8_t)events->note.length,
-		.has_run = run.count != 1 || run.span_ns || run.peak != events->mean,
+		.parts = (run.count != 1 || run.span_ns || run.peak != events->mean ? PACKED_RUN : 0) |
+		         (events->edit ? PACKED_EDIT : 0),
 	};
 	char *at = start + sizeof(head);
 
 	memcpy(start, &head, sizeof(head));
-	if (head.has_run) {
+	if (head.parts & PACKED_RUN) {
 		memcpy(at, &run, sizeof(run));
 		at += sizeof(run);
 	}
+	if (head.parts & PACKED_EDIT)
+		at = mempcpy(at, &events->edit, sizeof(events->edit));
 	at = packed_write_text(at, events->type);
 	at = packed_write_text(at, events->source);
 	return (size_t)(packed_write_text(at, events->note) - start);
@@ -68,9 +76,14 @@ static inline size_t packed_read(const char *start, struct events *events)
 	struct packed_run run = { .count = 1, .peak = head.mean };
 	const char *at = start + sizeof(head);
 
-	if (head.has_run) {
+	if (head.parts & PACKED_RUN) {
 		memcpy(&run, at, sizeof(run));
 		at += sizeof(run);
+	}
+	events->edit = 0;
+	if (head.parts & PACKED_EDIT) {
+		memcpy(&events->edit, at, sizeof(events->edit));
+		at += sizeof(events->edit);
 	}
 	/* Field by field: gcc would clear a whole struct first, at more than the cost of the rest. */
 	events->type = (struct text){ at, head.type_length };

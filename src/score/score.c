@@ -13,6 +13,17 @@
 
 enum { EVENTS_BETWEEN_PROGRESS = 65536 };
 
+/* A server that marked no edits wrote each mix up to 50 ms after it took effect. This is the middle. */
+#define UNMARKED_LAG_NS (25 * NS_PER_MS)
+
+/* What the records so far say about the next mix. */
+struct edits {
+	uint32_t number;
+	bool are_marked, is_pending;
+	int64_t ns;        /* of the last edit */
+	int64_t events_ns; /* the latest start of any events */
+};
+
 struct score {
 	struct sorter *sorter;
 	int64_t zero_ns;
@@ -42,6 +53,7 @@ static void outline_csv(struct score *score, const struct csv_totals *totals, co
 
 	score->zero_ns = totals->counts_from_first ? totals->earliest_ns : 0;
 	outline->has_events = totals->earliest_line > 0;
+	outline->first_ns = totals->earliest_ns - score->zero_ns;
 	outline->last_ns = totals->latest_ns - score->zero_ns;
 	snprintf(outline->bounds, sizeof(outline->bounds),
 	         "the earliest time is on line %zu, the latest on line %zu", totals->earliest_line,
@@ -51,6 +63,14 @@ static void outline_csv(struct score *score, const struct csv_totals *totals, co
 		            "%s:%zu: a quality outside 0 to 1 is taken as 0 or 1 (%zu %s)", name,
 		            totals->first_clamped_line, totals->n_clamped,
 		            totals->n_clamped == 1 ? "row" : "rows");
+	if (totals->may_be_serial_dates)
+		problem_prefix(
+			&outline->warning, 0,
+			"%s:%zu: the time %.10g is read as seconds, but looks like a spreadsheet's serial "
+			"date; format the column as yyyy-mm-dd hh:mm:ss.000, or head it time_s if it is "
+			"seconds%s",
+			name, totals->earliest_line, (double)totals->earliest_ns / NS_PER_S,
+			totals->n_clamped ? "; " : "");
 }
 
 static int read_csv(struct score *score, int fd, const char *name, struct problem *problem)
@@ -81,10 +101,34 @@ static void add_gap(struct score_outline *outline, struct gap gap)
 		outline->gap[outline->n_gaps++] = gap;
 }
 
+static void note_edit(struct edits *edits, struct score_outline *outline, const struct events *record)
+{
+	const struct text home = text_shorten(record->note, WIRE_TEXT_MAX);
+
+	edits->number++;
+	edits->are_marked = edits->is_pending = true;
+	edits->ns = record->start_ns;
+	if (home.length)
+		outline->home[text_copy(outline->home, home).length] = '\0';
+}
+
+static struct mix_start start_of_mix(struct edits *edits, int64_t written_ns)
+{
+	const int64_t ns = edits->is_pending ? edits->ns : written_ns;
+
+	edits->number += !edits->is_pending;
+	edits->is_pending = false;
+	if (edits->are_marked)
+		return (struct mix_start){ ns, edits->number, INT64_MAX };
+	return (struct mix_start){ MAX(ns - UNMARKED_LAG_NS, 0), edits->number,
+		                   MAX(ns, edits->events_ns) - UNMARKED_LAG_NS };
+}
+
 static int read_recording(struct score *score, int fd, const char *name, struct problem *problem)
 {
 	struct score_outline *outline = &score->outline;
 	struct recording_reader *reader;
+	struct edits edits = { 0 };
 	struct events events;
 	int result = recording_open(&reader, fd, name, problem);
 
@@ -92,7 +136,13 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 		return result;
 	while (!result && (result = recording_next(reader, &events, problem)) > 0) {
 		if (result == RECORDING_MIX) {
-			result = mix_spool_add(&score->mixes, events.start_ns, events.note, problem);
+			result = mix_spool_add(&score->mixes, start_of_mix(&edits, events.start_ns),
+			                       events.note, problem);
+			continue;
+		}
+		if (result == RECORDING_EDIT) {
+			note_edit(&edits, outline, &events);
+			result = 0;
 			continue;
 		}
 		if (result == RECORDING_GAP) {
@@ -101,6 +151,10 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 			result = 0;
 			continue;
 		}
+		events.edit = edits.number;
+		edits.events_ns = MAX(edits.events_ns, events.start_ns);
+		outline->first_ns =
+			outline->has_events ? MIN(outline->first_ns, events.start_ns) : events.start_ns;
 		outline->has_events = true;
 		outline->last_ns = MAX(outline->last_ns, events.start_ns + events.span_ns);
 		result = add(score, fd, &events, problem);

@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "score/recording/mix_spool.h"
+#include "wire/batch.h"
 #include "wire/events.h"
 
 struct score;
@@ -12,9 +13,11 @@ enum { SCORE_GAPS_MAX = 256 };
 
 struct score_outline {
 	bool has_events;
-	int64_t last_ns;        /* when the last events are over */
-	char bounds[96];        /* where the file says so, to help find a stray time */
-	struct problem warning; /* empty, or what was odd but could be read */
+	int64_t first_ns;             /* when the first events start */
+	int64_t last_ns;              /* when the last events are over */
+	char bounds[96];              /* where the file says so, to help find a stray time */
+	struct problem warning;       /* empty, or what was odd but could be read */
+	char home[WIRE_TEXT_MAX + 1]; /* the host that recorded it, or empty */
 	size_t n_gaps;
 	struct gap gap[SCORE_GAPS_MAX]; /* in order; the last takes in any further ones */
 };

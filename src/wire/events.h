@@ -13,6 +13,8 @@ struct events {
 	uint32_t span_ns; /* 0 puts them all at start_ns */
 	float mean, peak; /* one of the events is at peak, and the rest at mean */
 
+	uint32_t edit; /* in a score: the number of the last edit of the mix before they arrived, or 0 */
+
 	/* A live server's. */
 	bool is_late;    /* shifted, having missed their time */
 	bool is_thinned; /* from a source that is too loud */

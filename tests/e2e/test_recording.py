@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from harness import network, wire
 from harness.audio import RATE, onsets, read_wav, spectrum_db
+from harness.controller import Controller
 from harness.processes import run
 from harness.waiting import wait_until
 
@@ -42,7 +43,8 @@ def test_an_export_is_safe_and_renders_to_the_same_bytes():
     exported = run("earshot", "export", "take.ear")
     Path("take.csv").write_text(exported.stdout)
     assert not exported.stderr and ",'=1+1," in exported.stdout and "\x1b" not in exported.stdout
-    audio = render("take.ear")
+    # A CSV holds no mix, nor which host sat in the middle.
+    audio = render("take.ear", "--preset", "default")
     assert np.abs(audio).max() > 0.01 and np.array_equal(audio, render("take.csv"))
     assert run("sh", "-c", "cat take.ear | earshot export -").stdout == exported.stdout
     assert run("earshot", "export", "take.csv").stdout == exported.stdout
@@ -73,6 +75,38 @@ def test_a_version_1_recording_opens_whole_with_its_mix():
     header = VERSION_1.read_bytes()[:8] + struct.pack("<I", 2)
     Path("later.ear").write_bytes(header + struct.pack("<I", zlib.crc32(header)))
     assert "newer" in run("earshot", "export", "later.ear", status=1).stderr
+
+
+def test_a_render_equals_what_was_played_through_changes_of_the_mix(serve):
+    def perform():
+        Path("wide.ini").write_text("[master]\nspread = 1\n[effect soft]\nkind = geiger\npan = 0.1\n")
+        flags = ("--record", "take.ear", "--force", "--delay", 300, "--preset", "./wide.ini")
+        server = serve("-o", "live.wav", *flags)
+        client = Controller(server.osc_port)
+        # Other kinds vary with the engine's clock, which no recording holds.
+        orders = [("/map", "*", "geiger"), ("/map", "*", "soft"), ("/add", "extra", "geiger"), ("/map", "*", "extra")]
+        # Each change comes while earlier events wait to sound, and right before the next.
+        for n_sent, order in enumerate([*orders, ("/map", "*", "none"), ("/map", "*", "soft")], 1):
+            assert client.order(*order) == []
+            run("earshot-send", f"step.{n_sent}")
+            stats = server.settle(received=n_sent)
+        client.close()
+        assert server.process.stop() == 0
+        return not stats["late"] + stats["dropped"] + stats["xruns"]
+
+    assert any(perform() for _ in range(3))
+    rendered, live = render("take.ear", "--stems", "stems"), read_wav("live.wav")[0]
+    stems = {path.stem: read_wav(path)[0] for path in Path("stems").iterdir()}
+    times = [float(row["time"]) for row in export("take.ear")]
+    starts = {name: np.flatnonzero(stem.any(axis=1))[0] / RATE for name, stem in stems.items() if stem.any()}
+    assert starts == pytest.approx({"geiger": times[0], "soft": times[1], "extra": times[3]}, abs=0.001)
+    assert {len(stem) for stem in stems.values()} == {len(rendered)}
+
+    # Sorted, since the live clock may move a click by a frame.
+    loudest = [np.sort(np.abs(audio), axis=0)[-200:] for audio in (live, rendered)]
+    assert np.abs(loudest[0] - loudest[1]).max() < 0.01 * loudest[0].max()
+    assert (rendered**2).sum(axis=0) == pytest.approx((live**2).sum(axis=0), rel=0.01)
+    assert np.diff(onsets(rendered[:, 0])) == pytest.approx(np.diff(onsets(live[:, 0])), abs=RATE / 1000)
 
 
 def test_a_killed_servers_recording_opens_with_a_warning(serve):

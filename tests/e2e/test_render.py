@@ -171,3 +171,19 @@ def test_output_goes_through_a_link_and_keeps_its_mode():
     os.symlink("real.wav", "out.wav")
     assert sound(HEADER + "0,a,1\n").any()
     assert Path("out.wav").is_symlink() and Path("real.wav").stat().st_mode & 0o777 == 0o600
+
+
+def test_serial_dates_are_named_as_the_cause():
+    rows = ticks([45443.58333, 45443.58403])
+    assert "serial date" in render(HEADER + rows, status=1).stderr
+    assert "in.csv:2: the time 45443.58333 is read as seconds" in render(HEADER + rows, "--to", 5).stderr
+    assert not render("time_s,type,quality\n" + rows, "--from", 45443).stderr
+    assert not render(HEADER + ticks([0]) + rows, "--to", 1).stderr
+
+
+def test_a_render_without_events_says_so():
+    csv = HEADER + ticks([2, 4])
+    for flags in (("--to", 1), ("--from", 2.5, "--to", 3), ("--from", 5, "--to", 6)):
+        assert "holds no event: those of the input lie from 2 to 4 s" in render(csv, *flags).stderr
+    assert "holds no event" in render(HEADER, "--to", 1).stderr
+    assert not render(csv, "--from", 4, "--to", 5).stderr

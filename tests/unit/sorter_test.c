@@ -92,7 +92,7 @@ static void missing_temporary_directory_is_named(void **state)
 	setenv("TMPDIR", TEST_DATA_DIR "/absent", 1);
 	assert_int_equal(add_many(sorter, 1), -ENOENT);
 	assert_non_null(strstr(problem.text, "/absent"));
-	assert_int_equal(mix_spool_add(&mixes, 0, text_of("[map]"), &problem), -ENOENT);
+	assert_int_equal(mix_spool_add(&mixes, (struct mix_start){ 0 }, text_of("[map]"), &problem), -ENOENT);
 	assert_non_null(strstr(problem.text, "/absent"));
 	unsetenv("TMPDIR");
 	mix_spool_close(&mixes);

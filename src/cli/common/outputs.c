@@ -1,6 +1,6 @@
 #include "cli/common/outputs.h"
 
-#include "engine/capacity.h"
+#include "base/macros.h"
 #include "score/recording/recording_file.h"
 
 #include <assert.h>
@@ -15,7 +15,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { OUTPUTS_MAX = EFFECTS_MAX + 1, INPUTS_MAX = 8, LINKS_MAX = 40 };
+enum { INPUTS_MAX = 8, LINKS_MAX = 40 };
 
 struct output {
 	char place[PATH_MAX], draft[PATH_MAX];

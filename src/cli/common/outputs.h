@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+enum { OUTPUTS_MAX = 257 };
+
 /* Makes outputs_open() refuse to replace this file. */
 void outputs_protect(const struct stat *input);
 

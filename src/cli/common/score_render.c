@@ -6,12 +6,19 @@
 #include "cli/common/input.h"
 #include "patch/file/preset_file.h"
 #include "patch/preset/preset_map.h"
+#include "patch/sample/sample.h"
 
 #include <errno.h>
 #include <math.h>
 
-/* Mixes that come closer than this, as they do when sped up, are skipped. A sample's fade fits in it. */
-#define MIX_INTERVAL_NS (40 * NS_PER_MS)
+/* Mixes that come closer than this, as they do when sped up, are skipped. */
+#define MIX_INTERVAL_NS (2 * NS_PER_MS)
+/* A sample's fade fits in it. */
+#define FADE_NS (80 * NS_PER_MS)
+/* No event sounds longer than this after it arrived. */
+#define WAIT_MAX_NS (6 * NS_PER_S)
+
+_Static_assert(FADE_NS < (SCORE_RENDER_MIXES_MAX - 1) * MIX_INTERVAL_NS, "a full ring must outlast a fade");
 
 enum {
 	/* Played unheard before --from, so that the cut opens on the sound as it was by then. */
@@ -26,6 +33,8 @@ struct playing {
 	const struct score_render_output *output;
 	struct player *player;
 	int64_t last_mix_ns;
+	size_t ruling; /* the mix whose rules the player has */
+	bool has_events;
 	double n_frames, n_frames_expected;
 };
 
@@ -33,18 +42,57 @@ int score_render_load(struct score_render *rendering, const struct preset_option
                       struct problem *problem)
 {
 	rendering->options = options;
-	return preset_options_load(options, &rendering->preset, problem);
+
+	const int error = preset_options_load(options, &rendering->preset, problem);
+
+	rendering->recent[0].preset = rendering->preset;
+	return error;
+}
+
+static struct score_render_mix *mix_at(struct score_render *rendering, size_t index)
+{
+	return &rendering->recent[index % SCORE_RENDER_MIXES_MAX];
+}
+
+static void keep_mix(struct score_render *rendering, struct score_render_mix mix)
+{
+	for (; rendering->oldest < rendering->newest; rendering->oldest++) {
+		const struct score_render_mix *successor = mix_at(rendering, rendering->oldest + 1);
+
+		if (rendering->newest - rendering->oldest + 1 < SCORE_RENDER_MIXES_MAX &&
+		    (successor->start.ns + WAIT_MAX_NS > mix.start.ns ||
+		     successor->taken_ns + FADE_NS > mix.taken_ns))
+			break;
+		preset_free(mix_at(rendering, rendering->oldest)->preset);
+	}
+	*mix_at(rendering, ++rendering->newest) = mix;
+	rendering->preset = mix.preset;
+}
+
+/* Each mix loads its files anew, and the engine would cut off a sample that seems to have been replaced. */
+static void share_samples(struct preset *preset, const struct preset *former)
+{
+	for (size_t i = 0; i < EFFECTS_MAX; i++) {
+		const struct sample *loaded = preset->effect[i].sample;
+		const struct sample *playing = former->effect[i].sample;
+
+		if (loaded && playing && !strcmp(sample_path(loaded), sample_path(playing))) {
+			preset->effect[i].sample = sample_hold(playing);
+			sample_release(loaded);
+		}
+	}
 }
 
 /* Returns whether the preset has changed. */
-static bool take_mix(struct score_render *rendering, int64_t until_ns)
+static bool take_mix(struct score_render *rendering, int64_t until_ns, int64_t now_ns)
 {
 	const struct preset_options *options = rendering->options;
 	struct preset *preset;
 	struct problem problem;
+	struct mix_start start;
 	struct text text;
 
-	if (!rendering->mixes || !mix_spool_take(rendering->mixes, until_ns, &text))
+	if (!rendering->mixes || !mix_spool_take(rendering->mixes, until_ns, &start, &text))
 		return false;
 
 	int error = preset_parse(&preset, text, "the recorded mix", &problem);
@@ -58,10 +106,8 @@ static bool take_mix(struct score_render *rendering, int64_t until_ns)
 		preset_free(preset);
 		return false;
 	}
-	preset_free(rendering->fading[1]);
-	rendering->fading[1] = rendering->fading[0];
-	rendering->fading[0] = rendering->preset;
-	rendering->preset = preset;
+	share_samples(preset, rendering->preset);
+	keep_mix(rendering, (struct score_render_mix){ preset, start, now_ns });
 	return true;
 }
 
@@ -69,7 +115,9 @@ void score_render_begin(struct score_render *rendering, struct score *score, int
 {
 	rendering->score = score;
 	rendering->mixes = rendering->options->name ? NULL : score_mixes(score);
-	take_mix(rendering, from_ns);
+	/* It stands in for the preset that was loaded, which played no part. */
+	if (take_mix(rendering, MAX(from_ns - WAIT_MAX_NS, 0), 0))
+		preset_free(mix_at(rendering, rendering->oldest++)->preset);
 }
 
 int64_t score_render_lead_ns(const struct score_render *rendering, const struct excerpt_range *range)
@@ -79,39 +127,103 @@ int64_t score_render_lead_ns(const struct score_render *rendering, const struct 
 	return (int64_t)fmin(ceil(-input_output_seconds(range, 0)), longest_s) * NS_PER_S;
 }
 
+/* In the player's time. INT64_MAX if there is none. */
+static int64_t next_mix_ns(const struct playing *playing)
+{
+	const struct mix_spool *mixes = playing->rendering->mixes;
+
+	if (!mixes || !mixes->has_next)
+		return INT64_MAX;
+
+	const double due_ns = (double)playing->range->lead_ns +
+	                      input_output_seconds(playing->range, mixes->next.ns) * NS_PER_S;
+
+	return MAX((int64_t)CLAMP(due_ns, 0, 0x1p62), playing->last_mix_ns + MIX_INTERVAL_NS);
+}
+
+static void set_rules(struct playing *playing, size_t mix)
+{
+	playing->ruling = mix;
+	player_set_rules(playing->player, mix_at(playing->rendering, mix)->preset);
+}
+
 static int follow_mixes(struct playing *playing, int64_t until_ns)
 {
 	const struct excerpt_range *range = playing->range;
-	const struct mix_spool *mixes = playing->rendering->mixes;
+	struct score_render *rendering = playing->rendering;
 	int error = 0;
 
-	while (!error && mixes && mixes->has_next) {
-		const double due_ns =
-			(double)range->lead_ns + input_output_seconds(range, mixes->next_ns) * NS_PER_S;
+	for (int64_t ns; !error && (ns = next_mix_ns(playing)) <= until_ns;) {
+		const double input_ns = (double)range->from_ns + (double)(ns - range->lead_ns) * range->speed;
 
-		if (due_ns > (double)until_ns || playing->last_mix_ns + MIX_INTERVAL_NS > until_ns)
-			break;
-		playing->last_mix_ns = MAX((int64_t)due_ns, playing->last_mix_ns + MIX_INTERVAL_NS);
-		error = player_advance(playing->player, playing->last_mix_ns);
-
-		const double input_ns = (double)range->from_ns +
-		                        (double)(playing->last_mix_ns - range->lead_ns) * range->speed;
-
-		if (take_mix(playing->rendering, MAX((int64_t)MIN(input_ns, 0x1p62), mixes->next_ns)))
-			player_follow(playing->player, playing->rendering->preset);
+		playing->last_mix_ns = ns;
+		error = player_advance(playing->player, ns);
+		if (take_mix(rendering, MAX((int64_t)MIN(input_ns, 0x1p62), rendering->mixes->next.ns), ns))
+			player_set_effects(playing->player, rendering->preset);
+		if (playing->ruling < rendering->oldest)
+			set_rules(playing, rendering->oldest);
 	}
 	return error;
+}
+
+static bool arrived_under(const struct events *events, const struct mix_start *start,
+                          const struct excerpt_range *range)
+{
+	return events->edit >= start->edit ||
+	       (double)(events->start_ns - range->lead_ns) / NS_PER_S >=
+	               input_output_seconds(range, MIN(start->events_ns, INT64_MAX / 2));
+}
+
+static void choose_rules(struct playing *playing, const struct events *events)
+{
+	struct score_render *rendering = playing->rendering;
+	size_t mix = rendering->newest;
+
+	while (mix > rendering->oldest &&
+	       !arrived_under(events, &mix_at(rendering, mix)->start, playing->range))
+		mix--;
+	if (mix != playing->ruling)
+		set_rules(playing, mix);
 }
 
 static int add_events(void *context, const struct events *events)
 {
 	struct playing *playing = context;
-	const struct mix_spool *mixes = playing->rendering->mixes;
-	int error = mixes && mixes->has_next ? follow_mixes(playing, events->start_ns) : 0;
+	int error = follow_mixes(playing, events->start_ns);
 
+	choose_rules(playing, events);
+	playing->has_events |= events->start_ns + events->span_ns >= playing->range->lead_ns;
 	if (!error && playing->output->take_events)
 		error = playing->output->take_events(playing->output->context, events);
 	return error ? error : player_add(playing->player, events);
+}
+
+/* A fader may move while the last sound rings. */
+static int finish(struct playing *playing)
+{
+	const struct score_render_output *output = playing->output;
+	int result;
+
+	if (output->end_frame != INT64_MAX) {
+		result = follow_mixes(playing,
+		                      (int64_t)((double)output->end_frame / output->sample_rate * NS_PER_S));
+		return result ? result : player_finish_at(playing->player, output->end_frame);
+	}
+	while ((result = player_ring_until(playing->player, next_mix_ns(playing))) > 0) {
+		result = follow_mixes(playing, next_mix_ns(playing));
+		if (result)
+			break;
+	}
+	return result;
+}
+
+static void warn_of_silence(const struct score_outline *outline)
+{
+	if (outline->has_events)
+		report("this stretch holds no event: those of the input lie from %.10g to %.10g s",
+		       (double)outline->first_ns / NS_PER_S, (double)outline->last_ns / NS_PER_S);
+	else
+		report("the input holds no event, so this is silence");
 }
 
 static int pass_audio(void *context, const struct player_chunk *chunk)
@@ -133,6 +245,7 @@ int score_render_play(struct score_render *rendering, const struct excerpt_range
 		.rendering = rendering,
 		.range = range,
 		.output = output,
+		.ruling = rendering->newest,
 		.last_mix_ns = -MIX_INTERVAL_NS,
 		.n_frames_expected = MAX(seconds * output->sample_rate, 1),
 	};
@@ -141,23 +254,23 @@ int score_render_play(struct score_render *rendering, const struct excerpt_range
 		player_new(rendering->preset, output->sample_rate, output->with_stems, pass_audio, &playing);
 	if (!playing.player)
 		return problem_set(problem, -ENOMEM, "no memory for the effects");
+	if (rendering->mixes)
+		player_set_home(playing.player, score_outline(rendering->score)->home);
 
 	int error = excerpt_play(rendering->score, range, add_events, &playing, problem);
 
 	if (!error)
-		error = follow_mixes(&playing, (int64_t)(seconds * NS_PER_S));
-	if (!error)
-		error = output->end_frame == INT64_MAX ? player_finish(playing.player)
-		                                       : player_finish_at(playing.player, output->end_frame);
+		error = finish(&playing);
 	player_free(playing.player);
 	progress_clear();
+	if (!error && !playing.has_events)
+		warn_of_silence(score_outline(rendering->score));
 	return error == -ENOBUFS ? problem_set(problem, error, "too many events at once") : error;
 }
 
 void score_render_end(struct score_render *rendering)
 {
-	preset_free(rendering->preset);
-	preset_free(rendering->fading[0]);
-	preset_free(rendering->fading[1]);
+	for (size_t i = rendering->oldest; i <= rendering->newest; i++)
+		preset_free(mix_at(rendering, i)->preset);
 	*rendering = (struct score_render){ 0 };
 }

@@ -5,6 +5,8 @@
 #include "patch/route/player.h"
 #include "score/excerpt.h"
 
+enum { SCORE_RENDER_MIXES_MAX = 256 };
+
 /* Starts as zeros. */
 struct score_render {
 	struct preset *preset; /* as it is now */
@@ -12,14 +14,22 @@ struct score_render {
 	struct score *score;
 	struct mix_spool *mixes; /* or NULL */
 	bool has_warned;
-	struct preset *fading[2]; /* the engine may still be reading their samples */
+
+	/* A ring, which ends with the present one. Events that arrived under the others may be still to
+	 * sound, and the engine may be reading their samples. */
+	struct score_render_mix {
+		struct preset *preset;
+		struct mix_start start;
+		int64_t taken_ns; /* in the player's time */
+	} recent[SCORE_RENDER_MIXES_MAX];
+	size_t oldest, newest; /* these never wrap */
 };
 
 /* These return 0 or -errno. Loading comes first, so that a bad preset is refused before a long read. */
 int score_render_load(struct score_render *rendering, const struct preset_options *options,
                       struct problem *problem);
 
-/* Borrows the score, and takes up its mix as it was at from_ns. */
+/* Borrows the score, and takes up its mix as it was shortly before from_ns. */
 void score_render_begin(struct score_render *rendering, struct score *score, int64_t from_ns);
 
 /* How long to play unheard before from_ns: whole seconds. */
@@ -34,7 +44,7 @@ struct score_render_output {
 	void *context;
 };
 
-/* Shows its progress. */
+/* Shows its progress, and warns if the range holds no event. */
 int score_render_play(struct score_render *rendering, const struct excerpt_range *range,
                       const struct score_render_output *output, struct problem *problem);
 void score_render_end(struct score_render *rendering);

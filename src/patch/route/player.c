@@ -17,6 +17,7 @@ struct player {
 	int64_t n_rendered;    /* the engine's latency included */
 	int64_t idle_until_ns; /* no chunk falls due before this */
 	int error;
+	bool with_stems;
 	struct mixer_outputs outputs;
 	float audio[1 + EFFECTS_MAX][2][PLAYER_CHUNK_FRAMES];
 };
@@ -38,6 +39,7 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 		return NULL;
 	player->output = output;
 	player->context = context;
+	player->with_stems = with_stems;
 	player->frames_per_ns = sample_rate / (double)NS_PER_S;
 	player->cogs = cogs_new(0);
 	player->router = router_new(preset, &(struct router_output){ .sink = add_cue, .context = player });
@@ -46,13 +48,10 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 		player_free(player);
 		return NULL;
 	}
-	mix_apply(preset, engine_init(player->engine, sample_rate));
-	for (int side = 0; side < 2; side++) {
+	engine_init(player->engine, sample_rate);
+	player_set_effects(player, preset);
+	for (int side = 0; side < 2; side++)
 		player->outputs.master[side] = player->audio[0][side];
-		for (size_t effect = 0; with_stems && effect < EFFECTS_MAX; effect++)
-			if (preset->effect[effect].kind)
-				player->outputs.stem[effect][side] = player->audio[1 + effect][side];
-	}
 	return player;
 }
 
@@ -112,10 +111,35 @@ int player_add(struct player *player, const struct events *events)
 	return player->error;
 }
 
-void player_follow(struct player *player, const struct preset *preset)
+void player_set_effects(struct player *player, const struct preset *preset)
 {
 	mix_apply(preset, player->engine);
+	for (size_t effect = 0; player->with_stems && effect < EFFECTS_MAX; effect++)
+		for (int side = 0; side < 2 && preset->effect[effect].kind; side++)
+			player->outputs.stem[effect][side] = player->audio[1 + effect][side];
+}
+
+void player_set_rules(struct player *player, const struct preset *preset)
+{
 	router_follow(player->router, preset);
+}
+
+void player_set_home(struct player *player, const char *host)
+{
+	router_set_home(player->router, host);
+}
+
+int player_ring_until(struct player *player, int64_t ns)
+{
+	const double frame = (double)ns * player->frames_per_ns;
+
+	router_flush(player->router);
+	while (!player->error && !engine_is_idle(player->engine)) {
+		if ((double)(player->n_rendered + PLAYER_CHUNK_FRAMES) > frame)
+			return 1;
+		render_chunk(player, PLAYER_CHUNK_FRAMES);
+	}
+	return player->error;
 }
 
 int player_finish_at(struct player *player, int64_t frame)
@@ -127,8 +151,5 @@ int player_finish_at(struct player *player, int64_t frame)
 
 int player_finish(struct player *player)
 {
-	router_flush(player->router);
-	while (!player->error && !engine_is_idle(player->engine))
-		render_chunk(player, PLAYER_CHUNK_FRAMES);
-	return player->error;
+	return player_ring_until(player, INT64_MAX);
 }

@@ -10,7 +10,7 @@ enum { PLAYER_CHUNK_FRAMES = 256 };
 struct player_chunk {
 	size_t n_frames;
 	const float *master[2];
-	const float *stem[EFFECTS_MAX][2]; /* NULL for a free slot, or without with_stems */
+	const float *stem[EFFECTS_MAX][2]; /* NULL for a slot that was never used, or without with_stems */
 };
 
 /* Returns 0, or -errno to stop the player. */
@@ -30,8 +30,17 @@ int player_add(struct player *player, const struct events *events);
 /* The same with no events: none will come before that time. */
 int player_advance(struct player *player, int64_t ns);
 
-/* Glides to another preset, which it borrows. The samples of the last one have to outlive their fade. */
-void player_follow(struct player *player, const struct preset *preset);
+/* Glides to another preset's effects. The samples of the last one have to outlive their fade. */
+void player_set_effects(struct player *player, const struct preset *preset);
+
+/* Borrows another preset, whose rules give the next events their effects. */
+void player_set_rules(struct player *player, const struct preset *preset);
+
+/* Borrows the name of the host whose sources sit in the middle. Call it before any events. */
+void player_set_home(struct player *player, const char *host);
+
+/* Like player_advance(), but stops once the last sound has died away. Returns 1 if it has not. */
+int player_ring_until(struct player *player, int64_t ns);
 
 /* Puts out audio up to that frame exactly. A little more may have been put out by player_add(), but
  * nothing from the last event's frame on. */

@@ -10,6 +10,9 @@
 
 enum { TITLE_LINES_MAX = 1000 };
 
+/* A spreadsheet counts days from 1900, or from 1904. These are the years 2000 to 2064. */
+enum { SERIAL_DAY_MIN = 35064, SERIAL_DAY_MAX = 60000 };
+
 /* The comma is last, since it is also a decimal mark in files that use the others. */
 static const char separators[] = { '\t', ';', '|', ',' };
 
@@ -229,6 +232,9 @@ static void count_row(struct csv *csv, const struct row *row)
 	if (row->is_clamped && !totals->n_clamped++)
 		totals->first_clamped_line = csv->line;
 	totals->counts_from_first = row->base != TIME_FROM_ZERO;
+	totals->may_be_serial_dates = csv->columns.time_unit == TIME_UNSTATED &&
+	                              totals->earliest_ns >= SERIAL_DAY_MIN * NS_PER_S &&
+	                              totals->latest_ns < SERIAL_DAY_MAX * NS_PER_S;
 	csv->base = row->base;
 	csv->marks |= row->marks;
 	if (!csv->unclear_line[row->unclear_mark])

@@ -9,6 +9,7 @@ struct csv;
 /* What the rows read so far have shown. */
 struct csv_totals {
 	bool counts_from_first;            /* the times are dates or epoch times */
+	bool may_be_serial_dates;          /* the times, read as seconds, look like a spreadsheet's days */
 	int64_t earliest_ns, latest_ns;    /* spans included */
 	size_t earliest_line, latest_line; /* 0 without events */
 	size_t n_clamped, first_clamped_line;

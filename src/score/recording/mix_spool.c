@@ -25,7 +25,8 @@ static FILE *open_file(void)
 	return file;
 }
 
-int mix_spool_add(struct mix_spool *spool, int64_t ns, struct text preset, struct problem *problem)
+int mix_spool_add(struct mix_spool *spool, struct mix_start start, struct text preset,
+                  struct problem *problem)
 {
 	if (!spool->preset)
 		spool->preset = malloc(RECORDING_MIX_MAX);
@@ -33,7 +34,7 @@ int mix_spool_add(struct mix_spool *spool, int64_t ns, struct text preset, struc
 		spool->file = open_file();
 	if (!spool->file || !spool->preset)
 		return fail(problem);
-	fwrite(&ns, sizeof(ns), 1, spool->file);
+	fwrite(&start, sizeof(start), 1, spool->file);
 	fwrite(&preset.length, sizeof(preset.length), 1, spool->file);
 	fwrite(preset.bytes, 1, preset.length, spool->file);
 	return ferror(spool->file) ? fail(problem) : 0;
@@ -41,7 +42,7 @@ int mix_spool_add(struct mix_spool *spool, int64_t ns, struct text preset, struc
 
 static void look_ahead(struct mix_spool *spool)
 {
-	spool->has_next = fread(&spool->next_ns, sizeof(spool->next_ns), 1, spool->file) == 1;
+	spool->has_next = fread(&spool->next, sizeof(spool->next), 1, spool->file) == 1;
 }
 
 int mix_spool_rewind(struct mix_spool *spool, struct problem *problem)
@@ -54,16 +55,17 @@ int mix_spool_rewind(struct mix_spool *spool, struct problem *problem)
 	return 0;
 }
 
-bool mix_spool_take(struct mix_spool *spool, int64_t until_ns, struct text *preset)
+bool mix_spool_take(struct mix_spool *spool, int64_t until_ns, struct mix_start *start, struct text *preset)
 {
 	bool has_taken = false;
 
-	for (; spool->has_next && spool->next_ns <= until_ns; look_ahead(spool)) {
+	for (; spool->has_next && spool->next.ns <= until_ns; look_ahead(spool)) {
 		size_t length = 0;
 
 		has_taken = fread(&length, sizeof(length), 1, spool->file) == 1 &&
 		            length <= RECORDING_MIX_MAX &&
 		            fread(spool->preset, 1, length, spool->file) == length;
+		*start = spool->next;
 		*preset = (struct text){ spool->preset, length };
 	}
 	return has_taken;

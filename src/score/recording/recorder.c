@@ -206,6 +206,13 @@ void recorder_add_mix(struct recorder *recorder, int64_t ns, struct text preset)
 		seal(recorder);
 }
 
+void recorder_add_edit(struct recorder *recorder, int64_t ns, struct text home)
+{
+	recording_encoder_add_edit(&recorder->encoder, MAX(ns - recorder->start_ns, 0), home);
+	if (recording_encoder_is_full(&recorder->encoder))
+		seal(recorder);
+}
+
 void recorder_add_gap(struct recorder *recorder, struct gap gap)
 {
 	recording_encoder_add_gap(&recorder->encoder, (struct gap){ MAX(gap.from_ns - recorder->start_ns, 0),

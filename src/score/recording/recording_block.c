@@ -9,7 +9,7 @@
 
 /* A record starts with its kind, and above that a cog's number or a kind of its own. */
 enum { TICK, RUN, NAME, OTHER, KIND_BITS = 2 };
-enum { OTHER_MIX, OTHER_END, OTHER_GAP };
+enum { OTHER_MIX, OTHER_END, OTHER_GAP, OTHER_EDIT };
 
 static void put_number(struct recording_encoder *encoder, uint64_t number)
 {
@@ -95,6 +95,13 @@ void recording_encoder_add_mix(struct recording_encoder *encoder, int64_t ns, st
 	put_number(encoder, OTHER_MIX << KIND_BITS | OTHER);
 	put_time(encoder, ns);
 	put_text(encoder, preset);
+}
+
+void recording_encoder_add_edit(struct recording_encoder *encoder, int64_t ns, struct text home)
+{
+	put_number(encoder, OTHER_EDIT << KIND_BITS | OTHER);
+	put_time(encoder, ns);
+	put_text(encoder, home);
 }
 
 void recording_encoder_add_gap(struct recording_encoder *encoder, struct gap gap)
@@ -210,6 +217,8 @@ static int get_record(struct recording_decoder *decoder, struct events *events)
 		events->note = get_text(&decoder->reader, RECORDING_MIX_MAX);
 		if (which == OTHER_MIX)
 			return RECORDING_MIX;
+		if (which == OTHER_EDIT)
+			return RECORDING_EDIT;
 		if (which == OTHER_GAP) {
 			struct bincode_reader length = { (const uint8_t *)events->note.bytes,
 				                         events->note.length, false };

@@ -33,11 +33,19 @@ struct recording_encoder {
 bool recording_encoder_is_full(const struct recording_encoder *encoder);
 void recording_encoder_add(struct recording_encoder *encoder, const struct events *events);
 void recording_encoder_add_mix(struct recording_encoder *encoder, int64_t ns, struct text preset);
+void recording_encoder_add_edit(struct recording_encoder *encoder, int64_t ns, struct text home);
 void recording_encoder_add_gap(struct recording_encoder *encoder, struct gap gap);
 void recording_encoder_add_end(struct recording_encoder *encoder);
 void recording_encoder_clear(struct recording_encoder *encoder);
 
-enum recording_item { RECORDING_NOTHING, RECORDING_EVENTS, RECORDING_MIX, RECORDING_GAP, RECORDING_END };
+enum recording_item {
+	RECORDING_NOTHING,
+	RECORDING_EVENTS,
+	RECORDING_MIX,
+	RECORDING_GAP,
+	RECORDING_EDIT,
+	RECORDING_END
+};
 
 struct recording_decoder {
 	struct bincode_reader reader;
@@ -49,5 +57,5 @@ struct recording_decoder {
 void recording_decoder_init(struct recording_decoder *decoder, const uint8_t *bytes, size_t size);
 
 /* Returns an enum recording_item, or -EBADMSG. A mix has its time in start_ns, and its preset in note. A gap
- * has its length in count. */
+ * has its length in count. An edit may have the server's host name in note. */
 int recording_decoder_next(struct recording_decoder *decoder, struct events *events);

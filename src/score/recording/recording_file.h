@@ -27,8 +27,8 @@ struct recording_reader;
 int recording_open(struct recording_reader **out, int fd, const char *name, struct problem *problem);
 void recording_close(struct recording_reader *reader);
 
-/* The next events, mix or gap in the file's order, as from recording_decoder_next(); RECORDING_NOTHING at the
- * end; or -errno if it cannot be read. What is damaged is passed over. */
+/* The next events, mix, edit or gap in the file's order, as from recording_decoder_next(); RECORDING_NOTHING
+ * at the end; or -errno if it cannot be read. What is damaged is passed over. */
 int recording_next(struct recording_reader *reader, struct events *events, struct problem *problem);
 
 /* At the end: says what was missing, if anything. */

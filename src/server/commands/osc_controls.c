@@ -61,6 +61,8 @@ static void set(const struct control_place *place, void *context)
 	if (!error && (place->control->form != CONTROL_TRIGGER || value.number != 0)) {
 		server_state_lock_to_edit(place->controls->state);
 		error = place->control->write(place, value, request->problem);
+		if (place->control->remaps)
+			router_remap(place->controls->state->router);
 		server_state_unlock(place->controls->state);
 		setting->remaps |= place->control->remaps;
 	}

@@ -13,6 +13,8 @@ static int map(const struct osc_request *request, struct text pattern, struct te
 
 	const int error = preset_map(state->preset, pattern, target, request->problem);
 
+	if (!error)
+		router_remap(state->router);
 	server_state_unlock(state);
 	return error ? error : control_state_follow(request->controls, request->problem);
 }
@@ -55,6 +57,8 @@ int osc_unmap(const struct osc_request *request)
 
 	const int error = rules_remove(&state->preset->rules, pattern, request->problem);
 
+	if (!error)
+		router_remap(state->router);
 	server_state_unlock(state);
 	return error ? error : control_state_follow(request->controls, request->problem);
 }

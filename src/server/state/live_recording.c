@@ -6,6 +6,9 @@
 #include <stdlib.h>
 
 #define LOOK_INTERVAL_NS (40 * NS_PER_MS)
+/* Mixes take a megabyte a second at most, so that a flood of edits cannot crowd out the events. */
+#define MIX_BYTE_NS 1000
+#define MIX_CREDIT_NS (NS_PER_S / 4)
 
 /* An edit may have been refused, or have set the value that was there, so the text decides. */
 static void record_mix(struct live_recording *recording, struct server_state *state, int64_t now_ns)
@@ -17,6 +20,8 @@ static void record_mix(struct live_recording *recording, struct server_state *st
 	    preset_format(&mix, state->preset, &problem))
 		return;
 	recording->n_preset_edits = state->n_preset_edits;
+	recording->paid_until_ns =
+		MAX(recording->paid_until_ns, now_ns - MIX_CREDIT_NS) + (int64_t)strlen(mix) * MIX_BYTE_NS;
 	if (!recording->mix || strcmp(mix, recording->mix) != 0) {
 		server_state_lock(state);
 		recorder_add_mix(state->recorder, now_ns, text_of(mix));
@@ -32,19 +37,22 @@ int live_recording_start(struct live_recording *recording, struct server_state *
 	const int64_t now_ns = clock_now_ns();
 	const int error = recorder_open(&state->recorder, path, may_replace, now_ns, problem);
 
-	if (!error)
-		record_mix(recording, state, now_ns);
-	return error;
+	if (error)
+		return error;
+	recorder_add_edit(state->recorder, now_ns, text_of(state->host));
+	record_mix(recording, state, now_ns);
+	return 0;
 }
 
 void live_recording_tend(struct live_recording *recording, struct server_state *state, int64_t now_ns)
 {
 	struct problem problem;
 
+	if (state->recorder && now_ns >= recording->paid_until_ns)
+		record_mix(recording, state, now_ns);
 	if (!state->recorder || now_ns < recording->next_ns)
 		return;
 	recording->next_ns = now_ns + LOOK_INTERVAL_NS;
-	record_mix(recording, state, now_ns);
 	server_state_lock(state);
 	recorder_advance(state->recorder, now_ns);
 	server_state_unlock(state);
@@ -56,6 +64,9 @@ void live_recording_tend(struct live_recording *recording, struct server_state *
 
 int live_recording_stop(struct live_recording *recording, struct server_state *state, struct problem *problem)
 {
+	if (state->recorder)
+		record_mix(recording, state, clock_now_ns());
+
 	const int error = recorder_close(state->recorder, problem);
 
 	state->recorder = NULL;

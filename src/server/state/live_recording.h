@@ -9,6 +9,7 @@ struct live_recording {
 	char *mix;               /* as last recorded */
 	uint64_t n_preset_edits; /* when that was last compared */
 	int64_t next_ns;
+	int64_t paid_until_ns; /* no mix is written before this */
 	bool has_warned;
 };
 

@@ -75,6 +75,8 @@ void server_state_lock_to_edit(struct server_state *state)
 {
 	server_state_lock(state);
 	state->n_preset_edits++;
+	if (state->recorder)
+		recorder_add_edit(state->recorder, clock_now_ns(), text_of(""));
 }
 
 void server_state_unlock(struct server_state *state)

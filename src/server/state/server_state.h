@@ -35,7 +35,8 @@ void server_state_free(struct server_state *state);
 void server_state_lock(struct server_state *state);
 void server_state_unlock(struct server_state *state);
 
-/* [control] Takes the lock in order to change the preset, so that a recording notices. */
+/* [control] Takes the lock in order to change the preset, and marks that place in a recording. Call
+ * router_remap(), if it is due, before unlocking. */
 void server_state_lock_to_edit(struct server_state *state);
 
 /* With the state locked: looks up the events' cog, and hands them to the insight, the recorder and, if they

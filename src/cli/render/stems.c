@@ -1,0 +1,83 @@
+#include "cli/render/stems.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <strings.h>
+
+static int open_stem(struct stems *stems, const char *name, struct problem *problem)
+{
+	static const float silence[PLAYER_CHUNK_FRAMES];
+	char path[PATH_MAX + EFFECT_NAME_MAX + sizeof("/.wav")];
+
+	if (stems->length == STEMS_MAX)
+		return problem_set(problem, -E2BIG,
+		                   "the take has more than %d effects, which is the limit for stems; "
+		                   "use --from and --to",
+		                   STEMS_MAX);
+	snprintf(path, sizeof(path), "%s/%s.wav", stems->directory, name);
+
+	struct stem *stem = &stems->stem[stems->length++];
+	const int fd = outputs_open(path, problem);
+	int error = fd < 0 ? fd : wav_open_fd(&stem->wav, fd, path, stems->sample_rate, problem);
+
+	snprintf(stem->name, sizeof(stem->name), "%s", name);
+	for (size_t done = 0; !error && done < stems->n_frames; done += COUNT_OF(silence))
+		error = wav_write(stem->wav, silence, silence, MIN(stems->n_frames - done, COUNT_OF(silence)),
+		                  problem);
+	return error;
+}
+
+/* An effect that was removed keeps its slot, in which it fades, until another takes it. */
+int stems_follow(struct stems *stems, const struct preset *preset, struct problem *problem)
+{
+	int error = 0;
+
+	for (size_t slot = 0; slot < EFFECTS_MAX && !error; slot++) {
+		const struct preset_effect *effect = &preset->effect[slot];
+		size_t own = stems->length;
+
+		if (!effect->kind)
+			continue;
+		for (size_t i = 0; i < stems->length; i++) {
+			stems->stem[i].slots &= ~(UINT64_C(1) << slot);
+			if (!strcasecmp(stems->stem[i].name, effect->name))
+				own = i;
+		}
+		if (own == stems->length)
+			error = open_stem(stems, effect->name, problem);
+		if (!error)
+			stems->stem[own].slots |= UINT64_C(1) << slot;
+	}
+	return error;
+}
+
+int stems_write(struct stems *stems, const struct player_chunk *chunk, size_t start, size_t n_frames,
+                struct problem *problem)
+{
+	int error = 0;
+
+	for (const struct stem *stem = stems->stem; stem < stems->stem + stems->length && !error; stem++) {
+		float sum[2][PLAYER_CHUNK_FRAMES] = { 0 };
+
+		for (uint64_t slots = stem->slots; slots; slots &= slots - 1)
+			for (int side = 0; side < 2; side++)
+				for (size_t i = 0; i < n_frames; i++)
+					sum[side][i] += chunk->stem[__builtin_ctzll(slots)][side][start + i];
+		error = wav_write(stem->wav, sum[0], sum[1], n_frames, problem);
+	}
+	stems->n_frames += n_frames;
+	return error;
+}
+
+int stems_close(struct stems *stems, struct problem *problem)
+{
+	int error = 0;
+
+	for (size_t i = 0; i < stems->length; i++) {
+		struct problem later;
+		const int result = wav_close(stems->stem[i].wav, error ? &later : problem);
+
+		error = error ? error : result;
+	}
+	return error;
+}
