@@ -61,6 +61,8 @@ static int converse(const struct address *osc, const struct options *options, bo
 		               : osc_client_order(&client, request.address, request.message, &problem);
 	else if (request.message)
 		lo_message_free(request.message);
+	if (!error && *client.warning.text)
+		report("%s", client.warning.text);
 	osc_client_close(&client);
 	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }

@@ -18,6 +18,7 @@ int osc_client_open(struct osc_client *client, const struct address *address, st
 	char name[ENDPOINT_TEXT_SIZE];
 
 	client->server.fd = -1;
+	*client->warning.text = '\0';
 	if (n_endpoints < 0)
 		return n_endpoints;
 	client->server.fd = socket(endpoint->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -78,6 +79,8 @@ static int await(struct osc_client *client, const char *address, lo_message ques
 			continue;
 		if (answers(answer, address, question))
 			return 0;
+		if (!strcmp(answer->address, "/warning") && osc_message_string(answer, 0, &reason))
+			problem_set(&client->warning, 0, "%s", reason.bytes);
 
 		const bool is_refusal =
 			!strcmp(answer->address, "/error") && osc_message_string(answer, 0, &reason);
@@ -127,6 +130,8 @@ int osc_client_order(struct osc_client *client, const char *address, lo_message 
 	if (!bundle || !sync || !order || lo_bundle_add_message(bundle, address, order) ||
 	    lo_bundle_add_message(bundle, "/sync", sync))
 		return problem_set(problem, -ENOMEM, "out of memory");
+
+	*client->warning.text = '\0';
 
 	int error = send_bundle(client, bundle, problem);
 

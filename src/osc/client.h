@@ -7,6 +7,7 @@
 
 struct osc_client {
 	struct osc_peer server;
+	struct problem warning; /* about the latest order, which was obeyed all the same; or empty */
 	_Alignas(8) uint8_t bytes[WIRE_DATAGRAM_MAX];
 };
 

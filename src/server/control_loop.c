@@ -4,6 +4,7 @@
 #include "server/control/live_presets.h"
 #include "wire/batch.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -27,13 +28,16 @@ static int take_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-void control_loop_open(struct control_loop *loop)
+int control_loop_open(struct control_loop *loop, struct problem *problem)
 {
-	loop->signal_fd = take_signals();
 	loop->osc_service.controls = loop->controls;
 	loop->osc_service.reply_port = loop->settings->reply_port;
 	type_log_printer_open(&loop->printer);
 	hangup_open(&loop->hangup);
+	loop->signal_fd = take_signals();
+	return loop->signal_fd < 0
+	               ? problem_set(problem, -errno, "cannot wait for signals: %s", strerror(errno))
+	               : 0;
 }
 
 void control_loop_close(struct control_loop *loop)
@@ -41,7 +45,8 @@ void control_loop_close(struct control_loop *loop)
 	osc_service_destroy(&loop->osc_service);
 	type_log_printer_close(&loop->printer);
 	hangup_close(&loop->hangup);
-	close(loop->signal_fd);
+	if (loop->signal_fd >= 0)
+		close(loop->signal_fd);
 }
 
 static void read_osc(struct control_loop *loop, int fd)

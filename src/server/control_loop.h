@@ -23,8 +23,9 @@ struct control_loop {
 	int signal_fd;
 };
 
-/* Blocks the signals that it takes. Call it before any thread starts, so that all inherit the mask. */
-void control_loop_open(struct control_loop *loop);
+/* Blocks the signals that it takes. Call it before any thread starts, so that all inherit the mask. Returns 0
+ * or -errno, and is to be closed either way. */
+int control_loop_open(struct control_loop *loop, struct problem *problem);
 void control_loop_close(struct control_loop *loop);
 
 /* Until a signal says to stop, the lifeline ends or the output fails. Returns whether it was the lifeline. */

@@ -32,14 +32,30 @@ struct server {
 	struct control_loop loop;
 };
 
+/* A frozen JACK is no reason to fail at the end: nothing is lost. */
+static int stop_output(struct server *server, struct problem *problem)
+{
+	struct output *output = server->controls.output;
+	struct problem cause;
+	const int error = output ? output->stop(output, &cause) : 0;
+
+	if (error == -ETIMEDOUT && !server->settings->wav) {
+		report("ending without closing the JACK client, since JACK does not answer");
+		server->controls.state->live = NULL;
+		return 0;
+	}
+	if (error)
+		*problem = cause;
+	return error;
+}
+
 static int stop(struct server *server, struct problem *problem)
 {
 	nats_receiver_stop(server->nats);
 	receiver_stop(server->receiver);
 
-	struct output *output = server->controls.output;
 	const int recording_error = live_recording_stop(&server->recording, server->controls.state, problem);
-	const int output_error = output ? output->stop(output, problem) : 0;
+	const int output_error = stop_output(server, problem);
 
 	for (int format = 0; format < N_FORMATS; format++)
 		listener_close(&server->events[format]);
@@ -87,11 +103,11 @@ static int start_parts(struct server *server, struct problem *problem)
 	if (!error && settings->wav)
 		error = recording_protect(settings->wav, problem);
 	if (!error)
-		error = settings->wav
-		                ? wav_output_start(&server->controls.output, state->live, state->preset,
-		                                   settings->wav, problem)
-		                : jack_output_start(&server->controls.output, state->live, state->preset,
-		                                    &settings->jack, settings->delay_ns, problem);
+		error = settings->wav ? wav_output_start(&server->controls.output, state->live, state->preset,
+		                                         settings->wav, problem)
+		                      : jack_output_start(&server->controls.output, state->live,
+		                                          state->preset, &settings->jack, settings->delay_ns,
+		                                          server->loop.signal_fd, problem);
 	/* After the sound: a start that fails must leave no recording in the way of the next. */
 	if (!error && settings->recording)
 		error = start_recording(server, problem);
@@ -142,11 +158,12 @@ int server_start(struct server **out, struct preset *preset, const struct server
 		          .recording = &server->recording },
 	};
 	intake->allow = settings->allow_events;
-	control_loop_open(&server->loop);
 	live_presets_set_current(&server->controls, settings->preset ? settings->preset : PRESET_DEFAULT);
 
-	const int error = start_parts(server, problem);
+	int error = control_loop_open(&server->loop, problem);
 
+	if (!error)
+		error = start_parts(server, problem);
 	if (error) {
 		stop(server, &(struct problem){ 0 });
 		return error;

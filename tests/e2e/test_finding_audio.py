@@ -118,10 +118,13 @@ def test_run_starts_a_private_jackd_and_ends_it(stand_in_jackd, netns, spawn, mo
     process = spawn(*netns, "earshot", "run", "sh", "-c", "jack_lsp -c out_L; echo ready; exec sleep 60")
     process.wait_for("ready")
     assert "system:playback_1" in process.stdout
+    (jackd,) = (pid for pid, argv in started_by_this_test().items() if "dummy" in argv)
     os.killpg(process.pid, number)
     assert process.wait() == -number
     if number == signal.SIGKILL:
         wait_until(lambda: not started_by_this_test(), "the others to notice")
+    # Until it is reaped, a jackd that did not end cleanly keeps its name from the next one.
+    wait_until(lambda: not Path(f"/proc/{jackd}").exists(), "jackd to be reaped")
     assert not started_by_this_test() and not os.listdir()
 
 

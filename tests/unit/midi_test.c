@@ -61,7 +61,7 @@ static void run(int n_periods)
 		               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });
 		midi_out_play(live->midi,
 		              &(struct midi_period){ live->n_frames - PERIOD, PERIOD, listen_to, NULL },
-		              live->is_live);
+		              live_engine_is_live(live));
 	}
 }
 
@@ -246,10 +246,10 @@ static void freewheeling_ends_notes_at_once_and_again_afterwards(void **fixture)
 {
 	(void)fixture;
 	start_a_note();
-	rig.state->live->is_live = false;
+	rig.state->live->is_freewheeling = true;
 	run(1);
 	assert_int_equal(rig.n_sounding, 0);
-	rig.state->live->is_live = true;
+	rig.state->live->is_freewheeling = false;
 	run(120);
 	assert_int_equal(count(0x90, 60, -1), 1);
 	assert_int_equal(count(0x80, 60, -1), 2);

@@ -1,38 +1,81 @@
 /* What "earshot doctor" checks for the server: somewhere to play, and its ports. */
+#include "base/clock.h"
 #include "cli/client/stats.h"
 #include "cli/common/programs.h"
 #include "cli/doctor/doctor.h"
 #include "cli/serve/audio_system.h"
 #include "net/listener.h"
+#include "server/output/jack_metadata.h"
+#include "server/output/jack_worker.h"
 
 #include <errno.h>
 #include <glob.h>
 #include <jack/jack.h>
 #include <unistd.h>
 
-static bool check_speakers(void)
-{
-	const char *system = strstr(jack_get_version_string(), "PipeWire") ? "PipeWire" : "JACK";
-	jack_client_t *client = jack_client_open("earshot-doctor", JackNoStartServer, NULL);
+#define CONNECTION_PATIENCE_NS (2 * NS_PER_S)
 
-	if (!client)
-		return doctor_say(VERDICT_FAULT, "audio", "%s takes no client: restart it", system);
+/* [process] */
+static int play_silence(jack_nframes_t n_frames, void *port)
+{
+	float *buffer = jack_port_get_buffer(port, n_frames);
+
+	if (buffer)
+		memset(buffer, 0, n_frames * sizeof(float));
+	return 0;
+}
+
+/* "jackd -a e" agrees to a connection and does not make it, so this waits for it to show. */
+static bool can_connect(jack_client_t *client, const char *speaker)
+{
+	jack_port_t *port = jack_port_register(client, "out", JACK_DEFAULT_AUDIO_TYPE, JackPortIsOutput, 0);
+
+	if (!port || jack_set_process_callback(client, play_silence, port) || jack_activate(client) ||
+	    jack_connect(client, jack_port_name(port), speaker))
+		return false;
+	for (const int64_t until_ns = clock_now_ns() + CONNECTION_PATIENCE_NS; clock_now_ns() < until_ns;) {
+		if (jack_port_connected(port) > 0)
+			return true;
+		clock_sleep_until(clock_now_ns() + 10 * NS_PER_MS);
+	}
+	return false;
+}
+
+static bool check_speakers(jack_client_t *client, const char *system, const char *speaker)
+{
+	if (!speaker)
+		return doctor_say(
+			VERDICT_FAULT, "audio",
+			"%s runs, but has no playback port: give it a sound card, or patch out_L and "
+			"out_R yourself",
+			system);
+	if (!can_connect(client, speaker))
+		return doctor_say(VERDICT_FAULT, "audio",
+		                  "%s refuses a connection to %s: start jackd without -a, or patch out_L and "
+		                  "out_R yourself",
+		                  system, speaker);
+	return doctor_say(VERDICT_OK, "audio", "%s runs at %u Hz with periods of %u frames, and plays to %s",
+	                  system, jack_get_sample_rate(client), jack_get_buffer_size(client), speaker);
+}
+
+/* [jack] */
+static void check_server(void *context)
+{
+	bool *is_well = context;
+	const char *system = strstr(jack_get_version_string(), "PipeWire") ? "PipeWire" : "JACK";
+	jack_client_t *client = jack_metadata_open_client("earshot-doctor", JackNullOption, NULL);
+
+	if (!client) {
+		*is_well = doctor_say(VERDICT_FAULT, "audio", "%s takes no client: restart it", system);
+		return;
+	}
 
 	const char **ports =
 		jack_get_ports(client, NULL, JACK_DEFAULT_AUDIO_TYPE, JackPortIsPhysical | JackPortIsInput);
-	const bool is_well =
-		ports ? doctor_say(VERDICT_OK, "audio",
-	                           "%s runs at %u Hz with periods of %u frames, and plays to %s", system,
-	                           jack_get_sample_rate(client), jack_get_buffer_size(client), *ports)
-		      : doctor_say(
-				VERDICT_FAULT, "audio",
-				"%s runs, but has no playback port: give it a sound card, or patch out_L and "
-				"out_R yourself",
-				system);
 
+	*is_well = check_speakers(client, system, ports ? *ports : NULL);
 	jack_free((void *)ports);
-	jack_client_close(client);
-	return is_well;
+	jack_metadata_close_client(client);
 }
 
 static bool check_cards(void)
@@ -65,10 +108,14 @@ static bool check_cards(void)
 bool doctor_check_audio(void)
 {
 	struct problem problem;
+	static bool is_well;
+	int error = audio_system_choose(&problem);
 
-	if (!audio_system_choose(&problem))
-		return check_speakers();
-	if (!audio_system_has_pipewire())
+	if (!error)
+		error = jack_worker_run_once(check_server, &is_well, &problem);
+	if (!error)
+		return is_well;
+	if (error == -ENODEV && !audio_system_has_pipewire())
 		return check_cards();
 	return doctor_say(VERDICT_FAULT, "audio", "%s", problem.text);
 }

@@ -1,5 +1,8 @@
 #include "cli/serve/audio_system.h"
 
+#include "server/output/jack_metadata.h"
+#include "server/output/jack_worker.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <jack/jack.h>
@@ -20,16 +23,17 @@ static void ignore_message(const char *message)
 	(void)message;
 }
 
-static bool jack_answers(void)
+/* [jack] */
+static void knock(void *has_answered)
 {
 	jack_set_error_function(ignore_message);
 	jack_set_info_function(ignore_message);
 
-	jack_client_t *client = jack_client_open("earshot-knock", JackNoStartServer, NULL);
+	jack_client_t *client = jack_metadata_open_client("earshot-knock", JackNullOption, NULL);
 
 	if (client)
-		jack_client_close(client);
-	return client != NULL;
+		jack_metadata_close_client(client);
+	*(bool *)has_answered = client != NULL;
 }
 
 static bool socket_answers(const char *directory, const char *name)
@@ -186,8 +190,11 @@ bool audio_system_may_restart(void)
 
 int audio_system_choose(struct problem *problem)
 {
-	if (jack_answers())
-		return 0;
+	static bool has_answered;
+	const int error = jack_worker_run_once(knock, &has_answered, problem);
+
+	if (error || has_answered)
+		return error;
 	if (audio_system_has_pipewire())
 		return switch_to_pipewire(problem);
 	return problem_set(problem, -ENODEV,

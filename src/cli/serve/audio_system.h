@@ -7,7 +7,8 @@
 
 /* Returns 0 if the libjack that is loaded reaches a running server. Otherwise, if PipeWire is running, starts
  * this process again from main() with PipeWire's libjack, so call it before anything that cannot be done
- * twice. With neither, returns -ENODEV. Leaves libjack's own messages switched off. */
+ * twice. With neither, returns -ENODEV, and for a frozen server -ETIMEDOUT. Leaves libjack's own messages
+ * switched off. */
 int audio_system_choose(struct problem *problem);
 
 /* Whether choosing could start the program again. Opens no JACK client. */

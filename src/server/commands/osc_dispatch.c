@@ -42,7 +42,8 @@ static const struct command {
 
 bool osc_is_answer(const struct osc_message *message)
 {
-	return !strcmp(message->address, "/error") || !strcmp(message->address, "/synced");
+	return !strcmp(message->address, "/error") || !strcmp(message->address, "/warning") ||
+	       !strcmp(message->address, "/synced");
 }
 
 int osc_press(const struct osc_request *request)

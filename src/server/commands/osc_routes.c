@@ -34,7 +34,7 @@ static int read_side(const struct osc_request *request, struct text port, int si
                      struct preset_effect *draft)
 {
 	struct problem *problem = request->problem;
-	const struct output *output = request->controls->output;
+	struct output *output = request->controls->output;
 	const char *colon = memchr(port.bytes, ':', port.length);
 
 	if (!colon || colon == port.bytes || colon == port.bytes + port.length - 1)
@@ -52,13 +52,27 @@ static int read_side(const struct osc_request *request, struct text port, int si
 	                                     : output->check_route(output, draft->route[side], problem);
 }
 
-static void set_route(struct control_state *controls, int effect, const struct preset_effect *draft)
+static void warn(const struct osc_peer *peer, const char *text)
 {
+	lo_message message = lo_message_new();
+
+	if (message)
+		lo_message_add_string(message, text);
+	osc_peer_send(peer, "/warning", message);
+}
+
+/* A route that cannot be connected is no error, since its port may yet appear. */
+static void set_route(const struct osc_request *request, int effect, const struct preset_effect *draft)
+{
+	struct control_state *controls = request->controls;
+	struct output *output = controls->output;
+	struct problem problem;
+
 	server_state_lock_to_edit(controls->state);
 	memcpy(controls->state->preset->effect[effect].route, draft->route, sizeof(draft->route));
 	server_state_unlock(controls->state);
-	if (controls->output->reroute)
-		controls->output->reroute(controls->output, controls->state->preset, effect);
+	if (output->reroute && output->reroute(output, controls->state->preset, effect, &problem))
+		warn(request->peer, problem.text);
 }
 
 int osc_route(const struct osc_request *request)
@@ -86,7 +100,7 @@ int osc_route(const struct osc_request *request)
 	for (int side = 0; !error && side < 2; side++)
 		error = read_side(request, port[side], side, &draft);
 	if (!error)
-		set_route(request->controls, effect, &draft);
+		set_route(request, effect, &draft);
 	return error;
 }
 
@@ -101,6 +115,6 @@ int osc_unroute(const struct osc_request *request)
 
 	if (effect < 0)
 		return effect;
-	set_route(request->controls, effect, &(struct preset_effect){ 0 });
+	set_route(request, effect, &(struct preset_effect){ 0 });
 	return 0;
 }

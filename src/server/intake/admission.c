@@ -37,7 +37,7 @@ struct admission admission_decide(const struct admission_control *control, int64
 		.now_ns = now_ns,
 		.start_ns = late_ns > 0 && late_ns <= LATE_MAX_NS ? now_ns + LATE_MARGIN_NS : due_ns,
 		.is_late = late_ns > 0,
-		.is_dropped = late_ns > LATE_MAX_NS || !control->state->live->is_live,
+		.is_dropped = late_ns > LATE_MAX_NS || !live_engine_is_live(control->state->live),
 	};
 }
 

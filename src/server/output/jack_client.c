@@ -1,5 +1,6 @@
 #include "server/output/jack_client.h"
 
+#include "server/output/jack_metadata.h"
 #include "server/output/jack_midi.h"
 #include "server/play/process.h"
 
@@ -19,6 +20,7 @@ static int process(jack_nframes_t n_frames, void *context)
 	const int64_t began_ns = clock_now_ns();
 	struct mixer_outputs outputs = { 0 };
 
+	client->period_began_ns = began_ns;
 	jack_ports_begin_period(&client->ports, n_frames, live_engine_is_idle(client->live), &outputs);
 	if (client->is_paused || !outputs.master[0]) {
 		silence(outputs.master, n_frames);
@@ -42,10 +44,7 @@ static int count_xrun(void *context)
 
 static void note_freewheel(int is_starting, void *context)
 {
-	struct jack_client *client = context;
-
-	client->is_freewheeling = is_starting;
-	client->live->is_live = !is_starting;
+	((struct jack_client *)context)->live->is_freewheeling = is_starting;
 }
 
 static int note_sample_rate(jack_nframes_t sample_rate, void *context)
@@ -77,32 +76,14 @@ static int open_handle(struct jack_client *client, const struct jack_client_spec
 {
 	jack_status_t status = 0;
 
-	client->handle = jack_client_open(
-		spec->name, JackNoStartServer | (spec->is_name_exact ? JackUseExactName : 0), &status);
+	client->handle = jack_metadata_open_client(
+		spec->name, spec->is_name_exact ? JackUseExactName : JackNullOption, &status);
 	if (client->handle)
 		return 0;
 	if (spec->is_name_exact && !(status & JackServerFailed))
 		return problem_set(problem, -EEXIST,
 		                   "JACK refuses the name \"%s\": is another client using it?", spec->name);
 	return problem_set(problem, -ENODEV, "cannot reach the JACK server");
-}
-
-/* Deactivating the client instead of pausing it would cost its connections. */
-static int open_live_engine(struct jack_client *client, const struct preset *preset, struct problem *problem)
-{
-	const unsigned rate = client->sample_rate;
-
-	if (rate < SAMPLE_RATE_MIN || rate > SAMPLE_RATE_MAX)
-		return problem_set(problem, -ERANGE, "JACK runs at %u Hz, and the limits are %d and %d", rate,
-		                   SAMPLE_RATE_MIN, SAMPLE_RATE_MAX);
-	client->is_paused = true;
-	jack_ports_await_callbacks(&client->ports);
-	midi_out_open(client->live->midi, rate);
-	live_engine_open(client->live, preset, rate);
-	if (client->is_freewheeling)
-		client->live->is_live = false;
-	client->is_paused = false;
-	return 0;
 }
 
 /* From an event's arrival to its sound. What its sender adds by batching is not known here. */
@@ -114,10 +95,11 @@ static jack_nframes_t latency_frames(const struct jack_client *client)
 	       jack_get_buffer_size(client->handle) + ENGINE_LATENCY_FRAMES;
 }
 
-static int activate(struct jack_client *client, const struct preset *preset, struct problem *problem)
+static int activate(struct jack_client *client, const struct stems *stems, struct problem *problem)
 {
 	jack_client_t *handle = client->handle;
 
+	snprintf(client->name, sizeof(client->name), "%s", jack_get_client_name(handle));
 	client->ports.client = handle;
 	client->sample_rate = jack_get_sample_rate(handle);
 	jack_ports_set_latency(&client->ports, latency_frames(client));
@@ -130,7 +112,7 @@ static int activate(struct jack_client *client, const struct preset *preset, str
 	jack_on_shutdown(handle, note_shutdown, client);
 	jack_routes_listen(&client->routes);
 
-	int error = jack_ports_add(&client->ports, preset, problem);
+	int error = jack_ports_add(&client->ports, stems, problem);
 
 	if (!error)
 		error = jack_midi_add(&client->ports, problem);
@@ -138,59 +120,79 @@ static int activate(struct jack_client *client, const struct preset *preset, str
 		return error;
 	if (jack_activate(handle))
 		return problem_set(problem, -EIO, "JACK will not start the client");
-	/* Events are taken only once they can be heard. */
-	jack_routes_follow(&client->routes, preset);
-	return open_live_engine(client, preset, problem);
+	jack_routes_follow(&client->routes, stems);
+	return 0;
 }
 
-int jack_client_start(struct jack_client **out, const struct jack_client_spec *spec,
-                      const struct preset *preset, struct problem *problem)
+struct jack_client *jack_client_create(const struct jack_client_spec *spec)
 {
 	struct jack_client *client = calloc(1, sizeof(*client));
 
 	if (!client)
-		return problem_set(problem, -ENOMEM, "out of memory");
+		return NULL;
 	client->live = spec->live;
+	client->live->is_freewheeling = false;
 	client->delay_ns = spec->delay_ns;
 	client->is_paused = true;
 	client->routes.ports = &client->ports;
 	client->routes.wants_speakers = spec->connects;
+	return client;
+}
 
+int jack_client_join(struct jack_client *client, const struct jack_client_spec *spec,
+                     const struct stems *stems, struct problem *problem)
+{
 	int error = open_handle(client, spec, problem);
 
 	if (!error)
-		error = activate(client, preset, problem);
+		error = activate(client, stems, problem);
 	if (error)
-		jack_client_stop(client);
-	else
-		*out = client;
+		jack_client_leave(client);
 	return error;
 }
 
-int jack_client_adapt(struct jack_client *client, const struct preset *preset, struct problem *problem)
+void jack_client_follow(struct jack_client *client, const struct stems *stems)
 {
-	if (client->is_shut_down)
-		return problem_set(problem, -ENODEV, "the JACK server has stopped");
 	jack_ports_set_latency(&client->ports, latency_frames(client));
-	return client->sample_rate == client->live->sample_rate ? 0
-	                                                        : open_live_engine(client, preset, problem);
+	jack_routes_follow(&client->routes, stems);
+	jack_ports_retire(&client->ports, stems);
 }
 
-void jack_client_stop(struct jack_client *client)
+void jack_client_leave(struct jack_client *client)
 {
-	if (!client)
-		return;
-	client->live->is_live = false;
-	jack_midi_stop(&client->ports, client->live->midi, &client->is_shut_down);
+	if (!client->is_paused)
+		jack_midi_stop(&client->ports, client->live->midi, &client->is_shut_down);
 	/* Closing cancels the callback's thread, which must not be halfway through the live engine. */
-	client->is_paused = true;
-	if (!client->is_shut_down) {
-		jack_ports_await_callbacks(&client->ports);
+	jack_client_pause(client);
+	if (!client->is_shut_down)
 		jack_ports_remove_all(&client->ports);
-	}
 	if (client->handle)
-		jack_client_close(client->handle);
-	live_engine_close(client->live);
+		jack_metadata_close_client(client->handle);
 	jack_routes_destroy(&client->routes);
-	free(client);
+}
+
+/* Deactivating the client instead would cost its connections. */
+void jack_client_pause(struct jack_client *client)
+{
+	client->is_paused = true;
+	if (!client->is_shut_down)
+		jack_ports_await_period(&client->ports);
+}
+
+int jack_client_play(struct jack_client *client, const struct preset *preset, struct problem *problem)
+{
+	const unsigned rate = client->sample_rate;
+
+	if (client->is_shut_down)
+		return problem_set(problem, -ENODEV, "the JACK server has stopped");
+	if (!client->is_paused && rate == client->live->sample_rate)
+		return 0;
+	if (rate < SAMPLE_RATE_MIN || rate > SAMPLE_RATE_MAX)
+		return problem_set(problem, -ERANGE, "JACK runs at %u Hz, and the limits are %d and %d", rate,
+		                   SAMPLE_RATE_MIN, SAMPLE_RATE_MAX);
+	jack_client_pause(client);
+	midi_out_open(client->live->midi, rate);
+	live_engine_open(client->live, preset, rate);
+	client->is_paused = false;
+	return 0;
 }

@@ -1,6 +1,6 @@
 #include "server/output/jack_midi.h"
 
-#include "server/output/jack_labels.h"
+#include "server/output/jack_metadata.h"
 
 #include <errno.h>
 #include <jack/midiport.h>
@@ -16,7 +16,7 @@ int jack_midi_add(struct jack_ports *ports, struct problem *problem)
 	if (!ports->midi)
 		return problem_set(problem, -ENOSPC,
 		                   "JACK has no room for the port midi_out: raise its --port-max");
-	jack_labels_set(ports->client, ports->midi, "MIDI out", NULL, 1 + 2 * N_PAIRS);
+	jack_metadata_label_port(ports->client, ports->midi, "MIDI out", NULL, 1 + 2 * N_PAIRS);
 	jack_port_set_latency_range(ports->midi, JackCaptureLatency,
 	                            &(jack_latency_range_t){ ports->latency, ports->latency });
 	return 0;
@@ -62,5 +62,5 @@ void jack_midi_process(const struct jack_ports *ports, struct live_engine *live,
 		midi_out_play(
 			live->midi,
 			&(struct midi_period){ live->n_frames - n_frames, n_frames, write_message, buffer },
-			live->is_live);
+			live_engine_is_live(live));
 }

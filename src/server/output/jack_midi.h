@@ -4,10 +4,10 @@
 #include "server/output/jack_ports.h"
 #include "server/play/live_engine.h"
 
-/* [control] Before the client is activated. Returns 0 or -ENOSPC. */
+/* [jack] Before the client is activated. Returns 0 or -ENOSPC. */
 int jack_midi_add(struct jack_ports *ports, struct problem *problem);
 
-/* [control] Before the callback is stopped. Waits for the last note to end, unless JACK has gone. */
+/* [jack] Before the callback is stopped. Waits for the last note to end, unless JACK has gone. */
 void jack_midi_stop(const struct jack_ports *ports, struct midi_out *midi, const atomic_bool *is_shut_down);
 
 /* For JACK's notification thread, which hears of every connection. */

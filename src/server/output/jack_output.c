@@ -2,42 +2,158 @@
 
 #include "base/report.h"
 #include "server/output/jack_client.h"
+#include "server/output/jack_worker.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 
 #define RETRY_INTERVAL_NS (NS_PER_S / 4)
 /* Each try at a server that lets the client in and then fails it disturbs the other clients. */
 #define REFUSED_INTERVAL_NS (2 * NS_PER_S)
+#define FOLLOW_INTERVAL_NS (40 * NS_PER_MS)
+
+/* How long a job may take before a command goes on without its result; and before the user is told. */
+#define COMMAND_PATIENCE_NS (700 * NS_PER_MS)
+#define SILENT_PATIENCE_NS (2 * NS_PER_S)
+#define START_PATIENCE_NS (15 * NS_PER_S)
+#define STOP_PATIENCE_NS (7 * NS_PER_S / 2)
+
+enum client_state { AWAY, JOINING, PLAYING, FAILED, LEAVING };
 
 struct jack_output {
 	struct output base;
 	struct jack_client_spec spec;
-	struct jack_client *client; /* NULL while JACK is away */
-	int64_t retry_ns;
+	enum client_state state;
+	struct jack_client *client; /* NULL while it is AWAY */
+	struct jack_worker worker;
+	int64_t next_job_ns;
 	int last_error, reported_error;
+	bool is_reported_silent;
+
+	/* What the next job is to catch up with. */
+	bool may_lack_ports;
+	bool is_rerouted[EFFECTS_MAX];
+
+	/* The worker's, while it is busy. */
+	struct job {
+		struct stems stems;
+		bool adds_ports;
+		char port[ROUTE_MAX + 1];
+		int error;
+		struct problem problem;
+	} job;
 };
 
-static int connect_client(struct jack_output *output, const struct preset *preset, struct problem *problem)
+/* [jack] These four are the jobs. */
+static void join(void *context)
 {
-	const int error = jack_client_start(&output->client, &output->spec, preset, problem);
+	struct jack_output *output = context;
 
+	output->job.error =
+		jack_client_join(output->client, &output->spec, &output->job.stems, &output->job.problem);
+}
+
+static void catch_up(void *context)
+{
+	struct jack_output *output = context;
+	struct job *job = &output->job;
+
+	if (job->adds_ports)
+		job->error = jack_ports_add(&output->client->ports, &job->stems, &job->problem);
+	jack_client_follow(output->client, &job->stems);
+}
+
+static void check_port(void *context)
+{
+	struct jack_output *output = context;
+
+	output->job.error =
+		jack_routes_check(&output->client->routes, output->job.port, &output->job.problem);
+}
+
+static void leave(void *context)
+{
+	jack_client_leave(((struct jack_output *)context)->client);
+}
+
+/* Only while the worker is free. */
+static void start_job(struct jack_output *output, void (*job)(void *context))
+{
+	output->job.error = 0;
+	jack_worker_start(&output->worker, job, output);
+}
+
+static void start_job_on_preset(struct jack_output *output, void (*job)(void *context),
+                                const struct preset *preset)
+{
+	for (int i = 0; i < EFFECTS_MAX; i++) {
+		const struct preset_effect *effect = &preset->effect[i];
+		struct stem *stem = &output->job.stems.of[i];
+
+		*stem->name = *stem->route[0] = *stem->route[1] = '\0';
+		if (effect->kind) {
+			memcpy(stem->name, effect->name, sizeof(stem->name));
+			memcpy(stem->route, effect->route, sizeof(stem->route));
+		}
+		stem->is_rerouted = output->is_rerouted[i];
+		output->is_rerouted[i] = false;
+	}
+	output->job.adds_ports = output->may_lack_ports;
+	output->may_lack_ports = false;
+	output->next_job_ns = clock_now_ns() + FOLLOW_INTERVAL_NS;
+	start_job(output, job);
+}
+
+/* Returns the finished job's result, once. */
+static int take_result(struct jack_output *output, struct problem *problem)
+{
+	const int error = output->job.error;
+
+	if (error)
+		*problem = output->job.problem;
+	output->job.error = 0;
+	return error;
+}
+
+static int start_joining(struct jack_output *output, const struct preset *preset, struct problem *problem)
+{
+	output->client = jack_client_create(&output->spec);
 	if (!output->client)
-		return error;
-	/* A suffix is kept, so that two instances do not swap names when JACK restarts. */
-	snprintf(output->spec.name, sizeof(output->spec.name), "%s",
-	         jack_get_client_name(output->client->handle));
-	if (output->spec.connects && !*output->client->routes.route[PAIR_MASTER][0].peer)
-		report("JACK has no playback ports, so out_L and out_R are not connected");
+		return problem_set(problem, -ENOMEM, "out of memory");
+	output->state = JOINING;
+	start_job_on_preset(output, join, preset);
 	return 0;
 }
 
-static int stop(struct output *base, struct problem *problem)
+static void forget_client(struct jack_output *output)
 {
-	(void)problem;
-	jack_client_stop(((struct jack_output *)base)->client);
-	free(base);
-	return 0;
+	free(output->client);
+	output->client = NULL;
+	output->state = AWAY;
+}
+
+static int play(struct jack_output *output, const struct preset *preset, struct problem *problem)
+{
+	const int error = jack_client_play(output->client, preset, problem);
+
+	output->state = error ? FAILED : PLAYING;
+	if (error)
+		output->spec.live->is_open = false;
+	return error;
+}
+
+static int finish_joining(struct jack_output *output, const struct preset *preset, struct problem *problem)
+{
+	const int error = take_result(output, problem);
+
+	if (error) {
+		forget_client(output);
+		return error;
+	}
+	/* A suffix is kept, so that two instances do not swap names when JACK restarts. */
+	memcpy(output->spec.name, output->client->name, sizeof(output->spec.name));
+	return play(output, preset, problem);
 }
 
 static void wait_after(struct jack_output *output, int error, const struct problem *problem)
@@ -45,19 +161,13 @@ static void wait_after(struct jack_output *output, int error, const struct probl
 	if (error != output->reported_error)
 		report("%s; dropping events until JACK is back", problem->text);
 	output->reported_error = error;
-	output->retry_ns = clock_now_ns() + (error == -ENODEV ? RETRY_INTERVAL_NS : REFUSED_INTERVAL_NS);
+	output->next_job_ns = clock_now_ns() + (error == -ENODEV ? RETRY_INTERVAL_NS : REFUSED_INTERVAL_NS);
 }
 
-static void reconnect(struct jack_output *output, const struct preset *preset)
+static void finish_rejoining(struct jack_output *output, const struct preset *preset)
 {
 	struct problem problem;
-
-	/* No callback empties the rings meanwhile. */
-	live_engine_close(output->spec.live);
-	if (clock_now_ns() < output->retry_ns)
-		return;
-
-	const int error = connect_client(output, preset, &problem);
+	const int error = finish_joining(output, preset, &problem);
 
 	if (!error) {
 		output->reported_error = 0;
@@ -65,76 +175,199 @@ static void reconnect(struct jack_output *output, const struct preset *preset)
 		       output->spec.live->sample_rate);
 	} else if (error != output->last_error) {
 		/* A server that is itself starting or stopping fails in misleading ways, but only once. */
-		output->retry_ns = clock_now_ns() + RETRY_INTERVAL_NS;
+		output->next_job_ns = clock_now_ns() + RETRY_INTERVAL_NS;
 	} else {
 		wait_after(output, error, &problem);
 	}
 	output->last_error = error;
 }
 
-static void follow_client(struct jack_client *client, const struct preset *preset)
+/* Tells of a failure that came too late for the command that caused it. */
+static void report_late_result(struct jack_output *output)
 {
-	jack_routes_follow(&client->routes, preset);
-	jack_ports_retire(&client->ports, preset);
+	struct problem problem;
+
+	if (take_result(output, &problem))
+		report("%s", problem.text);
+}
+
+static void start_next_job(struct jack_output *output, const struct preset *preset)
+{
+	const bool is_due = clock_now_ns() >= output->next_job_ns;
+	struct problem problem;
+
+	switch (output->state) {
+	case AWAY:
+		if (is_due && start_joining(output, preset, &problem))
+			wait_after(output, -ENOMEM, &problem);
+		break;
+	case JOINING:
+		finish_rejoining(output, preset);
+		break;
+	case PLAYING:
+		report_late_result(output);
+		if (is_due)
+			start_job_on_preset(output, catch_up, preset);
+		break;
+	case FAILED:
+		output->state = LEAVING;
+		start_job(output, leave);
+		break;
+	case LEAVING:
+		forget_client(output);
+		break;
+	}
+}
+
+static void report_silence(struct jack_output *output)
+{
+	const bool is_silent =
+		output->worker.is_busy && clock_now_ns() - output->worker.started_ns > SILENT_PATIENCE_NS;
+
+	if (is_silent && !output->is_reported_silent)
+		report("JACK does not answer; ports and routes will follow when it does");
+	else if (!is_silent && output->is_reported_silent && output->state == PLAYING)
+		report("JACK answers again");
+	output->is_reported_silent = is_silent;
 }
 
 static bool tend(struct output *base, const struct preset *preset)
 {
 	struct jack_output *output = (struct jack_output *)base;
 	struct problem problem;
-	const int error = output->client ? jack_client_adapt(output->client, preset, &problem) : 0;
+	const int error = output->state == PLAYING ? play(output, preset, &problem) : 0;
 
-	if (error) {
-		jack_client_stop(output->client);
-		output->client = NULL;
+	if (error)
 		wait_after(output, error, &problem);
-	} else if (output->client) {
-		follow_client(output->client, preset);
-	} else {
-		reconnect(output, preset);
-	}
+	/* No callback empties the rings meanwhile. */
+	if (output->state == AWAY || output->state == JOINING)
+		live_engine_close(output->spec.live);
+	if (jack_worker_wait(&output->worker, 0))
+		start_next_job(output, preset);
+	report_silence(output);
 	return true;
 }
 
-static struct jack_client *running_client(const struct output *base)
+static bool is_playing(const struct jack_output *output)
 {
-	struct jack_client *client = ((const struct jack_output *)base)->client;
-
-	return client && !client->is_shut_down ? client : NULL;
+	return output->state == PLAYING && !output->client->is_shut_down;
 }
 
 static bool is_audible(const struct output *base)
 {
-	return running_client(base) != NULL;
+	const struct jack_output *output = (const struct jack_output *)base;
+
+	return is_playing(output) && clock_now_ns() - output->client->period_began_ns < SILENT_PATIENCE_NS;
+}
+
+/* Counted from the job's start, so a frozen server holds up one command, and not each. */
+static bool await_job(struct jack_output *output)
+{
+	return jack_worker_wait(&output->worker, output->worker.started_ns + COMMAND_PATIENCE_NS);
+}
+
+static bool may_start_job(struct jack_output *output)
+{
+	if (!is_playing(output) || !await_job(output))
+		return false;
+	report_late_result(output);
+	return true;
+}
+
+/* Returns whether that was done in time. If not, tend() sees to it. */
+static bool catch_up_now(struct jack_output *output, const struct preset *preset)
+{
+	if (!may_start_job(output))
+		return false;
+	start_job_on_preset(output, catch_up, preset);
+	return await_job(output);
 }
 
 static int follow(struct output *base, const struct preset *preset, struct problem *problem)
 {
-	struct jack_client *client = running_client(base);
-	const int error = client ? jack_ports_add(&client->ports, preset, problem) : 0;
+	struct jack_output *output = (struct jack_output *)base;
 
-	if (client && !error)
-		follow_client(client, preset);
-	return error;
+	output->may_lack_ports = true;
+	return catch_up_now(output, preset) ? take_result(output, problem) : 0;
 }
 
-static int check_route(const struct output *base, const char *port, struct problem *problem)
+static int check_route(struct output *base, const char *port, struct problem *problem)
 {
-	const struct jack_client *client = running_client(base);
+	struct jack_output *output = (struct jack_output *)base;
 
-	return client ? jack_routes_check(&client->routes, port, problem) : 0;
+	if (!may_start_job(output))
+		return 0;
+	snprintf(output->job.port, sizeof(output->job.port), "%s", port);
+	start_job(output, check_port);
+	return await_job(output) ? take_result(output, problem) : 0;
 }
 
-static void reroute(struct output *base, const struct preset *preset, int effect)
+static int reroute(struct output *base, const struct preset *preset, int effect, struct problem *problem)
 {
-	struct jack_client *client = running_client(base);
+	struct jack_output *output = (struct jack_output *)base;
 
-	if (client)
-		jack_routes_replace(&client->routes, preset, effect);
+	output->is_rerouted[effect] = true;
+	if (!catch_up_now(output, preset))
+		return problem_set(problem, -ENOTCONN,
+		                   "JACK does not answer; the connections will follow when it does");
+	return jack_routes_explain(&output->client->routes, effect, problem);
+}
+
+/* Returns whether the client has gone by then. */
+static bool leave_by(struct jack_output *output, int64_t until_ns)
+{
+	if (!jack_worker_wait(&output->worker, until_ns))
+		return false;
+	if (output->state == AWAY || output->state == LEAVING ||
+	    (output->state == JOINING && output->job.error))
+		return true;
+	start_job(output, leave);
+	return jack_worker_wait(&output->worker, until_ns);
+}
+
+static int stop_by(struct jack_output *output, int64_t until_ns, struct problem *problem)
+{
+	output->spec.live->is_open = false;
+	if (!leave_by(output, until_ns)) {
+		/* The worker keeps all that it uses, until the process ends. */
+		jack_client_pause(output->client);
+		return jack_worker_timed_out(problem);
+	}
+	live_engine_close(output->spec.live);
+	jack_worker_close(&output->worker);
+	free(output->client);
+	free(output);
+	return 0;
+}
+
+static int stop(struct output *base, struct problem *problem)
+{
+	return stop_by((struct jack_output *)base, clock_now_ns() + STOP_PATIENCE_NS, problem);
+}
+
+/* Goes on without the result if the server is told to stop meanwhile. Returns 0 or -errno. */
+static int join_first(struct jack_output *output, const struct preset *preset, int signal_fd,
+                      struct problem *problem)
+{
+	const int error = start_joining(output, preset, problem);
+
+	if (error)
+		return error;
+	while (!jack_worker_wait(&output->worker, clock_now_ns() + FOLLOW_INTERVAL_NS)) {
+		const int64_t waited_ns = clock_now_ns() - output->worker.started_ns;
+
+		if (waited_ns > START_PATIENCE_NS)
+			return jack_worker_timed_out(problem);
+		if (waited_ns > COMMAND_PATIENCE_NS &&
+		    poll(&(struct pollfd){ signal_fd, POLLIN, 0 }, 1, 0) > 0)
+			return 0;
+	}
+	return finish_joining(output, preset, problem);
 }
 
 int jack_output_start(struct output **out, struct live_engine *live, const struct preset *preset,
-                      const struct jack_settings *settings, int64_t delay_ns, struct problem *problem)
+                      const struct jack_settings *settings, int64_t delay_ns, int signal_fd,
+                      struct problem *problem)
 {
 	const char *name = settings->name ? settings->name : "earshot";
 
@@ -156,11 +389,12 @@ int jack_output_start(struct output **out, struct live_engine *live, const struc
 	};
 	snprintf(output->spec.name, sizeof(output->spec.name), "%s", name);
 
-	const int error = connect_client(output, preset, problem);
+	const int error = jack_worker_open(&output->worker, problem);
 
-	if (error)
+	if (error) {
 		free(output);
-	else
-		*out = &output->base;
-	return error;
+		return error;
+	}
+	*out = &output->base;
+	return join_first(output, preset, signal_fd, problem);
 }

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "engine/engine.h"
-#include "server/output/jack_labels.h"
+#include "server/output/jack_metadata.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -24,9 +24,14 @@ static void await_call(const atomic_uint *calls)
 		clock_sleep_until(clock_now_ns() + NS_PER_MS / 10);
 }
 
-void jack_ports_await_callbacks(const struct jack_ports *ports)
+void jack_ports_await_period(const struct jack_ports *ports)
 {
 	await_call(&ports->process_calls);
+}
+
+static void await_callbacks(const struct jack_ports *ports)
+{
+	jack_ports_await_period(ports);
 	await_call(&ports->latency_calls);
 }
 
@@ -68,10 +73,9 @@ void jack_ports_set_latency(struct jack_ports *ports, jack_nframes_t latency)
 static void remove_pair(struct jack_ports *ports, struct port_pair *pair)
 {
 	pair->is_in_use = false;
-	jack_ports_await_callbacks(ports);
+	await_callbacks(ports);
 	for (int side = 0; side < 2 && pair->side[side]; side++) {
-		jack_labels_remove(ports->client, pair->side[side]);
-		jack_port_unregister(ports->client, pair->side[side]);
+		jack_metadata_unregister_port(ports->client, pair->side[side]);
 		pair->side[side] = NULL;
 	}
 	*pair->name = '\0';
@@ -92,8 +96,8 @@ static void label_side(const struct jack_ports *ports, int index, int side)
 
 	snprintf(pretty, sizeof(pretty), "%s %c", is_master ? "master" : pair->name, "LR"[side]);
 	*pretty = (char)toupper((unsigned char)*pretty);
-	jack_labels_set(ports->client, pair->side[side], pretty, pair->name,
-	                1 + 2 * (is_master ? 0 : index + 1) + side);
+	jack_metadata_label_port(ports->client, pair->side[side], pretty, pair->name,
+	                         1 + 2 * (is_master ? 0 : index + 1) + side);
 }
 
 static int add_pair(struct jack_ports *ports, int index, const char *name, struct problem *problem)
@@ -119,17 +123,17 @@ static int add_pair(struct jack_ports *ports, int index, const char *name, struc
 	return 0;
 }
 
-static bool belongs_to(const struct port_pair *pair, const struct preset_effect *effect)
+static bool belongs_to(const struct port_pair *pair, const struct stem *stem)
 {
-	return effect->kind && !pair->faded_at && !strcmp(pair->name, effect->name);
+	return *stem->name && !pair->faded_at && !strcmp(pair->name, stem->name);
 }
 
-void jack_ports_retire(struct jack_ports *ports, const struct preset *preset)
+void jack_ports_retire(struct jack_ports *ports, const struct stems *stems)
 {
 	for (int i = 0; i < EFFECTS_MAX; i++) {
 		struct port_pair *pair = &ports->pair[i];
 
-		if (!*pair->name || belongs_to(pair, &preset->effect[i]))
+		if (!*pair->name || belongs_to(pair, &stems->of[i]))
 			continue;
 		/* The period under way may have missed the order to fade. */
 		if (!pair->faded_at)
@@ -157,20 +161,20 @@ static void remove_fading(struct jack_ports *ports, int index, const char *name)
 	}
 }
 
-int jack_ports_add(struct jack_ports *ports, const struct preset *preset, struct problem *problem)
+int jack_ports_add(struct jack_ports *ports, const struct stems *stems, struct problem *problem)
 {
 	int error = *ports->pair[PAIR_MASTER].name ? 0 : add_pair(ports, PAIR_MASTER, "out", problem);
 
 	for (int i = 0; !error && i < EFFECTS_MAX; i++) {
-		const struct preset_effect *effect = &preset->effect[i];
+		const struct stem *stem = &stems->of[i];
 
-		if (!effect->kind || belongs_to(&ports->pair[i], effect))
+		if (!*stem->name || belongs_to(&ports->pair[i], stem))
 			continue;
-		jack_ports_retire(ports, preset);
-		remove_fading(ports, i, effect->name);
-		if (add_pair(ports, i, effect->name, problem)) {
+		jack_ports_retire(ports, stems);
+		remove_fading(ports, i, stem->name);
+		if (add_pair(ports, i, stem->name, problem)) {
 			remove_fading(ports, i, NULL);
-			error = add_pair(ports, i, effect->name, problem);
+			error = add_pair(ports, i, stem->name, problem);
 		}
 	}
 	return error;

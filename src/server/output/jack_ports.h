@@ -10,7 +10,16 @@
 /* The pairs before it are the effects', by slot. */
 enum { PAIR_MASTER = EFFECTS_MAX, N_PAIRS };
 
-/* Written by the control thread, but for the last five. */
+/* The JACK worker's copy of what it needs from the preset, by slot. */
+struct stems {
+	struct stem {
+		char name[EFFECT_NAME_MAX + 1]; /* empty for a free slot */
+		char route[2][ROUTE_MAX + 1];
+		bool is_rerouted; /* its earlier connections are to go */
+	} of[EFFECTS_MAX];
+};
+
+/* Written by the JACK worker, but for the last five. */
 struct jack_ports {
 	jack_client_t *client;
 	struct port_pair {
@@ -28,22 +37,22 @@ struct jack_ports {
 	atomic_bool has_had_stem_listener;
 };
 
-/* [control] Gives ports to the master and to each effect that has none. Waits, for a fade's length, only if
+/* [jack] Gives ports to the master and to each effect that has none. Waits, for a fade's length, only if
  * ports that are leaving are in the way. Returns 0 or -ENOSPC. */
-int jack_ports_add(struct jack_ports *ports, const struct preset *preset, struct problem *problem);
+int jack_ports_add(struct jack_ports *ports, const struct stems *stems, struct problem *problem);
 
-/* [control] Notes which effects have gone, and takes away the ports of those that have since faded out. */
-void jack_ports_retire(struct jack_ports *ports, const struct preset *preset);
+/* [jack] Notes which effects have gone, and takes away the ports of those that have since faded out. */
+void jack_ports_retire(struct jack_ports *ports, const struct stems *stems);
 
-/* [control] For before the client is closed. A closing client reads no notifications, and jackd would block
+/* [jack] For before the client is closed. A closing client reads no notifications, and jackd would block
  * on those about many ports and their labels. */
 void jack_ports_remove_all(struct jack_ports *ports);
 
-/* [control] Reports how many frames the sound on every port lags its events. */
+/* [jack] Reports how many frames the sound on every port lags its events. */
 void jack_ports_set_latency(struct jack_ports *ports, jack_nframes_t latency);
 
-/* [control] Returns once the callbacks that were running have ended. */
-void jack_ports_await_callbacks(const struct jack_ports *ports);
+/* [any] Returns once the process callback, if it was running, has ended. */
+void jack_ports_await_period(const struct jack_ports *ports);
 
 /* From JACK's notification thread, for each end of a new connection. */
 void jack_ports_note_connection(struct jack_ports *ports, jack_port_id_t id);

@@ -1,6 +1,7 @@
 #include "server/output/jack_routes.h"
 
 #include "base/clock.h"
+#include "base/report.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,6 +10,8 @@
 #define RETRY_NS NS_PER_S
 /* PipeWire shows a connection some time after it has agreed to it, and until then cannot take it away. */
 #define SHOWING_NS (5 * NS_PER_S)
+/* Ports come and go in steps, which are not worth a message each. */
+#define REPORT_DELAY_NS (2 * NS_PER_S)
 
 struct connection {
 	struct connection *next;
@@ -108,6 +111,13 @@ static void remember(struct jack_routes *routes, int effect, int side)
 	review_connections(routes);
 }
 
+static void set_state(struct route *route, enum route_state state)
+{
+	if (route->state == ROUTE_MADE)
+		route->report_ns = clock_now_ns() + REPORT_DELAY_NS;
+	route->state = state;
+}
+
 static void try_route(struct jack_routes *routes, int pair, int side)
 {
 	jack_client_t *client = routes->ports->client;
@@ -115,38 +125,124 @@ static void try_route(struct jack_routes *routes, int pair, int side)
 	const jack_port_t *own = routes->ports->pair[pair].side[side];
 	const jack_port_t *port = jack_port_by_name(client, route->peer);
 
-	if (!own || !port || !takes_audio(port))
+	if (!own || !port || !takes_audio(port)) {
+		set_state(route, port ? ROUTE_REFUSED : ROUTE_NO_PORT);
 		return;
+	}
 
 	const int error = is_connected(routes, own, route->peer)
 	                          ? EEXIST
 	                          : jack_connect(client, jack_port_name(own), jack_port_name(port));
 
-	if (!error && pair != PAIR_MASTER)
+	if (!error)
 		remember(routes, pair, side);
 	route->is_due = error && abs(error) != EEXIST;
+	if (route->is_due)
+		set_state(route, ROUTE_REFUSED);
+	else
+		set_state(route, is_connected(routes, own, route->peer) ? ROUTE_MADE : ROUTE_ASKED);
 }
 
 static void aim(struct jack_routes *routes, int pair, int side, const char *peer)
 {
 	struct route *route = &routes->route[pair][side];
 
+	*route = (struct route){ .is_due = *peer != '\0' };
 	snprintf(route->peer, sizeof(route->peer), "%s", peer);
-	route->is_due = false;
-	if (*peer) {
-		route->is_due = true;
+	if (route->is_due)
 		try_route(routes, pair, side);
-	}
 }
 
-static void find_speakers(struct jack_routes *routes)
+static bool is_same_port(jack_client_t *client, const char *a, const char *b)
 {
-	const char **speakers = jack_get_ports(routes->ports->client, NULL, JACK_DEFAULT_AUDIO_TYPE,
-	                                       JackPortIsPhysical | JackPortIsInput);
+	return *a && *b && jack_port_by_name(client, a) == jack_port_by_name(client, b);
+}
 
-	for (int side = 0; speakers && speakers[0] && side < 2; side++)
-		aim(routes, PAIR_MASTER, side, speakers[speakers[1] ? side : 0]);
-	jack_free((void *)speakers);
+/* Makes a pair's route afresh, and takes away the other connections that were made for it. */
+static void replace(struct jack_routes *routes, int pair, const char *const peer[2])
+{
+	for (struct connection *made = routes->made; made; made = made->next)
+		if (made->effect == pair)
+			made->is_unwanted =
+				!is_same_port(routes->ports->client, made->peer, peer[made->side]);
+	review_connections(routes);
+	for (int side = 0; side < 2; side++)
+		aim(routes, pair, side, peer[side]);
+}
+
+static bool is_same_client(const char *port, const char *other)
+{
+	return !strncmp(port, other, strcspn(port, ":") + 1);
+}
+
+/* PipeWire lists the default output's ports first. */
+static void follow_speakers(struct jack_routes *routes)
+{
+	const char **ports = jack_get_ports(routes->ports->client, NULL, JACK_DEFAULT_AUDIO_TYPE,
+	                                    JackPortIsPhysical | JackPortIsInput);
+	const struct route *master = routes->route[PAIR_MASTER];
+	const bool is_first = !*master[0].peer && !routes->lacks_speakers;
+	const char *speakers[2] = { "", "" };
+
+	if (ports && ports[0]) {
+		speakers[0] = ports[0];
+		speakers[1] = ports[1] && is_same_client(ports[0], ports[1]) ? ports[1] : ports[0];
+	} else if (!routes->lacks_speakers) {
+		report("JACK has no playback ports, so out_L and out_R are not connected");
+	}
+	routes->lacks_speakers = !*speakers[0];
+	if (strcmp(speakers[0], master[0].peer) != 0 || strcmp(speakers[1], master[1].peer) != 0) {
+		replace(routes, PAIR_MASTER, speakers);
+		if (!is_first && !routes->lacks_speakers)
+			report("the default output is now %s and %s", speakers[0], speakers[1]);
+	}
+	jack_free((void *)ports);
+}
+
+static int explain(const struct jack_routes *routes, int pair, int side, struct problem *problem)
+{
+	const struct route *route = &routes->route[pair][side];
+
+	return problem_set(
+		problem, -ENOTCONN, "%s_%c is not connected to %s: %s", routes->ports->pair[pair].name,
+		"LR"[side], route -> peer,
+		route
+		-> state == ROUTE_NO_PORT
+			   ? "there is no such port, so the route waits for it (jack_lsp lists the ports)"
+			   : "JACK refuses, so connect it in a patchbay, or start jackd without -a");
+}
+
+int jack_routes_explain(const struct jack_routes *routes, int effect, struct problem *problem)
+{
+	for (int side = 0; side < 2; side++) {
+		const enum route_state state = routes->route[effect][side].state;
+
+		if (state == ROUTE_NO_PORT || state == ROUTE_REFUSED)
+			return explain(routes, effect, side, problem);
+	}
+	return 0;
+}
+
+/* "jackd -a e" agrees to a connection and does not make it, so only one that shows counts as made. */
+static void report_route(struct jack_routes *routes, int pair, int side)
+{
+	struct route *route = &routes->route[pair][side];
+	const struct port_pair *own = &routes->ports->pair[pair];
+	struct problem problem;
+
+	if (route->state == ROUTE_ASKED && is_connected(routes, own->side[side], route->peer))
+		route->state = ROUTE_MADE;
+	if (route->state == route->reported || !own->side[side])
+		return;
+	if (route->state == ROUTE_MADE) {
+		report("%s_%c is now connected to %s", own->name, "LR"[side], route -> peer);
+	} else if (clock_now_ns() >= route->report_ns) {
+		explain(routes, pair, side, &problem);
+		report("%s", problem.text);
+	} else {
+		return;
+	}
+	route->reported = route->state;
 }
 
 static bool has_appeared(const struct jack_routes *routes, const char *peer, size_t n_appeared)
@@ -164,54 +260,42 @@ static bool has_appeared(const struct jack_routes *routes, const char *peer, siz
 
 static void try_due_routes(struct jack_routes *routes, size_t n_appeared)
 {
+	if (routes->wants_speakers)
+		follow_speakers(routes);
 	for (int pair = 0; pair < N_PAIRS; pair++) {
 		for (int side = 0; side < 2; side++) {
 			struct route *route = &routes->route[pair][side];
 
-			route->is_due |= *route->peer && has_appeared(routes, route->peer, n_appeared);
+			if (!*route->peer)
+				continue;
+			route->is_due |= !jack_port_by_name(routes->ports->client, route->peer) ||
+			                 has_appeared(routes, route->peer, n_appeared);
 			if (route->is_due)
 				try_route(routes, pair, side);
 		}
 	}
-	if (routes->wants_speakers && !*routes->route[PAIR_MASTER][0].peer)
-		find_speakers(routes);
 	routes->n_noticed = n_appeared;
 	routes->retry_ns = clock_now_ns() + RETRY_NS;
 }
 
-void jack_routes_follow(struct jack_routes *routes, const struct preset *preset)
+void jack_routes_follow(struct jack_routes *routes, const struct stems *stems)
 {
 	const size_t n_appeared = routes->n_appeared;
 
 	if (atomic_exchange(&routes->has_lost_connection, false) || routes->awaits_connection)
 		review_connections(routes);
 	for (int effect = 0; effect < EFFECTS_MAX; effect++) {
-		for (int side = 0; side < 2; side++) {
-			const char *peer =
-				preset->effect[effect].kind ? preset->effect[effect].route[side] : "";
+		const struct stem *stem = &stems->of[effect];
 
-			if (strcmp(peer, routes->route[effect][side].peer) != 0)
-				aim(routes, effect, side, peer);
-		}
+		if (stem->is_rerouted)
+			replace(routes, effect, (const char *const[]){ stem->route[0], stem->route[1] });
+		for (int side = 0; side < 2; side++)
+			if (strcmp(stem->route[side], routes->route[effect][side].peer) != 0)
+				aim(routes, effect, side, stem->route[side]);
 	}
 	if (n_appeared != routes->n_noticed || clock_now_ns() >= routes->retry_ns)
 		try_due_routes(routes, n_appeared);
-}
-
-static bool is_same_port(jack_client_t *client, const char *a, const char *b)
-{
-	return *a && *b && jack_port_by_name(client, a) == jack_port_by_name(client, b);
-}
-
-void jack_routes_replace(struct jack_routes *routes, const struct preset *preset, int effect)
-{
-	jack_client_t *client = routes->ports->client;
-	const struct preset_effect *slot = &preset->effect[effect];
-
-	for (struct connection *made = routes->made; made; made = made->next)
-		if (made->effect == effect)
-			made->is_unwanted = !is_same_port(client, made->peer, slot->route[made->side]);
-	review_connections(routes);
-	for (int side = 0; side < 2; side++)
-		aim(routes, effect, side, slot->route[side]);
+	for (int pair = 0; pair < N_PAIRS; pair++)
+		for (int side = 0; side < 2; side++)
+			report_route(routes, pair, side);
 }

@@ -9,7 +9,8 @@
 struct output {
 	const char *how, *name; /* to complete "playing ...": into "out.wav" */
 
-	/* Frees it. Returns 0, or -errno if sound was lost. */
+	/* Frees it. Returns 0, or -errno if sound was lost. After -ETIMEDOUT a thread that is stuck may still
+	 * use the live engine, which must then never be freed. */
 	int (*stop)(struct output *output, struct problem *problem);
 	/* Many times a second. Returns false once it has failed for good, and stop then says why. */
 	bool (*tend)(struct output *output, const struct preset *preset);
@@ -19,7 +20,9 @@ struct output {
 	/* Gives new effects their stems, just before the engine learns of them. Returns 0 or -ENOSPC. */
 	int (*follow)(struct output *output, const struct preset *preset, struct problem *problem);
 	/* Returns -EINVAL if there is such a port and it takes no audio, or else 0. */
-	int (*check_route)(const struct output *output, const char *port, struct problem *problem);
-	/* Makes an effect's route, and takes away the connections that were made for its earlier ones. */
-	void (*reroute)(struct output *output, const struct preset *preset, int effect);
+	int (*check_route)(struct output *output, const char *port, struct problem *problem);
+	/* Makes an effect's route, and takes away the connections that were made for its earlier ones.
+	 * Returns 0, or -ENOTCONN if the route is kept but is not connected yet. */
+	int (*reroute)(struct output *output, const struct preset *preset, int effect,
+	               struct problem *problem);
 };

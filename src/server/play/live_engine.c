@@ -59,7 +59,7 @@ void live_engine_open(struct live_engine *live, const struct preset *preset, uns
 	live->n_frames = 0;
 	live->n_scheduled = 0;
 	live->clock = (struct audio_clock){ 0 };
-	live->is_live = true;
+	live->is_open = true;
 }
 
 void live_engine_close(struct live_engine *live)
@@ -67,7 +67,7 @@ void live_engine_close(struct live_engine *live)
 	struct live_engine_control control;
 	struct cue cue;
 
-	live->is_live = false;
+	live->is_open = false;
 	while (ring_read(&live->cues, &cue))
 		live->n_dropped = saturating_add(live->n_dropped, cue.count);
 	while (ring_read(&live->controls, &control)) {
@@ -124,7 +124,7 @@ bool live_engine_add_cue(struct live_engine *live, const struct cue *cue)
 {
 	if (cue->is_thinned && live_engine_fullness(live) > THINNED_FULLNESS_MAX)
 		return false;
-	return atomic_load_explicit(&live->is_live, memory_order_relaxed) && ring_write(&live->cues, cue);
+	return live_engine_is_live(live) && ring_write(&live->cues, cue);
 }
 
 bool live_engine_is_idle(const struct live_engine *live)

@@ -25,7 +25,7 @@ struct live_engine {
 	struct midi_out *midi;
 
 	/* Written by the control thread. */
-	atomic_bool is_live; /* whether the audio keeps pace with the clock, so that cues can be played */
+	atomic_bool is_open;
 	struct channel_setting sent[EFFECTS_MAX];
 
 	/* Written by the process callback, or by the control thread while there is none. */
@@ -41,8 +41,15 @@ struct live_engine {
 	_Atomic float
 		peak[EFFECTS_MAX + 1]; /* of each stem, then the master; the control thread zeroes them */
 
-	_Atomic uint64_t n_xruns; /* written by whoever hears of one */
+	_Atomic uint64_t n_xruns;    /* written by whoever hears of one */
+	atomic_bool is_freewheeling; /* written by JACK's notification thread */
 };
+
+/* [any] Whether the audio keeps pace with the clock, so that cues can be played. */
+static inline bool live_engine_is_live(const struct live_engine *live)
+{
+	return live->is_open && !live->is_freewheeling;
+}
 
 /* NULL without memory. */
 struct live_engine *live_engine_new(void);

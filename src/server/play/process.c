@@ -102,7 +102,7 @@ void process_period(struct live_engine *live, int64_t now_ns, size_t n_frames,
 	struct period period = {
 		.start_ns = start_ns,
 		.shift_ns = length_ns - audio_clock_update(&live->clock, now_ns, start_ns, length_ns),
-		.is_live = live->is_live,
+		.is_live = live_engine_is_live(live),
 	};
 	const size_t n_cues = ring_length(&live->cues);
 	struct cue cue;

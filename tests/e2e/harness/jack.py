@@ -84,10 +84,10 @@ class Jackd(AudioServer):
     name = os.environ.get("EARSHOT_TEST_JACK", "earshot-test")
     speakers = ("system:playback_1", "system:playback_2")
 
-    def start(self, period=1024, rate=RATE, port_max=256, timeout_ms=500):
+    def start(self, period=1024, rate=RATE, port_max=256, timeout_ms=500, flags=()):
         self.process = self._spawn(
             *("jackd", "--no-realtime", "--sync", "--name", self.name, "--port-max", port_max),
-            *("--timeout", timeout_ms),
+            *("--timeout", timeout_ms, *flags),
             *("-d", "dummy", "--period", period, "--rate", rate),
             preexec_fn=raise_priority,
         )
