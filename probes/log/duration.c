@@ -73,7 +73,7 @@ int duration_add_rule(struct duration_rules *rules, const char *rule, struct pro
 	if (!colon || colon == rule)
 		return problem_set(problem, -EINVAL, "\"%s\" is not FIELD:UNIT", rule);
 
-	const struct unit *unit = figure_find_unit(text_of(colon + 1));
+	const struct figure_unit *unit = figure_find_unit(text_of(colon + 1));
 
 	if (!figure_is_time_unit(unit))
 		return problem_set(problem, -EINVAL, "the unit \"%s\" is not ns, us, ms, s or min",
@@ -88,7 +88,7 @@ int duration_add_rule(struct duration_rules *rules, const char *rule, struct pro
 	return 0;
 }
 
-static const struct unit *unit_of_rule(struct text key, const struct duration_rules *rules)
+static const struct figure_unit *unit_of_rule(struct text key, const struct duration_rules *rules)
 {
 	for (size_t i = 0; i < rules->count; i++)
 		if (key.length == rules->all[i].field.length &&
@@ -98,7 +98,7 @@ static const struct unit *unit_of_rule(struct text key, const struct duration_ru
 }
 
 /* Sets *unit if the name tells it. */
-static const struct name *find_name(struct text key, const struct unit **unit)
+static const struct name *find_name(struct text key, const struct figure_unit **unit)
 {
 	for (const struct name *name = names; name < names + COUNT_OF(names); name++) {
 		if (key.length < name->key.length ||
@@ -112,7 +112,8 @@ static const struct name *find_name(struct text key, const struct unit **unit)
 			return name;
 		}
 
-		const struct unit *named = figure_unit_named(scan_from(end, is_one_of(end.bytes[0], "_-.")));
+		const struct figure_unit *named =
+			figure_unit_named(scan_from(end, is_one_of(end.bytes[0], "_-.")));
 
 		if (figure_is_time_unit(named)) {
 			*unit = named;
@@ -122,9 +123,9 @@ static const struct name *find_name(struct text key, const struct unit **unit)
 	return NULL;
 }
 
-const struct unit *duration_unit_of(struct text key, const struct duration_rules *rules)
+const struct figure_unit *duration_unit_of(struct text key, const struct duration_rules *rules)
 {
-	const struct unit *unit = unit_of_rule(key, rules);
+	const struct figure_unit *unit = unit_of_rule(key, rules);
 
 	if (!unit)
 		find_name(key, &unit);
@@ -169,7 +170,7 @@ static void consider(struct search *search, struct text path, struct text key, s
 	if (!figure_read(&figure, value) || (figure.unit && !figure_is_time_unit(figure.unit)))
 		return;
 
-	const struct unit *unit = unit_of_rule(path, search->rules);
+	const struct figure_unit *unit = unit_of_rule(path, search->rules);
 	size_t rank = 0;
 
 	if (!unit) {

@@ -10,7 +10,7 @@ enum { DURATION_RULES_MAX = 16 };
 struct duration_rules {
 	struct duration_rule {
 		struct text field;
-		const struct unit *unit;
+		const struct figure_unit *unit;
 	} all[DURATION_RULES_MAX];
 	size_t count;
 };
@@ -25,4 +25,4 @@ bool duration_find_field(struct figure *figure, struct text fields, const struct
 bool duration_find_column(struct figure *figure, struct text line, const struct duration_rules *rules);
 
 /* The unit of a field that always has the same one, or NULL. */
-const struct unit *duration_unit_of(struct text key, const struct duration_rules *rules);
+const struct figure_unit *duration_unit_of(struct text key, const struct duration_rules *rules);

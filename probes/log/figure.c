@@ -6,14 +6,14 @@
 
 enum scale { DURATION, SIZE, QUALITY };
 
-struct unit {
+struct figure_unit {
 	struct text name;
 	enum scale scale;
 	double factor;
 };
 
 /* The first is the default. */
-static const struct unit units[] = {
+static const struct figure_unit units[] = {
 	{ TEXT("ms"), DURATION, 1e-3 },
 	{ TEXT("bytes"), SIZE, 1 },
 	{ TEXT("s"), DURATION, 1 },
@@ -51,7 +51,7 @@ static const struct unit units[] = {
 	{ TEXT("percent"), QUALITY, 0.01 },
 };
 
-const struct unit *figure_unit_named(struct text name)
+const struct figure_unit *figure_unit_named(struct text name)
 {
 	for (size_t i = 0; name.length && i < COUNT_OF(units); i++)
 		if (scan_is(name, units[i].name))
@@ -59,9 +59,9 @@ const struct unit *figure_unit_named(struct text name)
 	return NULL;
 }
 
-const struct unit *figure_find_unit(struct text name)
+const struct figure_unit *figure_find_unit(struct text name)
 {
-	const struct unit *unit = figure_unit_named(name);
+	const struct figure_unit *unit = figure_unit_named(name);
 
 	for (size_t at = name.length; !unit && at-- > 1;) /* took_ms and tookMs */
 		if (is_upper(name.bytes[at]) || is_one_of(name.bytes[at - 1], "_-."))
@@ -69,7 +69,7 @@ const struct unit *figure_find_unit(struct text name)
 	return unit;
 }
 
-bool figure_is_time_unit(const struct unit *unit)
+bool figure_is_time_unit(const struct figure_unit *unit)
 {
 	return unit && unit->scale == DURATION;
 }
@@ -126,7 +126,7 @@ bool figure_read(struct figure *figure, struct text text)
 
 float figure_quality(const struct figure *figure)
 {
-	const struct unit *unit = figure->unit ? figure->unit : units;
+	const struct figure_unit *unit = figure->unit ? figure->unit : units;
 	const double value = figure->value * unit->factor;
 
 	if (unit->scale == QUALITY)

@@ -3,22 +3,22 @@
 
 #include "base/text.h"
 
-struct unit;
+struct figure_unit;
 
 struct figure {
 	double value;
 	struct text digits;
-	const struct unit *unit; /* or NULL */
+	const struct figure_unit *unit; /* or NULL */
 };
 
 /* The unit of that name, such as "ms" or "KiB", or NULL. */
-const struct unit *figure_unit_named(struct text name);
+const struct figure_unit *figure_unit_named(struct text name);
 
 /* The same, or the unit that a field's name ends in. */
-const struct unit *figure_find_unit(struct text name);
+const struct figure_unit *figure_find_unit(struct text name);
 
 /* False for NULL. */
-bool figure_is_time_unit(const struct unit *unit);
+bool figure_is_time_unit(const struct figure_unit *unit);
 
 /* Reads the number that text starts with, and its unit if one follows. 1m30s is 90 s. */
 bool figure_read(struct figure *figure, struct text text);

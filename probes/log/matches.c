@@ -89,7 +89,7 @@ void matches_clear(struct matches *matches)
 }
 
 /* An entry of the name table is the group's number in two bytes, and then its name. */
-static const struct unit *unit_of_group(const struct match *match, size_t group)
+static const struct figure_unit *unit_of_group(const struct match *match, size_t group)
 {
 	uint32_t n_names, entry_size;
 	PCRE2_SPTR entry;
@@ -104,7 +104,7 @@ static const struct unit *unit_of_group(const struct match *match, size_t group)
 }
 
 /* bytes=512, "took_us": 12, or Query_time: 0.5 */
-static const struct unit *unit_of_key(struct text before, const struct duration_rules *rules)
+static const struct figure_unit *unit_of_key(struct text before, const struct duration_rules *rules)
 {
 	while (is_one_of(scan_last(before), "=:\" "))
 		before.length--;
@@ -114,7 +114,7 @@ static const struct unit *unit_of_key(struct text before, const struct duration_
 	while (is_of_name(scan_at(before, start - 1)))
 		start--;
 
-	const struct unit *unit = duration_unit_of(scan_from(before, start), rules);
+	const struct figure_unit *unit = duration_unit_of(scan_from(before, start), rules);
 
 	if (unit)
 		return unit;
@@ -138,7 +138,7 @@ static bool find_figure(struct figure *figure, const struct match *match, struct
 		if (start >= end || !figure_read(&found, (struct text){ line.bytes + start, end - start }))
 			continue;
 
-		const struct unit *named = unit_of_group(match, group);
+		const struct figure_unit *named = unit_of_group(match, group);
 
 		if (named)
 			found.unit = named;

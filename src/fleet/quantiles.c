@@ -4,39 +4,71 @@
 
 #define WEIGHT_MIN 1e-3F
 
-void quantiles_add(struct quantiles *norm, float position, float value, float weight)
+void quantiles_add(struct quantiles *quantiles, float position, float value, float weight)
 {
 	const int index = (int)CLAMP(position * QUANTILES_BUCKETS, 0, QUANTILES_BUCKETS - 1);
 
-	norm->bucket[index].weight += weight;
-	norm->bucket[index].sum += weight * value;
+	quantiles->bucket[index].weight += weight;
+	quantiles->bucket[index].sum += weight * value;
 }
 
-void quantiles_settle(struct quantiles *norm, float tail)
+void quantiles_settle(struct quantiles *quantiles, float tail)
 {
 	float total = 0;
 	float below = 0;
 
 	for (int i = 0; i < QUANTILES_BUCKETS; i++)
-		total += norm->bucket[i].weight;
+		total += quantiles->bucket[i].weight;
 	for (int i = 0; i < QUANTILES_BUCKETS && below <= total * (1 - tail); i++) {
-		if (norm->bucket[i].weight == 0)
+		if (quantiles->bucket[i].weight == 0)
 			continue;
-		norm->high = norm->bucket[i].sum / norm->bucket[i].weight;
+		quantiles->high = quantiles->bucket[i].sum / quantiles->bucket[i].weight;
 		if (below <= total / 2)
-			norm->median = norm->high;
+			quantiles->median = quantiles->high;
 		if (below <= total * tail)
-			norm->low = norm->high;
-		below += norm->bucket[i].weight;
+			quantiles->low = quantiles->high;
+		below += quantiles->bucket[i].weight;
 	}
 }
 
-void quantiles_fade(struct quantiles *norm)
+float quantiles_at(const struct quantiles *quantiles, double share)
+{
+	double left = 0;
+	float value = 0;
+
+	for (int i = 0; i < QUANTILES_BUCKETS; i++)
+		left += quantiles->bucket[i].weight * share;
+	for (int i = 0; i < QUANTILES_BUCKETS && left >= 0; i++) {
+		const float weight = quantiles->bucket[i].weight;
+
+		if (weight == 0)
+			continue;
+		value = quantiles->bucket[i].sum / weight;
+		/* Between full neighbours the values are spread out. Otherwise they may well be all the same.
+		 */
+		if (i && i + 1 < QUANTILES_BUCKETS && quantiles->bucket[i - 1].weight > 0 &&
+		    quantiles->bucket[i + 1].weight > 0)
+			value += (float)(MIN(left / weight, 1) - 0.5) / QUANTILES_BUCKETS;
+		left -= weight;
+	}
+	return value;
+}
+
+void quantiles_absorb(struct quantiles *into, struct quantiles *from)
 {
 	for (int i = 0; i < QUANTILES_BUCKETS; i++) {
-		const float kept = norm->bucket[i].weight > WEIGHT_MIN ? 0.5F : 0;
+		into->bucket[i].weight += from->bucket[i].weight;
+		into->bucket[i].sum += from->bucket[i].sum;
+	}
+	*from = (struct quantiles){ 0 };
+}
 
-		norm->bucket[i].weight *= kept;
-		norm->bucket[i].sum *= kept;
+void quantiles_fade(struct quantiles *quantiles)
+{
+	for (int i = 0; i < QUANTILES_BUCKETS; i++) {
+		const float kept = quantiles->bucket[i].weight > WEIGHT_MIN ? 0.5F : 0;
+
+		quantiles->bucket[i].weight *= kept;
+		quantiles->bucket[i].sum *= kept;
 	}
 }

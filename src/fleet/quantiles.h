@@ -12,10 +12,17 @@ struct quantiles {
 };
 
 /* The position, from 0 to 1, says how large the value is on the scale that suits it. */
-void quantiles_add(struct quantiles *norm, float position, float value, float weight);
+void quantiles_add(struct quantiles *quantiles, float position, float value, float weight);
 
 /* tail is the share of the weight that lies under low, and again over high. */
-void quantiles_settle(struct quantiles *norm, float tail);
+void quantiles_settle(struct quantiles *quantiles, float tail);
+
+/* Of a histogram whose positions are its values: the value that this share of the weight lies under, or 0 if
+ * it is empty. Finer than a bucket. */
+float quantiles_at(const struct quantiles *quantiles, double share);
+
+/* Moves all of one histogram's weight into another. */
+void quantiles_absorb(struct quantiles *into, struct quantiles *from);
 
 /* Halves the weight of all so far. */
-void quantiles_fade(struct quantiles *norm);
+void quantiles_fade(struct quantiles *quantiles);

@@ -18,6 +18,10 @@ bool blind_spots_describe(const struct blind_spots *spots, enum blind_spot spot,
 		[BLIND_OVERLOAD] = "More arrived than the server could take in, so some rates are too low.",
 		[BLIND_COGS] = "Some cogs were not followed: the table of 131,072 was full of busy ones.",
 		[BLIND_WATCHED] = "There were too many cogs to follow each, so the least busy were left out.",
+		[BLIND_DETAILS] =
+			"Some cogs have more than 64 details, so their least busy count as \"other\".",
+		[BLIND_CHANGES] =
+			"There were too many changes to keep, so the least striking were forgotten.",
 		[BLIND_SENDERS] =
 			"There were more than 32,768 senders, so the loss of some could go unnoticed.",
 	};

@@ -5,7 +5,7 @@
 #define NOTE_NS (BINS_PER_NOTE * BIN_NS)
 
 /* NULL if it is too old. */
-static struct bin *open_bin(struct history *history, int64_t bin)
+static inline struct bin *open_bin(struct history *history, int64_t bin)
 {
 	for (int64_t next = MAX(history->newest_bin, bin - HISTORY_BINS) + 1; next <= bin; next++)
 		history->bin[next % HISTORY_BINS] = (struct bin){ 0 };
@@ -25,49 +25,50 @@ static void keep_note(struct history *history, const struct events *events, int6
 	memcpy(note->bytes, events->note.bytes, note->length);
 }
 
-void history_add(struct history *history, const struct events *events)
+void history_add(struct history *history, const struct events *events, int64_t start_ns, float n_high)
 {
-	const int64_t end_ns = events->start_ns + MAX(events->span_ns, 1);
-	const int64_t middle_ns = events->start_ns + events->span_ns / 2;
-	const double per_ns = (double)events->count / (double)(end_ns - events->start_ns);
+	const int64_t span_ns = MAX(events->span_ns, 1);
+	const int64_t middle_ns = start_ns + span_ns / 2;
 
-	for (int64_t index = events->start_ns / BIN_NS; index * BIN_NS < end_ns; index++) {
+	for (int64_t index = start_ns / BIN_NS; index * BIN_NS < start_ns + span_ns; index++) {
 		const int64_t overlap_ns =
-			MIN(end_ns, (index + 1) * BIN_NS) - MAX(events->start_ns, index * BIN_NS);
+			MIN(start_ns + span_ns, (index + 1) * BIN_NS) - MAX(start_ns, index * BIN_NS);
+		const float share = overlap_ns == span_ns ? 1 : (float)overlap_ns / (float)span_ns;
 		struct bin *bin = open_bin(history, index);
 
 		if (!bin)
 			continue;
-		bin->count += per_ns * (double)overlap_ns;
-		bin->quality_sum += per_ns * (double)overlap_ns * events->mean;
-		bin->n_looks += (float)overlap_ns / (float)(end_ns - events->start_ns);
+		bin->count += share * (float)events->count;
+		bin->quality_sum += share * (float)events->count * events->mean;
+		bin->n_high += share * n_high;
 		bin->peak = MAX(bin->peak, index == middle_ns / BIN_NS ? events->peak : events->mean);
 	}
 	if (events->note.length)
 		keep_note(history, events, middle_ns);
 }
 
-struct bin history_bin(const struct history *history, int64_t bin)
+struct totals history_totals(const struct history *history, int64_t first_bin, int64_t end_bin)
 {
-	const bool is_kept =
-		bin >= 0 && bin <= history->newest_bin && bin > history->newest_bin - HISTORY_BINS;
+	struct totals totals = { 0 };
 
-	return is_kept ? history->bin[bin % HISTORY_BINS] : (struct bin){ 0 };
+	for (int64_t bin = MAX(first_bin, history->newest_bin - HISTORY_BINS + 1);
+	     bin < MIN(end_bin, history->newest_bin + 1); bin++)
+		totals_add(&totals, history_bin(history, bin));
+	totals.n_bins = (double)MAX(end_bin - first_bin, 0);
+	return totals;
 }
 
-struct text history_note(const struct history *history, int64_t from_ns, int64_t to_ns)
+static bool is_better(const struct peak_note *note, const struct peak_note *best, int64_t from_ns)
+{
+	return note->ns >= from_ns && best->ns >= from_ns ? note->peak > best->peak : note->ns > best->ns;
+}
+
+const struct peak_note *history_note(const struct history *history, int64_t from_ns)
 {
 	const struct peak_note *best = NULL;
-	int64_t best_distance_ns = 2 * NOTE_NS;
 
-	for (const struct peak_note *note = history->note; note < history->note + HISTORY_NOTES; note++) {
-		const int64_t distance_ns = MAX(MAX(from_ns - note->ns, note->ns - to_ns), 0);
-
-		if (note->length &&
-		    (distance_ns < best_distance_ns || (best && !distance_ns && note->peak > best->peak))) {
+	for (const struct peak_note *note = history->note; note < history->note + HISTORY_NOTES; note++)
+		if (note->length && (!best || is_better(note, best, from_ns)))
 			best = note;
-			best_distance_ns = distance_ns;
-		}
-	}
-	return best ? (struct text){ best->bytes, best->length } : text_of("");
+	return best;
 }

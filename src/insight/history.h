@@ -1,4 +1,4 @@
-/* One cog's last minute, in bins of time, with the notes of its highest peaks. */
+/* One series' last minute, in bins of time, with the notes of its latest peaks. */
 #pragma once
 
 #include "base/clock.h"
@@ -8,12 +8,17 @@
 #define BIN_NS (NS_PER_S / 4)
 #define BIN_S 0.25
 
-enum { HISTORY_BINS = 256, HISTORY_NOTES = 10, BINS_PER_NOTE = 16 };
+enum { BINS_PER_S = 4, HISTORY_BINS = 256, HISTORY_NOTES = 4, BINS_PER_NOTE = 8 };
 
 struct bin {
-	double count, quality_sum;
+	float count, quality_sum, peak;
+	float n_high; /* events far above the usual 99th percentile */
+};
+
+/* Of a stretch of bins. */
+struct totals {
+	double n_bins, count, quality_sum, n_high;
 	float peak;
-	float n_looks; /* runs, each by the share of it that fell here */
 };
 
 struct peak_note {
@@ -30,10 +35,38 @@ struct history {
 	struct peak_note note[HISTORY_NOTES];
 };
 
-void history_add(struct history *history, const struct events *events);
+/* The events start at start_ns, whatever they say themselves. */
+void history_add(struct history *history, const struct events *events, int64_t start_ns, float n_high);
 
 /* Empty if that bin is not kept. */
-struct bin history_bin(const struct history *history, int64_t bin);
+static inline struct bin history_bin(const struct history *history, int64_t bin)
+{
+	const bool is_kept = bin >= 0 && (uint64_t)(history->newest_bin - bin) < HISTORY_BINS;
 
-/* The note of the highest peak between two times; else the nearest to them; else an empty one. */
-struct text history_note(const struct history *history, int64_t from_ns, int64_t to_ns);
+	return is_kept ? history->bin[bin % HISTORY_BINS] : (struct bin){ 0 };
+}
+
+static inline void totals_add(struct totals *totals, struct bin bin)
+{
+	totals->n_bins++;
+	totals->count += bin.count;
+	totals->quality_sum += bin.quality_sum;
+	totals->n_high += bin.n_high;
+	totals->peak = bin.peak > totals->peak ? bin.peak : totals->peak;
+}
+
+static inline double totals_rate(const struct totals *totals)
+{
+	return totals->n_bins > 0 ? totals->count / (totals->n_bins * BIN_S) : 0;
+}
+
+static inline double totals_mean(const struct totals *totals)
+{
+	return totals->count > 0 ? totals->quality_sum / totals->count : 0;
+}
+
+/* From one bin up to another, which is left out. */
+struct totals history_totals(const struct history *history, int64_t first_bin, int64_t end_bin);
+
+/* The note of the highest peak since that time; else the latest before it; else NULL. */
+const struct peak_note *history_note(const struct history *history, int64_t from_ns);

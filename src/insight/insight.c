@@ -2,62 +2,69 @@
 
 #include "base/macros.h"
 #include "base/random.h"
+#include "insight/watch_list.h"
+#include "wire/detail.h"
 #include "wire/liveness.h"
 
 #include <stdlib.h>
 
-#define FORGET_NS (HISTORY_BINS * BIN_NS)
-#define ONE_OFF_NS (2 * NS_PER_S)
-#define GATHERING_NS (2 * NS_PER_S)
+/* What starts this soon after the listening, or after its source, was no change of course. */
+#define SETTLING_NS (3 * NS_PER_S)
+#define ARRIVING_NS (2 * NS_PER_S)
+#define FUSED_FOR_NS (30 * NS_PER_S)
 /* Every cog of a fleet is looked at this often, in case it has fallen silent. */
 #define SWEEP_NS (2 * NS_PER_S)
 #define SILENT_NS (3 * NS_PER_S)
+#define SILENT_MAX_NS (60 * NS_PER_S)
+/* By then every change has ended, so a longer silence in a file is passed over. */
+#define DEAD_NS (1500 * NS_PER_S)
 
 enum {
 	SOURCE_PLACES = 32768,
-	SWEEP_STEPS_MAX = 4096,
-	PUSHES_MAX = 64,
-	CANDIDATES = 4,
-	BUSIER_FACTOR = 4,
 	NOTICES_NAMED_MAX = 24, /* of one type at a time; more are a crowd */
 };
 
+_Static_assert((int)INSIGHT_SERIES_MAX == WATCH_LIST_MAX && (int)INSIGHT_CHANGES_MAX == CHANGE_LOG_MAX,
+               "one limit");
+
 struct source {
 	struct slot_table_entry entry;
-	int64_t goodbye_ns;
+	int64_t since_ns, goodbye_ns;
 };
 
+/* Its own times, and its series', count from its start. */
 struct insight {
-	int64_t start_ns;
-	uint64_t seed;
+	struct watch_list list; /* first, so that the list leads back to it */
+	int64_t start_ns, last_event_ns, end_bin;
 	struct cogs *cogs;
 	struct slot_table sources;
 	struct blind_spots blind_spots;
-	int64_t swept_ns;
+	struct change_log log;
 	size_t sweep_place;
-	size_t length, hand;
-	struct hash_table by_name;
-	struct watched *cog[INSIGHT_COGS_MAX];
+	bool has_crowds;
 };
 
-struct name {
-	struct text type, source;
-	uint64_t type_key, source_key;
-};
+static void note_limit(struct watch_list *list, enum blind_spot limit, int64_t now_ns)
+{
+	struct insight *insight = (struct insight *)list;
+
+	blind_spots_note(&insight->blind_spots, limit, insight->start_ns + now_ns);
+}
 
 struct insight *insight_new(struct cogs *cogs, int64_t start_ns, uint64_t seed)
 {
 	struct insight *insight = calloc(1, sizeof(*insight));
 
-	if (!insight)
-		return NULL;
-	insight->start_ns = start_ns;
-	insight->seed = seed;
-	insight->cogs = cogs;
-	if (!slot_table_init(&insight->sources, SOURCE_PLACES, sizeof(struct source))) {
-		insight_free(insight);
+	if (!insight || !slot_table_init(&insight->sources, SOURCE_PLACES, sizeof(struct source))) {
+		free(insight);
 		return NULL;
 	}
+	insight->start_ns = start_ns;
+	insight->cogs = cogs;
+	insight->list.seed = seed;
+	insight->list.log = &insight->log;
+	insight->list.note_limit = note_limit;
+	change_log_init(&insight->log);
 	return insight;
 }
 
@@ -65,156 +72,178 @@ void insight_free(struct insight *insight)
 {
 	if (!insight)
 		return;
-	for (size_t i = 0; i < insight->length; i++)
-		free(insight->cog[i]);
-	hash_table_release(&insight->by_name);
+	watch_list_release(&insight->list);
+	change_log_release(&insight->log);
 	slot_table_release(&insight->sources);
 	free(insight);
 }
 
-static struct name name_of(const struct cog *cog)
+static struct series_name name_of(const struct cog *cog)
 {
-	return (struct name){ cog->type, cog->source, cog->member.type_key, cog->member.source_key };
-}
-
-static uint64_t hash_of(const struct insight *insight, uint64_t type_key, uint64_t source_key)
-{
-	return random_mix(random_mix(type_key ^ insight->seed) ^ source_key);
-}
-
-static double mean_rate(double count, int64_t age_ns)
-{
-	return count / (double)MAX(age_ns, NS_PER_S);
-}
-
-/* rate is that of the cog that wants its place. */
-static bool may_go(const struct watched *cog, int64_t now_ns, double rate, bool is_pushed)
-{
-	const bool is_special = cog->is_crowd || cog->is_notice || cog->odd.oddity;
-
-	if (!is_special &&
-	    (is_pushed || rate > BUSIER_FACTOR * mean_rate(cog->count, now_ns - cog->first_ns)))
-		return true;
-	return now_ns - cog->last_ns >=
-	       (cog->last_ns == cog->first_ns && !is_special ? ONE_OFF_NS : FORGET_NS);
-}
-
-/* Returns an index, or -1. Unless it is urgent it looks at a few cogs only, so a flood of names costs next to
- * nothing. What is urgent pushes out a busy cog if it must. */
-static int make_room(struct insight *insight, int64_t now_ns, double rate, bool is_urgent)
-{
-	if (insight->length < INSIGHT_COGS_MAX) {
-		insight->cog[insight->length] = malloc(sizeof(struct watched));
-		return insight->cog[insight->length] ? (int)insight->length++ : -1;
-	}
-	for (int i = 0; i < (is_urgent ? PUSHES_MAX : CANDIDATES); i++) {
-		insight->hand = (insight->hand + 1) % INSIGHT_COGS_MAX;
-
-		struct watched *cog = insight->cog[insight->hand];
-
-		if (may_go(cog, now_ns, rate, i >= PUSHES_MAX / 2)) {
-			if (now_ns - cog->last_ns < FORGET_NS)
-				blind_spots_note(&insight->blind_spots, BLIND_WATCHED,
-				                 insight->start_ns + now_ns);
-			hash_table_remove(&insight->by_name, &cog->link);
-			return (int)insight->hand;
-		}
-	}
-	blind_spots_note(&insight->blind_spots, BLIND_WATCHED, insight->start_ns + now_ns);
-	return -1;
-}
-
-static struct text keep(char *at, struct text name)
-{
-	return text_copy(at, text_shorten(name, WIRE_TEXT_MAX));
-}
-
-static struct watched *find(const struct insight *insight, uint64_t type_key, uint64_t source_key)
-{
-	return HASH_FIRST(&insight->by_name, struct watched, hash_of(insight, type_key, source_key));
-}
-
-static struct watched *add(struct insight *insight, const struct name *name, int64_t ns, bool is_urgent)
-{
-	const struct cog *tracked = cogs_find(insight->cogs, name->type, name->source);
-	const int64_t age_ns = tracked ? insight->start_ns + ns - tracked->first_event_ns : 0;
-	const int index =
-		make_room(insight, ns, tracked ? mean_rate((double)tracked->count, age_ns) : 0, is_urgent);
-
-	if (index < 0)
-		return NULL;
-
-	const struct source *source = slot_table_find(&insight->sources, name->source_key);
-	struct watched *cog = insight->cog[index];
-
-	*cog = (struct watched){
-		.first_ns = ns,
-		.last_ns = ns,
-		.source_since_ns = source ? MIN(source->entry.first_ns, ns) : ns,
-		.is_late = age_ns > BIN_NS,
-		.is_notice = liveness_is_news(name->type),
-		.type_key = name->type_key,
-		.source_key = name->source_key,
-	};
-	hash_table_add(&insight->by_name, &cog->link, hash_of(insight, name->type_key, name->source_key));
-	cog->type = keep(cog->names, name->type);
-	cog->source = keep(cog->names + WIRE_TEXT_MAX, name->source);
-	return cog;
-}
-
-static void feed(struct watched *cog, const struct events *events)
-{
-	cog->last_ns = MAX(cog->last_ns, events->start_ns);
-	cog->count += (double)events->count;
-	history_add(&cog->history, events);
+	return (struct series_name){ cog->type, cog->source, cog->member.type_key, cog->member.source_key };
 }
 
 /* No source hashes to this but by a chance in 2^64. */
 static uint64_t crowd_key(const struct insight *insight)
 {
-	return random_mix(~insight->seed);
+	return random_mix(~insight->list.seed);
 }
 
-/* A type that is new to sources long known has started, as a cog would have. */
-static void begin_crowd(const struct insight *insight, struct watched *crowd, uint64_t source_key)
+static int64_t resumed_ns(const struct insight *insight)
 {
-	const struct peers *peers = fleet_peers(cogs_fleet(insight->cogs), crowd->type_key);
-	const struct source *source = slot_table_find(&insight->sources, source_key);
-
-	crowd->is_crowd = true;
-	if (source && insight->start_ns + crowd->first_ns - peers->entry.first_ns < GATHERING_NS)
-		crowd->source_since_ns = MIN(source->entry.first_ns, crowd->first_ns);
+	return insight->blind_spots.has_happened[BLIND_GAP]
+	               ? insight->blind_spots.gap.to_ns - insight->start_ns
+	               : 0;
 }
 
-static void feed_crowd(struct insight *insight, const struct name *member, const struct events *events)
+static OUT_OF_LINE struct series *watch_cog(struct insight *insight, const struct cog *cog, bool is_urgent,
+                                            int64_t ns)
 {
-	const struct name name = { member->type, text_of(INSIGHT_ALL_SOURCES), member->type_key,
-		                   crowd_key(insight) };
-	struct watched *crowd = find(insight, name.type_key, name.source_key);
+	const struct series_name name = name_of(cog);
+	const int64_t age_ns = insight->start_ns + ns - cog->first_event_ns;
+	const double rate = (double)cog->count * NS_PER_S / (double)MAX(age_ns, NS_PER_S);
+	struct series *series = watch_list_add(&insight->list, &name, is_urgent ? INFINITY : rate, ns);
+	const struct source *source = slot_table_find(&insight->sources, name.source_key);
+	const int64_t since_ns = MAX(source ? source->since_ns : ns, resumed_ns(insight));
+
+	if (!series)
+		return NULL;
+	if (age_ns > BIN_NS || !cog_is_tracked(cog) ||
+	    (ns - since_ns < ARRIVING_NS && since_ns < resumed_ns(insight) + SETTLING_NS))
+		series_begin(series, SERIES_FOUND, ns, ns);
+	else if (ns - since_ns < ARRIVING_NS)
+		series_begin(series, SERIES_ARRIVED, ns, ns);
+	else
+		series_begin(series, SERIES_STARTED, since_ns, ns);
+	return series;
+}
+
+/* A type that is new to sources long known has started, as a cog would have. Any other takes a moment to
+ * gather. */
+static OUT_OF_LINE struct series *watch_crowd(struct insight *insight, const struct cog *cog, int64_t ns)
+{
+	const struct series_name name = { cog->type, text_of(CHANGE_ALL_SOURCES), cog->member.type_key,
+		                          crowd_key(insight) };
+	const struct peers *peers = fleet_peers(cogs_fleet(insight->cogs), name.type_key);
+	const struct source *source = slot_table_find(&insight->sources, cog->member.source_key);
+	struct series *crowd = watch_list_add(&insight->list, &name, INFINITY, ns);
 
 	if (!crowd)
-		crowd = add(insight, &name, events->start_ns, true);
-	if (!crowd)
+		return NULL;
+	crowd->is_crowd = insight->has_crowds = true;
+	if (peers && source && insight->start_ns + ns - peers->entry.first_ns < ARRIVING_NS &&
+	    ns - source->since_ns > 2 * ARRIVING_NS)
+		series_begin(crowd, SERIES_STARTED, MAX(source->since_ns, resumed_ns(insight)), ns);
+	else
+		series_begin(crowd, SERIES_FOUND, ns + ARRIVING_NS, ns);
+	return crowd;
+}
+
+static OUT_OF_LINE struct series *watch_detail(struct insight *insight, struct series *cog, struct text name,
+                                               int64_t ns)
+{
+	char folded[DETAIL_MAX];
+	const struct text names[] = { detail_fold(name, folded), text_of(WATCH_LIST_OTHER) };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		struct series *detail = watch_list_find_detail(&insight->list, cog, names[i]);
+
+		if (detail)
+			return detail;
+		detail = watch_list_add_detail(&insight->list, cog, names[i], ns);
+		if (!detail)
+			continue;
+		/* Once a cog has had too many, a new one may have been among the others. */
+		if (cog->detail_replaced_ns || ns - cog->subject.known_ns < ARRIVING_NS)
+			series_begin(detail, SERIES_FOUND, MAX(ns, cog->subject.known_ns), ns);
+		else
+			series_begin(detail, SERIES_STARTED, MAX(cog->subject.known_ns, cog->resumed_ns), ns);
+		return detail;
+	}
+	return NULL;
+}
+
+static void feed(struct insight *insight, struct series *series, struct tick_group ticks, bool has_details,
+                 int64_t ns)
+{
+	const struct text name = ticks.whole->detail;
+
+	series_add(series, ticks, -insight->start_ns);
+	if (!name.length || !has_details)
 		return;
-	if (!crowd->is_crowd)
-		begin_crowd(insight, crowd, member->source_key);
-	feed(crowd, events);
+
+	struct series *detail = watch_list_find_detail(&insight->list, series, name);
+
+	if (!detail)
+		detail = watch_detail(insight, series, name, ns);
+	if (detail)
+		series_add(detail, ticks, -insight->start_ns);
 }
 
-static void note_oddity(const struct insight *insight, struct watched *cog, const struct verdict *verdict)
+static void hear_source(struct insight *insight, uint64_t key, int64_t ns)
 {
-	cog->odd = *verdict->odd;
-	cog->odd.since_ns -= insight->start_ns;
-	cog->odd.last_ns -= insight->start_ns;
-	cog->n_peers = verdict->n_sources - 1;
+	struct source *source = slot_table_claim(&insight->sources, key, ns);
+
+	if (source && source->entry.first_ns == ns)
+		source->since_ns = ns;
+}
+
+void insight_add(struct insight *insight, const struct observation *observation)
+{
+	const struct cog *cog = observation->cog;
+
+	if (!cog)
+		return;
+
+	const struct verdict *verdict = &observation->verdict;
+	const int64_t ns = MAX(observation->ticks.whole->start_ns - insight->start_ns, 0);
+	struct series *series = watch_list_find(&insight->list, cog->member.type_key, cog->member.source_key);
+	const bool is_notice = series ? series->is_notice : liveness_is_news(cog->type);
+	const bool is_in_crowd = is_notice ? verdict->n_sources > NOTICES_NAMED_MAX : verdict->is_fused;
+
+	insight->last_event_ns = MAX(insight->last_event_ns, ns);
+	if (!cog_is_tracked(cog))
+		note_limit(&insight->list, BLIND_COGS, ns);
+	if (!is_notice)
+		hear_source(insight, cog->member.source_key, ns);
+	if (!series && (verdict->odd || !is_in_crowd))
+		series = watch_cog(insight, cog, verdict->odd || is_notice, ns);
+	if (series) {
+		series->fused_until_ns = is_in_crowd ? ns + FUSED_FOR_NS : series->fused_until_ns;
+		feed(insight, series, observation->ticks, !is_in_crowd && !is_notice, ns);
+	}
+	if (series && verdict->odd && !is_notice)
+		series_note_oddity(series, verdict->odd, verdict->n_sources - 1, -insight->start_ns);
+	if (!is_in_crowd)
+		return;
+	series = watch_list_find(&insight->list, cog->member.type_key, crowd_key(insight));
+	if (!series)
+		series = watch_crowd(insight, cog, ns);
+	if (series)
+		feed(insight, series, observation->ticks, !is_notice, ns);
+}
+
+void insight_goodbye(struct insight *insight, struct text source, int64_t ns)
+{
+	struct source *known =
+		slot_table_find(&insight->sources, random_hash(0, source.bytes, source.length));
+
+	if (known)
+		known->goodbye_ns = MAX(ns - insight->start_ns, 1);
+}
+
+/* Other senders of the same name may go on after one has said goodbye. */
+static bool has_left(const struct source *source)
+{
+	return source && source->goodbye_ns && source->entry.last_ns <= source->goodbye_ns + BIN_NS;
 }
 
 /* A source that is silent altogether is for the server's notices to tell of. */
 static void check_silence(struct insight *insight, const struct cog *silent, int64_t now_ns)
 {
-	const struct name name = name_of(silent);
-	const struct watched *crowd = find(insight, name.type_key, crowd_key(insight));
-	const struct source *source = slot_table_find(&insight->sources, name.source_key);
+	const struct series *crowd =
+		watch_list_find(&insight->list, silent->member.type_key, crowd_key(insight));
+	const struct source *source = slot_table_find(&insight->sources, silent->member.source_key);
 
 	if (!crowd || crowd->is_notice || !source ||
 	    insight->start_ns + source->goodbye_ns >= silent->last_event_ns)
@@ -222,86 +251,85 @@ static void check_silence(struct insight *insight, const struct cog *silent, int
 
 	const struct verdict verdict =
 		cogs_observe_silence(insight->cogs, silent->index, insight->start_ns + source->entry.last_ns);
-	struct watched *cog = verdict.odd ? find(insight, name.type_key, name.source_key) : NULL;
 
-	if (verdict.odd && !cog)
-		cog = add(insight, &name, now_ns, true);
-	if (cog)
-		note_oddity(insight, cog, &verdict);
+	if (!verdict.odd)
+		return;
+
+	struct series *series =
+		watch_list_find(&insight->list, silent->member.type_key, silent->member.source_key);
+
+	if (!series)
+		series = watch_cog(insight, silent, true, now_ns);
+	if (series) {
+		series->fused_until_ns = now_ns + FUSED_FOR_NS;
+		series_note_oddity(series, verdict.odd, verdict.n_sources - 1, -insight->start_ns);
+	}
 }
 
-static void sweep(struct insight *insight, int64_t now_ns)
+static void sweep_fleet(struct insight *insight, int64_t now_ns)
 {
-	const int64_t step_ns = SWEEP_NS / (int64_t)cogs_length(insight->cogs);
-	const int64_t n_steps = MIN((now_ns - insight->swept_ns) / step_ns, SWEEP_STEPS_MAX);
+	const size_t n_cogs = cogs_length(insight->cogs);
 
-	if (n_steps <= 0)
-		return;
-	insight->swept_ns = MAX(insight->swept_ns, now_ns - SWEEP_NS) + n_steps * step_ns;
-	for (int64_t i = 0; i < n_steps; i++) {
-		const struct cog *cog =
-			cogs_at(insight->cogs, insight->sweep_place++ % cogs_length(insight->cogs));
+	for (size_t n = n_cogs / (SWEEP_NS / BIN_NS) + 1; n; n--) {
+		const struct cog *cog = cogs_at(insight->cogs, insight->sweep_place++ % n_cogs);
 		const int64_t idle_ns = insight->start_ns + now_ns - cog->last_event_ns;
 
-		if (cog->last_event_ns > cog->first_event_ns && idle_ns > SILENT_NS && idle_ns < FORGET_NS)
+		if (cog->last_event_ns > cog->first_event_ns && idle_ns > SILENT_NS &&
+		    idle_ns < SILENT_MAX_NS)
 			check_silence(insight, cog, now_ns);
 	}
 }
 
-void insight_add(struct insight *insight, const struct observation *observation)
+static void advance_series(struct insight *insight, struct series *series)
 {
-	if (!observation->cog)
-		return;
+	const int64_t now_ns = insight->end_bin * BIN_NS;
+	struct source *source = series->last_ns < now_ns && !series->has_left
+	                                ? slot_table_find(&insight->sources, series->source_key)
+	                                : NULL;
 
-	const struct name name = name_of(observation->cog);
-	const struct verdict verdict = observation->verdict;
-	const bool is_of_notice = liveness_is_news(name.type);
-	struct events own = *observation->ticks.whole;
+	if (has_left(source) && now_ns > source->goodbye_ns && !series->is_notice)
+		series_leave(series, source->goodbye_ns);
+	/* A crowd speaks for the details of its members too. */
+	if (series->cog)
+		series->fused_until_ns = series->cog->fused_until_ns;
+	series_advance(series, insight->end_bin);
+}
 
-	if (!cog_is_tracked(observation->cog))
-		blind_spots_note(&insight->blind_spots, BLIND_COGS, own.start_ns);
-	own.start_ns = MAX(own.start_ns - insight->start_ns, 0);
-	if (!is_of_notice)
-		slot_table_claim(&insight->sources, name.source_key, own.start_ns);
+static void skip_to(struct insight *insight, int64_t bin)
+{
+	insight->end_bin = bin;
+	for (size_t i = 0; i < insight->list.length; i++)
+		series_skip_to(insight->list.series[i], bin);
+}
 
-	const bool is_in_crowd = is_of_notice ? verdict.n_sources > NOTICES_NAMED_MAX : verdict.is_fused;
-	struct watched *cog = find(insight, name.type_key, name.source_key);
+static OUT_OF_LINE void advance_to(struct insight *insight, int64_t end_bin)
+{
+	const struct gap *gap = &insight->blind_spots.gap;
 
-	if (!cog && (verdict.odd || !is_in_crowd))
-		cog = add(insight, &name, own.start_ns, verdict.odd || is_of_notice);
-	if (cog)
-		feed(cog, &own);
-	if (cog && verdict.odd)
-		note_oddity(insight, cog, &verdict);
-	if (is_in_crowd) {
-		feed_crowd(insight, &name, &own);
-		sweep(insight, own.start_ns);
+	while (insight->end_bin < end_bin) {
+		const int64_t from_ns = insight->end_bin * BIN_NS;
+
+		if (from_ns < resumed_ns(insight) && insight->start_ns + from_ns + BIN_NS > gap->from_ns) {
+			skip_to(insight, MIN(resumed_ns(insight) / BIN_NS + 1, end_bin));
+		} else if (!insight->list.length || from_ns - insight->last_event_ns > DEAD_NS) {
+			skip_to(insight, end_bin);
+		} else {
+			insight->end_bin++;
+			for (size_t i = 0; i < insight->list.length; i++)
+				advance_series(insight, insight->list.series[i]);
+			if (insight->has_crowds)
+				sweep_fleet(insight, from_ns + BIN_NS);
+		}
 	}
+	if (insight->log.has_forgotten)
+		note_limit(&insight->list, BLIND_CHANGES, end_bin * BIN_NS);
+	insight->log.has_forgotten = false;
 }
 
-void insight_goodbye(struct insight *insight, struct text source, int64_t ns)
+void insight_advance(struct insight *insight, int64_t now_ns)
 {
-	const struct source *known =
-		slot_table_find(&insight->sources, random_hash(0, source.bytes, source.length));
-	struct source *own =
-		known ? slot_table_claim(&insight->sources, known->entry.key, known->entry.last_ns) : NULL;
-
-	if (own)
-		own->goodbye_ns = ns - insight->start_ns;
-}
-
-int64_t insight_goodbye_ns(const struct insight *insight, const struct watched *cog)
-{
-	const struct source *source = slot_table_find(&insight->sources, cog->source_key);
-
-	return source ? source->goodbye_ns : 0;
-}
-
-bool insight_is_in_crowd(const struct insight *insight, const struct watched *cog, int64_t since_ns)
-{
-	const struct peers *peers = fleet_peers(cogs_fleet(insight->cogs), cog->type_key);
-
-	return !cog->is_crowd && peers && peers->was_fused && peers->fused_ns >= insight->start_ns + since_ns;
+	if (now_ns - insight->start_ns >= (insight->end_bin + 1) * BIN_NS)
+		advance_to(insight, (now_ns - insight->start_ns) / BIN_NS);
 }
 
 struct blind_spots *insight_blind_spots(struct insight *insight)
@@ -309,38 +337,81 @@ struct blind_spots *insight_blind_spots(struct insight *insight)
 	return &insight->blind_spots;
 }
 
-int64_t insight_resumed_ns(const struct insight *insight)
+/* Of its cog's events, in the time that shows it best. */
+static double share_of(const struct series *detail, const struct change *change)
 {
-	return MAX(insight->blind_spots.gap.to_ns - insight->start_ns, 0);
+	const int64_t newest = detail->cog->history.newest_bin;
+	const int64_t first = change->kind == STARTED ? change->at_ns / BIN_NS : 0;
+	const double all = history_totals(&detail->cog->history, first, newest + 1).count;
+
+	if (change->kind == STARTED && all > 0 && first > newest - HISTORY_BINS)
+		return history_totals(&detail->history, first, newest + 1).count / all;
+	return detail->count / detail->cog->count;
 }
 
-int64_t insight_start_ns(const struct insight *insight)
+struct change *insight_changes(const struct insight *insight, int64_t since_ns, size_t *length)
 {
-	return insight->start_ns;
+	struct change *changes = malloc((insight->log.length + 1) * sizeof(*changes));
+
+	*length = 0;
+	for (const struct record *record = TAILQ_FIRST(&insight->log.records); changes && record;
+	     record = TAILQ_NEXT(record, in_log)) {
+		/* The subject is the first member of its series. */
+		const struct series *series = (const struct series *)record->subject;
+
+		if (record->change.end_ns + insight->start_ns < since_ns || !record_is_news(record))
+			continue;
+
+		struct change *change = &changes[(*length)++];
+		int64_t *times[] = { &change->at_ns, &change->end_ns, &change->earliest_ns,
+			             &change->latest_ns, &change->last_at_ns };
+
+		*change = record->change;
+		if (series && series->cog)
+			change->share = share_of(series, change);
+		for (size_t i = 0; i < COUNT_OF(times); i++)
+			*times[i] += insight->start_ns;
+	}
+	return changes;
 }
 
 size_t insight_length(const struct insight *insight)
 {
-	return insight->length;
+	return insight->list.length;
 }
 
-const struct watched *insight_at(const struct insight *insight, size_t index)
+bool insight_at(const struct insight *insight, size_t index, struct watched *cog)
 {
-	return insight->cog[index];
+	const struct series *series = insight->list.series[index];
+
+	*cog = (struct watched){ series->subject.type,
+		                 series->subject.source,
+		                 series->subject.unit,
+		                 series->is_crowd,
+		                 insight->start_ns + series->last_ns,
+		                 series };
+	return !series->cog;
 }
 
-struct bin insight_recent(const struct insight *insight, const struct watched *cog, int64_t now_ns,
-                          int seconds)
+struct totals insight_recent(const struct insight *insight, const struct watched *cog, int64_t now_ns,
+                             int seconds)
 {
 	const int64_t end = (now_ns - insight->start_ns) / BIN_NS;
-	struct bin total = { 0 };
 
-	for (int64_t index = end - seconds * (NS_PER_S / BIN_NS); index < end; index++) {
-		const struct bin bin = history_bin(&cog->history, index);
+	return history_totals(&cog->series->history, MAX(end - (int64_t)seconds * BINS_PER_S, 0), end);
+}
 
-		total.count += bin.count;
-		total.quality_sum += bin.quality_sum;
-		total.peak = MAX(total.peak, bin.peak);
-	}
-	return total;
+struct text insight_note(const struct insight *insight, const struct watched *cog, int64_t since_ns)
+{
+	const struct peak_note *note = history_note(&cog->series->history, since_ns - insight->start_ns);
+
+	return note ? (struct text){ note->bytes, note->length } : text_of("");
+}
+
+struct figures insight_usual(const struct watched *cog)
+{
+	const struct spread *spread = &cog->series->spread;
+
+	return spread_figures(spread, totals_mean(spread->usual_totals.count > 0 ? &spread->usual_totals
+	                                                                         : &spread->held_totals));
 }

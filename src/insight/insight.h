@@ -1,33 +1,13 @@
-/* The recent past of the cogs in a stream of events, in bounded memory. No I/O; one thread at a time. */
+/* Finds the changes in a stream of events, as they come, in bounded memory. No I/O; one thread at a time.
+ * Every time here is on the events' clock. */
 #pragma once
 
 #include "fleet/cogs.h"
 #include "insight/blind_spots.h"
+#include "insight/change.h"
 #include "insight/history.h"
 
-enum { INSIGHT_COGS_MAX = 4096 };
-
-/* The source of what stands for all the cogs of a fused type. */
-#define INSIGHT_ALL_SOURCES "*"
-
-/* Its times count from the insight's start. */
-struct watched {
-	struct text type, source;
-	int64_t first_ns, last_ns;
-	int64_t source_since_ns; /* when its source was first heard */
-	bool is_crowd;           /* a fused type */
-	bool is_late;            /* it played before it was watched */
-	bool is_notice;          /* the server's own word about its source */
-	struct odd odd;          /* how it last differed from its peers, if ever */
-	uint32_t n_peers;        /* at that time */
-	double count;            /* of its events */
-	struct history history;
-
-	/* The table's. */
-	uint64_t type_key, source_key;
-	struct hash_link link;
-	char names[2 * WIRE_TEXT_MAX];
-};
+enum { INSIGHT_SERIES_MAX = 8192, INSIGHT_CHANGES_MAX = 4096 };
 
 struct insight;
 
@@ -36,27 +16,36 @@ struct insight;
 struct insight *insight_new(struct cogs *cogs, int64_t start_ns, uint64_t seed);
 void insight_free(struct insight *insight);
 
-/* Events come roughly in order. With no room, a new cog takes the place of one that is far less busy.
- * The cogs of a fused type are watched as one, but for the odd ones. */
+/* Events come roughly in order. The cogs of a fused type are followed as one, but for the odd ones. */
 void insight_add(struct insight *insight, const struct observation *observation);
 void insight_goodbye(struct insight *insight, struct text source, int64_t ns);
 
-/* When a cog's source last said goodbye, counting from the insight's start, or 0. */
-int64_t insight_goodbye_ns(const struct insight *insight, const struct watched *cog);
+/* Judges the time up to now_ns, all of whose events have been added. It costs nothing within a bin. */
+void insight_advance(struct insight *insight, int64_t now_ns);
 
-/* Whether its type has been fused since that time, so that a crowd speaks for it. */
-bool insight_is_in_crowd(const struct insight *insight, const struct watched *cog, int64_t since_ns);
-
-/* Others note there what they had to leave out. Its times are on the events' clock. */
+/* Others note there what they had to leave out. A gap must be noted before insight_advance() passes it. */
 struct blind_spots *insight_blind_spots(struct insight *insight);
 
-/* When listening last began, counting from the insight's start. */
-int64_t insight_resumed_ns(const struct insight *insight);
+/* The changes that went on at some time from since_ns on, in no order: a malloc()ed array, or NULL without
+ * memory. */
+struct change *insight_changes(const struct insight *insight, int64_t since_ns, size_t *length);
 
-int64_t insight_start_ns(const struct insight *insight);
+/* One of the cogs that are followed, or a fused type. It lasts until the next events are added. */
+struct watched {
+	struct text type, source;
+	enum unit unit;
+	bool is_crowd;
+	int64_t last_ns;
+	const struct series *series;
+};
+
+/* For an index under the length. Returns false if a detail is there, and not a cog. */
 size_t insight_length(const struct insight *insight);
-const struct watched *insight_at(const struct insight *insight, size_t index);
+bool insight_at(const struct insight *insight, size_t index, struct watched *cog);
 
-/* A cog's whole bins in the seconds before now_ns, added together. */
-struct bin insight_recent(const struct insight *insight, const struct watched *cog, int64_t now_ns,
-                          int seconds);
+/* A cog's whole bins in the seconds before now_ns, of the last minute; its latest peak's note; and its usual
+ * median and 99th percentile. */
+struct totals insight_recent(const struct insight *insight, const struct watched *cog, int64_t now_ns,
+                             int seconds);
+struct text insight_note(const struct insight *insight, const struct watched *cog, int64_t since_ns);
+struct figures insight_usual(const struct watched *cog);

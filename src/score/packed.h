@@ -94,6 +94,8 @@ static inline size_t packed_read(const char *start, struct events *events)
 	events->count = run.count;
 	events->mean = head.mean;
 	events->peak = run.peak;
+	events->unit = UNIT_NONE;
+	events->detail = (struct text){ 0 };
 	events->is_late = events->is_thinned = false;
 	return (size_t)(events->note.bytes + head.note_length - start);
 }

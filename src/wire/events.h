@@ -2,8 +2,11 @@
 #pragma once
 
 #include "base/text.h"
+#include "wire/quality.h"
 
 #include <stdint.h>
+
+enum { DETAIL_MAX = 250 };
 
 struct events {
 	struct text type, source; /* at most WIRE_TEXT_MAX bytes each */
@@ -12,6 +15,8 @@ struct events {
 	uint64_t count;
 	uint32_t span_ns; /* 0 puts them all at start_ns */
 	float mean, peak; /* one of the events is at peak, and the rest at mean */
+	enum unit unit;
+	struct text detail; /* what they were about, or empty; at most DETAIL_MAX bytes */
 
 	uint32_t edit; /* in a score: the number of the last edit of the mix before they arrived, or 0 */
 

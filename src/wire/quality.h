@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* What a cog's quality measures. The numbers travel in datagrams and recordings. */
+enum unit { UNIT_NONE, UNIT_DURATION, UNIT_SIZE, UNIT_SHARE, N_UNITS };
+
 /* NaN becomes 0. */
 static inline float quality_clamp(float quality)
 {
@@ -19,4 +22,12 @@ static inline float quality_of_duration(double seconds)
 static inline float quality_of_size(double bytes)
 {
 	return bytes > 0 ? quality_clamp((float)(log2(bytes) / 24)) : 0;
+}
+
+/* In seconds, in bytes, or as it is. */
+static inline double quality_in_unit(double quality, enum unit unit)
+{
+	if (unit == UNIT_DURATION)
+		return pow(10, 7 * quality - 6);
+	return unit == UNIT_SIZE ? exp2(24 * quality) : quality;
 }

@@ -87,11 +87,10 @@ static void play_round(struct trial *trial, int round, bool is_sick)
 
 static bool is_named_first(const struct trial *trial, int64_t now_ns)
 {
-	struct surprises found = { 0 };
+	struct surprises found;
 
-	for (size_t i = 0; i < insight_length(trial->insight); i++)
-		surprises_examine(&found, trial->insight, insight_at(trial->insight, i), now_ns);
-	return found.length && text_equal(kept_text(&found.surprise[0].source), text_of("web-0/app"));
+	return observe_surprises(trial->insight, &found, now_ns) &&
+	       text_equal(kept_text(&found.surprise[0].source), text_of("web-0/app"));
 }
 
 static void measure(struct trial *trial, struct result *result)

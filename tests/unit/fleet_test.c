@@ -144,18 +144,15 @@ static void run(struct scene scene, double seconds)
 
 static size_t ask(void)
 {
-	rig.found.length = 0;
-	for (size_t i = 0; i < insight_length(rig.insight); i++)
-		surprises_examine(&rig.found, rig.insight, insight_at(rig.insight, i), rig.now_ns);
-	return rig.found.length;
+	return observe_surprises(rig.insight, &rig.found, rig.now_ns);
 }
 
 static void print_found(void)
 {
-	for (const struct surprise *at = rig.found.surprise; at < rig.found.surprise + rig.found.length; at++)
-		print_message("%.2f s %.*s %s %g -> %g, %u peers\n", (double)at->ns / NS_PER_S,
-		              (int)at->source.length, at->source.bytes, change_name(at->change), at->before,
-		              at->after, (unsigned)at->n_peers);
+	for (const struct change *at = rig.found.surprise; at < rig.found.surprise + rig.found.length; at++)
+		print_message("%.2f s %.*s %s %g -> %g, %u peers\n", (double)at->at_ns / NS_PER_S,
+		              (int)at->source.length, at->source.bytes, change_name(at->kind),
+		              at->before.value, at->after.value, (unsigned)at->n_peers);
 }
 
 static void assert_nothing_told(void)
@@ -165,15 +162,15 @@ static void assert_nothing_told(void)
 	assert_int_equal(rig.found.length, 0);
 }
 
-static const struct surprise *assert_told(size_t index, const char *source, enum change change)
+static const struct change *assert_told(size_t index, const char *source, enum change_kind change)
 {
-	const struct surprise *surprise = &rig.found.surprise[index];
+	const struct change *surprise = &rig.found.surprise[index];
 
 	assert_true(index < ask());
 	if (!text_equal(kept_text(&surprise->source), text_of(source)))
 		print_found();
 	assert_true(text_equal(kept_text(&surprise->source), text_of(source)));
-	assert_string_equal(change_name(surprise->change), change_name(change));
+	assert_string_equal(change_name(surprise->kind), change_name(change));
 	return surprise;
 }
 
@@ -238,7 +235,7 @@ static void a_type_fuses_once_the_cogs_outnumber_the_voices(void **state)
 static void one_in_a_thousand_is_lifted_and_named_first_within_four_seconds(void **state)
 {
 	static const struct {
-		enum change change;
+		enum change_kind change;
 		struct load usual, sick;
 	} cases[] = {
 		{ FASTER, { 10, 0.3F }, { 50, 0.3F } },    { FASTER, { 2000, 0.3F }, { 10000, 0.3F } },
@@ -259,12 +256,12 @@ static void one_in_a_thousand_is_lifted_and_named_first_within_four_seconds(void
 		scene.sick = each->sick;
 		run(scene, 4);
 
-		const struct surprise *first = assert_told(0, "host-617/app", each->change);
+		const struct change *first = assert_told(0, "host-617/app", each->change);
 
 		assert_int_equal(rig.found.length, 1);
 		assert_int_equal(first->n_peers, 999);
-		assert_float_equal(first->before, usual, (0.2 * usual));
-		assert_float_equal(first->after, own, (0.4 * own));
+		assert_float_equal(first->before.value, usual, (0.2 * usual));
+		assert_float_equal(first->after.value, own, (0.4 * own));
 		assert_true(text_equal(kept_text(&first->note), text_of("ailing")));
 		assert_true(is_lifted(SICK));
 		assert_int_not_equal(rig.of_host[SICK].voice, rig.of_host[999].voice);
@@ -325,7 +322,7 @@ static void steady_random_traffic_makes_nobody_odd(void **state)
 static void a_change_of_the_whole_fleet_is_one_surprise_and_lifts_nobody(void **state)
 {
 	static const struct {
-		enum change change;
+		enum change_kind change;
 		struct load before, after;
 	} cases[] = {
 		{ FASTER, { 1, 0.3F }, { 100, 0.3F } }, { FASTER, { 20, 0.3F }, { 100, 0.3F } },
@@ -405,7 +402,7 @@ static void a_full_watch_list_makes_room_for_the_odd_and_the_lost(void **state)
 	char name[16];
 
 	(void)state;
-	for (int i = 0; i < 2 * INSIGHT_COGS_MAX; i++, rig.now_ns += NS_PER_US) {
+	for (int i = 0; i < 2 * INSIGHT_SERIES_MAX; i++, rig.now_ns += NS_PER_US) {
 		snprintf(name, sizeof(name), "name.%d", i / 2);
 		tick(name, "other");
 	}

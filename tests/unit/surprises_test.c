@@ -2,87 +2,28 @@
 
 #include "base/macros.h"
 #include "base/random.h"
-#include "tests/unit/observe.h"
+#include "tests/unit/traffic.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
 
-#define START_NS (1000 * NS_PER_S)
-
-static struct insight *insight;
-static struct cogs *cogs;
 static struct surprises found;
-static uint64_t seed;
-
-struct traffic {
-	const char *type, *source, *note;
-	double rate;
-	float quality, spread;
-	unsigned clump;
-};
-
-static int set_up(void **state)
-{
-	(void)state;
-	cogs = cogs_new(1);
-	insight = insight_new(cogs, START_NS, 1);
-	return 0;
-}
-
-static int tear_down(void **state)
-{
-	(void)state;
-	insight_free(insight);
-	cogs_free(cogs);
-	return 0;
-}
-
-static int64_t ns_at(double seconds)
-{
-	return START_NS + (int64_t)(seconds * NS_PER_S);
-}
-
-static void emit(struct traffic traffic, double at_s)
-{
-	const double bell = random_unit(&seed) + random_unit(&seed) + random_unit(&seed) - 1.5;
-	const float quality = (float)CLAMP(traffic.quality + 2 * traffic.spread * bell, 0, 1);
-
-	observe(cogs, NULL, insight,
-	        &(struct events){
-			.type = text_of(traffic.type ? traffic.type : "db.query"),
-			.source = text_of(traffic.source ? traffic.source : "host/app"),
-			.note = text_of(traffic.note ? traffic.note : ""),
-			.start_ns = ns_at(at_s),
-			.count = MAX(traffic.clump, 1),
-			.mean = quality,
-			.peak = quality,
-		},
-	        ns_at(at_s));
-}
-
-static void send_traffic(struct traffic traffic, double from_s, double to_s)
-{
-	while ((from_s -= log(1 - random_unit(&seed)) * MAX(traffic.clump, 1) / traffic.rate) < to_s)
-		emit(traffic, from_s);
-}
 
 static size_t ask(double at_s)
 {
-	found.length = 0;
-	for (size_t i = 0; i < insight_length(insight); i++)
-		surprises_examine(&found, insight, insight_at(insight, i), ns_at(at_s));
-	return found.length;
+	hear_until(at_s);
+	return observe_surprises(insight, &found, ns_at(at_s));
 }
 
-static void assert_surprise(size_t index, enum change change, double at_s, double before, double after)
+static void assert_surprise(size_t index, enum change_kind change, double at_s, double before, double after)
 {
-	const struct surprise *surprise = &found.surprise[index];
+	const struct change *surprise = &found.surprise[index];
 
 	assert_true(index < found.length);
-	assert_string_equal(change_name(surprise->change), change_name(change));
-	assert_float_equal(((double)(surprise->ns - START_NS) / NS_PER_S), at_s, 0.8);
-	assert_float_equal(surprise->before, before, (0.15 * before));
-	assert_float_equal(surprise->after, after, (0.15 * after));
+	assert_string_equal(change_name(surprise->kind), change_name(change));
+	assert_float_equal(((double)(surprise->at_ns - START_NS) / NS_PER_S), at_s, 0.8);
+	assert_float_equal(surprise->before.value, before, (0.15 * before));
+	assert_float_equal(surprise->after.value, after, (0.15 * after));
 }
 
 static void ten_minutes_of_steady_random_traffic_raise_nothing(void **state)
@@ -109,7 +50,7 @@ static void ten_minutes_of_steady_random_traffic_raise_nothing(void **state)
 static void each_kind_of_change_is_named_with_its_time_and_figures(void **state)
 {
 	static const struct {
-		enum change change;
+		enum change_kind change;
 		double rate[2];
 		float quality[2];
 	} cases[] = {
@@ -159,7 +100,7 @@ static void a_stall_outranks_a_doubling_and_a_hiccup_is_nothing(void **state)
 	send_traffic((struct traffic){ .rate = 500 }, 5.1, 10);
 	send_traffic((struct traffic){ .rate = 500 }, 12, 20);
 	assert_int_equal(ask(20), 3);
-	assert_int_equal(found.surprise[0].change + found.surprise[1].change, STARTED + STOPPED);
+	assert_int_equal(found.surprise[0].kind + found.surprise[1].kind, STARTED + STOPPED);
 	assert_surprise(2, FASTER, 15, 1000, 2000);
 }
 
@@ -171,6 +112,7 @@ static void a_program_that_comes_and_goes_is_one_surprise(void **state)
 	send_traffic((struct traffic){ "c", .rate = 100 }, 10, 20);
 	assert_int_equal(ask(15), 1);
 	assert_surprise(0, STARTED, 10, 0, 300);
+	hear_until(20);
 	insight_goodbye(insight, text_of("host/app"), ns_at(20));
 	assert_int_equal(ask(25), 1);
 	assert_surprise(0, STOPPED, 20, 300, 0);
@@ -195,11 +137,11 @@ static void a_lost_source_comes_first_each_time(void **state)
 static void a_lost_source_is_named_however_many_cogs_are_busy(void **state)
 {
 	(void)state;
-	for (int i = 0; i < 2 * INSIGHT_COGS_MAX; i++) {
+	for (int i = 0; i < 2 * INSIGHT_SERIES_MAX; i++) {
 		char source[32];
 
 		snprintf(source, sizeof(source), "host%d", i / 2);
-		emit((struct traffic){ .source = source }, 1 + i % 2);
+		emit_now((struct traffic){ .source = source }, 1 + i * 1e-4);
 	}
 	emit((struct traffic){ "earshot.source.lost", .source = "another" }, 5);
 	assert_true(ask(6) > 0);
@@ -213,9 +155,10 @@ static void an_exit_hides_neither_a_stall_nor_a_slowing(void **state)
 	send_traffic((struct traffic){ "stalls", .rate = 200 }, 8, 14);
 	send_traffic((struct traffic){ "slows", .rate = 200 }, 0, 10);
 	send_traffic((struct traffic){ "slows", .rate = 80 }, 10, 14);
+	hear_until(14);
 	insight_goodbye(insight, text_of("host/app"), ns_at(14));
 	assert_int_equal(ask(30), 4);
-	assert_surprise(found.surprise[0].change == STARTED, STOPPED, 6, 200, 0);
+	assert_surprise(found.surprise[0].kind == STARTED, STOPPED, 6, 200, 0);
 	assert_surprise(2, SLOWER, 10, 200, 80);
 	assert_surprise(3, STOPPED, 14, 200, 0);
 }
@@ -241,10 +184,10 @@ static void endless_names_and_huge_counts_hide_no_change(void **state)
 
 		snprintf(type, sizeof(type), "name.%d", step);
 		observe(cogs, NULL, insight, &huge, huge.start_ns);
-		emit((struct traffic){ .clump = step < 15000 ? 1 : 5 }, step / 1e3);
-		emit((struct traffic){ .type = type }, step / 1e3);
+		emit_now((struct traffic){ .clump = step < 15000 ? 1 : 5 }, step / 1e3);
+		emit_now((struct traffic){ .type = type }, step / 1e3);
 	}
-	assert_int_equal(insight_length(insight), INSIGHT_COGS_MAX);
+	assert_int_equal(insight_length(insight), INSIGHT_SERIES_MAX);
 	assert_int_equal(ask(20), 1);
 	assert_surprise(0, FASTER, 15, 1000, 5000);
 }
@@ -252,19 +195,22 @@ static void endless_names_and_huge_counts_hide_no_change(void **state)
 /* As when sqlite3 leaves a transaction, and syncs for every row. */
 static void a_storm_out_of_a_trickle_outranks_an_old_start(void **state)
 {
-	(void)state;
-	send_traffic((struct traffic){ "mem.alloc", .rate = 100 }, 0, 21);
-	send_traffic((struct traffic){ "fs.write", .rate = 150 }, 3, 21);
-	for (int at_s = 0; at_s < 18; at_s += 4)
-		emit((struct traffic){ .type = "fs.sync" }, at_s + 0.1);
-	send_traffic((struct traffic){ "fs.sync", .rate = 300 }, 18, 21);
-	assert_int_equal(ask(21), 2);
-	assert_true(text_equal(kept_text(&found.surprise[0].type), text_of("fs.sync")));
-	/* It stays ahead of a lesser change in a far busier cog. */
-	send_traffic((struct traffic){ "mem.free", .rate = 3e4, .clump = 100 }, 0, 18);
-	send_traffic((struct traffic){ "mem.free", .rate = 1e6, .clump = 100 }, 18, 21);
-	assert_int_equal(ask(21), 3);
-	assert_true(text_equal(kept_text(&found.surprise[0].type), text_of("fs.sync")));
+	for (size_t has_busier = 0; has_busier < 2; has_busier++) {
+		tear_down(state);
+		set_up(state);
+		send_traffic((struct traffic){ "mem.alloc", .rate = 100 }, 0, 21);
+		send_traffic((struct traffic){ "fs.write", .rate = 150 }, 3, 21);
+		for (int at_s = 0; at_s < 18; at_s += 4)
+			emit((struct traffic){ .type = "fs.sync" }, at_s + 0.1);
+		send_traffic((struct traffic){ "fs.sync", .rate = 300 }, 18, 21);
+		/* It stays ahead of a lesser change in a far busier cog. */
+		if (has_busier) {
+			send_traffic((struct traffic){ "mem.free", .rate = 3e4, .clump = 100 }, 0, 18);
+			send_traffic((struct traffic){ "mem.free", .rate = 1e6, .clump = 100 }, 18, 21);
+		}
+		assert_int_equal(ask(21), 2 + has_busier);
+		assert_true(text_equal(kept_text(&found.surprise[0].type), text_of("fs.sync")));
+	}
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

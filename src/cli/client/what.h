@@ -7,7 +7,7 @@
 struct what_row {
 	double ago_s, before, after;
 	double n_peers; /* unless 0, before is the median of so many peers */
-	enum change change;
+	enum change_kind change;
 	struct kept_text type, source, effect, note;
 };
 

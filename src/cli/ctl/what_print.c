@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "cli/client/what.h"
+#include "insight/blind_spots.h"
 
 static void print_field(const char *key, const struct kept_text *value)
 {

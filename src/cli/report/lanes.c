@@ -48,7 +48,7 @@ void lanes_init(struct lanes *lanes, const struct overview *overview, int64_t st
 		list(lanes, kept_text(&overview->cog[i].type), kept_text(&overview->cog[i].source));
 }
 
-static void add_to_bin(struct bin *bin, double count, float mean, float peak)
+static void add_to_bin(struct totals *bin, double count, float mean, float peak)
 {
 	bin->count += count;
 	bin->quality_sum += count * mean;
@@ -58,7 +58,7 @@ static void add_to_bin(struct bin *bin, double count, float mean, float peak)
 void lanes_add(struct lanes *lanes, const struct events *events)
 {
 	const int index = lanes_find(lanes, events->type, events->source);
-	struct bin *lane = index >= 0 && lanes->cog[index].lane ? lanes->cog[index].lane : lanes->rest;
+	struct totals *lane = index >= 0 && lanes->cog[index].lane ? lanes->cog[index].lane : lanes->rest;
 	const int64_t start_ns = events->start_ns - lanes->start_ns;
 	const int64_t span_ns = MAX(events->span_ns, 1);
 	const int64_t peak_bin = (start_ns + span_ns / 2) / lanes->bin_ns;

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "cli/report/overview.h"
+#include "insight/history.h"
 
 enum { LANES_MAX = 40, LANE_BINS_MAX = 600, LANES_COGS_MAX = 256 };
 
 struct listed_cog {
 	uint64_t hash;
 	struct text type, source;
-	struct bin total;
-	struct bin *lane; /* or NULL */
+	struct totals total;
+	struct totals *lane; /* or NULL */
 };
 
 /* Starts as zeros. */
@@ -18,8 +19,8 @@ struct lanes {
 	size_t n_bins, n_cogs;
 	double n_events;
 	struct listed_cog cog[LANES_COGS_MAX], *slot[4 * LANES_COGS_MAX];
-	struct bin lane[LANES_MAX][LANE_BINS_MAX];
-	struct bin rest[LANE_BINS_MAX]; /* every cog without a lane */
+	struct totals lane[LANES_MAX][LANE_BINS_MAX];
+	struct totals rest[LANE_BINS_MAX]; /* every cog without a lane */
 };
 
 /* Borrows the overview's names. The times are those of the events to come. */

@@ -1,7 +1,7 @@
 /* A first reading of a score: what stood out in all of it, and which cogs were busiest. Bounded memory. */
 #pragma once
 
-#include "insight/surprises.h"
+#include "insight/change.h"
 #include "score/excerpt.h"
 
 enum { OVERVIEW_SURPRISES_MAX = 200, OVERVIEW_COGS_MAX = 8192 };
@@ -16,8 +16,8 @@ struct cog_count {
 struct overview {
 	size_t n_surprises, n_cogs;
 	bool has_more_surprises, has_more_cogs;
-	struct surprise surprise[OVERVIEW_SURPRISES_MAX]; /* most striking first, on the score's clock */
-	struct cog_count cog[OVERVIEW_COGS_MAX];          /* busiest first */
+	struct change surprise[OVERVIEW_SURPRISES_MAX]; /* most striking first, on the score's clock */
+	struct cog_count cog[OVERVIEW_COGS_MAX];        /* busiest first */
 };
 
 uint64_t overview_hash(struct text type, struct text source);

@@ -30,7 +30,7 @@ static void write_text(FILE *out, const char *key, struct text text)
 	putc(',', out);
 }
 
-static void write_bin(FILE *out, const struct bin *bin, int digits)
+static void write_bin(FILE *out, const struct totals *bin, int digits)
 {
 	if (bin->count > 0)
 		fprintf(out, "[%.*g,%.3f,%.3f]", digits, bin->count, bin->quality_sum / bin->count,
@@ -39,7 +39,7 @@ static void write_bin(FILE *out, const struct bin *bin, int digits)
 		fputs("[0,0,0]", out);
 }
 
-static void write_lane(FILE *out, const struct bin *lane, size_t n_bins)
+static void write_lane(FILE *out, const struct totals *lane, size_t n_bins)
 {
 	putc('[', out);
 	for (size_t i = 0; i < n_bins; i++) {
@@ -63,7 +63,7 @@ static void write_cog(FILE *out, const struct listed_cog *cog, size_t n_bins)
 	putc('}', out);
 }
 
-static void write_surprise(FILE *out, const struct surprise *surprise, const struct lanes *lanes)
+static void write_surprise(FILE *out, const struct change *surprise, const struct lanes *lanes)
 {
 	putc('{', out);
 	write_text(out, "type", kept_text(&surprise->type));
@@ -73,8 +73,8 @@ static void write_surprise(FILE *out, const struct surprise *surprise, const str
 		fprintf(out, "\"peers\":%u,", (unsigned)surprise->n_peers);
 	fprintf(out, "\"cog\":%d,\"time\":%.3f,\"change\":\"%s\",\"before\":%.6g,\"after\":%.6g}",
 	        lanes_find(lanes, kept_text(&surprise->type), kept_text(&surprise->source)),
-	        (double)surprise->ns / NS_PER_S, change_name(surprise->change), surprise->before,
-	        surprise->after);
+	        (double)surprise->at_ns / NS_PER_S, change_name(surprise->kind),
+	        change_figure(surprise, &surprise->before), change_figure(surprise, &surprise->after));
 }
 
 static void write_json(FILE *out, const struct page_section *section)

@@ -118,7 +118,7 @@ int top_apply(const struct top_action *action, struct osc_client *client, struct
 		error = send_switch(client, "/cog/*/{mute,solo}", false, outcome);
 		return error ? error : problem_set(outcome, 0, "no cog is muted or soloed");
 	}
-	const bool is_crowd = text_equal(kept_text(&action->source), text_of(INSIGHT_ALL_SOURCES));
+	const bool is_crowd = text_equal(kept_text(&action->source), text_of(CHANGE_ALL_SOURCES));
 
 	strip_pin_cog(&own, kept_text(&action->type), is_crowd ? text_of("") : kept_text(&action->source));
 	if (action->verb != TOP_REMAP)

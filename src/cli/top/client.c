@@ -1,5 +1,7 @@
 #include "cli/top/client.h"
 
+#include "insight/insight.h"
+
 #include "cli/client/stats.h"
 
 #include <errno.h>
@@ -38,7 +40,7 @@ static size_t read_page(const struct osc_message *page, struct top_view *view)
 
 	if (!osc_message_number(page, TOP_TOTAL, &total) || !osc_message_number(page, TOP_LOAD, &view->load))
 		return 0;
-	view->n_matching = (size_t)CLAMP(total, 0, INSIGHT_COGS_MAX);
+	view->n_matching = (size_t)CLAMP(total, 0, INSIGHT_SERIES_MAX);
 	for (int at = TOP_HEAD_LENGTH; view->n_cogs < TOP_COGS_MAX; at += TOP_ROW_LENGTH, n_rows++) {
 		struct top_cog *cog = &view->cog[view->n_cogs];
 

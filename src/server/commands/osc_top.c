@@ -18,7 +18,7 @@ struct ranking {
 	struct rank {
 		size_t index;
 		double count;
-	} rank[INSIGHT_COGS_MAX];
+	} rank[INSIGHT_SERIES_MAX];
 };
 
 static int strip_state(const struct preset *preset, const struct watched *cog)
@@ -46,7 +46,7 @@ static bool is_heard(const struct preset *preset, int effect)
 static bool is_listed(const struct server_state *state, const struct watched *cog, struct text glob,
                       int64_t now_ns)
 {
-	const int64_t idle_ns = now_ns - insight_start_ns(state->insight) - cog->last_ns;
+	const int64_t idle_ns = now_ns - cog->last_ns;
 	char name[2 * WIRE_TEXT_MAX + 1];
 	char *end = mempcpy(name, cog->type.bytes, cog->type.length);
 
@@ -76,12 +76,12 @@ static void rank(struct ranking *ranking, struct server_state *state, struct tex
 		server_state_lock(state);
 		length = insight_length(state->insight);
 		for (const size_t end = MIN(next + COGS_AT_ONCE, length); next < end; next++) {
-			const struct watched *cog = insight_at(state->insight, next);
+			struct watched cog;
 
-			if (is_listed(state, cog, glob, now_ns))
+			if (insight_at(state->insight, next, &cog) && is_listed(state, &cog, glob, now_ns))
 				ranking->rank[ranking->length++] = (struct rank){
 					next,
-					insight_recent(state->insight, cog, now_ns, RANKING_SECONDS).count
+					insight_recent(state->insight, &cog, now_ns, RANKING_SECONDS).count
 				};
 		}
 		server_state_unlock(state);
@@ -98,7 +98,7 @@ static double draw_history(const struct insight *insight, const struct watched *
 	double quality = 0;
 
 	for (int i = 0; i < TOP_HISTORY_SECONDS; i++) {
-		const struct bin second =
+		const struct totals second =
 			insight_recent(insight, cog, now_ns - (TOP_HISTORY_SECONDS - 1 - i) * NS_PER_S, 1);
 
 		count[i] = second.count;
@@ -150,9 +150,14 @@ static void add_rows(const struct osc_request *request, const struct ranking *ra
 	const size_t room = osc_peer_room(request->peer);
 
 	for (size_t i = first, size = PAGE_HEAD_SIZE; i < end && size <= room; i++) {
-		server_state_lock(state);
+		struct watched watched;
+		const struct watched *cog = &watched;
 
-		const struct watched *cog = insight_at(state->insight, ranking->rank[i].index);
+		server_state_lock(state);
+		/* Another may have taken its place since the ranking. */
+		insight_at(state->insight, MIN(ranking->rank[i].index, insight_length(state->insight) - 1),
+		           &watched);
+
 		const int effect = preset_mapping(state->preset, cog->type, cog->source).effect;
 
 		size += ROW_FIXED_SIZE + cog->type.length + cog->source.length +
@@ -173,7 +178,7 @@ int osc_top(const struct osc_request *request)
 	double first;
 
 	if (message->n_arguments > 2 || !osc_message_number(message, 0, &first) || first < 0 ||
-	    first > INSIGHT_COGS_MAX ||
+	    first > INSIGHT_SERIES_MAX ||
 	    (message->n_arguments == 2 && !osc_message_string(message, 1, &filter)))
 		return problem_set(request->problem, -EINVAL,
 		                   "it takes the rank of a cog, from 0, and perhaps a filter");

@@ -3,9 +3,9 @@
 #include "server/commands/osc_request.h"
 
 #include <errno.h>
-#include <sched.h>
+#include <stdlib.h>
 
-enum { COGS_AT_ONCE = 8, HEAVIEST_MAX = 5, HEAVIEST_SECONDS = 5 };
+enum { HEAVIEST_MAX = 5, HEAVIEST_SECONDS = 5 };
 
 static void add_cog(lo_message reply, const struct preset *preset, struct text type, struct text source)
 {
@@ -14,33 +14,26 @@ static void add_cog(lo_message reply, const struct preset *preset, struct text t
 	lo_message_add_string(reply, preset_effect_name(preset, preset_mapping(preset, type, source).effect));
 }
 
-/* A few at a time, so that the receiver is never kept waiting. */
-static void find_surprises(struct server_state *state, struct surprises *surprises, int64_t now_ns)
-{
-	for (size_t next = 0, length = 1; next < length; sched_yield()) {
-		server_state_lock(state);
-		length = insight_length(state->insight);
-		for (const size_t end = MIN(next + COGS_AT_ONCE, length); next < end; next++)
-			surprises_examine(surprises, state->insight, insight_at(state->insight, next),
-			                  now_ns);
-		server_state_unlock(state);
-	}
-}
-
 static void add_rows(struct server_state *state, lo_message reply, bool with_peers)
 {
 	const int64_t now_ns = clock_now_ns();
-	struct surprises surprises = { 0 };
+	struct surprises surprises;
+	size_t n_changes;
 
-	find_surprises(state, &surprises, now_ns);
-	for (const struct surprise *at = surprises.surprise; at < surprises.surprise + surprises.length;
-	     at++) {
-		lo_message_add_double(reply, (double)(now_ns - at->ns) / NS_PER_S);
+	server_state_lock(state);
+
+	struct change *changes = insight_changes(state->insight, now_ns - SURPRISES_SPAN_NS, &n_changes);
+
+	server_state_unlock(state);
+	surprises_find(&surprises, changes, n_changes, now_ns);
+	free(changes);
+	for (const struct change *at = surprises.surprise; at < surprises.surprise + surprises.length; at++) {
+		lo_message_add_double(reply, (double)MAX(now_ns - at->at_ns, 0) / NS_PER_S);
 		add_cog(reply, state->preset, kept_text(&at->type), kept_text(&at->source));
-		lo_message_add_string(reply, change_name(at->change));
-		lo_message_add_double(reply, at->before);
-		lo_message_add_double(reply, at->after);
-		osc_add_name(reply, kept_text(&at->note));
+		lo_message_add_string(reply, change_name(at->kind));
+		lo_message_add_double(reply, change_figure(at, &at->before));
+		lo_message_add_double(reply, change_figure(at, &at->after));
+		osc_add_name(reply, kept_text(at->note.length ? &at->note : &at->detail));
 		if (with_peers)
 			lo_message_add_int32(reply, (int32_t)at->n_peers);
 	}
@@ -59,32 +52,35 @@ static void add_surprises_and_peers(struct server_state *state, lo_message reply
 static void add_heaviest(struct server_state *state, lo_message reply)
 {
 	const int64_t now_ns = clock_now_ns();
-	const int64_t end_ns = now_ns - insight_start_ns(state->insight);
-	const double seconds = CLAMP((double)end_ns / NS_PER_S, BIN_S, HEAVIEST_SECONDS);
 	struct {
-		const struct watched *cog;
-		struct bin total;
+		struct watched cog;
+		struct totals total;
 	} heaviest[HEAVIEST_MAX + 1] = { 0 };
 
 	server_state_lock(state);
 	for (size_t i = 0; i < insight_length(state->insight); i++) {
-		const struct watched *cog = insight_at(state->insight, i);
-		const struct bin total = insight_recent(state->insight, cog, now_ns, HEAVIEST_SECONDS);
+		struct watched cog;
+
+		if (!insight_at(state->insight, i, &cog))
+			continue;
+
+		const struct totals total = insight_recent(state->insight, &cog, now_ns, HEAVIEST_SECONDS);
 		size_t at = HEAVIEST_MAX;
 
-		for (; total.count > 0 && at &&
-		       (!heaviest[at - 1].cog || heaviest[at - 1].total.quality_sum < total.quality_sum);
+		for (;
+		     total.count > 0 && at &&
+		     (!heaviest[at - 1].cog.series || heaviest[at - 1].total.quality_sum < total.quality_sum);
 		     at--)
 			heaviest[at] = heaviest[at - 1];
 		heaviest[at].cog = cog;
 		heaviest[at].total = total;
 	}
-	for (size_t i = 0; i < HEAVIEST_MAX && heaviest[i].cog; i++) {
-		add_cog(reply, state->preset, heaviest[i].cog->type, heaviest[i].cog->source);
-		lo_message_add_double(reply, heaviest[i].total.count / seconds);
-		lo_message_add_double(reply, heaviest[i].total.quality_sum / heaviest[i].total.count);
-		osc_add_name(reply, history_note(&heaviest[i].cog->history,
-		                                 end_ns - HEAVIEST_SECONDS * NS_PER_S, end_ns));
+	for (size_t i = 0; i < HEAVIEST_MAX && heaviest[i].cog.series; i++) {
+		add_cog(reply, state->preset, heaviest[i].cog.type, heaviest[i].cog.source);
+		lo_message_add_double(reply, totals_rate(&heaviest[i].total));
+		lo_message_add_double(reply, totals_mean(&heaviest[i].total));
+		osc_add_name(reply, insight_note(state->insight, &heaviest[i].cog,
+		                                 now_ns - HEAVIEST_SECONDS * NS_PER_S));
 	}
 	server_state_unlock(state);
 }

@@ -114,6 +114,7 @@ void intake_tend(struct intake *intake, int64_t now_ns)
 		note_awake(intake, now_ns);
 		has_more = presence_advance(intake->presence, now_ns, intake->n_socket_drops);
 		intake_flush(intake, now_ns);
+		insight_advance(intake->state->insight, now_ns);
 		server_state_unlock(intake->state);
 	}
 }

@@ -33,5 +33,6 @@ void intake_note_bus_drops(struct intake *intake, uint64_t n_drops, int64_t now_
 void intake_flush(struct intake *intake, int64_t now_ns);
 void intake_flush_all(struct intake *intake, int64_t now_ns);
 
-/* [control] Looks for sources that have fallen silent, and flushes. Takes the lock. */
+/* [control] Looks for sources that have fallen silent, flushes, and has the insight judge the time so far.
+ * Takes the lock. */
 void intake_tend(struct intake *intake, int64_t now_ns);

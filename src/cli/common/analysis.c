@@ -1,0 +1,71 @@
+#include "cli/common/analysis.h"
+
+#include "base/progress.h"
+#include "base/seed.h"
+
+#include <errno.h>
+
+enum { EVENTS_PER_PROGRESS = 65536 };
+
+struct reading {
+	struct cogs *cogs;
+	struct insight *insight;
+	const struct gap *gap, *gaps_end; /* those still to come */
+};
+
+static void advance(struct reading *reading, int64_t ns)
+{
+	for (; reading->gap < reading->gaps_end && reading->gap->from_ns <= ns; reading->gap++) {
+		insight_advance(reading->insight, reading->gap->from_ns);
+		blind_spots_note_gap(insight_blind_spots(reading->insight), *reading->gap);
+	}
+	insight_advance(reading->insight, ns);
+}
+
+static int read_events(struct reading *reading, struct score *score, int64_t end_ns, excerpt_output *also,
+                       void *context, struct problem *problem)
+{
+	struct events events;
+	int result;
+
+	for (unsigned n = 1; (result = score_next(score, &events, problem)) > 0 && events.start_ns <= end_ns;
+	     n++) {
+		advance(reading, events.start_ns);
+
+		const struct observation observation =
+			cogs_observe(reading->cogs, tick_group_of(&events), events.start_ns);
+
+		insight_add(reading->insight, &observation);
+		result = also ? also(context, &events) : 0;
+		if (result)
+			break;
+		if (n % EVENTS_PER_PROGRESS == 0)
+			progress_show("surveying", (double)events.start_ns / (double)end_ns);
+	}
+	progress_clear();
+	advance(reading, end_ns);
+	return MIN(result, 0);
+}
+
+int analysis_read(struct analysis *analysis, struct score *score, int64_t end_ns, excerpt_output *also,
+                  void *context, struct problem *problem)
+{
+	const struct score_outline *outline = score_outline(score);
+	const uint64_t seed = seed_new();
+	struct reading reading = { cogs_new(seed), NULL, outline->gap, outline->gap + outline->n_gaps };
+	int error = 0;
+
+	*analysis = (struct analysis){ 0 };
+	reading.insight = reading.cogs ? insight_new(reading.cogs, 0, seed) : NULL;
+	if (reading.insight)
+		error = read_events(&reading, score, MIN(end_ns, outline->last_ns), also, context, problem);
+	if (reading.insight && !error) {
+		analysis->changes = insight_changes(reading.insight, INT64_MIN, &analysis->n_changes);
+		analysis->blind_spots = *insight_blind_spots(reading.insight);
+	}
+	if (!error && !analysis->changes)
+		error = problem_set(problem, -ENOMEM, "no memory to look for changes");
+	insight_free(reading.insight);
+	cogs_free(reading.cogs);
+	return error;
+}

@@ -1,0 +1,311 @@
+#include "insight/levels.h"
+
+#include "base/macros.h"
+
+/* What moves this soon after it was first seen was only finding its level. */
+#define SETTLING_NS (5 * NS_PER_S / 2)
+/* A level that has held for this long is the usual one. */
+#define STAYED_NS (600 * NS_PER_S)
+#define SEQUEL_NS (10 * NS_PER_S)
+/* A stop or a start leaves a few events on the wrong side. */
+#define STOPPED_SHARE 0.02
+#define NEAR_FACTOR 1.8
+/* After a level has held this long, a further leap is a change of its own, and a small step is a creep. */
+#define LEAP_DOUBLINGS 1.5
+#define LEAP_AFTER_S 20.0
+#define CREEP_AFTER_S 8.0
+/* An onset may be out by as long as this many events take. */
+#define ONSET_DOUBT_EVENTS 4.0
+
+static double value_of(const struct level *level, const struct totals *totals)
+{
+	return level->is_of_rate ? totals_rate(totals) : totals_mean(totals);
+}
+
+static double doublings_between(const struct level *level, double a, double b)
+{
+	if (!level->is_of_rate)
+		return fabs(a - b) * DOUBLINGS_PER_QUALITY;
+
+	const double least = STOPPED_SHARE * MAX(a, b) + 1e-9;
+
+	return fabs(log2(MAX(a, least) / MAX(b, least)));
+}
+
+static double high_share_of(const struct totals *totals)
+{
+	return totals->count > 0 ? totals->n_high / totals->count : 0;
+}
+
+/* How far from home a segment is, in the way that the change went. */
+static double distance_of(const struct level *level, const struct totals *totals)
+{
+	return level->is_of_tail ? high_share_of(totals)
+	                         : level->direction * (value_of(level, totals) - level->home);
+}
+
+void record_take_note(struct record *record, const struct history *history)
+{
+	const struct peak_note *note = history_note(history, record->change.at_ns);
+	const float peak = note && note->ns >= record->change.at_ns ? note->peak : -1;
+
+	if (note && peak >= record->note_peak) {
+		record->note_peak = peak;
+		kept_text_set(&record->change.note, (struct text){ note->bytes, note->length });
+	}
+}
+
+/* Whether a person would want to be told of it by itself. */
+static bool is_notable(const struct change *change, double usual_for_s)
+{
+	const enum type_class class = change_type_class(kept_text(&change->type));
+	const double seconds = (double)(change->end_ns - change->at_ns) / NS_PER_S;
+	const double doublings = change_doublings(change);
+	const bool is_rise = change->kind == STARTED || change->kind == FASTER;
+	const bool is_duration = change->unit == UNIT_DURATION;
+
+	if (class == TYPE_KERNEL_COUNTER)
+		return doublings >= 3 && seconds >= 5;
+	if (change->kind == LIGHTER && is_duration)
+		return doublings >= 2 && seconds >= 10;
+	if (!change_is_of_rate(change->kind))
+		return !is_duration || doublings >= 2 ||
+		       quality_in_unit(change_figure(change, &change->after), UNIT_DURATION) >= 1e-3;
+	if (class == TYPE_TROUBLE)
+		return is_rise;
+	/* Files, peers and functions come and go. */
+	if (change->detail.length && (usual_for_s < 30 || (change->kind == STARTED && seconds < 20)))
+		return false;
+	return seconds >= 20 || (seconds >= 4 && doublings >= 0.85) || (seconds >= 1 && doublings >= 2) ||
+	       (is_rise && doublings >= 3 && change->after.value * MAX(seconds, BIN_S) >= 50);
+}
+
+static void take_rate(struct change *change, const struct totals *totals)
+{
+	const double rate = totals_rate(totals);
+	const bool is_stop =
+		rate < STOPPED_SHARE * change->before.value / 2 ||
+		(change->kind == STOPPED && totals->count < 3 && rate < change->before.value / 4);
+
+	change->after.value = is_stop ? 0 : rate;
+	if (rate > change->before.value)
+		change->kind = change->before.value > 0 ? FASTER : STARTED;
+	else
+		change->kind = is_stop ? STOPPED : SLOWER;
+}
+
+static void take_quality(const struct level *level, const struct spread *spread, const struct totals *totals)
+{
+	struct change *change = &level->open->change;
+	const double step = totals_mean(totals) - level->home;
+	const struct figures estimate = { change->before.value + step, level->is_of_tail ? totals->peak : 0 };
+	struct figures after = spread_figures(spread, estimate.value);
+	const double median_step = level->direction * (after.value - change->before.value);
+
+	if (after.p99 == 0)
+		after.p99 = estimate.p99;
+
+	const double p99_step = level->direction * (after.p99 - change->before.p99);
+	const double least = shift_quality_step_min(change->unit);
+
+	change->flags &= ~(unsigned)CHANGE_OF_TAIL;
+	if (after.p99 > 0 && change->before.p99 > 0 && median_step < least &&
+	    p99_step > MAX(3 * median_step, least))
+		change->flags |= CHANGE_OF_TAIL;
+	else if (median_step < fabs(step) / 2)
+		after = (struct figures){ estimate.value, 0 };
+	change->after = after;
+}
+
+/* A change is told by the farthest that it went. */
+static void refresh(struct level *level, const struct level_context *context, const struct totals *totals,
+                    int64_t end_ns)
+{
+	struct record *record = level->open;
+	struct change *change = &record->change;
+
+	change->end_ns = MAX(end_ns, change->at_ns);
+	change->unit = context->subject->unit;
+	if (distance_of(level, totals) >= level->worst && level->is_of_rate)
+		take_rate(change, totals);
+	else if (distance_of(level, totals) >= level->worst && totals->count > 0)
+		take_quality(level, context->spread, totals);
+	record_take_note(record, context->history);
+	record->is_brief_sequel &= change->end_ns - change->at_ns < SEQUEL_NS;
+	if (change->flags & CHANGE_MINOR &&
+	    is_notable(change, (double)(change->at_ns - context->subject->known_ns) / NS_PER_S))
+		change->flags &= ~(unsigned)CHANGE_MINOR;
+}
+
+static int64_t onset_of(const struct level *level, const struct level_context *context,
+                        const struct shift *shift)
+{
+	const struct onset_step step = { level->is_of_rate, value_of(level, &shift->before),
+		                         value_of(level, &shift->after), shift->bin * BIN_NS };
+
+	return onset_find(context->marks, &step);
+}
+
+static void bound_onset(struct change *change, const struct level *level, const struct shift *shift,
+                        int smear)
+{
+	const double rate = MAX(totals_rate(&shift->before), totals_rate(&shift->after));
+	const double doublings =
+		doublings_between(level, value_of(level, &shift->before), value_of(level, &shift->after));
+	const double doubt_s = ONSET_DOUBT_EVENTS / rate * MAX(1, 16 / (doublings * doublings + 0.05));
+	const int64_t doubt_ns = (int64_t)(MIN(doubt_s, 5) * NS_PER_S) + (smear - 1) * BIN_NS;
+
+	change->earliest_ns -= shift->after.count > 0 ? doubt_ns : 0;
+	change->latest_ns += shift->before.count > 0 ? doubt_ns : 0;
+}
+
+static void open_change(struct level *level, const struct level_context *context, const struct shift *shift,
+                        int64_t at_ns, double home, struct figures before)
+{
+	const bool is_up =
+		level->is_of_rate || !shift->is_of_tail ? value_of(level, &shift->after) > home : true;
+	const enum change_kind kind = level->is_of_rate ? FASTER : is_up ? HEAVIER : LIGHTER;
+
+	/* These were its first signs. */
+	if (kind == HEAVIER)
+		subject_forget(context->subject, OUTLIER, OUTLIER, at_ns - NS_PER_S);
+	level->open = record_open(context->subject, kind, at_ns);
+	if (!level->open)
+		return;
+	level->open->change.before = before;
+	level->open->change.flags |= CHANGE_MINOR;
+	bound_onset(&level->open->change, level, shift, context->smear);
+	level->direction = is_up ? 1 : -1;
+	level->is_of_tail = shift->is_of_tail;
+	level->home = home;
+	level->worst = -INFINITY;
+}
+
+static void close_change(struct level *level, bool has_returned)
+{
+	if (!has_returned) {
+		level->origin = level->home;
+		level->has_origin = true;
+	}
+	level->open->change.flags |= has_returned ? CHANGE_RETURNED : 0;
+	record_fold(&level->open);
+}
+
+static bool is_near(const struct level *level, double value, double home, double left)
+{
+	const double doublings = doublings_between(level, value, home);
+
+	if (level->is_of_rate && home == 0)
+		return value < 5 * STOPPED_SHARE * left;
+	return doublings <= MIN(log2(NEAR_FACTOR), doublings_between(level, left, home) / 2);
+}
+
+static void shift_back(struct level *level, const struct level_context *context, const struct shift *shift,
+                       int64_t at_ns)
+{
+	const struct change closed = level->open->change;
+	const double value = value_of(level, &shift->after);
+	const double farthest = level->home + level->direction * level->worst;
+	const bool is_home = level->is_of_tail ? high_share_of(&shift->after) < level->worst / 3
+	                                       : is_near(level, value, level->home, farthest);
+	const bool is_beyond = !is_home && distance_of(level, &shift->after) < 0;
+
+	if (!is_home && !is_beyond && closed.kind != STOPPED)
+		return;
+	close_change(level, true);
+	if (is_home || (level->has_origin && is_near(level, value, level->origin, farthest)))
+		return;
+	open_change(level, context, shift, at_ns, level->home, closed.before);
+	if (level->open)
+		level->open->is_brief_sequel = true;
+}
+
+static void take_shift(struct level *level, const struct level_context *context, const struct shift *shift)
+{
+	const int64_t at_ns = onset_of(level, context, shift);
+	const double before = value_of(level, &shift->before), after = value_of(level, &shift->after);
+	const double held_s = shift->before.n_bins * BIN_S;
+	const bool is_leap = doublings_between(level, before, after) >= LEAP_DOUBLINGS;
+
+	if (level->open) {
+		refresh(level, context, &shift->before, at_ns);
+		level->worst = MAX(level->worst, distance_of(level, &shift->before));
+	}
+	if (level->open && shift->direction != level->direction) {
+		shift_back(level, context, shift, at_ns);
+		return;
+	}
+	if (level->open && is_leap && held_s >= LEAP_AFTER_S)
+		close_change(level, false);
+	if (level->open) {
+		level->open->change.flags |=
+			!is_leap && held_s >= CREEP_AFTER_S && !level->is_of_tail ? CHANGE_GRADUAL : 0;
+		level->worst = level->is_of_tail && !shift->is_of_tail ? -INFINITY : level->worst;
+		level->is_of_tail &= shift->is_of_tail;
+		return;
+	}
+	if (at_ns - context->subject->known_ns < SETTLING_NS && (before > 0 || !level->is_of_rate))
+		return;
+	/* The end of a change that had lasted long enough to seem usual is no fault. */
+	if (level->has_origin && is_near(level, after, level->origin, before)) {
+		level->has_origin = false;
+		return;
+	}
+	open_change(level, context, shift, at_ns, before,
+	            level->is_of_rate ? (struct figures){ before, 0 }
+	                              : spread_figures(context->spread, before));
+}
+
+/* The first figures after a shift are rough, and may turn out to be those of home. */
+static bool has_come_to_nothing(const struct level *level)
+{
+	const struct totals *totals = &level->segment.totals;
+
+	return !level->is_of_tail && totals->n_bins >= 2 * BINS_PER_S &&
+	       (level->is_of_rate || totals->count > 0) &&
+	       (distance_of(level, totals) < 0 ||
+	        doublings_between(level, value_of(level, totals), level->home) < 0.25);
+}
+
+void level_advance(struct level *level, const struct level_context *context)
+{
+	const int64_t now_ns = context->end_bin * BIN_NS;
+	const struct shift_search search = { context->history, &level->segment, context->end_bin,
+		                             context->smear, level->open ? -level->direction : 0 };
+	struct shift shift;
+
+	segment_advance(&level->segment, context->history, context->end_bin, context->smear,
+	                level->is_of_rate);
+	if (level->is_of_rate
+	            ? shift_find_rate(&search, &shift)
+	            : shift_find_quality(&search, context->spread, context->subject->unit, &shift)) {
+		take_shift(level, context, &shift);
+		/* The bin that a shift cuts has some of both levels. */
+		segment_restart(&level->segment, context->history, shift.bin + (shift.after.n_bins > 2),
+		                context->end_bin);
+		if (!level->is_of_rate) {
+			spread_restart(context->spread,
+			               totals_mean(shift.is_of_tail ? &context->spread->held_totals
+			                                            : &level->segment.totals));
+			context->spread->far = 0;
+			spread_settle(context->spread, level->open);
+		}
+	}
+	if (!level->open)
+		return;
+	refresh(level, context, &level->segment.totals, now_ns);
+	if (has_come_to_nothing(level) && level->worst == -INFINITY)
+		record_discard(&level->open);
+	else if (has_come_to_nothing(level))
+		close_change(level, true);
+	else if (now_ns - level->segment.first_bin * BIN_NS > STAYED_NS)
+		close_change(level, false);
+}
+
+void level_reset(struct level *level, int64_t first_bin)
+{
+	record_fold(&level->open);
+	level->has_origin = false;
+	level->segment.first_bin = first_bin;
+	level->segment.totals = (struct totals){ 0 };
+}
