@@ -14,3 +14,4 @@ int report_main(int argc, char **argv);
 int run_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 int top_main(int argc, char **argv);
+int what_main(int argc, char **argv);

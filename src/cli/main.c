@@ -25,6 +25,7 @@ static const struct command {
 #ifdef HAVE_SERVER
 	{ "demo", demo_main, "play a narrated half minute of a real workload" },
 	{ "audition", audition_main, "hear one effect at every rate and quality" },
+	{ "what", what_main, "say what happened, and why" },
 	{ "render", render_main, "turn a file of events into a WAV" },
 	{ "replay", replay_main, "send a file of events to a running server" },
 	{ "report", report_main, "write a page that plays and shows a recording" },

@@ -1,0 +1,29 @@
+/* The changes in a file or a server, with all else that it takes to tell of them. */
+#pragma once
+
+#include "insight/blind_spots.h"
+#include "insight/incidents.h"
+#include "patch/preset/preset.h"
+
+struct effect_name {
+	char text[EFFECT_NAME_MAX + 1];
+};
+
+/* Starts as zeros. Times count from the start of the file, or of the server. */
+struct findings {
+	size_t n_changes;
+	struct change *changes;
+	struct effect_name *effects; /* one for each change, or NULL */
+	struct blind_spots blind_spots;
+	int64_t from_ns, to_ns; /* what was looked at */
+	bool has_time_of_day;
+	int64_t time_of_day_ns; /* at time 0, since 1970 */
+};
+
+void findings_free(struct findings *findings);
+
+/* Returns 0, after which incidents_free() is due, or -ENOMEM. */
+int findings_group(const struct findings *findings, struct incidents *incidents, struct problem *problem);
+
+/* The effect that a change was heard on, or "". */
+const char *findings_effect(const struct findings *findings, const struct change *change);

@@ -1,0 +1,10 @@
+/* Incidents for programs. */
+#pragma once
+
+#include "cli/what/findings.h"
+
+/* The members of an incident's object, without the braces. */
+void incident_write_members(const struct findings *findings, const struct incident *incident, FILE *out);
+
+/* The whole answer, as one line. */
+void incidents_write_json(const struct findings *findings, const struct incidents *incidents, FILE *out);
