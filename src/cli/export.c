@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/common/input.h"
 #include "score/csv/cell_escape.h"
+#include "score/csv/figure.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -42,6 +43,8 @@ static int print_row(void *length_ns, const struct events *events)
 		printf(",%.9g,", events->peak);
 	}
 	cell_write(events->note, stdout);
+	printf(",%s,", figure_unit_name(events->unit));
+	cell_write(events->detail, stdout);
 	putchar('\n');
 	if (*(double *)length_ns > 0)
 		progress_show("exporting", (double)events->start_ns / *(double *)length_ns);
@@ -66,7 +69,7 @@ int export_main(int argc, char **argv)
 	const int64_t last_ns = MIN(range.to_ns, score_outline(score)->last_ns);
 	double length_ns = isatty(STDOUT_FILENO) ? 0 : input_output_seconds(&range, last_ns) * NS_PER_S;
 
-	puts("time,type,quality,source,count,span,peak,note");
+	puts("time,type,quality,source,count,span,peak,note,unit,detail");
 
 	const int error = excerpt_play(score, &range, print_row, &length_ns, &problem);
 

@@ -4,7 +4,8 @@
 #include "wire/batch.h"
 #include "wire/events.h"
 
-enum { PACKED_RUN = 1, PACKED_EDIT = 2 };
+/* The unit takes the bits above the others. */
+enum { PACKED_RUN = 1, PACKED_EDIT = 2, PACKED_DETAIL = 4, PACKED_UNIT_SHIFT = 3 };
 
 struct packed_head {
 	int64_t start_ns;
@@ -21,7 +22,7 @@ struct packed_run {
 
 enum {
 	PACKED_SIZE_MAX = sizeof(struct packed_head) + sizeof(struct packed_run) + sizeof(uint32_t) +
-	                  3 * (size_t)WIRE_TEXT_MAX
+	                  3 * (size_t)WIRE_TEXT_MAX + 1 + DETAIL_MAX
 };
 
 /* Most names fit two overlapping words, which cost less than a call. */
@@ -49,8 +50,8 @@ static inline size_t packed_write(char *start, const struct events *events)
 		.type_length = (uint8_t)events->type.length,
 		.source_length = (uint8_t)events->source.length,
 		.note_length = (uint8_t)events->note.length,
-		.parts = (run.count != 1 || run.span_ns || run.peak != events->mean ? PACKED_RUN : 0) |
-		         (events->edit ? PACKED_EDIT : 0),
+		.parts = (uint8_t)((run.count != 1 || run.span_ns || run.peak != events->mean ? PACKED_RUN : 0) |
+		         (events->edit ? PACKED_EDIT : 0) | (events->detail.length ? PACKED_DETAIL : 0) | (int)events->unit << PACKED_UNIT_SHIFT),
 	};
 	char *at = start + sizeof(head);
 
@@ -61,6 +62,10 @@ static inline size_t packed_write(char *start, const struct events *events)
 	}
 	if (head.parts & PACKED_EDIT)
 		at = mempcpy(at, &events->edit, sizeof(events->edit));
+	if (head.parts & PACKED_DETAIL) {
+		*at++ = (char)events->detail.length;
+		at = packed_write_text(at, events->detail);
+	}
 	at = packed_write_text(at, events->type);
 	at = packed_write_text(at, events->source);
 	return (size_t)(packed_write_text(at, events->note) - start);
@@ -85,6 +90,11 @@ static inline size_t packed_read(const char *start, struct events *events)
 		memcpy(&events->edit, at, sizeof(events->edit));
 		at += sizeof(events->edit);
 	}
+	events->detail = (struct text){ at, 0 };
+	if (head.parts & PACKED_DETAIL) {
+		events->detail = (struct text){ at + 1, (uint8_t)*at };
+		at += 1 + events->detail.length;
+	}
 	/* Field by field: gcc would clear a whole struct first, at more than the cost of the rest. */
 	events->type = (struct text){ at, head.type_length };
 	events->source = (struct text){ at + head.type_length, head.source_length };
@@ -94,8 +104,7 @@ static inline size_t packed_read(const char *start, struct events *events)
 	events->count = run.count;
 	events->mean = head.mean;
 	events->peak = run.peak;
-	events->unit = UNIT_NONE;
-	events->detail = (struct text){ 0 };
+	events->unit = (enum unit)(head.parts >> PACKED_UNIT_SHIFT);
 	events->is_late = events->is_thinned = false;
 	return (size_t)(events->note.bytes + head.note_length - start);
 }

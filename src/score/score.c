@@ -47,11 +47,23 @@ static inline int add(struct score *score, int fd, const struct events *events, 
 	return sorter_add(score->sorter, events, problem);
 }
 
+static int64_t epoch_of_local(int64_t ns)
+{
+	const time_t seconds = (time_t)(ns / NS_PER_S);
+	struct tm time;
+
+	gmtime_r(&seconds, &time);
+	time.tm_isdst = -1;
+	return mktime(&time) * NS_PER_S + ns % NS_PER_S;
+}
+
 static void outline_csv(struct score *score, const struct csv_totals *totals, const char *name)
 {
 	struct score_outline *outline = &score->outline;
 
 	score->zero_ns = totals->counts_from_first ? totals->earliest_ns : 0;
+	outline->has_time_of_day = totals->counts_from_first;
+	outline->time_of_day_ns = totals->is_local ? epoch_of_local(score->zero_ns) : score->zero_ns;
 	outline->has_events = totals->earliest_line > 0;
 	outline->first_ns = totals->earliest_ns - score->zero_ns;
 	outline->last_ns = totals->latest_ns - score->zero_ns;
@@ -63,6 +75,9 @@ static void outline_csv(struct score *score, const struct csv_totals *totals, co
 		            "%s:%zu: a quality outside 0 to 1 is taken as 0 or 1 (%zu %s)", name,
 		            totals->first_clamped_line, totals->n_clamped,
 		            totals->n_clamped == 1 ? "row" : "rows");
+	if (totals->unknown_unit_line)
+		problem_prefix(&outline->warning, 0, "%s:%zu: a unit other than duration, size or share is ignored%s", name,
+		               totals->unknown_unit_line, *outline->warning.text ? "; " : "");
 	if (totals->may_be_serial_dates)
 		problem_prefix(
 			&outline->warning, 0,
@@ -70,7 +85,7 @@ static void outline_csv(struct score *score, const struct csv_totals *totals, co
 			"date; format the column as yyyy-mm-dd hh:mm:ss.000, or head it time_s if it is "
 			"seconds%s",
 			name, totals->earliest_line, (double)totals->earliest_ns / NS_PER_S,
-			totals->n_clamped ? "; " : "");
+			*outline->warning.text ? "; " : "");
 }
 
 static int read_csv(struct score *score, int fd, const char *name, struct problem *problem)

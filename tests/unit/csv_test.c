@@ -46,6 +46,8 @@ static const char *read_bytes(const char *bytes, size_t size)
 		if (e.count != 1)
 			fprintf(out, " x%" PRIu64 " %u %g %.*s", e.count, e.span_ns, e.peak,
 			        (int)e.note.length, e.note.bytes);
+		if (e.unit || e.detail.length)
+			fprintf(out, " [%d %.*s]", e.unit, (int)e.detail.length, e.detail.bytes);
 		fputc(';', out);
 	}
 	fclose(out);
@@ -110,6 +112,39 @@ static void small_times_count_from_zero_and_epoch_times_from_the_first(void **st
 	(void)state;
 	assert_string_equal(read_string("999999999,a,1"), "999999999000000000 a@ 1;");
 	assert_string_equal(read_string("1000000000,a,1"), "0 a@ 1;");
+}
+
+static void units_and_details_follow_their_rows_through_the_sorter(void **state)
+{
+	(void)state;
+	assert_string_equal(read_string("time,type,quality,Detail,unit\n3,a,0.5,/x,Seconds\n2,a,4 KiB,,\n"
+	                                "1,a,10s,'=y,duration\n0,a,50%,,share\n4,a,0.5,z,kg\n5,a,1us,,\n"),
+	                    "0 a@ 0.5 [3 ];1000000000 a@ 1 [1 =y];2000000000 a@ 0.5 [2 ];"
+	                    "3000000000 a@ 0.5 [1 /x];4000000000 a@ 0.5 [0 z];5000000000 a@ 0 [1 ];");
+	assert_non_null(strstr(read_string("time,type,quality,unit\n0,a,3ms,bytes\n"), "a.csv:2: the quality is a duration"));
+	assert_non_null(strstr(read_string(HEADER "0,a,3kg\n"), "such as 325ms"));
+	assert_non_null(strstr(read_string(HEADER "0,a,-3ms\n"), "such as 325ms"));
+	assert_non_null(strstr(read_string(HEADER "0,a,\"1,024 B\"\n"), "thousands"));
+}
+
+static int64_t time_of_day_of(const char *string)
+{
+	struct score *score = open_bytes(string, strlen(string));
+	const struct score_outline *outline = score_outline(score);
+	const int64_t ns = outline->has_time_of_day ? outline->time_of_day_ns : -1;
+
+	score_close(score);
+	return ns;
+}
+
+static void dates_and_epoch_times_give_the_time_of_day(void **state)
+{
+	(void)state;
+	setenv("TZ", "CET-1", 1);
+	assert_int_equal(time_of_day_of(HEADER "5,a,0\n"), -1);
+	assert_int_equal(time_of_day_of(HEADER "1700000001,a,0\n1700000000,a,0\n"), 1700000000 * NS_PER_S);
+	assert_int_equal(time_of_day_of(HEADER "2023-11-14T22:13:20Z,a,0\n"), 1700000000 * NS_PER_S);
+	assert_int_equal(time_of_day_of(HEADER "2023-11-14 23:13:20,a,0\n"), 1700000000 * NS_PER_S);
 }
 
 static void run_columns_are_each_optional(void **state)
@@ -319,6 +354,8 @@ int main(void)
 		cmocka_unit_test(files_as_people_save_them_read_like_a_clean_one),
 		cmocka_unit_test(utf16_reads_in_either_order_with_or_without_a_mark),
 		cmocka_unit_test(small_times_count_from_zero_and_epoch_times_from_the_first),
+		cmocka_unit_test(units_and_details_follow_their_rows_through_the_sorter),
+		cmocka_unit_test(dates_and_epoch_times_give_the_time_of_day),
 		cmocka_unit_test(run_columns_are_each_optional),
 		cmocka_unit_test(long_run_keeps_its_count_its_pace_and_one_peak),
 		cmocka_unit_test(refusals_name_the_line_and_the_cause),

@@ -231,6 +231,9 @@ static void count_row(struct csv *csv, const struct row *row)
 	}
 	if (row->is_clamped && !totals->n_clamped++)
 		totals->first_clamped_line = csv->line;
+	if (row->has_unknown_unit && !totals->unknown_unit_line)
+		totals->unknown_unit_line = csv->line;
+	totals->is_local = row->base == TIME_LOCAL;
 	totals->counts_from_first = row->base != TIME_FROM_ZERO;
 	totals->may_be_serial_dates = csv->columns.time_unit == TIME_UNSTATED &&
 	                              totals->earliest_ns >= SERIAL_DAY_MIN * NS_PER_S &&

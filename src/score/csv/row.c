@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "score/csv/cell_escape.h"
+#include "score/csv/figure.h"
 
 #include <errno.h>
 #include <math.h>
@@ -44,19 +45,33 @@ static int read_time(struct row *row, struct text cell, enum time_unit unit, str
 	return 0;
 }
 
+/* Such as 325ms. It gives the row its unit. */
+static int read_figure(struct row *row, const char *column, struct text cell, struct decimal *number, double *quality,
+                       struct problem *problem)
+{
+	enum unit unit;
+
+	if (!figure_parse(cell, number, quality, &unit))
+		return refuse(problem, column, cell, "a number from 0 to 1, or a figure such as 325ms or 4KiB");
+	if (unit && number->may_be_grouped && number->mark == ',')
+		return refuse(problem, column, cell, "clear, since its comma could mark decimals or thousands");
+	if (unit && row->events.unit && unit != row->events.unit)
+		return problem_set(problem, -EINVAL, "the %s is a %s, but the row's unit is %s", column,
+		                   figure_unit_name(unit), figure_unit_name(row->events.unit));
+	row->events.unit = unit ? unit : row->events.unit;
+	return 0;
+}
+
 static int read_quality(struct row *row, const char *column, struct text cell, float *quality,
                         struct problem *problem)
 {
-	const bool is_percent = cell.length && cell.bytes[cell.length - 1] == '%';
 	struct decimal number;
+	double value;
 
-	if (!decimal_parse(is_percent ? text_trim((struct text){ cell.bytes, cell.length - 1 }) : cell,
-	                   &number))
-		return refuse(problem, column, cell, "a number from 0 to 1");
-	number.exponent -= is_percent ? 2 : 0;
-
-	const double value = decimal_value(&number);
-
+	if (decimal_parse(cell, &number))
+		value = decimal_value(&number);
+	else if (read_figure(row, column, cell, &number, &value, problem))
+		return -EINVAL;
 	*quality = (float)CLAMP(value, 0, 1);
 	row->is_clamped |= value < 0 || value > 1;
 	row->marks |= mark_of(&number);
@@ -100,6 +115,9 @@ static int read_run(struct row *row, const struct cells *cells, const size_t *in
 	events->note = cell_unescape(cells_at(cells, index[COLUMN_NOTE]), row->unescaped[2]);
 	if (events->note.length > WIRE_TEXT_MAX)
 		events->note = text_shorten(events->note, WIRE_TEXT_MAX);
+	events->detail = cell_unescape(cells_at(cells, index[COLUMN_DETAIL]), row->unescaped[3]);
+	if (events->detail.length > DETAIL_MAX)
+		events->detail = text_shorten(events->detail, DETAIL_MAX);
 	if ((count.length && read_count(count, &events->count, problem)) ||
 	    (span.length && read_span(row, span, problem)) ||
 	    (peak.length && read_quality(row, "peak", peak, &events->peak, problem)))
@@ -124,6 +142,7 @@ int row_read(struct row *row, const struct cells *cells, const struct columns *c
 
 	row->marks = row->unclear_mark = 0;
 	row->is_clamped = false;
+	row->has_unknown_unit = !figure_parse_unit(cells_at(cells, index[COLUMN_UNIT]), &row->events.unit);
 	row->events.type = cell_unescape(cells_at(cells, index[COLUMN_TYPE]), row->unescaped[0]);
 	row->events.source = cell_unescape(cells_at(cells, index[COLUMN_SOURCE]), row->unescaped[1]);
 	if (cells->length > columns->width)

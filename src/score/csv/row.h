@@ -14,8 +14,8 @@ struct row {
 	enum time_base base;
 	unsigned marks;        /* those that can only be decimal */
 	unsigned unclear_mark; /* the time's, if it might separate thousands */
-	bool is_clamped;
-	char unescaped[3][WIRE_TEXT_MAX + 1];
+	bool is_clamped, has_unknown_unit;
+	char unescaped[4][WIRE_TEXT_MAX + 1];
 };
 
 /* Returns 0 or -EINVAL. */
