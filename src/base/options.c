@@ -133,6 +133,16 @@ long options_integer(const struct options *options, long low, long high)
 	return value;
 }
 
+int64_t options_duration_ns(const struct options *options)
+{
+	int64_t ns;
+
+	if (number_parse_duration(text_of(options->value), &ns))
+		options_refuse(options, "--%s takes a length of time, such as 90s, 10m or 1h, not \"%s\"",
+		               options->spec->name, options->value);
+	return ns;
+}
+
 void options_limit_operands(const struct options *options, int most)
 {
 	if (options->n_operands > most)

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum { OPTIONS_END = -1, OPTIONS_MAX = 32 };
 
@@ -45,6 +46,10 @@ int options_next(struct options *options);
 /* The latest option's value, which must be within [low, high]. */
 double options_number(const struct options *options, double low, double high);
 long options_integer(const struct options *options, long low, long high);
+
+/* The latest option's value as a length of time, such as 90s, 10m, 1.5h or 1h30m. A bare number is seconds.
+ */
+int64_t options_duration_ns(const struct options *options);
 
 /* Refuses more operands than that. */
 void options_limit_operands(const struct options *options, int most);

@@ -50,8 +50,11 @@ static inline size_t packed_write(char *start, const struct events *events)
 		.type_length = (uint8_t)events->type.length,
 		.source_length = (uint8_t)events->source.length,
 		.note_length = (uint8_t)events->note.length,
-		.parts = (uint8_t)((run.count != 1 || run.span_ns || run.peak != events->mean ? PACKED_RUN : 0) |
-		         (events->edit ? PACKED_EDIT : 0) | (events->detail.length ? PACKED_DETAIL : 0) | (int)events->unit << PACKED_UNIT_SHIFT),
+		.parts = (uint8_t)((run.count != 1 || run.span_ns || run.peak != events->mean ? PACKED_RUN
+		                                                                              : 0) |
+		                   (events->edit ? PACKED_EDIT : 0) |
+		                   (events->detail.length ? PACKED_DETAIL : 0) |
+		                   (int)events->unit << PACKED_UNIT_SHIFT),
 	};
 	char *at = start + sizeof(head);
 

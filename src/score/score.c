@@ -76,7 +76,8 @@ static void outline_csv(struct score *score, const struct csv_totals *totals, co
 		            totals->first_clamped_line, totals->n_clamped,
 		            totals->n_clamped == 1 ? "row" : "rows");
 	if (totals->unknown_unit_line)
-		problem_prefix(&outline->warning, 0, "%s:%zu: a unit other than duration, size or share is ignored%s", name,
+		problem_prefix(&outline->warning, 0,
+		               "%s:%zu: a unit other than duration, size or share is ignored%s", name,
 		               totals->unknown_unit_line, *outline->warning.text ? "; " : "");
 	if (totals->may_be_serial_dates)
 		problem_prefix(

@@ -13,10 +13,10 @@ enum { SCORE_GAPS_MAX = 256 };
 
 struct score_outline {
 	bool has_events;
-	int64_t first_ns;             /* when the first events start */
-	int64_t last_ns;              /* when the last events are over */
+	int64_t first_ns; /* when the first events start */
+	int64_t last_ns;  /* when the last events are over */
 	bool has_time_of_day;
-	int64_t time_of_day_ns; /* since the epoch, at the score's time 0 */
+	int64_t time_of_day_ns;       /* since the epoch, at the score's time 0 */
 	char bounds[96];              /* where the file says so, to help find a stray time */
 	struct problem warning;       /* empty, or what was odd but could be read */
 	char home[WIRE_TEXT_MAX + 1]; /* the host that recorded it, or empty */

@@ -237,9 +237,30 @@ static void hash_table_finds_what_it_holds_as_it_grows(void **state)
 	assert_null(find_record(&table, 0));
 }
 
+static void lengths_of_time_take_units_and_refuse_the_rest(void **state)
+{
+	static const struct {
+		const char *text;
+		int64_t ms;
+	} cases[] = { { "90s", 90000 },     { "10m", 600000 }, { "1.5h", 5400000 }, { "1h30m", 5400000 },
+		      { "10 min", 600000 }, { "45", 45000 },   { "250ms", 250 },    { "", 0 },
+		      { "m", 0 },           { "0s", 0 },       { "-5m", 0 },        { "1h30", 0 },
+		      { "5x", 0 },          { "99999d", 0 },   { "1..2s", 0 } };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		int64_t ns = 0;
+
+		assert_int_equal(number_parse_duration(text_of(cases[i].text), &ns),
+		                 cases[i].ms ? 0 : -EINVAL);
+		assert_int_equal(ns, cases[i].ms * 1000000);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(lengths_of_time_take_units_and_refuse_the_rest),
 		cmocka_unit_test(addresses_take_every_stated_form),
 		cmocka_unit_test(bad_addresses_are_quoted_back),
 		cmocka_unit_test(ipv4_peer_of_an_ipv6_socket_is_ipv4),

@@ -121,7 +121,8 @@ static void units_and_details_follow_their_rows_through_the_sorter(void **state)
 	                                "1,a,10s,'=y,duration\n0,a,50%,,share\n4,a,0.5,z,kg\n5,a,1us,,\n"),
 	                    "0 a@ 0.5 [3 ];1000000000 a@ 1 [1 =y];2000000000 a@ 0.5 [2 ];"
 	                    "3000000000 a@ 0.5 [1 /x];4000000000 a@ 0.5 [0 z];5000000000 a@ 0 [1 ];");
-	assert_non_null(strstr(read_string("time,type,quality,unit\n0,a,3ms,bytes\n"), "a.csv:2: the quality is a duration"));
+	assert_non_null(strstr(read_string("time,type,quality,unit\n0,a,3ms,bytes\n"),
+	                       "a.csv:2: the quality is a duration"));
 	assert_non_null(strstr(read_string(HEADER "0,a,3kg\n"), "such as 325ms"));
 	assert_non_null(strstr(read_string(HEADER "0,a,-3ms\n"), "such as 325ms"));
 	assert_non_null(strstr(read_string(HEADER "0,a,\"1,024 B\"\n"), "thousands"));

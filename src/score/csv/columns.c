@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 
-static const char *const names[N_COLUMNS] = { "time",  "type", "quality", "source",
-	                                      "count", "span", "peak",    "note", "unit", "detail" };
+static const char *const names[N_COLUMNS] = { "time", "type", "quality", "source", "count",
+	                                      "span", "peak", "note",    "unit",   "detail" };
 
 /* These serve only if no column has the proper name. */
 static const struct {

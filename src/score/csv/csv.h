@@ -9,7 +9,7 @@ struct csv;
 /* What the rows read so far have shown. */
 struct csv_totals {
 	bool counts_from_first;            /* the times are dates or epoch times */
-	bool is_local; /* they are dates without a zone, counted as if in UTC */
+	bool is_local;                     /* they are dates without a zone, counted as if in UTC */
 	bool may_be_serial_dates;          /* the times, read as seconds, look like a spreadsheet's days */
 	int64_t earliest_ns, latest_ns;    /* spans included */
 	size_t earliest_line, latest_line; /* 0 without events */

@@ -12,10 +12,21 @@ static const struct {
 	enum unit unit;
 	double factor;
 } suffixes[] = {
-	{ "ms", UNIT_DURATION, 1e-3 }, { "s", UNIT_DURATION, 1 }, { "us", UNIT_DURATION, 1e-6 },
-	{ "\u00b5s", UNIT_DURATION, 1e-6 }, { "\u03bcs", UNIT_DURATION, 1e-6 }, { "ns", UNIT_DURATION, 1e-9 },
-	{ "B", UNIT_SIZE, 1 }, { "bytes", UNIT_SIZE, 1 }, { "kB", UNIT_SIZE, 1e3 }, { "MB", UNIT_SIZE, 1e6 }, { "GB", UNIT_SIZE, 1e9 },
-	{ "KiB", UNIT_SIZE, 0x1p10 }, { "MiB", UNIT_SIZE, 0x1p20 }, { "GiB", UNIT_SIZE, 0x1p30 }, { "%", UNIT_NONE, 1e-2 },
+	{ "ms", UNIT_DURATION, 1e-3 },
+	{ "s", UNIT_DURATION, 1 },
+	{ "us", UNIT_DURATION, 1e-6 },
+	{ "\u00b5s", UNIT_DURATION, 1e-6 },
+	{ "\u03bcs", UNIT_DURATION, 1e-6 },
+	{ "ns", UNIT_DURATION, 1e-9 },
+	{ "B", UNIT_SIZE, 1 },
+	{ "bytes", UNIT_SIZE, 1 },
+	{ "kB", UNIT_SIZE, 1e3 },
+	{ "MB", UNIT_SIZE, 1e6 },
+	{ "GB", UNIT_SIZE, 1e9 },
+	{ "KiB", UNIT_SIZE, 0x1p10 },
+	{ "MiB", UNIT_SIZE, 0x1p20 },
+	{ "GiB", UNIT_SIZE, 0x1p30 },
+	{ "%", UNIT_NONE, 1e-2 },
 };
 
 static bool is_word(struct text text, const char *word)
@@ -44,7 +55,8 @@ bool figure_parse(struct text text, struct decimal *number, double *quality, enu
 {
 	size_t length = text.length;
 
-	while (length && (text.bytes[length - 1] < '0' || text.bytes[length - 1] > '9') && text.bytes[length - 1] != '.' && text.bytes[length - 1] != ',')
+	while (length && (text.bytes[length - 1] < '0' || text.bytes[length - 1] > '9') &&
+	       text.bytes[length - 1] != '.' && text.bytes[length - 1] != ',')
 		length--;
 	if (!decimal_parse((struct text){ text.bytes, length }, number))
 		return false;
@@ -58,7 +70,9 @@ bool figure_parse(struct text text, struct decimal *number, double *quality, enu
 		const double value = decimal_value(number) * suffixes[i].factor;
 
 		*unit = suffixes[i].unit;
-		*quality = *unit == UNIT_DURATION ? quality_of_duration(value) : *unit == UNIT_SIZE ? quality_of_size(value) : value;
+		*quality = *unit == UNIT_DURATION ? quality_of_duration(value)
+		           : *unit == UNIT_SIZE   ? quality_of_size(value)
+		                                  : value;
 		return !*unit || !number->is_negative;
 	}
 	return false;

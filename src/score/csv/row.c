@@ -46,15 +46,17 @@ static int read_time(struct row *row, struct text cell, enum time_unit unit, str
 }
 
 /* Such as 325ms. It gives the row its unit. */
-static int read_figure(struct row *row, const char *column, struct text cell, struct decimal *number, double *quality,
-                       struct problem *problem)
+static int read_figure(struct row *row, const char *column, struct text cell, struct decimal *number,
+                       double *quality, struct problem *problem)
 {
 	enum unit unit;
 
 	if (!figure_parse(cell, number, quality, &unit))
-		return refuse(problem, column, cell, "a number from 0 to 1, or a figure such as 325ms or 4KiB");
+		return refuse(problem, column, cell,
+		              "a number from 0 to 1, or a figure such as 325ms or 4KiB");
 	if (unit && number->may_be_grouped && number->mark == ',')
-		return refuse(problem, column, cell, "clear, since its comma could mark decimals or thousands");
+		return refuse(problem, column, cell,
+		              "clear, since its comma could mark decimals or thousands");
 	if (unit && row->events.unit && unit != row->events.unit)
 		return problem_set(problem, -EINVAL, "the %s is a %s, but the row's unit is %s", column,
 		                   figure_unit_name(unit), figure_unit_name(row->events.unit));
