@@ -33,7 +33,11 @@ extern const struct probe_kind probe_kind;
 /* Call it once watching, for whoever waits on --ready-fd. */
 void probe_ready(struct probe *probe);
 
-/* One event that has happened. The note, which may be empty, is sent if this is its span's peak. */
+/* One event that has happened. Here and in probe_count(), a detail's ids are folded, and all but the busiest
+ * 64 details of a type become "other". */
+void probe_event(struct probe *probe, const struct single_event *event);
+
+/* The same, without a unit or a detail. */
 void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float quality, struct text note);
 
 /* Events that were counted rather than timed. Give every run of one sampling interval the same start_ns and

@@ -69,9 +69,11 @@ static void begin_span(struct probe *probe, int64_t start_ns, int64_t span_ns)
 	probe->is_gathering = true;
 }
 
-void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float quality, struct text note)
+void probe_event(struct probe *probe, const struct single_event *event)
 {
-	if (omits(probe, type))
+	const int64_t time_ns = event->time_ns;
+
+	if (omits(probe, event->type))
 		return;
 	/* A tick that is a little out of order stretches the span rather than costing a datagram. */
 	if (time_ns >= probe->end_ns || time_ns < MIN(probe->start_ns, probe->end_ns - 2 * BATCHER_SPAN_NS))
@@ -84,7 +86,13 @@ void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float qu
 	probe->start_ns = MIN(probe->start_ns, time_ns);
 	probe->last_event_ns = MAX(probe->last_event_ns, time_ns);
 	probe->has_news = true;
-	batcher_tick(&probe->batcher, type, time_ns, quality, note);
+	batcher_event(&probe->batcher, event);
+}
+
+void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float quality, struct text note)
+{
+	probe_event(probe, &(struct single_event){
+				   .type = type, .note = note, .time_ns = time_ns, .quality = quality });
 }
 
 void probe_begin_span(struct probe *probe, int64_t start_ns, uint32_t span_ns)

@@ -2,15 +2,30 @@
 
 #include "base/random.h"
 #include "base/seed.h"
+#include "wire/detail.h"
+#include "wire/detail_set.h"
 #include "wire/encoder.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <search.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-/* Past this many types, all are forgotten, so that ever new names cannot use up memory. */
-enum { TYPES_KEPT_MAX = 16384 };
+/* Past this many types and details, all are forgotten, so that ever new names cannot use up memory. */
+enum { BUILDERS_KEPT_MAX = 16384 };
+
+struct details {
+	struct detail_set set;
+	uint64_t n_spans; /* the batcher's, when the set was last used */
+	struct run_builder *builders[DETAILS_MAX + 1];
+};
+
+struct type {
+	struct text name;            /* first, so that a type can be compared as its name */
+	struct run_builder *builder; /* for events without a detail. It holds the budget. */
+	struct details *details;     /* or NULL */
+};
 
 struct span {
 	int64_t start_ns, end_ns;
@@ -42,26 +57,69 @@ void batcher_init(struct batcher *batcher, struct outlet *outlet, const char *so
 	batcher_copy_source(batcher->source, source);
 }
 
+static void free_type(void *pointer)
+{
+	struct type *type = pointer;
+
+	for (size_t i = 0; type->details && i < COUNT_OF(type->details->builders); i++)
+		run_builder_free(type->details->builders[i]);
+	free(type->details);
+	run_builder_free(type->builder);
+	free(type);
+}
+
 void batcher_clear(struct batcher *batcher)
 {
-	tdestroy(batcher->types, run_builder_free);
+	tdestroy(batcher->types, free_type);
 	batcher->types = NULL;
-	batcher->n_types = 0;
+	batcher->n_builders = 0;
 	batcher->first = batcher->last = NULL;
 }
 
-static struct run_builder *add_type(struct batcher *batcher, struct text type)
+static struct type *add_type(struct batcher *batcher, struct text name)
 {
-	struct run_builder *builder = run_builder_new(type);
+	struct type *type = calloc(1, sizeof(*type));
 
-	if (!builder)
+	if (!type)
 		return NULL;
-	if (!tsearch(builder, &batcher->types, text_compare)) {
-		run_builder_free(builder);
+	type->builder = run_builder_new(name, text_of(""));
+	if (type->builder)
+		type->name = type->builder->type;
+	if (!type->builder || !tsearch(type, &batcher->types, text_compare)) {
+		free_type(type);
 		return NULL;
 	}
-	batcher->n_types++;
-	return builder;
+	batcher->n_builders++;
+	return type;
+}
+
+/* Without memory, the events keep their type and lose their detail. */
+static struct run_builder *builder_for_detail(struct batcher *batcher, struct type *type, struct text detail,
+                                              uint64_t count)
+{
+	char folded[DETAIL_MAX];
+
+	if (!type->details && !(type->details = calloc(1, sizeof(*type->details))))
+		return type->builder;
+	if (type->details->n_spans != batcher->n_spans)
+		detail_set_release(&type->details->set);
+	type->details->n_spans = batcher->n_spans;
+	detail = detail_fold(detail, folded);
+
+	const size_t index = detail_set_add(&type->details->set, detail, count);
+	struct run_builder **builder = &type->details->builders[index];
+
+	if (index == DETAIL_OTHER_INDEX)
+		detail = text_of(DETAIL_OTHER);
+	if (*builder && ((*builder)->sum.count || text_equal((*builder)->detail, detail)))
+		return *builder;
+	batcher->n_builders += !*builder;
+	run_builder_free(*builder);
+	*builder = run_builder_new(type->name, detail);
+	if (!*builder)
+		return type->builder;
+	(*builder)->budget = type->builder->budget;
+	return *builder;
 }
 
 static void list(struct batcher *batcher, struct run_builder *builder)
@@ -76,32 +134,49 @@ void batcher_include(struct batcher *batcher, struct run_builder *builder)
 		list(batcher, builder);
 }
 
-/* Lists the type among those that have events, so the caller must add one. */
-static struct run_builder *builder_for(struct batcher *batcher, struct text type)
+/* Lists the builder among those that have events, so the caller must add them. */
+static struct run_builder *builder_for(struct batcher *batcher, struct text name, struct text detail,
+                                       enum unit unit, uint64_t count)
 {
-	type = text_shorten(type, WIRE_TEXT_MAX);
-	if (!type.length)
+	name = text_shorten(name, WIRE_TEXT_MAX);
+	if (!name.length || !count)
 		return NULL;
 
-	struct run_builder **known = tfind(&type, &batcher->types, text_compare);
-	struct run_builder *builder = known ? *known : add_type(batcher, type);
+	struct type **known = tfind(&name, &batcher->types, text_compare);
+	struct type *type = known ? *known : add_type(batcher, name);
 
-	if (builder && !builder->sum.count)
+	if (!type)
+		return NULL;
+
+	struct run_builder *builder =
+		detail.length ? builder_for_detail(batcher, type, detail, count) : type->builder;
+
+	if (!builder->sum.count)
 		list(batcher, builder);
+	if (!builder->sum.count || unit)
+		builder->unit = unit;
 	return builder;
+}
+
+void batcher_event(struct batcher *batcher, const struct single_event *event)
+{
+	struct run_builder *builder = builder_for(batcher, event->type, event->detail, event->unit, 1);
+
+	if (builder)
+		run_builder_tick(builder, (struct timed_tick){ event->time_ns, event->quality }, event->note,
+		                 &batcher->random);
 }
 
 void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, float quality, struct text note)
 {
-	struct run_builder *builder = builder_for(batcher, type);
-
-	if (builder)
-		run_builder_tick(builder, (struct timed_tick){ time_ns, quality }, note, &batcher->random);
+	batcher_event(batcher, &(struct single_event){
+				       .type = type, .note = note, .time_ns = time_ns, .quality = quality });
 }
 
 void batcher_count(struct batcher *batcher, const struct events *events)
 {
-	struct run_builder *builder = events->count ? builder_for(batcher, events->type) : NULL;
+	struct run_builder *builder =
+		builder_for(batcher, events->type, events->detail, events->unit, events->count);
 
 	if (builder)
 		run_builder_count(builder, events->count, events->mean, events->peak, events->note);
@@ -211,6 +286,8 @@ void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns)
 	batcher->latest_ns = MAX(batcher->latest_ns, end_ns);
 	batcher->heartbeat_ns = MAX(batcher->heartbeat_ns, end_ns + BATCHER_HEARTBEAT_NS);
 	begin_datagram(batcher, &encoder, span, false);
+	for (struct run_builder *builder = batcher->first; builder; builder = builder->next)
+		run_builder_declare(builder);
 	while (batcher->first) {
 		struct run_builder *builder = batcher->first;
 
@@ -220,9 +297,10 @@ void batcher_send(struct batcher *batcher, int64_t start_ns, int64_t end_ns)
 		run_builder_empty(builder);
 	}
 	batcher->last = NULL;
+	batcher->n_spans++;
 	if (encoder.n_runs)
 		send_datagram(batcher, &encoder);
-	if (batcher->n_types > TYPES_KEPT_MAX)
+	if (batcher->n_builders > BUILDERS_KEPT_MAX)
 		batcher_clear(batcher);
 }
 

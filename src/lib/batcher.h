@@ -1,5 +1,5 @@
-/* One sender: gathers a span's events by type, keeps to the tick budget, and cuts them into datagrams.
- * It reads no clock, and belongs to one thread at a time. */
+/* One sender: gathers a span's events by type and detail, keeps to the tick budget, and cuts them into
+ * datagrams. It reads no clock, and belongs to one thread at a time. */
 #pragma once
 
 #include "lib/outlet.h"
@@ -18,8 +18,9 @@ struct batcher {
 	int64_t latest_ns;    /* the end of the latest span sent */
 	int64_t heartbeat_ns; /* when the next is due */
 	void *types;          /* a tsearch() tree */
-	size_t n_types;
-	struct run_builder *first, *last; /* the types that have events */
+	size_t n_builders;
+	uint64_t n_spans;                 /* sent */
+	struct run_builder *first, *last; /* those that have events */
 };
 
 /* Shortens the source to its limit. */
@@ -34,7 +35,9 @@ void batcher_init(struct batcher *batcher, struct outlet *outlet, const char *so
 /* Frees its memory, and sends nothing. */
 void batcher_clear(struct batcher *batcher);
 
-/* These add to the next span. Events with an empty type, or no memory for a new one, are left out. */
+/* These add to the next span. Events with an empty type, or no memory for a new one, are left out.
+ * A detail's ids are folded. The busiest DETAILS_MAX of a type keep their names, and the rest are "other". */
+void batcher_event(struct batcher *batcher, const struct single_event *event);
 void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, float quality,
                   struct text note);
 void batcher_count(struct batcher *batcher, const struct events *events); /* ignores its source and times */

@@ -7,9 +7,9 @@
 
 enum { FIRST_TICKS_CAPACITY = 4, KEPT_TICKS_CAPACITY = 32 };
 
-struct run_builder *run_builder_new(struct text type)
+struct run_builder *run_builder_new(struct text type, struct text detail)
 {
-	struct run_builder *builder = calloc(1, sizeof(*builder) + type.length);
+	struct run_builder *builder = calloc(1, sizeof(*builder) + type.length + detail.length);
 	struct timed_tick *ticks = calloc(FIRST_TICKS_CAPACITY, sizeof(*ticks));
 
 	if (!builder || !ticks) {
@@ -17,9 +17,10 @@ struct run_builder *run_builder_new(struct text type)
 		free(ticks);
 		return NULL;
 	}
-	memcpy(builder->type_bytes, type.bytes, type.length);
-	builder->type = (struct text){ builder->type_bytes, type.length };
-	builder->paid_until_ns = INT64_MIN;
+	builder->type = text_copy(builder->names, type);
+	builder->detail = text_copy(builder->names + type.length, detail);
+	builder->budget = &builder->own_budget;
+	builder->own_budget.paid_until_ns = INT64_MIN;
 	builder->owns_ticks = true;
 	builder->ticks = ticks;
 	builder->ticks_capacity = FIRST_TICKS_CAPACITY;
@@ -30,16 +31,16 @@ void run_builder_init(struct run_builder *builder, struct text type,
                       struct timed_tick ticks[RUN_BUILDER_TICKS_MAX])
 {
 	*builder = (struct run_builder){ .type = type,
-		                         .paid_until_ns = INT64_MIN,
+		                         .budget = &builder->own_budget,
+		                         .own_budget.paid_until_ns = INT64_MIN,
 		                         .ticks = ticks,
 		                         .ticks_capacity = RUN_BUILDER_TICKS_MAX };
 }
 
-void run_builder_free(void *pointer)
+void run_builder_free(struct run_builder *builder)
 {
-	struct run_builder *builder = pointer;
-
-	free(builder->ticks);
+	if (builder)
+		free(builder->ticks);
 	free(builder);
 }
 
@@ -112,25 +113,39 @@ void run_builder_keep_only_peak(struct run_builder *builder)
 	builder->n_ticks = builder->is_peak_timed;
 }
 
+void run_builder_declare(struct run_builder *builder)
+{
+	builder->budget->n_due = saturating_add(builder->budget->n_due, builder->sum.count);
+}
+
+static void charge(struct tick_budget *budget, int64_t end_ns, int64_t span_ns)
+{
+	const int64_t from_ns = MAX(budget->paid_until_ns, end_ns - span_ns - TICK_SAVINGS_NS);
+
+	budget->covers_span = budget->n_due <= RUN_BUILDER_TICKS_MAX &&
+	                      from_ns + (int64_t)budget->n_due * TICK_COST_NS <= end_ns;
+	/* Too many take the savings too, or a fast stream would flutter between ticks and none. */
+	budget->paid_until_ns =
+		budget->covers_span ? from_ns + (int64_t)budget->n_due * TICK_COST_NS : end_ns;
+	budget->n_due = 0;
+}
+
 void run_builder_settle(struct run_builder *builder, int64_t end_ns, int64_t span_ns)
 {
-	const int64_t from_ns = MAX(builder->paid_until_ns, end_ns - span_ns - TICK_SAVINGS_NS);
-
-	if (builder->sum.count <= RUN_BUILDER_TICKS_MAX &&
-	    from_ns + (int64_t)builder->sum.count * TICK_COST_NS <= end_ns) {
-		builder->paid_until_ns = from_ns + (int64_t)builder->sum.count * TICK_COST_NS;
+	if (builder->budget->n_due)
+		charge(builder->budget, end_ns, span_ns);
+	if (builder->budget->covers_span)
 		sort_by_time(builder->ticks, builder->n_ticks);
-	} else {
-		/* This takes the savings too, or a fast stream would flutter between ticks and none. */
-		builder->paid_until_ns = end_ns;
+	else
 		run_builder_keep_only_peak(builder);
-	}
 }
 
 struct wire_run run_builder_run(const struct run_builder *builder)
 {
 	return (struct wire_run){
 		.type = builder->type,
+		.unit = builder->unit,
+		.detail = builder->detail,
 		.count = builder->sum.count,
 		.mean = run_sum_mean(&builder->sum),
 		.peak = builder->sum.peak,

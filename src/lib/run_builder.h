@@ -1,4 +1,4 @@
-/* One type's events in the span to come, and what it has left of its tick budget. */
+/* The events of one type and detail in the span to come, and what the type has left of its tick budget. */
 #pragma once
 
 #include "base/clock.h"
@@ -15,10 +15,18 @@ struct timed_tick {
 	float quality;
 };
 
-struct run_builder {
-	struct text type; /* first, so that a builder can be compared as its type */
-	struct run_builder *next;
+struct tick_budget {
 	int64_t paid_until_ns;
+	uint64_t n_due; /* events of the span being sent that have yet to be charged */
+	bool covers_span;
+};
+
+struct run_builder {
+	struct text type, detail;
+	enum unit unit;
+	struct run_builder *next;
+	struct tick_budget *budget; /* its own, or that of another builder of the type */
+	struct tick_budget own_budget;
 	struct run_sum sum;
 	int64_t peak_ns;
 	bool is_peak_timed, owns_ticks;
@@ -27,22 +35,27 @@ struct run_builder {
 	size_t n_ticks, ticks_capacity;
 	size_t note_length;
 	char note[WIRE_TEXT_MAX];
-	char type_bytes[];
+	char names[];
 };
 
 enum { RUN_BUILDER_TICKS_MAX = 1024 };
 
-/* NULL without memory. run_builder_free() takes a builder, in the form that tdestroy() wants. */
-struct run_builder *run_builder_new(struct text type);
-void run_builder_free(void *pointer);
+/* NULL without memory. */
+struct run_builder *run_builder_new(struct text type, struct text detail);
+void run_builder_free(struct run_builder *builder);
 
-/* Borrows the type and the ticks. Such a builder never allocates. */
+/* Borrows the type and the ticks. Such a builder never allocates. Its unit, detail and budget may then be
+ * set. */
 void run_builder_init(struct run_builder *builder, struct text type,
                       struct timed_tick ticks[RUN_BUILDER_TICKS_MAX]);
 
 void run_builder_tick(struct run_builder *builder, struct timed_tick tick, struct text note,
                       uint64_t *random);
 void run_builder_count(struct run_builder *builder, uint64_t count, float mean, float peak, struct text note);
+
+/* Call it for every builder of a span before any is settled, so that details keep or lose their ticks
+ * together. */
+void run_builder_declare(struct run_builder *builder);
 
 /* Charges the events to the budget. Leaves the ticks in order if it covers them, and else only the peak's. */
 void run_builder_settle(struct run_builder *builder, int64_t end_ns, int64_t span_ns);

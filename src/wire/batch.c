@@ -51,18 +51,52 @@ static bool ticks_are_valid(const struct wire_run *run, uint32_t span_ns)
 	return !reader.failed;
 }
 
-static void read_optional_fields(struct bincode_reader reader, struct wire_batch *batch)
+/* Passes over fields up to and including the next whole one with that tag, and gives its value. */
+static bool next_field(struct bincode_reader *reader, uint8_t wanted, struct bincode_reader *value)
 {
-	while (reader.left) {
-		const uint8_t tag = bincode_read_u8(&reader);
-		const uint8_t length = bincode_read_u8(&reader);
-		const uint8_t *value = bincode_take(&reader, length);
+	while (reader->left) {
+		const uint8_t tag = bincode_read_u8(reader);
+		const uint8_t length = bincode_read_u8(reader);
 
-		if (reader.failed || tag != WIRE_TAG_GOODBYE)
-			continue;
-		batch->goodbye = true;
-		batch->is_for_source |= length && *value == WIRE_GOODBYE_FOR_SOURCE;
+		*value = (struct bincode_reader){ .at = bincode_take(reader, length), .left = length };
+		if (!reader->failed && tag == wanted)
+			return true;
 	}
+	return false;
+}
+
+static void read_goodbye(struct bincode_reader reader, struct wire_batch *batch)
+{
+	for (struct bincode_reader value; next_field(&reader, WIRE_TAG_GOODBYE, &value);) {
+		batch->goodbye = true;
+		batch->is_for_source |= bincode_read_u8(&value) == WIRE_GOODBYE_FOR_SOURCE;
+	}
+}
+
+/* Labels come in the order of their runs, so one pass serves the whole batch. */
+static void read_label(struct bincode_reader *fields, size_t run_index, struct wire_run *run)
+{
+	run->unit = UNIT_NONE;
+	run->detail = text_of("");
+	for (struct bincode_reader rest = *fields, value; next_field(&rest, WIRE_TAG_LABEL, &value);) {
+		const uint8_t *label = value.at - WIRE_FIELD_HEAD_SIZE;
+		const uint64_t index = bincode_read(&value, 2);
+		const uint8_t unit = bincode_read_u8(&value);
+
+		if (!value.failed && index > run_index) {
+			*fields = (struct bincode_reader){ .at = label,
+				                           .left = (size_t)(rest.at - label) + rest.left };
+			return;
+		}
+		*fields = rest;
+		if (!value.failed && index == run_index) {
+			run->unit = unit < N_UNITS ? (enum unit)unit : UNIT_NONE;
+			run->detail =
+				text_shorten((struct text){ (const char *)value.at, value.left }, DETAIL_MAX);
+			return;
+		}
+	}
+	fields->left = 0;
 }
 
 bool wire_is_batch(const uint8_t *datagram, size_t size)
@@ -97,7 +131,8 @@ int wire_batch_decode(struct wire_batch *batch, const uint8_t *datagram, size_t 
 	if (reader.failed)
 		return -EBADMSG;
 	batch->runs.left -= reader.left;
-	read_optional_fields(reader, batch);
+	batch->fields = reader;
+	read_goodbye(reader, batch);
 	return 0;
 }
 
@@ -106,6 +141,7 @@ bool wire_batch_next_run(struct wire_batch *batch, struct wire_run *run)
 	if (!batch->runs.left)
 		return false;
 	read_run(&batch->runs, run);
+	read_label(&batch->fields, batch->n_runs_given++, run);
 	return true;
 }
 

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "wire/bincode.h"
+#include "wire/events.h"
 
 #define WIRE_MAGIC "EAR1"
 
 enum {
 	WIRE_MAGIC_SIZE = 4,
 	WIRE_TICK_SIZE = 8,
+	WIRE_FIELD_HEAD_SIZE = 2, /* an optional field's tag and length */
 	WIRE_TAG_GOODBYE = 1,
+	WIRE_TAG_LABEL = 2,          /* one run's unit and detail */
+	WIRE_LABEL_FIXED_SIZE = 3,   /* the run's index and the unit */
 	WIRE_GOODBYE_FOR_SOURCE = 1, /* the byte that a goodbye may hold */
 	WIRE_TEXT_MAX = 255,         /* type, source and note */
 	WIRE_DATAGRAM_MAX = 65507,
@@ -28,6 +32,8 @@ struct wire_run {
 	struct text note;
 	size_t n_ticks;
 	const uint8_t *ticks; /* encoded: read them with wire_run_tick() */
+	enum unit unit;
+	struct text detail;
 };
 
 struct wire_batch {
@@ -39,9 +45,11 @@ struct wire_batch {
 	bool goodbye;
 	bool is_for_source; /* the goodbye also stands for the source's senders that have gone without one */
 	/* Set by the decoder only. */
-	uint64_t n_events;          /* saturates */
-	size_t n_parts;             /* runs and ticks */
-	struct bincode_reader runs; /* those that wire_batch_next_run() has yet to give */
+	uint64_t n_events;            /* saturates */
+	size_t n_parts;               /* runs and ticks */
+	struct bincode_reader runs;   /* those that wire_batch_next_run() has yet to give */
+	struct bincode_reader fields; /* the optional ones, from the first that may label those runs */
+	size_t n_runs_given;
 };
 
 /* Whether the datagram claims to be a batch. Any other is plain. */

@@ -37,10 +37,46 @@ size_t wire_encoder_room(const struct wire_encoder *encoder)
 	return (size_t)(encoder->end - encoder->at);
 }
 
+static size_t label_size(const struct wire_run *run)
+{
+	if (!run->unit && !run->detail.length)
+		return 0;
+	return WIRE_FIELD_HEAD_SIZE + WIRE_LABEL_FIXED_SIZE + text_shorten(run->detail, DETAIL_MAX).length;
+}
+
+static void reverse(uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size / 2; i++) {
+		const uint8_t byte = bytes[i];
+
+		bytes[i] = bytes[size - 1 - i];
+		bytes[size - 1 - i] = byte;
+	}
+}
+
+static void add_label(struct wire_encoder *encoder, const struct wire_run *run)
+{
+	const size_t size = label_size(run);
+
+	if (!size)
+		return;
+
+	uint8_t *at = encoder->end -= size;
+
+	*at++ = WIRE_TAG_LABEL;
+	*at++ = (uint8_t)(size - WIRE_FIELD_HEAD_SIZE);
+	at = bincode_write(at, encoder->n_runs, 2);
+	*at++ = (uint8_t)run->unit;
+	if (run->detail.length)
+		memcpy(at, run->detail.bytes, size - WIRE_FIELD_HEAD_SIZE - WIRE_LABEL_FIXED_SIZE);
+	reverse(encoder->end, size);
+	encoder->labels_size += size;
+}
+
 size_t wire_run_size(const struct wire_run *run)
 {
 	return RUN_FIXED_SIZE + shortened(run->type).length + shortened(run->note).length +
-	       run->n_ticks * WIRE_TICK_SIZE;
+	       run->n_ticks * WIRE_TICK_SIZE + label_size(run);
 }
 
 int wire_encoder_add(struct wire_encoder *encoder, const struct wire_run *run, const struct wire_tick *ticks)
@@ -58,6 +94,7 @@ int wire_encoder_add(struct wire_encoder *encoder, const struct wire_run *run, c
 	for (size_t i = 0; i < run->n_ticks; i++)
 		at = bincode_write_f32(bincode_write_u32(at, ticks[i].offset_ns), ticks[i].quality);
 	encoder->at = at;
+	add_label(encoder, run);
 	encoder->n_runs++;
 	return 0;
 }
@@ -65,6 +102,9 @@ int wire_encoder_add(struct wire_encoder *encoder, const struct wire_run *run, c
 size_t wire_encoder_finish(struct wire_encoder *encoder)
 {
 	bincode_write_u64(encoder->n_runs_at, encoder->n_runs);
+	reverse(encoder->end, encoder->labels_size);
+	memmove(encoder->at, encoder->end, encoder->labels_size);
+	encoder->at += encoder->labels_size;
 	if (encoder->goodbye) {
 		*encoder->at++ = WIRE_TAG_GOODBYE;
 		*encoder->at++ = encoder->is_for_source; /* the length */

@@ -4,11 +4,12 @@
 #include "wire/batch.h"
 
 /* Enough for the longest source and one run with the longest names and one tick. */
-enum { WIRE_ENCODER_CAPACITY_MIN = 1024 };
+enum { WIRE_ENCODER_CAPACITY_MIN = 1120 };
 
 struct wire_encoder {
 	uint8_t *start, *at;
-	const uint8_t *end;
+	uint8_t *end; /* of the room. The labels wait beyond it, back to front, for the last run. */
+	size_t labels_size;
 	uint8_t *n_runs_at;
 	uint64_t n_runs;
 	bool goodbye, is_for_source;

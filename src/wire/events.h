@@ -25,6 +25,16 @@ struct events {
 	bool is_thinned; /* from a source that is too loud */
 };
 
+/* One event, as a probe tells it. All but its type and its time may be left out. */
+struct single_event {
+	struct text type;
+	struct text detail; /* what it was about: one of a few things, such as a route or a function */
+	struct text note;   /* sent if this is the peak of its span and detail */
+	int64_t time_ns;
+	float quality;
+	enum unit unit;
+};
+
 /* A time when the server did not listen. Silence in it is nobody's fault. */
 struct gap {
 	int64_t from_ns, to_ns;

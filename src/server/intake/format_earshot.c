@@ -23,7 +23,12 @@ static size_t play_tick_group(const struct admission *admission, struct text sou
                               const struct wire_run *run, size_t first, size_t peak_at)
 {
 	const struct events one = {
-		.type = run->type, .source = source, .count = 1, .is_late = admission->is_late
+		.type = run->type,
+		.source = source,
+		.unit = run->unit,
+		.detail = run->detail,
+		.count = 1,
+		.is_late = admission->is_late,
 	};
 	struct events ticks[TICK_GROUP_TICKS_MAX];
 	struct events whole = one;
@@ -61,6 +66,8 @@ static void play_run(const struct admission *admission, const struct wire_batch 
 	const struct events scattered = {
 		.type = run->type,
 		.source = batch->source,
+		.unit = run->unit,
+		.detail = run->detail,
 		.note = is_peak_scattered ? run->note : (struct text){ 0 },
 		.start_ns = admission->start_ns,
 		.span_ns = batch->span_ns,

@@ -20,7 +20,7 @@ struct run {
 	int64_t end_ns, opened_ns;
 	uint64_t hash;
 	bool is_listed;
-	char type[WIRE_TEXT_MAX], source[WIRE_TEXT_MAX], note[WIRE_TEXT_MAX];
+	char type[WIRE_TEXT_MAX], source[WIRE_TEXT_MAX], note[WIRE_TEXT_MAX], detail[DETAIL_MAX];
 };
 
 struct thinning {
@@ -65,19 +65,23 @@ static void release(struct thinning *thinning, struct run *run, int64_t now_ns)
 
 static bool is_for(const struct run *run, const struct events *events)
 {
-	return run->sum.count && run->events.is_late == events->is_late &&
-	       text_equal(run->events.type, events->type) && text_equal(run->events.source, events->source);
+	return run->sum.count && run->events.is_late == events->is_late && run->events.unit == events->unit &&
+	       text_equal(run->events.detail, events->detail) && text_equal(run->events.type, events->type) &&
+	       text_equal(run->events.source, events->source);
 }
 
-/* The cog's open run, or else the slot with the fewest events. */
+/* The open run of the cog and detail, or else the slot with the fewest events. */
 static struct run *find(struct thinning *thinning, const struct events *events)
 {
 	if (is_for(thinning->latest, events))
 		return thinning->latest;
 
-	const uint64_t hash =
+	const uint64_t cog_hash =
 		random_hash(random_hash(thinning->seed, events->type.bytes, events->type.length),
 	                    events->source.bytes, events->source.length);
+	const uint64_t hash = events->detail.length
+	                              ? random_hash(cog_hash, events->detail.bytes, events->detail.length)
+	                              : cog_hash;
 	struct run *ways = &thinning->slot[hash % (SLOTS / WAYS) * WAYS];
 	struct run *least = ways;
 
@@ -101,6 +105,8 @@ static void open_run(struct thinning *thinning, struct run *run, const struct ev
 	run->events = (struct events){
 		.type = keep(run->type, events->type),
 		.source = keep(run->source, events->source),
+		.unit = events->unit,
+		.detail = text_copy(run->detail, text_shorten(events->detail, DETAIL_MAX)),
 		.start_ns = events->start_ns,
 		.is_late = events->is_late,
 		.is_thinned = true,

@@ -1,5 +1,5 @@
-/* Gathers the events of sources that are too loud into one run for each cog, with their count, their mean,
- * and their peak with its note. No I/O; one thread at a time. */
+/* Gathers the events of sources that are too loud into one run for each cog and detail, with their count,
+ * their mean, and their peak with its note. No I/O; one thread at a time. */
 #pragma once
 
 #include "wire/events.h"
