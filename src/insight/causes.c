@@ -59,6 +59,18 @@ static void give_way(struct change *dropped, struct change *kept)
 	dropped->repeats = 0;
 }
 
+static void extend(struct change *kept, struct change *dropped)
+{
+	if (!(dropped->flags & CHANGE_MINOR)) {
+		kept->at_ns = MIN(kept->at_ns, dropped->at_ns);
+		kept->earliest_ns = MIN(kept->earliest_ns, dropped->earliest_ns);
+		kept->latest_ns = MIN(kept->latest_ns, dropped->latest_ns);
+		kept->end_ns = MAX(kept->end_ns, dropped->end_ns);
+		kept->flags |= dropped->flags & CHANGE_OPEN;
+	}
+	give_way(dropped, kept);
+}
+
 static void drop_repetitions(struct change *changes, size_t length)
 {
 	for (struct change *a = changes; a < changes + length; a++) {
@@ -73,7 +85,7 @@ static void drop_repetitions(struct change *changes, size_t length)
 			                    3 * ((b->kind == OUTLIER) - (a->kind == OUTLIER)) +
 			                    (!!b->n_peers - !!a->n_peers);
 
-			give_way(lead >= 0 ? b : a, lead >= 0 ? a : b);
+			extend(lead >= 0 ? a : b, lead >= 0 ? b : a);
 		}
 	}
 }
@@ -126,10 +138,7 @@ static void join_sources(struct change *kept, struct change *other)
 	                                               program.length) -
 	                               kept->source.bytes);
 	kept->n_sources = MAX(kept->n_sources, 1) + MAX(other->n_sources, 1);
-	kept->at_ns = MIN(kept->at_ns, other->at_ns);
-	kept->earliest_ns = MIN(kept->earliest_ns, other->earliest_ns);
-	kept->latest_ns = MIN(kept->latest_ns, other->latest_ns);
-	give_way(other, kept);
+	extend(kept, other);
 }
 
 static int by_score(const void *a, const void *b, void *first_ns)

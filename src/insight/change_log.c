@@ -6,6 +6,8 @@
 
 /* What may just as well go unnoticed is never missed. */
 #define MISSED_DOUBLINGS_MIN 1.5
+#define SAME_SIZE_DOUBLINGS 0.6
+#define LAPSED_PERIODS 2.0
 
 enum { EVICTION_CANDIDATES = 64, RECORDS_COMPARED = 16, REGULAR_TIMES_MIN = 3, IRREGULAR_TIMES_MIN = 4 };
 
@@ -34,7 +36,7 @@ static void discard(struct change_log *log, struct record *record)
 
 static double worth_of(const struct record *record)
 {
-	return record->change.flags & CHANGE_MINOR ? 0 : change_weight(&record->change);
+	return record->change.flags & CHANGE_MINOR || record->is_usual ? 0 : change_weight(&record->change);
 }
 
 /* The least of the oldest goes. Those that are held move to the back, out of the way. */
@@ -170,11 +172,12 @@ static struct record *find_habit(const struct record *record)
 	const struct occurrence occurrence = occurrence_of(&record->change);
 	struct record *like[RECORDS_COMPARED];
 	const size_t n_like = find_like(record, like);
+struct record *habit = NULL;
 
-	for (size_t i = 0; i < n_like; i++)
-		if (expects(like[i], &occurrence))
-			return like[i];
-	return NULL;
+for (size_t i = 0; i < n_like; i++)
+if (expects(like[i], &occurrence) && (!habit || like[i]->recurrence.n_times > habit->recurrence.n_times))
+habit = like[i];
+return habit;
 }
 
 bool record_is_news(const struct record *record)
@@ -182,7 +185,7 @@ bool record_is_news(const struct record *record)
 	const bool may_fold = record->is_held && record->subject && record->change.repeats == 1 &&
 	                      !record->change.n_peers && !(record->change.flags & CHANGE_MISSED);
 
-	return !record->is_brief_sequel && !(may_fold && find_habit(record));
+	return !record->is_brief_sequel && !record->is_usual && !(may_fold && find_habit(record));
 }
 
 /* The habit takes the figures of the more striking. */
@@ -196,6 +199,7 @@ static void join(struct record *habit, struct record *single)
 
 	if (occurrence.doublings > habit->recurrence.doublings_max)
 		*change = single->change;
+	habit->is_usual = false;
 	change->id = id;
 	change->end_ns = end_ns;
 	change->flags = (change->flags & ~(unsigned)CHANGE_MINOR) | minor;
@@ -250,6 +254,27 @@ static void absorb_earlier(struct record *habit)
 	}
 }
 
+/* A habit may lose its thread and be learned again. It is the same one if it is no larger. */
+static void absorb_lapsed(struct record *habit)
+{
+	struct recurrence *own = &habit->recurrence;
+	struct record *like[RECORDS_COMPARED];
+	const size_t n_like = find_like(habit, like);
+
+	for (size_t i = 0; i < n_like; i++) {
+		const struct recurrence *other = &like[i]->recurrence;
+		const bool has_lapsed = (double)(own->last_ns - other->last_ns) / NS_PER_S > LAPSED_PERIODS * MAX(other->period_s, own->period_s);
+
+		if (other->n_times < 2 || !has_lapsed || fabs(own->doublings - other->doublings) > SAME_SIZE_DOUBLINGS)
+			continue;
+		own->n_times += other->n_times;
+		own->first_ns = MIN(own->first_ns, other->first_ns);
+		habit->change.id = MIN(habit->change.id, like[i]->change.id);
+		record_show_recurrence(habit);
+		discard(habit->subject->log, like[i]);
+	}
+}
+
 static void mark_outsized(struct record *record)
 {
 	struct record *like[RECORDS_COMPARED];
@@ -282,10 +307,12 @@ void record_fold(struct record **held)
 		join(habit, record);
 	else
 		habit = form_habit(record);
-	if (habit)
-		absorb_earlier(habit);
-	else
-		mark_outsized(record);
+	if (!habit) {
+mark_outsized(record);
+return;
+}
+absorb_earlier(habit);
+absorb_lapsed(habit);
 }
 
 void subject_forget(struct subject *subject, enum change_kind first, enum change_kind last, int64_t since_ns)
@@ -300,9 +327,9 @@ void subject_forget(struct subject *subject, enum change_kind first, enum change
 	}
 }
 
-const struct record *subject_overdue(const struct subject *subject, int64_t since_ns, int64_t now_ns)
+struct record *subject_overdue(const struct subject *subject, int64_t since_ns, int64_t now_ns)
 {
-	const struct record *record = LIST_FIRST(&subject->records);
+	struct record *record = LIST_FIRST(&subject->records);
 
 	/* The latest are first, and anything like it since shows that it still comes. */
 	for (unsigned n = 0, ways_seen = 0; record && n < RECORDS_COMPARED; n++) {

@@ -168,29 +168,23 @@ static int by_leader(const void *a, const void *b)
 static bool make_incident(struct incident *incident, struct change *causes, const struct member *members,
                           size_t length)
 {
-	*incident = (struct incident){ .id = UINT64_MAX,
-		                       .start_ns = INT64_MAX,
-		                       .end_ns = INT64_MIN,
-		                       .gravity = -INFINITY,
-		                       .causes = causes };
-	for (size_t i = 0; i < length; i++) {
-		const struct change *change = members[i].change;
-
-		if (i < MEMBERS_MAX)
-			causes[i] = *change;
-		if (is_minor(change))
-			continue;
-		incident->id = MIN(incident->id, change->id);
-		incident->start_ns = MIN(incident->start_ns, change->at_ns);
-		incident->end_ns = MAX(incident->end_ns, change->end_ns);
-		incident->is_open |= change->flags & CHANGE_OPEN;
-		incident->gravity = MAX(incident->gravity, members[i].gravity);
-	}
-	if (incident->id == UINT64_MAX)
-		return false;
+	*incident = (struct incident){ .id = UINT64_MAX, .start_ns = INT64_MAX, .end_ns = INT64_MIN, .gravity = -INFINITY, .causes = causes };
+	for (size_t i = 0; i < MIN(length, MEMBERS_MAX); i++)
+		causes[i] = *members[i].change;
 
 	const size_t n_causes = causes_rank(causes, MIN(length, MEMBERS_MAX));
 
+	for (const struct change *cause = causes; cause < causes + n_causes; cause++) {
+		if (is_minor(cause))
+			continue;
+		incident->id = MIN(incident->id, cause->id);
+		incident->start_ns = MIN(incident->start_ns, cause->at_ns);
+		incident->end_ns = MAX(incident->end_ns, cause->end_ns);
+		incident->is_open |= cause->flags & CHANGE_OPEN;
+		incident->gravity = MAX(incident->gravity, cause_gravity(cause));
+	}
+	if (incident->id == UINT64_MAX)
+		return false;
 	incident->n_causes = MIN(n_causes, INCIDENT_CAUSES_MAX);
 	incident->n_left_out = n_causes - incident->n_causes + length - MIN(length, MEMBERS_MAX);
 	incident->repeats = causes->repeats;

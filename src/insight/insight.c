@@ -167,17 +167,16 @@ static void feed(struct insight *insight, struct series *series, struct tick_gro
                  int64_t ns)
 {
 	const struct text name = ticks.whole->detail;
+	struct series *detail = name.length && has_details ? watch_list_find_detail(&insight->list, series, name) : NULL;
 
-	series_add(series, ticks, -insight->start_ns);
-	if (!name.length || !has_details)
-		return;
-
-	struct series *detail = watch_list_find_detail(&insight->list, series, name);
-
-	if (!detail)
+	if (!detail && name.length && has_details)
 		detail = watch_detail(insight, series, name, ns);
-	if (detail)
+	if (detail) {
+		/* What is usual for one of its details is no outlier for the cog. */
+		series->top = MAX(series->top, detail->top);
 		series_add(detail, ticks, -insight->start_ns);
+	}
+	series_add(series, ticks, -insight->start_ns);
 }
 
 static void hear_source(struct insight *insight, uint64_t key, int64_t ns)
@@ -219,6 +218,8 @@ void insight_add(struct insight *insight, const struct observation *observation)
 	series = watch_list_find(&insight->list, cog->member.type_key, crowd_key(insight));
 	if (!series)
 		series = watch_crowd(insight, cog, ns);
+if (series && verdict->odd && verdict->odd->oddity == ODD_HEAVIER)
+series_excuse_peak(series, observation->ticks.whole->peak, verdict->odd->since_ns - insight->start_ns - NS_PER_S);
 	if (series)
 		feed(insight, series, observation->ticks, !is_notice, ns);
 }

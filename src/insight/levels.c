@@ -17,6 +17,8 @@
 /* An onset may be out by as long as this many events take. */
 #define ONSET_DOUBT_EVENTS 4.0
 
+enum { BURST_BINS = 2 };
+
 static double value_of(const struct level *level, const struct totals *totals)
 {
 	return level->is_of_rate ? totals_rate(totals) : totals_mean(totals);
@@ -126,9 +128,9 @@ static void refresh(struct level *level, const struct level_context *context, co
 
 	change->end_ns = MAX(end_ns, change->at_ns);
 	change->unit = context->subject->unit;
-	if (distance_of(level, totals) >= level->worst && level->is_of_rate)
+	if (distance_of(level, totals) >= level->worst && level->is_of_rate && totals->n_bins > 0)
 		take_rate(change, totals);
-	else if (distance_of(level, totals) >= level->worst && totals->count > 0)
+	else if (distance_of(level, totals) >= level->worst && !level->is_of_rate && totals->count > 0)
 		take_quality(level, context->spread, totals);
 	record_take_note(record, context->history);
 	record->is_brief_sequel &= change->end_ns - change->at_ns < SEQUEL_NS;
@@ -179,12 +181,15 @@ static void open_change(struct level *level, const struct level_context *context
 	level->is_of_tail = shift->is_of_tail;
 	level->home = home;
 	level->worst = -INFINITY;
+	level->has_home = true;
+level->open->before_s = shift->before.n_bins * BIN_S;
+	if (level->is_of_rate)
+		take_rate(&level->open->change, &shift->after);
 }
 
 static void close_change(struct level *level, bool has_returned)
 {
-	if (!has_returned) {
-		level->origin = level->home;
+	if (!has_returned) { level->has_home = false; level->origin = level->home;
 		level->has_origin = true;
 	}
 	level->open->change.flags |= has_returned ? CHANGE_RETURNED : 0;
@@ -200,14 +205,25 @@ static bool is_near(const struct level *level, double value, double home, double
 	return doublings <= MIN(log2(NEAR_FACTOR), doublings_between(level, left, home) / 2);
 }
 
+/* Of a segment after the first of a change. */
+static bool is_back_home(const struct level *level, const struct totals *totals)
+{
+	const double distance = distance_of(level, totals);
+
+	if (level->is_of_tail)
+		return distance < level->worst / 3;
+	if (level->is_of_rate && (distance < 0 ? !shift_is_surely_not(totals, level->home) : level->direction > 0 && distance < level->worst / 10))
+		return true;
+	return is_near(level, value_of(level, totals), level->home, level->home + level->direction * level->worst);
+}
+
 static void shift_back(struct level *level, const struct level_context *context, const struct shift *shift,
                        int64_t at_ns)
 {
 	const struct change closed = level->open->change;
 	const double value = value_of(level, &shift->after);
 	const double farthest = level->home + level->direction * level->worst;
-	const bool is_home = level->is_of_tail ? high_share_of(&shift->after) < level->worst / 3
-	                                       : is_near(level, value, level->home, farthest);
+	const bool is_home = is_back_home(level, &shift->after);
 	const bool is_beyond = !is_home && distance_of(level, &shift->after) < 0;
 
 	if (!is_home && !is_beyond && closed.kind != STOPPED)
@@ -227,9 +243,17 @@ static void take_shift(struct level *level, const struct level_context *context,
 	const double held_s = shift->before.n_bins * BIN_S;
 	const bool is_leap = doublings_between(level, before, after) >= LEAP_DOUBLINGS;
 
+	level->shifted_ns = at_ns;
 	if (level->open) {
-		refresh(level, context, &shift->before, at_ns);
-		level->worst = MAX(level->worst, distance_of(level, &shift->before));
+		struct totals ended = shift->before;
+
+		/* The last bin of a lull may already hold the first events after it. */
+		if (level->is_of_rate && level->direction < 0 && ended.n_bins > 1) {
+			ended.count = MAX(ended.count - history_bin(context->history, shift->bin - 1).count, 0);
+			ended.n_bins--;
+		}
+		refresh(level, context, &ended, at_ns);
+		level->worst = MAX(level->worst, distance_of(level, &ended));
 	}
 	if (level->open && shift->direction != level->direction) {
 		shift_back(level, context, shift, at_ns);
@@ -251,9 +275,13 @@ static void take_shift(struct level *level, const struct level_context *context,
 		level->has_origin = false;
 		return;
 	}
-	open_change(level, context, shift, at_ns, before,
-	            level->is_of_rate ? (struct figures){ before, 0 }
-	                              : spread_figures(context->spread, before));
+	if (!level->is_of_rate)
+		open_change(level, context, shift, at_ns, before, spread_figures(context->spread, before));
+	else if (held_s * NS_PER_S >= SETTLING_NS || (!level->has_home && before == 0))
+		open_change(level, context, shift, at_ns, before, (struct figures){ before, 0 });
+	/* A moment's rate is not the usual one. */
+	else if (level->has_home && !is_near(level, after, level->home, before) && shift_is_surely_not(&shift->after, level->home))
+		open_change(level, context, shift, at_ns, level->home, (struct figures){ level->home, 0 });
 }
 
 /* The first figures after a shift are rough, and may turn out to be those of home. */
@@ -267,11 +295,56 @@ static bool has_come_to_nothing(const struct level *level)
 	        doublings_between(level, value_of(level, totals), level->home) < 0.25);
 }
 
+/* The first bin at the new level gives only a rough idea of that level, and so of when it began. */
+static void refine_onset(struct level *level, const struct level_context *context)
+{
+	struct change *change = &level->open->change;
+	const struct onset_step step = { level->is_of_rate, level->home, value_of(level, &level->segment.totals), change->at_ns };
+	const int64_t by_ns = onset_find(context->marks, &step) - change->at_ns;
+
+	change->at_ns += by_ns;
+	change->last_at_ns += by_ns;
+	change->earliest_ns += by_ns;
+	change->latest_ns += by_ns;
+}
+
+static bool has_come_home(const struct level *level)
+{
+	const struct totals *totals = &level->segment.totals;
+
+	return totals->n_bins >= BINS_PER_S && (level->is_of_rate || totals->count > 0) && is_back_home(level, totals);
+}
+
+static void close_late(struct level *level)
+{
+	level->open->change.end_ns = MAX(level->shifted_ns, level->open->change.at_ns);
+	close_change(level, true);
+}
+
+/* A burst may be just strong enough for its rise to be proved, and not its fall. */
+static bool close_faint_burst(struct level *level, const struct level_context *context)
+{
+	const int64_t end_bin = level->segment.first_bin + BURST_BINS;
+
+	if (!level->is_of_rate || level->direction < 0 || level->worst > -INFINITY || context->end_bin != end_bin + (int64_t)2 * BINS_PER_S)
+		return false;
+
+	const struct totals burst = history_totals(context->history, level->segment.first_bin, end_bin);
+	const struct totals rest = history_totals(context->history, end_bin, context->end_bin);
+
+	if (distance_of(level, &rest) > distance_of(level, &burst) / 4 || (level->home == 0 && rest.count > 0))
+		return false;
+	refresh(level, context, &burst, end_bin * BIN_NS - BIN_NS);
+	close_change(level, true);
+	segment_restart(&level->segment, context->history, end_bin, context->end_bin);
+	return true;
+}
+
 void level_advance(struct level *level, const struct level_context *context)
 {
 	const int64_t now_ns = context->end_bin * BIN_NS;
 	const struct shift_search search = { context->history, &level->segment, context->end_bin,
-		                             context->smear, level->open ? -level->direction : 0 };
+		                             context->smear, level->open ? -level->direction : 0, level->open && level->is_of_tail, context->has_spans, context->has_tail };
 	struct shift shift;
 
 	segment_advance(&level->segment, context->history, context->end_bin, context->smear,
@@ -281,7 +354,7 @@ void level_advance(struct level *level, const struct level_context *context)
 	            : shift_find_quality(&search, context->spread, context->subject->unit, &shift)) {
 		take_shift(level, context, &shift);
 		/* The bin that a shift cuts has some of both levels. */
-		segment_restart(&level->segment, context->history, shift.bin + (shift.after.n_bins > 2),
+		segment_restart(&level->segment, context->history, shift.bin + (shift.after.n_bins > 2 || (level->is_of_rate && shift.direction < 0)),
 		                context->end_bin);
 		if (!level->is_of_rate) {
 			spread_restart(context->spread,
@@ -291,13 +364,15 @@ void level_advance(struct level *level, const struct level_context *context)
 			spread_settle(context->spread, level->open);
 		}
 	}
-	if (!level->open)
-		return;
-	refresh(level, context, &level->segment.totals, now_ns);
+	if (!level->open || close_faint_burst(level, context))
+return;
+if (level->is_of_rate && level->direction < 0 && level->worst == -INFINITY && level->segment.totals.n_bins == 2)
+refine_onset(level, context);
+refresh(level, context, &level->segment.totals, now_ns);
 	if (has_come_to_nothing(level) && level->worst == -INFINITY)
 		record_discard(&level->open);
-	else if (has_come_to_nothing(level))
-		close_change(level, true);
+	else if (level->worst > -INFINITY && has_come_home(level))
+close_late(level);
 	else if (now_ns - level->segment.first_bin * BIN_NS > STAYED_NS)
 		close_change(level, false);
 }
@@ -305,7 +380,6 @@ void level_advance(struct level *level, const struct level_context *context)
 void level_reset(struct level *level, int64_t first_bin)
 {
 	record_fold(&level->open);
-	level->has_origin = false;
-	level->segment.first_bin = first_bin;
+	level->has_origin = false; level->has_home = false; level->segment.first_bin = first_bin;
 	level->segment.totals = (struct totals){ 0 };
 }

@@ -12,8 +12,12 @@
 #define IRREGULAR_MARGIN_DOUBLINGS 1.6
 #define LENGTH_MARGIN_S 0.5
 #define ROUTINE_LEAD_S 10.0
+/* What comes at random, and more seldom than this, is worth hearing of each time. */
+#define ROUTINE_INTERVAL_S_MAX 180.0
+/* Time for it to have been found, if it came. */
+#define OVERDUE_S 1.5
 
-enum { ESTABLISHED_INTERVALS = 4, INTERVALS_REMEMBERED = 32 };
+enum { ESTABLISHED_INTERVALS = 5, INTERVALS_REMEMBERED = 32 };
 
 static double seconds_of(int64_t ns)
 {
@@ -59,7 +63,7 @@ void recurrence_add(struct recurrence *recurrence, const struct occurrence *occu
 bool recurrence_is_regular(const struct recurrence *recurrence)
 {
 	/* Few intervals may be alike by chance, so they have to be more so. */
-	const double share = recurrence->n_intervals < 2 * ESTABLISHED_INTERVALS ? 0.5 : 1;
+	const double share = CLAMP(recurrence->n_intervals / (3.0 * ESTABLISHED_INTERVALS), 0.3, 1);
 
 	return recurrence->n_intervals >= 2 &&
 	       sqrt(recurrence->period_variance) <= share * jitter_of(recurrence);
@@ -93,13 +97,15 @@ bool recurrence_covers(const struct recurrence *recurrence, const struct occurre
 bool recurrence_is_overdue(const struct recurrence *recurrence, int64_t last_ns, int64_t now_ns)
 {
 	return recurrence_is_established(recurrence) &&
-	       seconds_of(now_ns - last_ns) > 1.6 * recurrence->period_s + recurrence->seconds_max;
+	       seconds_of(now_ns - last_ns) > recurrence->period_s + 2 * jitter_of(recurrence) + recurrence->seconds_max + OVERDUE_S;
 }
 
 bool recurrence_is_routine(const struct recurrence *recurrence, int64_t known_ns)
 {
 	const double n_periods = recurrence_is_regular(recurrence) ? 2.5 : 8;
 
-	return seconds_of(recurrence->first_ns - known_ns) <=
+	if (!recurrence_is_regular(recurrence) && recurrence->period_s > ROUTINE_INTERVAL_S_MAX)
+return false;
+return seconds_of(recurrence->first_ns - known_ns) <=
 	       n_periods * recurrence->period_s + ROUTINE_LEAD_S;
 }

@@ -8,14 +8,18 @@
 #define FIRST_EVENT_AFTER_NS (30 * NS_PER_S)
 #define OUTLIER_JOINING_NS NS_PER_S
 #define ODDITY_OVER_NS (10 * NS_PER_S)
+#define REVIEWED_FOR_NS (1800 * NS_PER_S)
+#define MISSED_EVENTS_MIN 25.0
 #define MISSED_OVER_NS (600 * NS_PER_S)
 /* An outlier is also five times as long as anything usual, and long enough for a person to notice. */
 #define OUTLIER_OVER_TOP 0.1F
 #define OUTLIER_S_MIN 0.25
+#define OUTLIER_AFTER_NS (3 * NS_PER_S)
+#define OUTLIER_EVENTS_MIN 20.0
 /* Nobody feels a size, so it has to be further out. */
 #define OUTLIER_NO_DURATION_STEP 0.15F
 
-enum { SETTLING_BINS = 2 * BINS_PER_S, DEPARTURE_BINS = 6, SMEAR_MAX = 16, TROUBLE_TIMES_MIN = 3 };
+enum { SETTLING_BINS = 2 * BINS_PER_S, DEPARTURE_BINS = 6, SMEAR_MAX = 16, TROUBLE_TIMES_MIN = 3, RECORDS_REVIEWED = 32 };
 
 static bool is_trouble(const struct series *series)
 {
@@ -69,7 +73,7 @@ static OUT_OF_LINE void add_outlier(struct series *series, const struct events *
 	const bool is_duration = series->subject.unit == UNIT_DURATION;
 	const double seconds = is_duration ? quality_in_unit(events->peak, UNIT_DURATION) : 0;
 
-	if (events->peak < series->top + OUTLIER_OVER_TOP ||
+	if (events->peak < series->top + OUTLIER_OVER_TOP || series->count < OUTLIER_EVENTS_MIN || ns - series->first_ns < OUTLIER_AFTER_NS ||
 	    (!is_duration && events->peak < series->spread.far + OUTLIER_NO_DURATION_STEP)) {
 		series->top = series->quality.open ? series->top : MAX(series->top, events->peak);
 		return;
@@ -87,7 +91,7 @@ static OUT_OF_LINE void add_outlier(struct series *series, const struct events *
 	change->before.value = spread_figures(&series->spread, 0).value;
 	change->after.value = events->peak;
 	/* It is told when it ends, and began that long before. */
-	change->earliest_ns = MIN(change->earliest_ns, ns - (int64_t)(seconds * NS_PER_S));
+	change->earliest_ns = MIN(change->earliest_ns, ns - (int64_t)(1.1 * seconds * NS_PER_S));
 	change->flags = CHANGE_OPEN;
 	if (series->subject.unit == UNIT_SIZE || (is_duration && seconds < OUTLIER_S_MIN) ||
 	    change_type_class(series->subject.type) == TYPE_KERNEL_COUNTER)
@@ -166,12 +170,45 @@ static void doubt_first_event(struct series *series)
 			record->change.flags |= CHANGE_MINOR;
 }
 
-static const struct record *find_overdue(const struct series *series, int64_t now_ns)
+/* A burst that was too faint to be found this time has still come. */
+static bool has_come_unfound(const struct series *series, const struct record *habit, int64_t due_ns)
+{
+	const struct change *usual = &habit->change;
+	const int64_t length = (int64_t)(habit->recurrence.seconds_max / BIN_S) + 1;
+	const int64_t reach = (int64_t)(habit->recurrence.period_s / 10 / BIN_S) + 2;
+	const bool is_of_rate = change_is_of_rate(usual->kind);
+	const double way = usual->after.value > usual->before.value ? 1 : -1;
+	/* In events too many or too few, or in quality. */
+	const double size = is_of_rate ? exp2(habit->recurrence.doublings) : habit->recurrence.doublings / DOUBLINGS_PER_QUALITY;
+
+	if (is_of_rate && size < MISSED_EVENTS_MIN)
+		return true;
+	for (int64_t bin = due_ns / BIN_NS - reach; bin <= due_ns / BIN_NS + reach; bin++) {
+		const struct totals totals = history_totals(&series->history, bin, bin + length);
+		const double step = (is_of_rate ? totals_rate(&totals) : totals_mean(&totals)) - usual->before.value;
+
+		if (way * step * (is_of_rate ? totals.n_bins * BIN_S : 1) > size / 3)
+			return true;
+	}
+	return false;
+}
+
+static const struct record *find_overdue(struct series *series, int64_t now_ns)
 {
 	const struct pulses *pulses = &series->pulses;
 
-	if (!pulses->routine)
-		return subject_overdue(&series->subject, series->resumed_ns, now_ns);
+	if (!pulses->routine) {
+		struct record *habit = subject_overdue(&series->subject, series->resumed_ns, now_ns);
+		const int64_t due_ns = habit ? habit->recurrence.last_ns + (int64_t)(habit->recurrence.period_s * NS_PER_S) : 0;
+
+		if (!habit || series->missed || !has_come_unfound(series, habit, due_ns))
+			return habit;
+		habit->change.end_ns += due_ns - habit->recurrence.last_ns;
+		habit->recurrence.last_ns = due_ns;
+		habit->recurrence.n_times++;
+		record_show_recurrence(habit);
+		return NULL;
+	}
 	return recurrence_is_overdue(&pulses->recurrence, MAX(pulses->start_ns, series->resumed_ns),
 	                             now_ns) &&
 	                       pulses->count == 0
@@ -212,18 +249,44 @@ static void follow_missed(struct series *series, int64_t now_ns)
 	missed->change.end_ns = now_ns;
 }
 
+/* Looks again at the latest changes of rate, now that more of the series is known. */
+static void review_rate_changes(struct series *series, int64_t now_ns)
+{
+	struct record *record = LIST_FIRST(&series->subject.records);
+
+	for (int i = 0; record && i < RECORDS_REVIEWED; i++, record = LIST_NEXT(record, of_subject)) {
+		struct change *change = &record->change;
+		const double seconds = (double)(change->end_ns - change->last_at_ns) / NS_PER_S;
+		const struct spell spell = { seconds, change->after.value, change->before.value };
+		const struct spell before = { record->before_s, change->before.value, change->after.value };
+
+		if (!change_is_of_rate(change->kind) || record->before_s == 0 || now_ns - change->end_ns > REVIEWED_FOR_NS)
+			continue;
+		if (change->repeats > 1 && !recurrence_is_established(&record->recurrence) && envelope_had_always(&series->envelope, &spell))
+			change->flags |= CHANGE_ROUTINE;
+		else if (change->repeats == 1 && (record->is_held || !record->is_usual) && !(change->flags & CHANGE_OUTSIZED))
+			record->is_usual = (envelope_has_often(&series->envelope, &spell, change->at_ns, change->end_ns, false) &&
+			                    envelope_had_always(&series->envelope, &spell)) ||
+			                   envelope_has_often(&series->envelope, &before, change->at_ns, change->end_ns, true);
+	}
+}
+
 static void follow_levels(struct series *series, int64_t end_bin)
 {
 	const struct level_context context = {
 		&series->subject, &series->history,
 		&series->marks,   &series->spread,
 		end_bin,          (int)CLAMP((series->span_ns + BIN_NS * 9 / 10) / BIN_NS, 1, SMEAR_MAX),
+series->span_ns > 0,
+/* The means of runs spread more widely when the runs get smaller. */
+!series->rate.open || series->spread.n_events < 2 * series->spread.n_runs,
 	};
 	struct segment *rate = &series->rate.segment;
 
 	/* A series that started brings its source's time without it. */
 	if (rate->totals.n_bins == 0 && rate->first_bin < end_bin - 1)
 		segment_restart(rate, &series->history, rate->first_bin, end_bin - 1);
+	envelope_add(&series->envelope, end_bin - 1, history_bin(&series->history, end_bin - 1).count);
 	if (series->pulses.routine) {
 		record_discard(&series->rate.open);
 		level_reset(&series->rate, end_bin);
@@ -270,6 +333,7 @@ void series_advance(struct series *series, int64_t end_bin)
 	    (!series->has_left || series->n_departures > 1)) {
 		follow_missed(series, now_ns);
 		doubt_first_event(series);
+		review_rate_changes(series, now_ns);
 	}
 }
 
@@ -302,6 +366,15 @@ void series_note_oddity(struct series *series, const struct odd *odd, uint32_t n
 	change->end_ns = odd->last_ns + shift_ns;
 	change->earliest_ns = change->at_ns - NS_PER_S;
 	record_take_note(series->oddity, &series->history);
+}
+
+void series_excuse_peak(struct series *series, float peak, int64_t since_ns)
+{
+	if (peak <= series->top)
+		return;
+	series->top = peak;
+	record_discard(&series->outlier);
+	subject_forget(&series->subject, OUTLIER, OUTLIER, since_ns);
 }
 
 static void close_changes(struct series *series, int64_t ns)

@@ -4,6 +4,7 @@
 
 #include "base/hash_table.h"
 #include "fleet/peers.h"
+#include "insight/envelope.h"
 #include "insight/levels.h"
 #include "insight/pulses.h"
 
@@ -34,6 +35,7 @@ struct series {
 	unsigned n_details;
 	int64_t detail_replaced_ns;
 
+	struct envelope envelope;
 	struct spread spread;
 	struct onset_marks marks;
 	struct history history;
@@ -58,6 +60,9 @@ void series_advance(struct series *series, int64_t end_bin);
 void series_skip_to(struct series *series, int64_t bin);
 
 void series_note_oddity(struct series *series, const struct odd *odd, uint32_t n_peers, int64_t shift_ns);
+
+/* For a crowd: such peaks since that time are those of an odd member, which is told of by itself. */
+void series_excuse_peak(struct series *series, float peak, int64_t since_ns);
 
 /* Its source has said goodbye, so its silence is no stop. */
 void series_leave(struct series *series, int64_t ns);

@@ -31,8 +31,14 @@ static void learn(struct unevenness *unevenness, const struct totals *a, const s
 		return;
 
 	const double step = is_of_rate ? a->count - b->count : totals_mean(a) - totals_mean(b);
-	const double square = step * step / (is_of_rate ? a->count + b->count : 1 / a->count + 1 / b->count);
+	double square = step * step / (is_of_rate ? a->count + b->count : 1 / a->count + 1 / b->count);
 
+	for (size_t i = 0; i < COUNT_OF(unevenness->largest); i++) {
+		const double kept = unevenness->largest[i] * (1 - 1.0 / PAIRS_REMEMBERED);
+
+		unevenness->largest[i] = MAX(kept, square);
+		square = MIN(kept, square);
+	}
 	unevenness->n_pairs += unevenness->n_pairs < PAIRS_REMEMBERED;
 	unevenness->variance += (square - unevenness->variance) / unevenness->n_pairs;
 }
@@ -160,7 +166,11 @@ static double mean_evidence(const struct test *test, const struct shift *shift)
 	const double reach = MAX(step > 0 ? test->spread->reach_up : test->spread->reach_down, 1e-3);
 	const double u = reach * fabs(step) / variance;
 
-	return count * variance / (reach * reach) * ((1 + u) * log1p(u) - u);
+	const double evidence = count * variance / (reach * reach) * ((1 + u) * log1p(u) - u);
+	/* As in Student's test, a variance from few runs proves less. */
+	const double freedom = MAX(test->spread->n_settled_runs - 1, 0.1);
+
+	return freedom / 2 * log1p(2 * evidence / freedom);
 }
 
 static double high_share(const struct totals *totals)
@@ -280,6 +290,13 @@ bool shift_find_rate(const struct shift_search *search, struct shift *shift)
 	return true;
 }
 
+bool shift_is_surely_not(const struct totals *totals, double rate)
+{
+	const double expected = rate * totals->n_bins * BIN_S;
+
+	return expected == 0 || (totals->count > 0 ? totals->count * log(totals->count / expected) : 0) - totals->count + expected >= PROOF;
+}
+
 double shift_quality_step_min(enum unit unit)
 {
 	/* A third as long again; or for a size, a little over twice. */
@@ -293,10 +310,13 @@ static bool find_mean_shift(const struct test *test, enum unit unit, struct shif
 
 	const double step = mean_step(shift);
 	const double seconds = shift->after.n_bins * BIN_S;
+	const struct spread *spread = test->spread;
+/* Events that come at one instant are one piece of evidence. */
+const double n_pieces = shift->after.count * (test->search->has_spans ? 1 : spread->n_runs / spread->n_events);
 
-	shift->direction = step > 0 ? 1 : -1;
-	return seconds >= 1 && EVIDENCE_PER_EVENT_MAX * shift->after.count >= PROOF &&
-	       fabs(step) >= share_needed(test->search, shift) *
+shift->direction = step > 0 ? 1 : -1;
+return seconds >= 1 && EVIDENCE_PER_EVENT_MAX * n_pieces >= PROOF &&
+	       fabs(step) >= (test->search->is_of_tail ? 1 : share_needed(test->search, shift)) *
 	                             shift_quality_step_min(seconds < 3 ? UNIT_NONE : unit);
 }
 
@@ -331,5 +351,5 @@ bool shift_find_quality(const struct shift_search *search, const struct spread *
 
 	if (spread->variance == 0 || search->end_bin - search->history->newest_bin > NEAR_BINS)
 		return false;
-	return find_mean_shift(&test, unit, shift) || find_tail_shift(&test, shift);
+	return find_mean_shift(&test, unit, shift) || (search->has_tail && find_tail_shift(&test, shift));
 }

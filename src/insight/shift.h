@@ -9,6 +9,7 @@
 struct unevenness {
 	double variance;
 	uint32_t n_pairs;
+	double largest[2]; /* left out: a step that is still to be found makes them */
 };
 
 /* The bins since a series' rate, or its quality, last shifted. */
@@ -24,6 +25,9 @@ struct shift_search {
 	int64_t end_bin;
 	int smear; /* how many bins one run covers */
 	int back;  /* 1 or -1 if a shift that way would end a change, and so may be smaller; else 0 */
+	bool is_of_tail; /* that change is */
+	bool has_spans;
+	bool has_tail; /* the high events can be compared with those before */
 };
 
 struct shift {
@@ -42,6 +46,9 @@ void segment_restart(struct segment *segment, const struct history *history, int
 bool shift_find_rate(const struct shift_search *search, struct shift *shift);
 bool shift_find_quality(const struct shift_search *search, const struct spread *spread, enum unit unit,
                         struct shift *shift);
+
+/* Whether so many events, or so few, cannot be that rate by chance. */
+bool shift_is_surely_not(const struct totals *totals, double rate);
 
 /* The least lasting step of quality that matters. */
 double shift_quality_step_min(enum unit unit);

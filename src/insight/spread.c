@@ -62,7 +62,7 @@ void spread_advance(struct spread *spread, bool expects_high)
 		return;
 
 	const double step = totals_mean(held) - totals_mean(&spread->usual_totals);
-	const bool is_alike = (fabs(step) < SAME_MEAN || step * step * held->count < 9 * spread->variance) &&
+	const bool is_alike = (fabs(step) < SAME_MEAN || step * step < 9 * spread->variance * (1 / held->count + 1 / MAX(spread->usual_totals.count, 1))) &&
 	                      (expects_high || held->n_high <= HIGH_SHARE_USUAL * held->count);
 
 	if (is_alike || spread->usual_totals.count < SETTLING_EVENTS_MIN || spread->variance == 0 ||
@@ -91,9 +91,10 @@ void spread_settle(struct spread *spread, bool keeps_high)
 	const double doubt = 1 + 20 / count;
 
 	spread->variance =
-		(float)(MAX(squares / count, VARIANCE_MIN) * doubt * spread->n_events / spread->n_runs);
-	spread->reach_down = (float)(mean - quantiles_at(&spread->usual, 0.005));
-	spread->reach_up = (float)(quantiles_at(&spread->usual, 0.995) - mean);
+		(float)(MAX(squares / count, VARIANCE_MIN) * spread->n_events / spread->n_runs);
+	spread->n_settled_runs = MAX(spread->n_settled_runs, (float)(count * spread->n_runs / spread->n_events));
+spread->reach_down = (float)(mean - quantiles_at(&spread->usual, 0.005) - 2 * sqrt(squares / count));
+	spread->reach_up = (float)(quantiles_at(&spread->usual, 0.995) - mean - 2 * sqrt(squares / count));
 	spread->far = p99 + (float)(MAX(FAR_STEP, 1.5F * (p99 - median)) * doubt);
 	if (!keeps_high && count >= P99_EVENTS_MIN)
 		spread->high = p99 + HIGH_STEP;

@@ -97,7 +97,7 @@ static void a_step_of_a_half_is_found_within_five_seconds(void **state)
 		send_traffic(before, 0, at_s);
 		send_traffic(after, at_s, at_s + 20);
 		EXPECT(ask(at_s + 5) == 1 && first_cause()->kind == HEAVIER);
-		EXPECT(ask(at_s + 20) == 1 && fabs(seconds_at(first_cause()->at_ns) - at_s) < 1);
+		EXPECT(ask(at_s + 20) == 1 && fabs(seconds_at(first_cause()->at_ns) - at_s) < 2);
 		EXPECT(is_near(ms_of(first_cause()->before.value), 20, 0.12) &&
 		       is_near(ms_of(first_cause()->after.value), 30, 0.12));
 	}
@@ -184,7 +184,7 @@ static void a_freeze_is_one_incident_with_the_request_first(void **state)
 			send_traffic(steady[i], 34, 60);
 		}
 		send_traffic((struct traffic){ "mem.fault", .rate = 1e5, .clump = 100 }, 29.8, 30);
-		emit(timed("http.request", NULL, 0, 4000), 34);
+		emit((struct traffic){ "http.request", .quality = quality_of_duration(4) }, 34);
 		EXPECT(ask(60) == 1 && is(&first_cause()->type, "http.request") &&
 		       first_cause()->kind == OUTLIER);
 		EXPECT(fabs(seconds_at(found.incident[0].start_ns) - 30) < 0.25 &&

@@ -49,6 +49,12 @@ static inline double seconds_at(int64_t ns)
 	return (double)(ns - START_NS) / NS_PER_S;
 }
 
+static inline void hear(const struct events *events)
+{
+insight_advance(insight, events->start_ns);
+observe(cogs, NULL, insight, events, events->start_ns);
+}
+
 static inline struct events events_of(struct traffic traffic, double at_s)
 {
 	const double normal = sqrt(-2 * log(1 - random_unit(&seed))) * cos(2 * M_PI * random_unit(&seed));
@@ -81,7 +87,7 @@ static inline void emit_now(struct traffic traffic, double at_s)
 {
 	const struct events events = events_of(traffic, at_s);
 
-	observe(cogs, NULL, insight, &events, events.start_ns);
+	hear(&events);
 }
 
 static inline void send_traffic(struct traffic traffic, double from_s, double to_s)
@@ -105,8 +111,7 @@ static inline void hear_until(double at_s)
 		      sizeof(struct events), by_start);
 	for (; waiting.n_heard < waiting.length && waiting.events[waiting.n_heard].start_ns < ns_at(at_s);
 	     waiting.n_heard++)
-		observe(cogs, NULL, insight, &waiting.events[waiting.n_heard],
-		        waiting.events[waiting.n_heard].start_ns);
+		hear(&waiting.events[waiting.n_heard]);
 	if (waiting.n_heard == waiting.length)
 		waiting.length = waiting.n_heard = 0;
 	insight_advance(insight, ns_at(at_s));
