@@ -1,27 +1,44 @@
-/* earshot what: the incidents in a file of events. */
+/* earshot what: the incidents in a file of events, or in what a server remembers. */
 #include "base/clock.h"
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/common/input.h"
 #include "cli/what/findings_file.h"
+#include "cli/what/findings_server.h"
+#include "cli/what/follow.h"
 #include "cli/what/incident_json.h"
 #include "cli/what/incident_text.h"
+#include "net/address_option.h"
 
-enum { JSON = INPUT_TO + 1, N_OPTIONS };
+#define SINCE_DEFAULT_NS (NS_PER_S * 5 * 60)
+#define SINCE_MAX_NS (NS_PER_S * 60 * 60)
+
+enum { OSC = INPUT_TO + 1, SINCE, FOLLOW, JSON, N_OPTIONS };
+
+struct request {
+	const char *path; /* NULL for a server */
+	struct excerpt_range range;
+	struct address osc;
+	int64_t since_ns; /* or 0 */
+	bool is_given[N_OPTIONS];
+};
 
 static const struct option_spec specs[N_OPTIONS] = {
 	[INPUT_FROM] = { "from", 0, "T", "start at this second of the input, or time of day" },
 	[INPUT_TO] = { "to", 0, "T", "end there" },
+	[OSC] = { "osc", 0, "ADDR", "the server's OSC address (default: loopback, port 7441)" },
+	[SINCE] = { "since", 0, "AGO", "look back this far, such as 90s or 10m (a server's default: 5m)" },
+	[FOLLOW] = { "follow", 0, NULL, "keep watching, and tell of each incident as it opens and closes" },
 	[JSON] = { "json", 0, NULL, "print the answer as JSON" },
 };
 
 static const struct usage usage = {
 	.name = "earshot what",
-	.synopsis = "[OPTION]... IN",
+	.synopsis = "[OPTION]... [IN]",
 	.about = "Say what happened, and why: each incident, the most serious first.",
 	.options = specs,
 	.n_options = N_OPTIONS,
-	.epilogue = INPUT_EPILOGUE,
+	.epilogue = INPUT_EPILOGUE "Without IN, a running server is asked.\n",
 };
 
 static void print_nothing(const struct findings *findings, const char *name)
@@ -57,35 +74,93 @@ static int print_findings(const struct findings *findings, const char *name, boo
 	return 0;
 }
 
-int what_main(int argc, char **argv)
+static void read_request(struct request *request, int argc, char **argv)
 {
-	struct excerpt_range range = INPUT_WHOLE;
-	struct findings findings = { 0 };
+	const bool *is_given = request->is_given;
 	struct options options;
-	struct problem problem;
-	struct score *score;
-	bool as_json = false;
 
 	options_init(&options, &usage, argc, argv);
 	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
-		if (option == JSON)
-			as_json = true;
-		else
-			input_take_option(&range, &options, option);
+		request->is_given[option] = true;
+		if (option == OSC)
+			request->osc = options_address(&options, OSC_PORT);
+		else if (option == SINCE)
+			request->since_ns = options_duration_ns(&options);
+		else if (option == INPUT_FROM || option == INPUT_TO)
+			input_take_option(&request->range, &options, option);
 	}
 	options_limit_operands(&options, 1);
-	input_check(&range, &options);
-	if (input_open(&score, options.operands[0], &problem))
-		return report_failure("%s", problem.text);
+	request->path = options.operands[0];
+	if (request->path && (is_given[OSC] || is_given[FOLLOW]))
+		options_refuse(&options,
+		               "--osc and --follow are for a server, so they cannot go with a file");
+	if (!request->path && (is_given[INPUT_FROM] || is_given[INPUT_TO]))
+		options_refuse(&options, "--from and --to are for a file; a server takes --since");
+	if (is_given[SINCE] && is_given[INPUT_FROM])
+		options_refuse(&options, "--since and --from both say where to start, so give only one");
+	if (!request->path && request->since_ns > SINCE_MAX_NS)
+		options_refuse(&options, "--since: a server remembers one hour");
+	if (request->path)
+		input_check(&request->range, &options);
+}
 
-	const struct excerpt_range endless = { .from_ns = range.from_ns, .to_ns = INT64_MAX, .speed = 1 };
-	int error = input_check_range(score, &endless, options.operands[0], &problem);
+static int answer_from_file(struct request *request, struct problem *problem)
+{
+	struct excerpt_range *range = &request->range;
+	struct findings findings = { 0 };
+	struct score *score;
+	int error = input_open(&score, request->path, problem);
 
+	if (error)
+		return error;
+	if (request->since_ns)
+		range->from_ns = MAX(MIN(range->to_ns, score_outline(score)->last_ns) - request->since_ns, 0);
+
+	const struct excerpt_range endless = { .from_ns = range->from_ns, .to_ns = INT64_MAX, .speed = 1 };
+
+	error = input_check_range(score, &endless, request->path, problem);
 	if (!error)
-		error = findings_read(&findings, score, &range, &problem);
+		error = findings_read(&findings, score, range, problem);
 	if (!error)
-		error = print_findings(&findings, input_name(options.operands[0]), as_json, &problem);
+		error = print_findings(&findings, input_name(request->path), request->is_given[JSON],
+		                       problem);
 	findings_free(&findings);
 	score_close(score);
-	return error ? report_failure("%s", problem.text) : EXIT_DONE;
+	return error;
+}
+
+static int answer_from_server(const struct request *request, struct problem *problem)
+{
+	const bool as_json = request->is_given[JSON];
+	struct findings findings = { 0 };
+	struct osc_client client;
+	int error = osc_client_open(&client, &request->osc, problem);
+
+	if (error)
+		return error;
+	if (request->is_given[FOLLOW]) {
+		error = follow_print(&client, request->since_ns, as_json, problem);
+	} else {
+		error = findings_fetch(&findings, &client,
+		                       request->since_ns ? request->since_ns : SINCE_DEFAULT_NS, problem);
+		if (!error)
+			error = print_findings(&findings, "what the server heard", as_json, problem);
+	}
+	findings_free(&findings);
+	osc_client_close(&client);
+	return error;
+}
+
+int what_main(int argc, char **argv)
+{
+	struct request request = { .range = INPUT_WHOLE, .osc = { .port = OSC_PORT } };
+	struct problem problem;
+
+	read_request(&request, argc, argv);
+
+	const int error =
+		request.path ? answer_from_file(&request, &problem) : answer_from_server(&request, &problem);
+
+	/* main() reports output that was lost. */
+	return error && !ferror(stdout) ? report_failure("%s", problem.text) : EXIT_DONE;
 }

@@ -59,7 +59,8 @@ bool osc_bundle_next(struct osc_packet bundle, struct osc_packet *element)
 static bool is_costly(const char *address)
 {
 	return osc_has_wildcard(text_of(address)) || !strcasecmp(address, "/get") ||
-	       !strcasecmp(address, "/top") || !strncasecmp(address, "/stats", strlen("/stats")) ||
+	       !strncasecmp(address, "/top", strlen("/top")) ||
+	       !strncasecmp(address, "/stats", strlen("/stats")) ||
 	       !strncasecmp(address, "/what", strlen("/what")) ||
 	       !strncasecmp(address, "/preset/", strlen("/preset/"));
 }

@@ -116,4 +116,5 @@ def test_what_names_it_first(serve):
     (row,) = wait_until(send_round_and_ask, "the odd one")
     assert (row["source"], row["change"], row["note"], row["peers"]) == ("web-17/app", "faster", "/page/17", 199)
     assert row["after"] > 2.5 * row["before"]
-    assert re.search(r"faster: \d+/s against \d+/s in 199 peers  \(web-17/app", server.ctl("what").stdout)
+    assert re.search(r"more frequent than in 199 peers: \d+ a second against \d+ a second  \(web-17/app",
+                     server.ctl("what").stdout)

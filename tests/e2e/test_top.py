@@ -56,7 +56,7 @@ def test_keys_mute_solo_remap_filter_and_save(serve, terminal):
     server.send(wire.Batch([wire.Run(f"cog.{n:02}", 1000 - 10 * n, 0.25, 0.25) for n in range(70)]))
     terminal.start(server)
     terminal.shows(r"(?s)load \d+%  lost 0  dropped \d+  late \d+.*"
-                   r"cogs 70.*^>  cog\.00 [^\n]* 0\.25 +█ +wood.*SURPRISES")
+                   r"cogs 70.*^>  cog\.00 [^\n]* 0\.25 +0\.25 +█ +wood.*SURPRISES")
     assert terminal.is_coloured()
     assert not COLOUR.search(re.search(".*SURPRISES", terminal.tmux("capture-pane", "-p", "-e")).group())
     terminal.press("j", "m")
@@ -125,7 +125,7 @@ def test_it_shows_a_surprise_with_its_note_and_counts_loss(serve, terminal):
 
     play_until("steady .*[▁-█]{4}")
     next(sequence)
-    play_until(r"(?s)lost 1 .*s ago net\.retry started 0/s -> .*full\\x07",
+    play_until(r"(?s)lost 1 .*s ago net\.retry started: \d+ a second.*full\\x07",
                wire.Run("net.retry", 50, 0.9, 0.9, note="full\a"))
 
 

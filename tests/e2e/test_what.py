@@ -39,7 +39,7 @@ def test_each_fault_is_among_the_first_three_and_health_raises_at_most_one(spawn
         row = max(rows, key=lambda row: row["ago"])
         assert list(row) == "ago type source effect change before after note".split()
         assert row["source"].endswith(f"/{name}") and min(row["before"], row["after"]) == 0 and 3 < row["ago"] < 30
-    assert "db.query stopped: " in servers["stall"].ctl("what").stdout
+    assert "db.query stopped, from " in servers["stall"].ctl("what").stdout
 
 
 def test_without_a_surprise_it_lists_the_heaviest_and_notes_stay_text(serve):

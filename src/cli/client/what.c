@@ -1,117 +1,97 @@
 #include "cli/client/what.h"
 
+#include "osc/what_reply.h"
+
 #include <errno.h>
-#include <math.h>
 
 enum { SURPRISE_LENGTH = 8, HEAVY_LENGTH = 6 };
 
-bool what_read_name(const struct osc_message *answer, int at, struct kept_text *name)
+/* What an older server tells of a change: no unit, no detail and no end. */
+static bool read_short_row(const struct osc_message *answer, int at, bool has_peers, struct what_row *row)
 {
-	char restored[2 * WIRE_TEXT_MAX];
-	struct text sent;
+	struct change *change = &row->change;
+	struct text effect;
+	double ago_s, n_peers = 0;
 
-	if (!osc_message_string(answer, at, &sent))
+	*change = (struct change){ .repeats = 1, .end_ns = 1 };
+	if (!osc_message_number(answer, at, &ago_s) || !changes_read_name(answer, at + 1, &change->type) ||
+	    !changes_read_name(answer, at + 2, &change->source) ||
+	    !osc_message_string(answer, at + 3, &effect) ||
+	    !changes_read_kind(answer, at + 4, &change->kind) ||
+	    !osc_message_number(answer, at + 5, &change->before.value) ||
+	    !osc_message_number(answer, at + 6, &change->after.value) ||
+	    !changes_read_name(answer, at + 7, &change->note) ||
+	    (has_peers && !osc_message_number(answer, at + SURPRISE_LENGTH, &n_peers)))
 		return false;
-	sent = text_shorten(osc_restore_name(text_shorten(sent, sizeof(restored)), restored), WIRE_TEXT_MAX);
-	kept_text_set(name, sent);
+	change->at_ns = -(int64_t)(CLAMP(ago_s, 0, 1e6) * NS_PER_S);
+	change->n_peers = (uint32_t)CLAMP(n_peers, 0, INT32_MAX);
+	snprintf(row->effect.text, sizeof(row->effect.text), "%s", effect.bytes);
 	return true;
-}
-
-static bool read_cog(const struct osc_message *answer, int at, struct what_row *row)
-{
-	return what_read_name(answer, at, &row->type) && what_read_name(answer, at + 1, &row->source) &&
-	       what_read_name(answer, at + 2, &row->effect);
-}
-
-static bool read_figures(const struct osc_message *answer, int at, struct what_row *row)
-{
-	return osc_message_number(answer, at, &row->before) &&
-	       osc_message_number(answer, at + 1, &row->after) && what_read_name(answer, at + 2, &row->note);
-}
-
-static bool read_change(const struct osc_message *answer, int at, struct what_row *row)
-{
-	struct text change;
-
-	if (!osc_message_string(answer, at + 4, &change))
-		return false;
-	for (row->change = 0; row->change < N_CHANGES; row->change++)
-		if (text_equal(change, text_of(change_name(row->change))))
-			return osc_message_number(answer, at, &row->ago_s) && read_cog(answer, at + 1, row) &&
-			       read_figures(answer, at + 5, row);
-	return false;
-}
-
-static bool read_surprise(const struct osc_message *answer, int index, struct what_row *row)
-{
-	row->n_peers = 0;
-	return read_change(answer, index * SURPRISE_LENGTH, row);
-}
-
-static bool read_surprise_and_peers(const struct osc_message *answer, int index, struct what_row *row)
-{
-	const int at = index * (SURPRISE_LENGTH + 1);
-
-	return read_change(answer, at, row) &&
-	       osc_message_number(answer, at + SURPRISE_LENGTH, &row->n_peers);
-}
-
-static bool read_heavy(const struct osc_message *answer, int index, struct what_row *row)
-{
-	return read_cog(answer, index * HEAVY_LENGTH, row) &&
-	       read_figures(answer, index * HEAVY_LENGTH + 3, row);
-}
-
-static int fetch(struct what *what, struct osc_client *client, const char *address,
-                 bool (*read_row)(const struct osc_message *, int, struct what_row *),
-                 struct problem *problem)
-{
-	struct osc_message answer;
-	const int error = osc_client_ask(client, address, lo_message_new(), &answer, problem);
-
-	what->length = 0;
-	if (error)
-		return error;
-	/* A row that a later server has and this cannot read is left out. */
-	for (int i = 0; i < SURPRISES_MAX; i++)
-		what->length += read_row(&answer, i, &what->row[what->length]);
-	osc_message_release(&answer);
-	return 0;
 }
 
 int what_fetch(struct what *what, struct osc_client *client, struct problem *problem)
 {
-	const int error = fetch(what, client, "/what/peers", read_surprise_and_peers, problem);
+	/* Each older server knows fewer of them. */
+	enum { WHOLE, WITH_PEERS, SHORT, N_FORMS };
+	static const char *const addresses[N_FORMS] = { "/what/surprises", "/what/peers", "/what" };
+	struct osc_message answer;
+	int form = WHOLE;
+	int error;
 
-	/* An older server knows nothing of peers. */
-	return error == -EPERM ? fetch(what, client, "/what", read_surprise, problem) : error;
+	what->length = 0;
+	while ((error = osc_client_ask(client, addresses[form], lo_message_new(), &answer, problem)) ==
+	               -EPERM &&
+	       form < SHORT)
+		form++;
+	if (error)
+		return error;
+
+	const bool has_peers = form == WITH_PEERS;
+
+	/* A row that a later server has and this cannot read is left out. */
+	for (int i = 0; i < SURPRISES_MAX; i++) {
+		struct what_row *row = &what->row[what->length];
+
+		what->length += form == WHOLE ? changes_read_row(&answer, i, &row->change, &row->effect)
+		                              : read_short_row(&answer, i * (SURPRISE_LENGTH + has_peers),
+		                                               has_peers, row);
+	}
+	osc_message_release(&answer);
+	return 0;
 }
 
-int what_fetch_heaviest(struct what *what, struct osc_client *client, struct problem *problem)
+bool what_read_usual(const struct osc_message *answer, int at, struct usual *usual)
 {
-	return fetch(what, client, "/what/heaviest", read_heavy, problem);
+	return changes_read_unit(answer, at + USUAL_UNIT, &usual->unit) &&
+	       osc_message_number(answer, at + USUAL_MEDIAN, &usual->figures.value) &&
+	       osc_message_number(answer, at + USUAL_P99, &usual->figures.p99);
 }
 
-static int digits_for(double rate)
+static bool read_heavy(const struct osc_message *answer, int at, bool has_usual, struct heavy_cog *cog)
 {
-	return rate < 1000 || rate >= 1e7 ? 3 : 7;
+	cog->usual = (struct usual){ 0 };
+	return changes_read_name(answer, at, &cog->type) && changes_read_name(answer, at + 1, &cog->source) &&
+	       changes_read_name(answer, at + 2, &cog->effect) &&
+	       osc_message_number(answer, at + 3, &cog->rate) &&
+	       osc_message_number(answer, at + 4, &cog->usual.figures.value) &&
+	       changes_read_name(answer, at + 5, &cog->note) &&
+	       (!has_usual || what_read_usual(answer, at + HEAVY_LENGTH, &cog->usual));
 }
 
-char *what_figures(const struct what_row *row, char out[WHAT_FIGURES_SIZE])
+int what_fetch_heaviest(struct heaviest *heaviest, struct osc_client *client, struct problem *problem)
 {
-	const double before = row->before < 1000 ? row->before : round(row->before);
-	const double after = row->after < 1000 ? row->after : round(row->after);
+	struct osc_message answer;
+	int error = osc_client_ask(client, "/what/heaviest/usual", lo_message_new(), &answer, problem);
+	const bool has_usual = error != -EPERM;
 
-	if (row->n_peers > 0 && row->change <= SLOWER)
-		snprintf(out, WHAT_FIGURES_SIZE, "%.*g/s against %.*g/s in %.0f peers", digits_for(after),
-		         after, digits_for(before), before, row->n_peers);
-	else if (row->n_peers > 0)
-		snprintf(out, WHAT_FIGURES_SIZE, "quality %.2f against %.2f in %.0f peers", row->after,
-		         row->before, row->n_peers);
-	else if (row->change <= SLOWER)
-		snprintf(out, WHAT_FIGURES_SIZE, "%.*g/s -> %.*g/s", digits_for(before), before,
-		         digits_for(after), after);
-	else
-		snprintf(out, WHAT_FIGURES_SIZE, "quality %.2f -> %.2f", row->before, row->after);
-	return out;
+	if (!has_usual)
+		error = osc_client_ask(client, "/what/heaviest", lo_message_new(), &answer, problem);
+	heaviest->length = 0;
+	if (error)
+		return error;
+	for (int i = 0; i < SURPRISES_MAX; i++)
+		heaviest->length += read_heavy(&answer, i * (HEAVY_LENGTH + has_usual * USUAL_LENGTH),
+		                               has_usual, &heaviest->cog[heaviest->length]);
+	osc_message_release(&answer);
+	return 0;
 }

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "cli/what/findings_server.h"
+#include "cli/what/incident_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,12 +11,13 @@
 #define SETTLE_STEP_NS (25 * NS_PER_MS)
 #define SETTLE_MAX_NS (250 * NS_PER_MS)
 
-enum { TYPES_SHOWN = 12 };
+enum { TYPES_SHOWN = 12, INCIDENTS_SHOWN = 3 };
 
 bool exit_stats_begin(struct exit_stats *exit_stats, const char *osc)
 {
 	struct problem problem;
 
+	exit_stats->began_ns = clock_now_ns();
 	exit_stats->has_begun = !address_parse(&exit_stats->osc, osc, OSC_PORT, &problem) &&
 	                        !stats_fetch(&exit_stats->before, &exit_stats->osc, &problem);
 	return exit_stats->has_begun;
@@ -110,6 +113,37 @@ static void print_losses(const struct counters *counters)
 		       counters->of[COUNT_OVERRUNS]);
 }
 
+static void print_worst(const struct findings *findings, const struct incidents *incidents)
+{
+	size_t length = 0;
+
+	while (length < incidents->length && !incidents->incident[length].is_routine)
+		length++;
+	if (length > INCIDENTS_SHOWN)
+		report("%zu incidents, of which these are the most serious:", length);
+	else if (length)
+		report("%zu incident%s:", length, length > 1 ? "s" : "");
+	incidents_print(findings, incidents->incident, MIN(length, INCIDENTS_SHOWN), stderr);
+}
+
+/* An older server has none to tell of. */
+static void print_incidents(const struct exit_stats *exit_stats)
+{
+	struct findings findings = { 0 };
+	struct incidents incidents;
+	struct osc_client client;
+	struct problem ignored;
+
+	if (!osc_client_open(&client, &exit_stats->osc, &ignored) &&
+	    !findings_fetch(&findings, &client, clock_now_ns() - exit_stats->began_ns, &ignored) &&
+	    !findings_group(&findings, &incidents, &ignored)) {
+		print_worst(&findings, &incidents);
+		incidents_free(&incidents);
+	}
+	findings_free(&findings);
+	osc_client_close(&client);
+}
+
 void exit_stats_end(struct exit_stats *exit_stats)
 {
 	struct problem problem;
@@ -125,6 +159,7 @@ void exit_stats_end(struct exit_stats *exit_stats)
 		stats_sort(&heard);
 		print_types(&heard);
 		print_losses(&heard.counters);
+		print_incidents(exit_stats);
 		stats_free(&heard);
 	}
 	exit_stats_free(exit_stats);

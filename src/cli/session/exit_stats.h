@@ -7,6 +7,7 @@
 struct exit_stats {
 	bool has_begun;
 	struct address osc;
+	int64_t began_ns;
 	struct stats before;
 };
 

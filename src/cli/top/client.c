@@ -3,6 +3,7 @@
 #include "insight/insight.h"
 
 #include "cli/client/stats.h"
+#include "osc/what_reply.h"
 
 #include <errno.h>
 
@@ -16,35 +17,40 @@ size_t top_find(const struct top_view *view, const struct kept_text *type, const
 	return at;
 }
 
-static bool read_cog(const struct osc_message *page, int at, struct top_cog *cog)
+static bool read_cog(const struct osc_message *page, int at, bool has_usual, struct top_cog *cog)
 {
 	double state = 0;
-	const bool is_whole = what_read_name(page, at + TOP_TYPE, &cog->type) &&
-	                      what_read_name(page, at + TOP_SOURCE, &cog->source) &&
-	                      what_read_name(page, at + TOP_EFFECT, &cog->effect) &&
+
+	cog->usual = (struct usual){ 0 };
+
+	const bool is_whole = changes_read_name(page, at + TOP_TYPE, &cog->type) &&
+	                      changes_read_name(page, at + TOP_SOURCE, &cog->source) &&
+	                      changes_read_name(page, at + TOP_EFFECT, &cog->effect) &&
 	                      osc_message_number(page, at + TOP_RATE, &cog->rate) &&
-	                      osc_message_number(page, at + TOP_QUALITY, &cog->quality) &&
+	                      osc_message_number(page, at + TOP_QUALITY, &cog->usual.figures.value) &&
 	                      osc_message_number(page, at + TOP_LEVEL, &cog->level) &&
 	                      osc_message_number(page, at + TOP_STATE, &state) &&
-	                      what_read_name(page, at + TOP_HISTORY, &cog->history);
+	                      changes_read_name(page, at + TOP_HISTORY, &cog->history) &&
+	                      (!has_usual || what_read_usual(page, at + TOP_ROW_LENGTH, &cog->usual));
 
 	cog->state = (int)CLAMP(state, 0, UINT16_MAX);
 	return is_whole;
 }
 
 /* Returns how many rows it held. A cog that has changed rank between two pages is kept once. */
-static size_t read_page(const struct osc_message *page, struct top_view *view)
+static size_t read_page(const struct osc_message *page, bool has_usual, struct top_view *view)
 {
+	const int row_length = TOP_ROW_LENGTH + has_usual * USUAL_LENGTH;
 	size_t n_rows = 0;
 	double total;
 
 	if (!osc_message_number(page, TOP_TOTAL, &total) || !osc_message_number(page, TOP_LOAD, &view->load))
 		return 0;
 	view->n_matching = (size_t)CLAMP(total, 0, INSIGHT_SERIES_MAX);
-	for (int at = TOP_HEAD_LENGTH; view->n_cogs < TOP_COGS_MAX; at += TOP_ROW_LENGTH, n_rows++) {
+	for (int at = TOP_HEAD_LENGTH; view->n_cogs < TOP_COGS_MAX; at += row_length, n_rows++) {
 		struct top_cog *cog = &view->cog[view->n_cogs];
 
-		if (!read_cog(page, at, cog))
+		if (!read_cog(page, at, has_usual, cog))
 			break;
 		view->n_cogs += top_find(view, &cog->type, &cog->source) == view->n_cogs;
 	}
@@ -52,7 +58,7 @@ static size_t read_page(const struct osc_message *page, struct top_view *view)
 }
 
 static int fetch_cogs(struct top_view *view, struct osc_client *client, const char *filter, size_t n_wanted,
-                      struct problem *problem)
+                      bool has_usual, struct problem *problem)
 {
 	size_t first = 0;
 	size_t n_rows;
@@ -67,11 +73,12 @@ static int fetch_cogs(struct top_view *view, struct osc_client *client, const ch
 			lo_message_add_string(question, filter);
 		}
 
-		const int error = osc_client_ask(client, "/top", question, &page, problem);
+		const int error =
+			osc_client_ask(client, has_usual ? "/top/usual" : "/top", question, &page, problem);
 
 		if (error)
 			return error;
-		n_rows = read_page(&page, view);
+		n_rows = read_page(&page, has_usual, view);
 		first += n_rows;
 		osc_message_release(&page);
 	} while (n_rows && first < MIN(n_wanted, view->n_matching));
@@ -108,7 +115,7 @@ static void put_latest_first(struct what *what)
 		const struct what_row row = what->row[i];
 		size_t at = i;
 
-		for (; at && what->row[at - 1].ago_s > row.ago_s; at--)
+		for (; at && what->row[at - 1].change.at_ns < row.change.at_ns; at--)
 			what->row[at] = what->row[at - 1];
 		what->row[at] = row;
 	}
@@ -120,7 +127,10 @@ int top_fetch(struct top_view *view, struct osc_client *client, const char *filt
 	int error = stats_fetch_counters(client, &view->counters, problem);
 
 	if (!error)
-		error = fetch_cogs(view, client, filter, n_wanted, problem);
+		error = fetch_cogs(view, client, filter, n_wanted, true, problem);
+	/* An older server knows nothing of units. */
+	if (error == -EPERM)
+		error = fetch_cogs(view, client, filter, n_wanted, false, problem);
 	if (!error)
 		error = fetch_effects(view, client, problem);
 	if (!error)

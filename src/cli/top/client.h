@@ -10,7 +10,8 @@ enum { TOP_COGS_MAX = 512 };
 
 struct top_cog {
 	struct kept_text type, source, effect, history;
-	double rate, quality, level;
+	double rate, level;
+	struct usual usual;
 	int state;
 };
 

@@ -1,17 +1,18 @@
 /* The screen of earshot top: a status line, the cogs, the surprises, and a line for keys. */
 #include "cli/top/screen.h"
 #include "cli/top/top.h"
+#include "insight/change_text.h"
 
 #include <math.h>
 
 #define OUTCOME_NS (4 * NS_PER_S)
 
-enum { MARKS_WIDTH = 3, RATE_WIDTH = 6, QUALITY_WIDTH = 4, LEVEL_WIDTH = 6, NAME_MIN = 10, HISTORY_MIN = 12 };
-enum { FIRST_COG_LINE = 2, FIGURE_SIZE = 32 };
+enum { MARKS_WIDTH = 3, RATE_WIDTH = 6, LEVEL_WIDTH = 6, NAME_MIN = 10, HISTORY_MIN = 12 };
+enum { FIRST_COG_LINE = 2 };
 
 /* Widths. One of 0 is left out. */
 struct columns {
-	int type, source, quality, history, effect, level;
+	int type, source, median, p99, history, effect, level;
 };
 
 /* With their heading. They get a third of the screen, and what the cogs leave. */
@@ -30,18 +31,18 @@ size_t top_page_length(const struct top *top)
 	return (size_t)MAX(LINES - FIRST_COG_LINE - 1 - surprise_lines(top), 1);
 }
 
-static const char *shorten(double figure, char out[FIGURE_SIZE])
+static const char *shorten(double figure, char out[FIGURE_TEXT_SIZE])
 {
 	const char *unit = "kMGTPE";
 
 	if (figure < 9999.5) {
-		snprintf(out, FIGURE_SIZE, "%.*f", figure < 9.95 && figure != floor(figure), figure);
+		snprintf(out, FIGURE_TEXT_SIZE, "%.*f", figure < 9.95 && figure != floor(figure), figure);
 		return out;
 	}
 	figure /= 1000;
 	for (; figure >= 999.5 && unit[1]; unit++)
 		figure /= 1000;
-	snprintf(out, FIGURE_SIZE, "%.3g%c", figure, *unit);
+	snprintf(out, FIGURE_TEXT_SIZE, "%.3g%c", figure, *unit);
 	return out;
 }
 
@@ -50,7 +51,7 @@ static void draw_status(const struct top *top)
 	static const enum counter shown[] = { COUNT_LOST,  COUNT_DROPPED, COUNT_LATE,
 		                              COUNT_XRUNS, COUNT_THINNED, COUNT_OVERRUNS };
 	const struct top_view *view = &top->update.view;
-	char figure[FIGURE_SIZE];
+	char figure[FIGURE_TEXT_SIZE];
 	int x = screen_print(0, 0, view->load > 0.7 ? A_BOLD | screen_ink(INK_ALARM) : A_NORMAL,
 	                     "load %.0f%%", 100 * view->load);
 
@@ -85,25 +86,55 @@ static void grow(int *column, int least, int most, int *room)
 	}
 }
 
+/* Under a heading, "0.31" says as much as "quality 0.31". */
+static const char *usual_text(const struct usual *usual, double quality, char out[FIGURE_TEXT_SIZE])
+{
+	quality = CLAMP(quality, 0, 1);
+	if (usual->unit != UNIT_NONE)
+		return figure_text_of_quality(quality, usual->unit, out);
+	snprintf(out, FIGURE_TEXT_SIZE, "%.2f", quality);
+	return out;
+}
+
+static const char *median_text(const struct usual *usual, char out[FIGURE_TEXT_SIZE])
+{
+	return usual_text(usual, usual->figures.value, out);
+}
+
+static const char *p99_text(const struct usual *usual, char out[FIGURE_TEXT_SIZE])
+{
+	return usual->figures.p99 > 0 ? usual_text(usual, usual->figures.p99, out) : "";
+}
+
 static struct columns lay_out(const struct top_view *view)
 {
-	struct columns widest = { .type = NAME_MIN, .source = NAME_MIN, .effect = sizeof("bagpipes") - 1 };
+	struct columns widest = { .type = NAME_MIN,
+		                  .source = NAME_MIN,
+		                  .median = sizeof("MEDIAN") - 1,
+		                  .p99 = sizeof("325 ms") - 1,
+		                  .effect = sizeof("bagpipes") - 1 };
 	struct columns columns = { 0 };
+	char figure[FIGURE_TEXT_SIZE];
 	int room = COLS - MARKS_WIDTH - RATE_WIDTH;
 
 	for (const struct top_cog *cog = view->cog; cog < view->cog + view->n_cogs; cog++) {
 		const int type = screen_width(kept_text(&cog->type));
 		const int source = screen_width(kept_text(&cog->source));
+		const int median = (int)strlen(median_text(&cog->usual, figure));
+		const int p99 = (int)strlen(p99_text(&cog->usual, figure));
 
+		widest.median = MAX(widest.median, median);
+		widest.p99 = MAX(widest.p99, p99);
 		widest.type = MAX(widest.type, type);
 		widest.source = MAX(widest.source, source);
 		widest.effect = MAX(widest.effect, (int)cog->effect.length);
 	}
 	grow(&columns.type, 1, MIN(widest.type, 16), &room);
 	grow(&columns.effect, 6, 8, &room);
-	grow(&columns.quality, QUALITY_WIDTH, QUALITY_WIDTH, &room);
+	grow(&columns.median, widest.median, widest.median, &room);
 	grow(&columns.source, NAME_MIN, NAME_MIN, &room);
 	grow(&columns.history, HISTORY_MIN, HISTORY_MIN, &room);
+	grow(&columns.p99, widest.p99, widest.p99, &room);
 	grow(&columns.level, LEVEL_WIDTH, LEVEL_WIDTH, &room);
 	for (int most = NAME_MIN; most <= WIRE_TEXT_MAX; most++) {
 		grow(&columns.type, 1, MIN(widest.type, most), &room);
@@ -118,6 +149,14 @@ static int put_cell(int y, int x, int width, attr_t style, struct text text)
 {
 	screen_put(y, x, width, style, text);
 	return width ? x + width + 1 : x;
+}
+
+static int put_figure(int y, int x, int width, attr_t style, const char *figure)
+{
+	char text[FIGURE_TEXT_SIZE];
+
+	snprintf(text, sizeof(text), "%*s", width, figure);
+	return put_cell(y, x, width, style, text_of(text));
 }
 
 static struct text sparkline(struct text digits, int width, char *out)
@@ -145,14 +184,15 @@ static struct text meter(const struct top_cog *cog, char *out)
 
 static void draw_heading(const struct columns *columns)
 {
-	char text[FIGURE_SIZE];
+	char text[FIGURE_TEXT_SIZE];
 	int x = MARKS_WIDTH;
 
 	mvhline(1, 0, ' ' | A_REVERSE, COLS);
 	x = put_cell(1, x, columns->type, A_REVERSE, text_of("TYPE"));
 	x = put_cell(1, x, columns->source, A_REVERSE, text_of("SOURCE"));
 	x = put_cell(1, x, RATE_WIDTH, A_REVERSE, text_of("RATE/s"));
-	x = put_cell(1, x, columns->quality, A_REVERSE, text_of("QUAL"));
+	x = put_figure(1, x, columns->median, A_REVERSE, "MEDIAN");
+	x = put_figure(1, x, columns->p99, A_REVERSE, "P99");
 	snprintf(text, sizeof(text), "LAST %d s", columns->history);
 	x = put_cell(1, x, columns->history, A_REVERSE, text_of(text));
 	x = put_cell(1, x, columns->effect, A_REVERSE, text_of("EFFECT"));
@@ -163,16 +203,15 @@ static void draw_cog(int y, const struct columns *columns, const struct top_cog 
 {
 	const attr_t style = is_selected ? A_BOLD : cog->state & TOP_SILENCED ? A_DIM : A_NORMAL;
 	char text[TOP_HISTORY_SECONDS * sizeof("█")];
-	char figure[FIGURE_SIZE];
+	char figure[FIGURE_TEXT_SIZE];
 	int x = screen_print(y, 0, A_BOLD | screen_ink(INK_NOTICE), "%c%c%c", is_selected ? '>' : ' ',
 	                     cog->state & TOP_MUTED ? 'M' : ' ', cog->state & TOP_SOLOED ? 'S' : ' ');
 
 	x = put_cell(y, x, columns->type, is_selected ? A_REVERSE : style, kept_text(&cog->type));
 	x = put_cell(y, x, columns->source, style, kept_text(&cog->source));
-	snprintf(text, sizeof(text), "%*s", RATE_WIDTH, shorten(cog->rate, figure));
-	x = put_cell(y, x, RATE_WIDTH, style, text_of(text));
-	snprintf(text, sizeof(text), "%.2f", CLAMP(cog->quality, 0, 1));
-	x = put_cell(y, x, columns->quality, style, text_of(text));
+	x = put_figure(y, x, RATE_WIDTH, style, shorten(cog->rate, figure));
+	x = put_figure(y, x, columns->median, style, median_text(&cog->usual, figure));
+	x = put_figure(y, x, columns->p99, style, p99_text(&cog->usual, figure));
 	x = put_cell(y, x, columns->history, style | screen_ink(INK_ACCENT),
 	             sparkline(kept_text(&cog->history), columns->history, text));
 	x = put_cell(y, x, columns->effect, style, kept_text(&cog->effect));
@@ -199,22 +238,21 @@ static void draw_cogs(struct top *top)
 		                          : "Nothing is playing.");
 }
 
-/* Returns the next line. A note that does not fit beside it goes below. */
+/* Returns the next line. What does not fit beside the sentence goes below. */
 static int draw_surprise(int y, int end_y, const struct what_row *row)
 {
 	enum { INDENT = sizeof("30 s ago ") - 1 };
-	const struct text note = kept_text(&row->note);
-	char figures[WHAT_FIGURES_SIZE];
-	int x = screen_print(y, 0, A_NORMAL, "%2.0f s ago ", MAX(row->ago_s, 0));
+	const struct text source = kept_text(&row->change.source);
+	const struct text note = kept_text(&row->change.note);
+	char sentence[CHANGE_TEXT_SIZE];
+	int x = screen_print(y, 0, A_NORMAL, "%2.0f s ago ", what_seconds_ago(row));
 
-	x = screen_put(y, x, COLS / 3, A_BOLD, kept_text(&row->type));
-	x = screen_print(y, x + 1, screen_ink(INK_NOTICE), "%s", change_name(row->change));
-	x = screen_print(y, x + 1, A_NORMAL, "%s", what_figures(row, figures));
-	x = screen_put(y, x + 2, COLS, A_DIM, kept_text(&row->source)) + 2;
-	if (note.length && x + screen_width(note) > COLS && y + 1 < end_y) {
+	x = screen_put(y, x, COLS, A_BOLD, change_text(&row->change, sentence)) + 2;
+	if (x + screen_width(source) + (note.length ? 2 + screen_width(note) : 0) > COLS && y + 1 < end_y) {
 		x = INDENT;
 		y++;
 	}
+	x = screen_put(y, x, COLS, A_DIM, source) + 2;
 	screen_put(y, x, COLS, screen_ink(INK_ACCENT), note);
 	return y + 1;
 }

@@ -24,12 +24,19 @@ static struct {
 	struct top_action action[ACTIONS_MAX];
 } feed = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
 
-/* These four are called with the lock, and the last three let go of it while they wait. */
+/* These five are called with the lock, and the last three let go of it while they wait. */
 static void tell_outcome(int error, const char *text)
 {
 	feed.update.has_failed = problem_set(&feed.update.outcome, error, "%s", text) != 0;
 	feed.update.outcome_ns = clock_now_ns();
 	feed.has_update = true;
+}
+
+static void tell_warning(void)
+{
+	if (*feed.client.warning.text)
+		tell_outcome(-EAGAIN, feed.client.warning.text);
+	*feed.client.warning.text = '\0';
 }
 
 static bool await_change(int64_t until_ns)
@@ -52,6 +59,8 @@ static void obey_next(void)
 	/* What was meant for one server must not surprise the next. */
 	feed.n_obeyed = error == -ECONNREFUSED ? feed.n_ordered : feed.n_obeyed + 1;
 	tell_outcome(error, outcome.text);
+	if (!error)
+		tell_warning();
 	pthread_cond_broadcast(&feed.changed);
 }
 
@@ -72,6 +81,7 @@ static void refresh(void)
 	feed.has_update = true;
 	if (!error) {
 		feed.update.view = feed.fetched;
+		tell_warning();
 		return;
 	}
 	feed.update.absence = problem;

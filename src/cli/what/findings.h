@@ -1,13 +1,8 @@
 /* The changes in a file or a server, with all else that it takes to tell of them. */
 #pragma once
 
-#include "insight/blind_spots.h"
+#include "cli/client/changes.h"
 #include "insight/incidents.h"
-#include "patch/preset/preset.h"
-
-struct effect_name {
-	char text[EFFECT_NAME_MAX + 1];
-};
 
 /* Starts as zeros. Times count from the start of the file, or of the server. */
 struct findings {
@@ -18,6 +13,7 @@ struct findings {
 	int64_t from_ns, to_ns; /* what was looked at */
 	bool has_time_of_day;
 	int64_t time_of_day_ns; /* at time 0, since 1970 */
+	int64_t server;         /* differs from one start of a server to the next */
 };
 
 void findings_free(struct findings *findings);

@@ -33,10 +33,15 @@ static const struct command {
 	{ "/stats", osc_stats, NULL },
 	{ "/stats/cogs", osc_stats_cogs, NULL },
 	{ "/top", osc_top, NULL },
+	{ "/top/usual", osc_top_usual, NULL },
 	{ "/what", osc_what, NULL },
 	{ "/what/peers", osc_what_peers, NULL },
 	{ "/what/unseen", osc_what_unseen, NULL },
 	{ "/what/heaviest", osc_what_heaviest, NULL },
+	{ "/what/heaviest/usual", osc_what_heaviest_usual, NULL },
+	{ "/what/snapshot", osc_what_snapshot, NULL },
+	{ "/what/changes", osc_what_changes, NULL },
+	{ "/what/surprises", osc_what_surprises, NULL },
 	{ "/sync", answer_sync, NULL },
 };
 

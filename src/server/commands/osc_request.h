@@ -1,13 +1,16 @@
 /* A message on its way to being obeyed, and the commands that obey. All are [control]. */
 #pragma once
 
+#include "insight/surprises.h"
 #include "osc/message.h"
 #include "osc/peer.h"
+#include "server/commands/snapshots.h"
 #include "server/control/feedback.h"
 
 struct osc_request {
 	struct control_state *controls;
 	struct feedback *feedback;
+	struct snapshots *snapshots;
 	uint16_t reply_port; /* or 0 */
 	bool is_from_tool;   /* and not from a controller that shows what it sets */
 	const struct osc_message *message;
@@ -22,6 +25,12 @@ int osc_press(const struct osc_request *request);
 /* Returns 0, or -E2BIG for an address that is too long or a pattern that is too costly. */
 int osc_check_pattern(struct text pattern, struct problem *problem);
 
+/* Takes the state's lock. */
+void osc_find_surprises(struct server_state *state, struct surprises *surprises, int64_t now_ns);
+
+/* With the state locked: a cog's unit, and its usual median and 99th percentile. */
+void osc_add_usual(lo_message reply, const struct watched *cog);
+
 /* Each returns 0, or -errno having changed nothing. */
 int osc_set(const struct osc_request *request);
 int osc_get(const struct osc_request *request);
@@ -35,10 +44,15 @@ int osc_unmap(const struct osc_request *request);
 int osc_route(const struct osc_request *request);
 int osc_unroute(const struct osc_request *request);
 int osc_top(const struct osc_request *request);
+int osc_top_usual(const struct osc_request *request);
 int osc_what(const struct osc_request *request);
 int osc_what_peers(const struct osc_request *request);
 int osc_what_unseen(const struct osc_request *request);
 int osc_what_heaviest(const struct osc_request *request);
+int osc_what_heaviest_usual(const struct osc_request *request);
+int osc_what_snapshot(const struct osc_request *request);
+int osc_what_changes(const struct osc_request *request);
+int osc_what_surprises(const struct osc_request *request);
 int osc_stats(const struct osc_request *request);
 int osc_stats_cogs(const struct osc_request *request);
 int osc_preset_load(const struct osc_request *request);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define FEEDBACK_INTERVAL_NS (50 * NS_PER_MS)
+#define SNAPSHOT_IDLE_NS (10 * NS_PER_S)
 #define LOADER_POLL_NS NS_PER_MS
 
 /* So that one datagram cannot draw a flood. */
@@ -52,6 +53,7 @@ static void take_message(struct osc_service *service, struct osc_packet packet)
 	const struct osc_request request = {
 		.controls = service->controls,
 		.feedback = &service->feedback,
+		.snapshots = &service->snapshots,
 		.reply_port = service->reply_port,
 		.message = &message,
 		.peer = &service->datagram.peer,
@@ -129,6 +131,7 @@ int64_t osc_service_advance(struct osc_service *service, int64_t now_ns, int64_t
 		service->next_feedback_ns = now_ns + FEEDBACK_INTERVAL_NS;
 		control_state_update_meters(service->controls, now_ns);
 		feedback_send(&service->feedback, service->controls);
+		snapshots_expire(&service->snapshots, SNAPSHOT_IDLE_NS);
 	}
 
 	const int64_t wait_ns = service->next_feedback_ns - now_ns;
@@ -141,4 +144,5 @@ int64_t osc_service_advance(struct osc_service *service, int64_t now_ns, int64_t
 void osc_service_destroy(struct osc_service *service)
 {
 	bundle_queue_clear(&service->queue);
+	snapshots_expire(&service->snapshots, 0);
 }

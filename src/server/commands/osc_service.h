@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/commands/bundle_queue.h"
+#include "server/commands/snapshots.h"
 #include "server/control/feedback.h"
 #include "wire/batch.h"
 
@@ -11,6 +12,7 @@ struct osc_service {
 	uint16_t reply_port; /* or 0 */
 	struct bundle_queue queue;
 	struct feedback feedback;
+	struct snapshots snapshots;
 	int64_t next_feedback_ns;
 
 	/* The datagram being obeyed. A message that loads a preset holds up the rest, to keep their order. */

@@ -1,7 +1,8 @@
-/* The pages of /top. */
+/* The pages of /top and /top/usual. */
 #include "osc/top_reply.h"
 
 #include "base/glob.h"
+#include "osc/what_reply.h"
 #include "server/commands/osc_request.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 /* Ranking over a long time keeps the rows still, and a cog that has just stopped in sight. */
 enum { RANKING_SECONDS = 30, COGS_AT_ONCE = 32, PAGE_ROWS_MAX = 64 };
 enum { PAGE_HEAD_SIZE = 32, ROW_FIXED_SIZE = TOP_ROW_LENGTH + 4 * 4 + 3 * 8 + 4 + TOP_HISTORY_SECONDS };
+enum { USUAL_SIZE = USUAL_LENGTH + 4 + 2 * 8 };
 
 struct ranking {
 	size_t length;
@@ -143,7 +145,7 @@ static void add_row(const struct control_state *controls, const struct watched *
 }
 
 static void add_rows(const struct osc_request *request, const struct ranking *ranking, size_t first,
-                     int64_t now_ns, lo_message page)
+                     bool with_usual, int64_t now_ns, lo_message page)
 {
 	struct server_state *state = request->controls->state;
 	const size_t end = MIN(ranking->length, first + PAGE_ROWS_MAX);
@@ -160,15 +162,18 @@ static void add_rows(const struct osc_request *request, const struct ranking *ra
 
 		const int effect = preset_mapping(state->preset, cog->type, cog->source).effect;
 
-		size += ROW_FIXED_SIZE + cog->type.length + cog->source.length +
-		        strlen(preset_effect_name(state->preset, effect));
-		if (i == first || size <= room)
+		size += ROW_FIXED_SIZE + (size_t)with_usual * USUAL_SIZE + cog->type.length +
+		        cog->source.length + strlen(preset_effect_name(state->preset, effect));
+		if (i == first || size <= room) {
 			add_row(request->controls, cog, effect, now_ns, page);
+			if (with_usual)
+				osc_add_usual(page, cog);
+		}
 		server_state_unlock(state);
 	}
 }
 
-int osc_top(const struct osc_request *request)
+static int answer(const struct osc_request *request, bool with_usual)
 {
 	const struct osc_message *message = request->message;
 	const int64_t now_ns = clock_now_ns();
@@ -195,7 +200,17 @@ int osc_top(const struct osc_request *request)
 	lo_message_add_int32(page, (int32_t)first);
 	lo_message_add_int32(page, (int32_t)ranking.length);
 	lo_message_add_double(page, request->controls->meters.load);
-	add_rows(request, &ranking, (size_t)first, now_ns, page);
-	osc_peer_send(request->peer, "/top", page);
+	add_rows(request, &ranking, (size_t)first, with_usual, now_ns, page);
+	osc_peer_send(request->peer, with_usual ? "/top/usual" : "/top", page);
 	return 0;
+}
+
+int osc_top(const struct osc_request *request)
+{
+	return answer(request, false);
+}
+
+int osc_top_usual(const struct osc_request *request)
+{
+	return answer(request, true);
 }

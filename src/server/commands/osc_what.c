@@ -3,7 +3,6 @@
 #include "server/commands/osc_request.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 enum { HEAVIEST_MAX = 5, HEAVIEST_SECONDS = 5 };
 
@@ -18,15 +17,8 @@ static void add_rows(struct server_state *state, lo_message reply, bool with_pee
 {
 	const int64_t now_ns = clock_now_ns();
 	struct surprises surprises;
-	size_t n_changes;
 
-	server_state_lock(state);
-
-	struct change *changes = insight_changes(state->insight, now_ns - SURPRISES_SPAN_NS, &n_changes);
-
-	server_state_unlock(state);
-	surprises_find(&surprises, changes, n_changes, now_ns);
-	free(changes);
+	osc_find_surprises(state, &surprises, now_ns);
 	for (const struct change *at = surprises.surprise; at < surprises.surprise + surprises.length; at++) {
 		lo_message_add_double(reply, (double)MAX(now_ns - at->at_ns, 0) / NS_PER_S);
 		add_cog(reply, state->preset, kept_text(&at->type), kept_text(&at->source));
@@ -49,7 +41,16 @@ static void add_surprises_and_peers(struct server_state *state, lo_message reply
 	add_rows(state, reply, true);
 }
 
-static void add_heaviest(struct server_state *state, lo_message reply)
+void osc_add_usual(lo_message reply, const struct watched *cog)
+{
+	const struct figures usual = insight_usual(cog);
+
+	lo_message_add_int32(reply, (int32_t)cog->unit);
+	lo_message_add_double(reply, usual.value);
+	lo_message_add_double(reply, usual.p99);
+}
+
+static void add_heavy_rows(struct server_state *state, lo_message reply, bool with_usual)
 {
 	const int64_t now_ns = clock_now_ns();
 	struct {
@@ -81,8 +82,20 @@ static void add_heaviest(struct server_state *state, lo_message reply)
 		lo_message_add_double(reply, totals_mean(&heaviest[i].total));
 		osc_add_name(reply, insight_note(state->insight, &heaviest[i].cog,
 		                                 now_ns - HEAVIEST_SECONDS * NS_PER_S));
+		if (with_usual)
+			osc_add_usual(reply, &heaviest[i].cog);
 	}
 	server_state_unlock(state);
+}
+
+static void add_heaviest(struct server_state *state, lo_message reply)
+{
+	add_heavy_rows(state, reply, false);
+}
+
+static void add_heaviest_and_usual(struct server_state *state, lo_message reply)
+{
+	add_heavy_rows(state, reply, true);
 }
 
 static void add_unseen(struct server_state *state, lo_message reply)
@@ -132,4 +145,9 @@ int osc_what_unseen(const struct osc_request *request)
 int osc_what_heaviest(const struct osc_request *request)
 {
 	return answer(request, "/what/heaviest", add_heaviest);
+}
+
+int osc_what_heaviest_usual(const struct osc_request *request)
+{
+	return answer(request, "/what/heaviest/usual", add_heaviest_and_usual);
 }

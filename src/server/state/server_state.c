@@ -36,6 +36,7 @@ struct server_state *server_state_new(struct preset *preset, int64_t delay_ns)
 	}
 	*state = (struct server_state){
 		.delay_ns = delay_ns,
+		.started_ns = clock_now_ns(),
 		.live = live_engine_new(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.preset = preset,
@@ -43,7 +44,7 @@ struct server_state *server_state_new(struct preset *preset, int64_t delay_ns)
 		.router = router_new(preset, &(struct router_output){ add_cue, announce, state, add_note }),
 		.type_log = type_log_new(),
 	};
-	state->insight = insight_new(state->cogs, clock_now_ns(), seed);
+	state->insight = insight_new(state->cogs, state->started_ns, seed);
 	if (!state->live || !state->cogs || !state->router || !state->type_log || !state->insight) {
 		server_state_free(state);
 		return NULL;

@@ -11,7 +11,7 @@
 #include <pthread.h>
 
 struct server_state {
-	int64_t delay_ns;
+	int64_t delay_ns, started_ns;
 	char host[HOST_NAME_MAX + 1];
 	struct live_engine *live;
 
