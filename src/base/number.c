@@ -78,3 +78,15 @@ int number_parse_duration(struct text text, int64_t *ns)
 	*ns = (int64_t)(total * 1e9);
 	return 0;
 }
+
+double number_resolution(struct text digits)
+{
+	double resolution = 1;
+
+	for (size_t i = digits.length; i--;) {
+		if (digits.bytes[i] == '.' || digits.bytes[i] == ',')
+			return resolution;
+		resolution /= 10;
+	}
+	return 1;
+}

@@ -18,6 +18,13 @@ static inline float quality_of_duration(double seconds)
 	return seconds > 0 ? quality_clamp((float)((log10(seconds) + 6) / 7)) : 0;
 }
 
+/* For a duration that was written in steps of resolution_s. A 0 only says "less than a step", so it reads as
+ * one step, of at most a millisecond: 0.000 s beside 0.001 s is no thousandfold change. */
+static inline float quality_of_rounded_duration(double seconds, double resolution_s)
+{
+	return quality_of_duration(seconds > 0 ? seconds : fmin(resolution_s, 1e-3));
+}
+
 /* 1 byte is 0, and 16 MiB is 1. */
 static inline float quality_of_size(double bytes)
 {

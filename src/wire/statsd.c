@@ -5,10 +5,14 @@
 #include "wire/batch.h"
 #include "wire/quality.h"
 
+#include <strings.h>
+
 /* A DogStatsD client's report on itself, in which every byte that it sent would count as an event. */
 #define TELEMETRY_PREFIX "datadog.dogstatsd.client."
 
-enum metric { COUNTER, TIMER, GAUGE, SET, UNKNOWN };
+enum { TAG_COUNT_MAX = 64 }; /* which bounds the cost of sorting */
+
+enum metric { COUNTER, TIMER, HISTOGRAM, GAUGE, SET, UNKNOWN };
 
 /* "VALUES|METRIC[|FIELD]..." */
 struct group {
@@ -25,7 +29,7 @@ struct name {
 };
 
 struct tags {
-	size_t length;
+	size_t length, count;
 	char bytes[STATSD_TAGS_MAX];
 };
 
@@ -50,7 +54,7 @@ static enum metric metric_of(struct text name)
 	static const struct {
 		const char *name;
 		enum metric metric;
-	} metrics[] = { { "c", COUNTER }, { "ms", TIMER }, { "h", TIMER },  { "d", TIMER },
+	} metrics[] = { { "c", COUNTER }, { "ms", TIMER }, { "h", HISTOGRAM }, { "d", HISTOGRAM },
 		        { "g", GAUGE },   { "s", SET },    { "m", COUNTER } };
 
 	for (size_t i = 0; i < COUNT_OF(metrics); i++)
@@ -139,7 +143,7 @@ static bool take_name(struct group *group, struct name *name)
 	                         : !take_last_value(&whole, &value))
 		return false;
 	*name = split_name(whole);
-	if (group->metric == TIMER && !name->tags.length) {
+	if ((group->metric == TIMER || group->metric == HISTOGRAM) && !name->tags.length) {
 		for (struct text rest = whole;
 		     take_last_value(&rest, &value) && !number_parse(value, &(double){ 0 });)
 			whole = rest;
@@ -152,23 +156,70 @@ static bool take_name(struct group *group, struct name *name)
 	return length && length <= WIRE_TEXT_MAX;
 }
 
+static bool is_before(struct text a, struct text b)
+{
+	const int order = memcmp(a.bytes, b.bytes, MIN(a.length, b.length));
+
+	return order ? order < 0 : a.length < b.length;
+}
+
+/* In order, since a client may write the same tags in any. Each is followed by a comma. */
+static void insert_tag(struct tags *tags, struct text tag)
+{
+	char *at = tags->bytes + tags->length;
+	char *const end = at;
+
+	while (at > tags->bytes) {
+		char *comma = memrchr(tags->bytes, ',', (size_t)(at - 1 - tags->bytes));
+		char *previous = comma ? comma + 1 : tags->bytes;
+
+		if (!is_before(tag, (struct text){ previous, (size_t)(at - 1 - previous) }))
+			break;
+		at = previous;
+	}
+	memmove(at + tag.length + 1, at, (size_t)(end - at));
+	*(char *)mempcpy(at, tag.bytes, tag.length) = ',';
+	tags->length += tag.length + 1;
+}
+
 static void add_tags(struct tags *tags, struct text list, const char *separator, char equals)
 {
-	for (struct text tag; list.length;) {
+	char copy[STATSD_TAGS_MAX];
+
+	for (struct text tag; list.length && tags->count < TAG_COUNT_MAX;) {
 		take_until(&list, separator, &tag);
 		if (!tag.length || tags->length + 1 + tag.length > sizeof(tags->bytes))
 			continue;
-		if (tags->length)
-			tags->bytes[tags->length++] = ',';
+		tag = text_copy(copy, tag);
 
-		char *sign =
-			memchr(memcpy(tags->bytes + tags->length, tag.bytes, tag.length), equals, tag.length);
+		char *sign = memchr(copy, equals, tag.length);
 
-		if (sign &&
-		    !holds((struct text){ tag.bytes, (size_t)(sign - tags->bytes) - tags->length }, '='))
+		if (sign && !holds((struct text){ copy, (size_t)(sign - copy) }, '='))
 			*sign = '=';
-		tags->length += tag.length;
+		insert_tag(tags, tag);
+		tags->count++;
 	}
+}
+
+static bool ends_in_word(struct text name, const char *word)
+{
+	return name.length >= strlen(word) &&
+	       !strncasecmp(name.bytes + name.length - strlen(word), word, strlen(word));
+}
+
+/* Only a timer says what it measures. A gauge may count anything, and a histogram is mostly of times. */
+static enum unit unit_of(enum metric metric, struct text name)
+{
+	if (metric == TIMER)
+		return UNIT_DURATION;
+	if (metric != HISTOGRAM && metric != GAUGE)
+		return UNIT_NONE;
+	if (ends_in_word(name, "bytes"))
+		return UNIT_SIZE;
+	return metric == GAUGE || ends_in_word(name, "size") || ends_in_word(name, "count") ||
+	                       ends_in_word(name, "length")
+	               ? UNIT_NONE
+	               : UNIT_DURATION;
 }
 
 static bool read_sample(const struct group *group, struct statsd_sample *sample)
@@ -179,16 +230,18 @@ static bool read_sample(const struct group *group, struct statsd_sample *sample)
 
 	const double size = fabs(sample->number);
 
-	sample->unit = group->metric == TIMER ? " ms" : "";
+	sample->unit = unit_of(group->metric, sample->name);
 	sample->count = (group->metric == COUNTER ? size : 1) / group->rate;
 	sample->is_gauge = group->metric == GAUGE;
 	/* DogStatsD has no changes: its -3 is the level. */
 	sample->is_change = sample->is_gauge && (text_starts(sample->value, "+") ||
 	                                         (text_starts(sample->value, "-") && !group->tags.length));
-	if (group->metric == TIMER)
-		sample->quality = quality_of_duration(sample->number / 1000);
+	if (sample->unit == UNIT_DURATION)
+		sample->quality = quality_of_rounded_duration(sample->number / 1000,
+		                                              number_resolution(sample->value) / 1000);
 	else
-		sample->quality = sample->is_gauge ? quality_of_size(size) : 0.5F;
+		sample->quality =
+			sample->is_gauge || group->metric == HISTOGRAM ? quality_of_size(size) : 0.5F;
 	return true;
 }
 
@@ -198,12 +251,12 @@ static bool read_group(struct group *group, const struct name *name, statsd_visi
 	char joined[WIRE_TEXT_MAX];
 	struct tags tags;
 
-	tags.length = 0;
+	tags.length = tags.count = 0;
 	if (visit) {
 		add_tags(&tags, name->tags, name->separator, '=');
 		add_tags(&tags, group->tags, ",", ':');
 	}
-	sample.tags = (struct text){ tags.bytes, tags.length };
+	sample.tags = (struct text){ tags.bytes, tags.length ? tags.length - 1 : 0 };
 	if (name->tail.length) {
 		sample.name = text_copy(joined, name->head);
 		sample.name.length += text_copy(joined + name->head.length, name->tail).length;
@@ -253,4 +306,12 @@ size_t statsd_decode(struct text datagram, statsd_visitor *visit, void *context)
 			n_invalid++;
 	}
 	return n_invalid;
+}
+
+struct text statsd_detail(const struct statsd_sample *sample)
+{
+	const struct text tags = sample->tags;
+	const char *comma = tags.length > DETAIL_MAX ? memrchr(tags.bytes, ',', DETAIL_MAX + 1) : NULL;
+
+	return text_shorten(tags, comma ? (size_t)(comma - tags.bytes) : DETAIL_MAX);
 }

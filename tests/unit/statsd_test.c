@@ -64,12 +64,12 @@ static void names_and_tags_come_apart_in_every_dialect(void **state)
 		const char *line, *name, *tags;
 		double count;
 	} cases[] = {
-		{ "a,host=x,env=p:1|c", "a", "host=x,env=p", 1 },
-		{ "a;host=x;env=p:1|c", "a", "host=x,env=p", 1 },
-		{ "a#host=x,env=p:1|c", "a", "host=x,env=p", 1 },
-		{ "a.[host=x,env=p]b:1|c", "a.b", "host=x,env=p", 1 },
+		{ "a,host=x,env=p:1|c", "a", "env=p,host=x", 1 },
+		{ "a;host=x;env=p:1|c", "a", "env=p,host=x", 1 },
+		{ "a#host=x,env=p:1|c", "a", "env=p,host=x", 1 },
+		{ "a.[host=x,env=p]b:1|c", "a.b", "env=p,host=x", 1 },
 		{ "[host=x]a:1|c", "a", "host=x", 1 },
-		{ "a:1|c|@0.5|#host:x:80,,canary|c:abc", "a", "host=x:80,canary", 2 },
+		{ "a:1|c|@0.5|#host:x:80,,canary|c:abc", "a", "canary,host=x:80", 2 },
 		{ "a,host=x:1|c|#url=x:80", "a", "host=x,url=x:80", 1 },
 		{ "a,host=x:ann|s", "a", "host=x", 1 },
 		{ "a,host=db:5432:12|ms", "a", "host=db:5432", 1 },
@@ -101,6 +101,39 @@ static void a_tag_that_does_not_fit_costs_only_itself(void **state)
 	snprintf(line, sizeof(line), "a,x=1,long=%0*d,y=2:1|c", STATSD_TAGS_MAX, 0);
 	assert_int_equal(statsd_decode(text_of(line), add, &totals), 0);
 	assert_string_equal(totals.tags, "x=1,y=2");
+}
+
+static void a_detail_ends_with_a_whole_tag(void **state)
+{
+	char tags[2 * DETAIL_MAX];
+
+	(void)state;
+	snprintf(tags, sizeof(tags), "a=1,b=%0*d", DETAIL_MAX, 0);
+	assert_true(
+		text_equal(statsd_detail(&(struct statsd_sample){ .tags = text_of(tags) }), text_of("a=1")));
+}
+
+static void a_unit_comes_from_the_metric_and_its_name(void **state)
+{
+	static const struct {
+		const char *line;
+		enum unit unit;
+		float quality;
+	} cases[] = {
+		{ "a:1|ms", UNIT_DURATION, 3 / 7.0F },   { "a:0|ms", UNIT_DURATION, 3 / 7.0F },
+		{ "a:0.00|d", UNIT_DURATION, 1 / 7.0F }, { "a.bytes:64|h", UNIT_SIZE, 0.25F },
+		{ "heapBytes:64|g", UNIT_SIZE, 0.25F },  { "queue:64|g", UNIT_NONE, 0.25F },
+		{ "batch.size:64|h", UNIT_NONE, 0.25F }, { "a.bytes:64|c", UNIT_NONE, 0.5F },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct totals totals = { 0 };
+
+		assert_int_equal(statsd_decode(text_of(cases[i].line), add, &totals), 0);
+		assert_int_equal(totals.last.unit, cases[i].unit);
+		assert_float_equal(totals.last.quality, cases[i].quality, 1e-6);
+	}
 }
 
 static void apply(void *context, const struct statsd_sample *sample)
@@ -191,6 +224,8 @@ int main(void)
 		cmocka_unit_test(lines_of_both_dialects_give_their_events),
 		cmocka_unit_test(names_and_tags_come_apart_in_every_dialect),
 		cmocka_unit_test(a_tag_that_does_not_fit_costs_only_itself),
+		cmocka_unit_test(a_detail_ends_with_a_whole_tag),
+		cmocka_unit_test(a_unit_comes_from_the_metric_and_its_name),
 		cmocka_unit_test(a_sign_moves_a_gauge_and_one_at_zero_is_no_event),
 		cmocka_unit_test(a_bad_line_costs_only_itself),
 		cmocka_unit_test(a_name_may_be_255_bytes_and_no_more),

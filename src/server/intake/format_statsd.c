@@ -45,7 +45,7 @@ static void play_sample(struct reading *reading, const struct statsd_sample *sam
 	const struct text value = text_shorten(sample->value, 80);
 	char note[96];
 
-	stpcpy(mempcpy(note, value.bytes, value.length), sample->unit);
+	stpcpy(mempcpy(note, value.bytes, value.length), sample->unit == UNIT_DURATION ? " ms" : "");
 	admission_play(&reading->admission,
 	               &(struct events){
 			       .type = sample->name,
@@ -56,6 +56,8 @@ static void play_sample(struct reading *reading, const struct statsd_sample *sam
 			       .count = count,
 			       .mean = sample->quality,
 			       .peak = sample->quality,
+			       .unit = sample->unit,
+			       .detail = statsd_detail(sample),
 		       });
 }
 
