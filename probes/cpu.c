@@ -96,6 +96,7 @@ static void send_time(struct probe *probe, struct events events, int64_t cpu_ns,
                       double share)
 {
 	events.mean = events.peak = (float)MAX(share, 0);
+	events.unit = UNIT_SHARE;
 	events.count = (uint64_t)((*odd_ns + cpu_ns) / NS_PER_MS);
 	*odd_ns = (*odd_ns + cpu_ns) % NS_PER_MS;
 	probe_count(probe, &events);

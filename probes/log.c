@@ -87,7 +87,8 @@ const struct probe_kind probe_kind = {
 	           .n_options = COUNT_OF(specs),
 	           .epilogue =
 	                   "Files are followed from their end, across rotation. With none, or -, it reads\n"
-	                   "standard input to its end. A number that REGEX captures sets the quality.\n" },
+	                   "standard input to its end. A number that REGEX captures sets the quality,\n"
+	                   "and a group (?<detail>...) says what the event was about.\n" },
 	.take_option = take_option,
 	.take_operands = take_operands,
 	.program = program,

@@ -79,9 +79,12 @@ static void learn_own_ports(const struct endpoint *server)
 		own_add_ssh_connection(&feed.own, ssh);
 }
 
-static void hear(void *probe, const char *type, float quality, struct text note)
+static void hear(void *probe, const struct single_event *untimed)
 {
-	probe_tick(probe, text_of(type), feed.time_ns, quality, note);
+	struct single_event event = *untimed;
+
+	event.time_ns = feed.time_ns;
+	probe_event(probe, &event);
 }
 
 static int run(struct probe *probe)

@@ -23,20 +23,26 @@ static void take_operands(const struct options *options)
 {
 	struct problem problem;
 
-	options_limit_operands(options, 2);
+	options_limit_operands(options, 3);
 	if (!options->n_operands || (options->n_operands == 1 && !strcmp(options->operands[0], "-")))
 		return;
 	operand.type = text_of(options->operands[0]);
 	if (!operand.type.length)
 		options_refuse(options, "the type is empty");
-	if (options->n_operands == 2 &&
-	    pair_parse_quality(&operand.quality, text_trim(text_of(options->operands[1])), &problem))
+	if (options->n_operands >= 2 &&
+	    pair_parse_value(&operand, text_trim(text_of(options->operands[1])), &problem))
 		options_refuse(options, "%s", problem.text);
+	if (options->n_operands == 3)
+		operand.detail = text_of(options->operands[2]);
 }
 
 static void send_pair(struct probe *probe, struct pair pair)
 {
-	probe_tick(probe, pair.type, clock_now_ns(), pair.quality, text_of(""));
+	probe_event(probe, &(struct single_event){ .type = pair.type,
+	                                           .detail = pair.detail,
+	                                           .time_ns = clock_now_ns(),
+	                                           .quality = pair.quality,
+	                                           .unit = pair.unit });
 }
 
 static void refuse_line(struct input *input, const char *cause)
@@ -110,9 +116,13 @@ static int run(struct probe *probe)
 
 const struct probe_kind probe_kind = {
 	.usage = { .name = "earshot-send",
-	           .synopsis = "[OPTION]... [TYPE [QUALITY]]",
+	           .synopsis = "[OPTION]... [TYPE [VALUE [DETAIL]]]",
 	           .about = "Send one event, or one for each line of standard input as it arrives.",
-	           .epilogue = "A line is TYPE [QUALITY]. A quality is from 0 to 1, and 0.5 if left out.\n" },
+	           .epilogue =
+	                   "A line is TYPE [VALUE [DETAIL]]. A value is a duration (325ms), a size (4KiB), "
+	                   "a\n"
+	                   "share (35%) or a quality from 0 to 1, and 0.5 if left out. A detail says what\n"
+	                   "the event was about.\n" },
 	.take_operands = take_operands,
 	.run = run,
 };

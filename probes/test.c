@@ -7,7 +7,7 @@
 #include <math.h>
 #include <strings.h>
 
-enum { TYPE, RATE, QUALITY, SECONDS, PATTERN, N_OPTIONS };
+enum { TYPE, RATE, QUALITY, UNIT, DETAIL, SECONDS, PATTERN, N_OPTIONS };
 enum pattern { STEADY, POISSON, SWEEP, BURST, N_PATTERNS };
 
 enum {
@@ -21,6 +21,8 @@ static const struct option_spec specs[N_OPTIONS] = {
 	[TYPE] = { "type", 0, "T", "the type of the events (test.tick)" },
 	[RATE] = { "rate", 0, "N", "events a second (10; a sweep rises to 20000)" },
 	[QUALITY] = { "quality", 0, "Q", "from 0 to 1 (0.5)" },
+	[UNIT] = { "unit", 0, "NAME", "what the quality measures: duration, size, share or none (none)" },
+	[DETAIL] = { "detail", 0, "TEXT", "what the events are about" },
 	[SECONDS] = { "seconds", 0, "S", "stop after that long (never)" },
 	[PATTERN] = { "pattern", 0, "NAME", "steady, poisson, sweep or burst (steady)" },
 };
@@ -30,6 +32,8 @@ static const char *const pattern_names[N_PATTERNS] = { "steady", "poisson", "swe
 static const char *type = "test.tick";
 static double rate;
 static float quality = 0.5F;
+static enum unit unit;
+static const char *detail = "";
 static double seconds = INFINITY;
 static enum pattern pattern;
 
@@ -39,6 +43,16 @@ static enum pattern pattern_named(const struct options *options)
 		if (!strcasecmp(options->value, pattern_names[i]))
 			return i;
 	options_refuse(options, "--pattern is steady, poisson, sweep or burst, not \"%s\"", options->value);
+}
+
+static enum unit unit_of_option(const struct options *options)
+{
+	static const char *const names[N_UNITS] = { "none", "duration", "size", "share" };
+
+	for (enum unit i = 0; i < N_UNITS; i++)
+		if (!strcasecmp(options->value, names[i]))
+			return i;
+	options_refuse(options, "--unit is duration, size, share or none, not \"%s\"", options->value);
 }
 
 static void take_option(const struct options *options, int index)
@@ -51,6 +65,10 @@ static void take_option(const struct options *options, int index)
 		rate = options_number(options, 0.001, 1e7);
 	else if (index == QUALITY)
 		quality = (float)options_number(options, 0, 1);
+	else if (index == UNIT)
+		unit = unit_of_option(options);
+	else if (index == DETAIL)
+		detail = options->value;
 	else if (index == SECONDS)
 		seconds = options_number(options, 0.001, 1e9);
 	else
@@ -90,6 +108,9 @@ static int run(struct probe *probe)
 	const int64_t start_ns = clock_now_ns();
 	const int64_t end_ns = isinf(seconds) ? PROBE_FOREVER : start_ns + llround(seconds * NS_PER_S);
 	uint64_t random = (uint64_t)start_ns;
+	struct single_event event = {
+		.type = text_of(type), .detail = text_of(detail), .quality = quality, .unit = unit
+	};
 	uint64_t index = 0;
 	long double next_s = time_s(index, 0, &random);
 	int64_t next_ns = start_ns + llroundl(next_s * NS_PER_S);
@@ -103,7 +124,8 @@ static int run(struct probe *probe)
 		const int64_t now_ns = clock_now_ns();
 
 		for (int i = 0; i < TICKS_PER_TURN && next_ns <= now_ns && next_ns < end_ns; i++) {
-			probe_tick(probe, text_of(type), next_ns, quality, text_of(""));
+			event.time_ns = next_ns;
+			probe_event(probe, &event);
 			next_s = time_s(++index, next_s, &random);
 			next_ns = start_ns + llroundl(next_s * NS_PER_S);
 		}

@@ -70,9 +70,14 @@ static void send_ticks(struct probe *probe, const struct reading *reading, const
 		const struct trace_tick *tick = &reading->ticks[i];
 		const int64_t since_ns = (int32_t)(tick->time_ns - kernel_start_ns);
 
-		probe_tick(probe, events->type, events->start_ns + CLAMP(since_ns, 0, events->span_ns - 1),
-		           reading_quality(tick->level),
-		           tick->level >= reading->peak_level ? events->note : text_of(""));
+		probe_event(probe,
+		            &(struct single_event){
+				    .type = events->type,
+				    .note = tick->level >= reading->peak_level ? events->note : text_of(""),
+				    .time_ns = events->start_ns + CLAMP(since_ns, 0, events->span_ns - 1),
+				    .quality = reading_quality(tick->level),
+				    .unit = events->unit,
+			    });
 	}
 }
 
@@ -123,7 +128,9 @@ static int send_span(struct probe *probe, struct watch *watch)
 		return report_failure("cannot look for blocked calls: %s", strerror(-error));
 
 	const int64_t now_ns = clock_now_ns(), span_ns = CLAMP(now_ns - watch->last_ns, 1, SPAN_MAX_NS);
-	const struct events span = { .start_ns = now_ns - span_ns, .span_ns = (uint32_t)span_ns };
+	const struct events span = { .start_ns = now_ns - span_ns,
+		                     .span_ns = (uint32_t)span_ns,
+		                     .unit = UNIT_DURATION };
 
 	watch->offset_ns = MIN(watch->offset_ns, now_ns - (int64_t)watch->tracer.shared->scan_end_ns);
 	watch->last_ns = now_ns;

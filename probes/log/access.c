@@ -109,6 +109,8 @@ static bool read_common(struct access *access, const struct parts *parts)
 		read_in(&access->figure, size, "bytes");
 	else if (is_fraction(size)) /* in place of the size */
 		rest = (struct text){ size.bytes, size.length + rest.length };
+	if (text_equal(size, text_of("-"))) /* no bytes */
+		access->figure.unit = figure_unit_named(text_of("bytes"));
 	read_additions(&access->figure, rest, parts->rules);
 	return true;
 }
@@ -292,7 +294,8 @@ void access_read_fields(struct access *access, const struct fields *fields, stru
 		return;
 
 	struct access found = { .status = fields_status_of(fields->values[FIELD_STATUS]),
-		                .request = fields->values[FIELD_REQUEST] };
+		                .request = fields->values[FIELD_REQUEST],
+		                .method = fields->values[FIELD_METHOD] };
 	const bool has_duration = duration_find_field(&found.figure, line, rules);
 
 	/* A job has a status too, and may have a duration. */

@@ -7,6 +7,7 @@
 struct access {
 	int status;           /* from 100 to 599, or 0 if the line is no request */
 	struct text request;  /* which some formats leave out */
+	struct text method;   /* if it has a field of its own */
 	struct figure figure; /* how long it took, or else the size of the reply; without digits if neither */
 	bool has_no_level;    /* its format has none, so a client's words must not be taken for one */
 };

@@ -56,6 +56,7 @@ static const struct {
 	{ TEXT("http.method"), FIELD_REQUEST },
 	{ TEXT("http.url"), FIELD_REQUEST },
 	{ TEXT("request_method"), FIELD_REQUEST },
+	{ TEXT("requestmethod"), FIELD_REQUEST },
 	{ TEXT("response_code"), FIELD_STATUS },
 	{ TEXT("http_status"), FIELD_STATUS },
 	{ TEXT("http.status_code"), FIELD_STATUS },
@@ -68,6 +69,12 @@ static const struct {
 	{ TEXT("bytes"), FIELD_SIZE },
 	{ TEXT("bytes_sent"), FIELD_SIZE },
 	{ TEXT("body_bytes_sent"), FIELD_SIZE },
+	{ TEXT("logger"), FIELD_LOGGER },
+	{ TEXT("logger_name"), FIELD_LOGGER },
+	{ TEXT("log.logger"), FIELD_LOGGER },
+	{ TEXT("sourcecontext"), FIELD_LOGGER },
+	{ TEXT("caller"), FIELD_LOGGER },
+	{ TEXT("target"), FIELD_LOGGER },
 };
 
 static enum field field_of(struct text key)
@@ -114,6 +121,8 @@ static void keep(struct fields *fields, struct text key, struct text value, bool
 {
 	const enum field field = field_of(key);
 
+	if (field == FIELD_REQUEST && !fields->values[FIELD_METHOD].length && text_ends(key, "ethod"))
+		fields->values[FIELD_METHOD] = value;
 	if (field == N_FIELDS || (fields->values[field].length && !is_last_resort(fields->keys[field])))
 		return;
 	if (field == FIELD_LEVEL && (is_of_request || !is_level(fields, key, value)))

@@ -10,7 +10,9 @@ enum field {
 	FIELD_WRAPPED, /* a program's own line, inside Docker's or the journal's JSON */
 	FIELD_STATUS,
 	FIELD_REQUEST,
+	FIELD_METHOD,
 	FIELD_SIZE,
+	FIELD_LOGGER,
 	N_FIELDS
 };
 

@@ -1,54 +1,52 @@
 #include "probes/log/figure.h"
 
 #include "base/macros.h"
+#include "base/number.h"
 #include "probes/log/scan.h"
-#include "wire/quality.h"
-
-enum scale { DURATION, SIZE, QUALITY };
 
 struct figure_unit {
 	struct text name;
-	enum scale scale;
+	enum unit scale;
 	double factor;
 };
 
 /* The first is the default. */
 static const struct figure_unit units[] = {
-	{ TEXT("ms"), DURATION, 1e-3 },
-	{ TEXT("bytes"), SIZE, 1 },
-	{ TEXT("s"), DURATION, 1 },
-	{ TEXT("sec"), DURATION, 1 },
-	{ TEXT("secs"), DURATION, 1 },
-	{ TEXT("second"), DURATION, 1 },
-	{ TEXT("seconds"), DURATION, 1 },
-	{ TEXT("msec"), DURATION, 1e-3 },
-	{ TEXT("msecs"), DURATION, 1e-3 },
-	{ TEXT("millis"), DURATION, 1e-3 },
-	{ TEXT("milliseconds"), DURATION, 1e-3 },
-	{ TEXT("us"), DURATION, 1e-6 },
-	{ TEXT("µs"), DURATION, 1e-6 },
-	{ TEXT("μs"), DURATION, 1e-6 },
-	{ TEXT("usec"), DURATION, 1e-6 },
-	{ TEXT("micros"), DURATION, 1e-6 },
-	{ TEXT("microseconds"), DURATION, 1e-6 },
-	{ TEXT("ns"), DURATION, 1e-9 },
-	{ TEXT("nanos"), DURATION, 1e-9 },
-	{ TEXT("nanoseconds"), DURATION, 1e-9 },
-	{ TEXT("min"), DURATION, 60 },
-	{ TEXT("minutes"), DURATION, 60 },
-	{ TEXT("b"), SIZE, 1 },
-	{ TEXT("byte"), SIZE, 1 },
-	{ TEXT("size"), SIZE, 1 },
-	{ TEXT("length"), SIZE, 1 },
-	{ TEXT("kb"), SIZE, 1e3 },
-	{ TEXT("mb"), SIZE, 1e6 },
-	{ TEXT("gb"), SIZE, 1e9 },
-	{ TEXT("kib"), SIZE, 0x1p10 },
-	{ TEXT("mib"), SIZE, 0x1p20 },
-	{ TEXT("gib"), SIZE, 0x1p30 },
-	{ TEXT("quality"), QUALITY, 1 },
-	{ TEXT("%"), QUALITY, 0.01 },
-	{ TEXT("percent"), QUALITY, 0.01 },
+	{ TEXT("ms"), UNIT_DURATION, 1e-3 },
+	{ TEXT("bytes"), UNIT_SIZE, 1 },
+	{ TEXT("s"), UNIT_DURATION, 1 },
+	{ TEXT("sec"), UNIT_DURATION, 1 },
+	{ TEXT("secs"), UNIT_DURATION, 1 },
+	{ TEXT("second"), UNIT_DURATION, 1 },
+	{ TEXT("seconds"), UNIT_DURATION, 1 },
+	{ TEXT("msec"), UNIT_DURATION, 1e-3 },
+	{ TEXT("msecs"), UNIT_DURATION, 1e-3 },
+	{ TEXT("millis"), UNIT_DURATION, 1e-3 },
+	{ TEXT("milliseconds"), UNIT_DURATION, 1e-3 },
+	{ TEXT("us"), UNIT_DURATION, 1e-6 },
+	{ TEXT("µs"), UNIT_DURATION, 1e-6 },
+	{ TEXT("μs"), UNIT_DURATION, 1e-6 },
+	{ TEXT("usec"), UNIT_DURATION, 1e-6 },
+	{ TEXT("micros"), UNIT_DURATION, 1e-6 },
+	{ TEXT("microseconds"), UNIT_DURATION, 1e-6 },
+	{ TEXT("ns"), UNIT_DURATION, 1e-9 },
+	{ TEXT("nanos"), UNIT_DURATION, 1e-9 },
+	{ TEXT("nanoseconds"), UNIT_DURATION, 1e-9 },
+	{ TEXT("min"), UNIT_DURATION, 60 },
+	{ TEXT("minutes"), UNIT_DURATION, 60 },
+	{ TEXT("b"), UNIT_SIZE, 1 },
+	{ TEXT("byte"), UNIT_SIZE, 1 },
+	{ TEXT("size"), UNIT_SIZE, 1 },
+	{ TEXT("length"), UNIT_SIZE, 1 },
+	{ TEXT("kb"), UNIT_SIZE, 1e3 },
+	{ TEXT("mb"), UNIT_SIZE, 1e6 },
+	{ TEXT("gb"), UNIT_SIZE, 1e9 },
+	{ TEXT("kib"), UNIT_SIZE, 0x1p10 },
+	{ TEXT("mib"), UNIT_SIZE, 0x1p20 },
+	{ TEXT("gib"), UNIT_SIZE, 0x1p30 },
+	{ TEXT("quality"), UNIT_NONE, 1 },
+	{ TEXT("%"), UNIT_SHARE, 0.01 },
+	{ TEXT("percent"), UNIT_SHARE, 0.01 },
 };
 
 const struct figure_unit *figure_unit_named(struct text name)
@@ -71,7 +69,7 @@ const struct figure_unit *figure_find_unit(struct text name)
 
 bool figure_is_time_unit(const struct figure_unit *unit)
 {
-	return unit && unit->scale == DURATION;
+	return unit && unit->scale == UNIT_DURATION;
 }
 
 static bool is_of_unit(char c)
@@ -129,9 +127,14 @@ float figure_quality(const struct figure *figure)
 	const struct figure_unit *unit = figure->unit ? figure->unit : units;
 	const double value = figure->value * unit->factor;
 
-	if (unit->scale == QUALITY)
-		return quality_clamp((float)fmin(value, 1));
-	return unit->scale == SIZE ? quality_of_size(value) : quality_of_duration(value);
+	if (unit->scale == UNIT_DURATION)
+		return quality_of_rounded_duration(value, number_resolution(figure->digits) * unit->factor);
+	return unit->scale == UNIT_SIZE ? quality_of_size(value) : quality_clamp((float)fmin(value, 1));
+}
+
+enum unit figure_scale(const struct figure *figure)
+{
+	return (figure->unit ? figure->unit : units)->scale;
 }
 
 struct text figure_unit_name(const struct figure *figure)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "wire/quality.h"
 
 struct figure_unit;
 
@@ -25,4 +26,5 @@ bool figure_read(struct figure *figure, struct text text);
 
 /* Without a unit, a figure is in milliseconds. */
 float figure_quality(const struct figure *figure);
+enum unit figure_scale(const struct figure *figure);
 struct text figure_unit_name(const struct figure *figure);

@@ -3,6 +3,7 @@
 
 #include "probes/log/input.h"
 #include "probes/log/tee.h"
+#include "probes/log/type_units.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -31,14 +32,17 @@ struct follower {
 	struct pollfd *fds; /* one for each log, and then inotify's */
 	int inotify, status;
 	int64_t now_ns;
+	struct type_units units;
 	bool is_stopping;
 };
 
-static void hear(void *context, struct text type, float quality, struct text note)
+static void hear(void *context, struct single_event *event)
 {
-	const struct follower *follower = context;
+	struct follower *follower = context;
 
-	probe_tick(follower->probe, type, follower->now_ns, quality, note);
+	type_units_apply(&follower->units, event);
+	event->time_ns = follower->now_ns;
+	probe_event(follower->probe, event);
 }
 
 static void take_line(struct follower *follower, struct input *input, struct text line)

@@ -178,6 +178,16 @@ static struct text take_token(struct walk *walk)
 	return token;
 }
 
+static void keep_token(struct header *header, const struct walk *walk, struct text token, enum level level)
+{
+	if (level) {
+		header->level_token = token;
+		header->after_level = walk->rest;
+	} else if (walk->has_time) {
+		header->before_level = token;
+	}
+}
+
 enum level header_find_level(struct header *header, struct text line, bool follows_time)
 {
 	const bool has_equals = memchr(line.bytes, '=', line.length);
@@ -212,6 +222,7 @@ enum level header_find_level(struct header *header, struct text line, bool follo
 		}
 		if (label.length > 1)
 			level = level_of_value(label);
+		keep_token(header, &walk, token, level);
 		if (!level && !pass(&walk, token))
 			break;
 	}

@@ -6,7 +6,9 @@
 /* Starts zeroed. */
 struct header {
 	struct text pairs; /* the rest of the line, if the header turns out to be logfmt */
-	bool is_detail;    /* PostgreSQL's DETAIL and its like, which belong to the line before */
+	struct text level_token, after_level;
+	struct text before_level; /* the token, if a time came before it */
+	bool is_detail;           /* PostgreSQL's DETAIL and its like, which belong to the line before */
 };
 
 /* Whether text starts with KEY=. */

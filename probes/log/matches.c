@@ -1,8 +1,10 @@
 #include "probes/log/matches.h"
 
+#include "base/macros.h"
 #include "base/report.h"
 #include "probes/log/scan.h"
 #include "wire/batch.h"
+#include "wire/detail.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@ struct match {
 	pcre2_code *code;
 	pcre2_match_data *data;
 	pcre2_match_context *limits;
+	size_t detail_group; /* or 0 */
 	bool has_warned;
 };
 
@@ -44,6 +47,8 @@ static int compile(struct match *match, const char *pattern, struct problem *pro
 		return problem_set(problem, -EINVAL, "%s, at offset %zu of \"%s\"", (char *)cause, offset,
 		                   pattern);
 	}
+	match->detail_group =
+		(size_t)MAX(pcre2_substring_number_from_name(match->code, (PCRE2_SPTR) "detail"), 0);
 	pcre2_jit_compile(match->code, PCRE2_JIT_COMPLETE); /* without it, matching is only slower */
 	match->data = pcre2_match_data_create_from_pattern(match->code, NULL);
 	match->limits = pcre2_match_context_create(NULL);
@@ -135,7 +140,8 @@ static bool find_figure(struct figure *figure, const struct match *match, struct
 		const size_t end = bounds[2 * group + 1];
 		struct figure found, in_line;
 
-		if (start >= end || !figure_read(&found, (struct text){ line.bytes + start, end - start }))
+		if (group == match->detail_group || start >= end ||
+		    !figure_read(&found, (struct text){ line.bytes + start, end - start }))
 			continue;
 
 		const struct figure_unit *named = unit_of_group(match, group);
@@ -161,6 +167,16 @@ static struct text show_place(struct text line, size_t place)
 	return scan_from(line, text_shorten(line, place - CONTEXT_SHOWN).length);
 }
 
+static struct text find_detail(const struct match *match, struct text line, size_t n_groups,
+                               char out[DETAIL_MAX])
+{
+	const size_t *bounds = pcre2_get_ovector_pointer(match->data) + 2 * match->detail_group;
+
+	if (!match->detail_group || match->detail_group >= n_groups || bounds[0] >= bounds[1])
+		return text_of("");
+	return detail_fold((struct text){ line.bytes + bounds[0], bounds[1] - bounds[0] }, out);
+}
+
 static void tell(struct match *match, struct text line, const struct duration_rules *rules,
                  const struct event_sink *event_sink)
 {
@@ -175,13 +191,22 @@ static void tell(struct match *match, struct text line, const struct duration_ru
 			       (int)match->type.length, match->type.bytes);
 			match->has_warned = true;
 		}
-	} else if (find_figure(&figure, match, line, (size_t)result, rules)) {
-		event_sink->hear(event_sink->context, match->type, figure_quality(&figure),
-		                 show_place(line, (size_t)(figure.digits.bytes - line.bytes)));
-	} else {
-		event_sink->hear(event_sink->context, match->type, PLAIN_QUALITY,
-		                 show_place(line, pcre2_get_ovector_pointer(match->data)[0]));
+		return;
 	}
+
+	char detail[DETAIL_MAX];
+	struct single_event event = { .type = match->type,
+		                      .quality = PLAIN_QUALITY,
+		                      .detail = find_detail(match, line, (size_t)result, detail) };
+	size_t place = pcre2_get_ovector_pointer(match->data)[0];
+
+	if (find_figure(&figure, match, line, (size_t)result, rules)) {
+		event.quality = figure_quality(&figure);
+		event.unit = figure_scale(&figure);
+		place = (size_t)(figure.digits.bytes - line.bytes);
+	}
+	event.note = show_place(line, place);
+	event_sink->hear(event_sink->context, &event);
 }
 
 void matches_tell(const struct matches *matches, struct text line, const struct duration_rules *rules,

@@ -11,18 +11,25 @@ enum { LINE_EVENTS_MAX = MATCHES_MAX + 2 };
 bool moment_is_full(const struct moment *moment)
 {
 	return moment->n_events + LINE_EVENTS_MAX > MOMENT_EVENTS_MAX ||
-	       moment->notes_length + (size_t)LINE_EVENTS_MAX * WIRE_TEXT_MAX > MOMENT_NOTES_SIZE;
+	       moment->notes_length + (size_t)LINE_EVENTS_MAX * (WIRE_TEXT_MAX + DETAIL_MAX) >
+	               MOMENT_NOTES_SIZE;
 }
 
-void moment_add(void *context, struct text type, float quality, struct text note)
+static struct text hold(struct moment *moment, struct text text)
+{
+	text = text_copy(moment->notes + moment->notes_length, text);
+	moment->notes_length += text.length;
+	return text;
+}
+
+void moment_add(void *context, struct single_event *event)
 {
 	struct moment *moment = context;
-	char *copy = moment->notes + moment->notes_length;
 
-	note = text_shorten(note, WIRE_TEXT_MAX);
-	memcpy(copy, note.bytes, note.length);
-	moment->notes_length += note.length;
-	moment->events[moment->n_events++] = (struct held_event){ type, { copy, note.length }, quality };
+	type_units_apply(&moment->units, event);
+	event->note = hold(moment, text_shorten(event->note, WIRE_TEXT_MAX));
+	event->detail = hold(moment, event->detail);
+	moment->events[moment->n_events++] = *event;
 }
 
 bool moment_play(struct moment *moment, struct probe *probe, int64_t span_ns)
@@ -31,7 +38,7 @@ bool moment_play(struct moment *moment, struct probe *probe, int64_t span_ns)
 	double left = 1; /* of the span */
 
 	for (size_t i = 0; i < moment->n_events; i++) {
-		const struct held_event *event = &moment->events[i];
+		struct single_event *event = &moment->events[i];
 
 		/* The earliest of so many uniform times. The first event keeps the stamp's own. */
 		if (i)
@@ -44,7 +51,8 @@ bool moment_play(struct moment *moment, struct probe *probe, int64_t span_ns)
 				return false;
 			now_ns = clock_now_ns();
 		}
-		probe_tick(probe, event->type, time_ns, event->quality, event->note);
+		event->time_ns = time_ns;
+		probe_event(probe, event);
 	}
 	moment->n_events = moment->notes_length = 0;
 	moment->start_ns += span_ns;

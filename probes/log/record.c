@@ -2,7 +2,9 @@
 
 #include "base/macros.h"
 #include "probes/log/header.h"
+#include "probes/log/logger.h"
 #include "probes/log/prefix.h"
+#include "probes/log/route.h"
 #include "probes/log/scan.h"
 #include "probes/log/stamp.h"
 #include "wire/quality.h"
@@ -25,6 +27,8 @@ static void take_fields(struct record *record, const struct fields *fields, stru
 		record->level = level_of_value(fields->values[FIELD_LEVEL]);
 	if (fields->values[FIELD_TIME].length && record->time.bytes == record->line.bytes)
 		record->time = fields->values[FIELD_TIME];
+	if (fields->values[FIELD_LOGGER].length)
+		record->logger = fields->values[FIELD_LOGGER];
 	access_read_fields(&record->access, fields, body, rules);
 }
 
@@ -44,6 +48,7 @@ static bool read_json(struct record *record, struct text *body, struct lines *li
 
 	if (!lines_next(lines, &wrapped, body) && !lines_finish(lines, body)) /* for its colour */
 		*body = text_of("");
+	record->logger = text_of(""); /* the collector's, in bytes that the next wrapping may reuse */
 	while (scan_last(*body) == ' ')
 		body->length--;
 	return true;
@@ -95,6 +100,8 @@ static bool read_text(struct record *record, struct text body, const struct pref
 	}
 	if (!record->level && header.pairs.bytes == body.bytes) /* pid=7 ERROR ... */
 		record->level = header_find_level(&header, body, prefix->ends_in_time);
+	if (record->level >= LEVEL_WARN && header.level_token.length && !record->logger.length)
+		record->logger = logger_find(&header);
 	return !header.is_detail;
 }
 
@@ -134,7 +141,7 @@ void record_read(struct record *record, struct text line, struct reader *reader,
 	struct stack *stack = &reader->stack;
 	struct prefix prefix;
 
-	*record = (struct record){ .line = line, .time = line };
+	*record = (struct record){ .line = line, .time = line, .logger = text_of("") };
 
 	const struct text body = unwrap(record, &prefix, reader, rules);
 	const enum level given = record->level;
@@ -169,7 +176,9 @@ static void tell_request(const struct access *access, const struct event_sink *e
 		                             TEXT("http.4xx"), TEXT("http.5xx") };
 	const struct figure *figure = &access->figure;
 	char note[REQUEST_SHOWN_MAX + DIGITS_SHOWN_MAX + UNIT_SHOWN_MAX + sizeof(", 200,  ")];
+	char route[DETAIL_MAX];
 	char *end = note;
+	const bool has_figure = figure->digits.length || figure->unit;
 
 	if (access->request.length)
 		end = mempcpy(append(end, access->request, REQUEST_SHOWN_MAX), ", ", 2);
@@ -179,8 +188,13 @@ static void tell_request(const struct access *access, const struct event_sink *e
 		end = append(mempcpy(end, ", ", 2), figure->digits, DIGITS_SHOWN_MAX);
 		end = append(mempcpy(end, " ", 1), figure_unit_name(figure), UNIT_SHOWN_MAX);
 	}
-	event_sink->hear(event_sink->context, types[access->status / 100 - 1], figure_quality(figure),
-	                 (struct text){ note, (size_t)(end - note) });
+	event_sink->hear(
+		event_sink->context,
+		&(struct single_event){ .type = types[access->status / 100 - 1],
+	                                .note = { note, (size_t)(end - note) },
+	                                .quality = has_figure ? figure_quality(figure) : 0,
+	                                .unit = has_figure ? figure_scale(figure) : UNIT_NONE,
+	                                .detail = route_of(access->request, access->method, route) });
 }
 
 void record_tell(const struct record *record, const struct event_sink *event_sink)
@@ -190,9 +204,19 @@ void record_tell(const struct record *record, const struct event_sink *event_sin
 	if (record->access.status)
 		tell_request(&record->access, event_sink);
 	if (record->level)
-		event_sink->hear(event_sink->context, of_level[record->level].type,
-		                 of_level[record->level].quality, record->line);
+		event_sink->hear(
+			event_sink->context,
+			&(struct single_event){ .type = of_level[record->level].type,
+		                                .note = record->line,
+		                                .quality = of_level[record->level].quality,
+		                                .detail = record->level >= LEVEL_WARN
+		                                                  ? text_shorten(record->logger, DETAIL_MAX)
+		                                                  : text_of("") });
 	else if (!record->access.status)
-		event_sink->hear(event_sink->context, text_of("log.line"),
-		                 quality_of_size((double)record->line.length), record->line);
+		event_sink->hear(
+			event_sink->context,
+			&(struct single_event){ .type = text_of("log.line"),
+		                                .note = record->line,
+		                                .quality = quality_of_size((double)record->line.length),
+		                                .unit = UNIT_SIZE });
 }

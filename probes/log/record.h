@@ -4,6 +4,7 @@
 #include "probes/log/access.h"
 #include "probes/log/lines.h"
 #include "probes/log/stack.h"
+#include "wire/events.h"
 
 /* What is kept from one line of a log to the next. Starts zeroed. */
 struct reader {
@@ -18,12 +19,14 @@ struct record {
 	bool is_event;    /* neither blank nor the continuation of one */
 	bool is_first_request;
 	enum level level;
+	struct text logger; /* of a warning or an error, where the line names it */
 	struct access access;
 };
 
-/* Where events go. The type lasts for ever, and the note only for the call. */
+/* Where events go, still without a time. The type lasts for ever, and the
+ * other texts only for the call. */
 struct event_sink {
-	void (*hear)(void *context, struct text type, float quality, struct text note);
+	void (*hear)(void *context, struct single_event *event);
 	void *context;
 };
 

@@ -139,5 +139,6 @@ struct sighting flows_see(struct flows *flows, const struct packet *packet)
 	if (packet->protocol == IPPROTO_TCP)
 		follow_sequence(flow, packet, &sighting);
 	sighting.is_from_opener = flow->is_opener;
+	sighting.is_opener_sure = flow->has_syn || (reverse && reverse->has_syn);
 	return sighting;
 }

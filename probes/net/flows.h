@@ -26,6 +26,7 @@ struct flows {
 
 struct sighting {
 	bool is_from_opener; /* its sender began the conversation */
+	bool is_opener_sure; /* by a SYN */
 	bool is_connect, is_retransmit;
 	int64_t stalled_ns; /* of a retransmit: since the flow last carried new data */
 };

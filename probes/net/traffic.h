@@ -1,14 +1,14 @@
 /* Turns packets into events. No I/O. */
 #pragma once
 
-#include "base/text.h"
 #include "probes/net/flows.h"
+#include "wire/events.h"
 
 enum { TRAFFIC_LOCALS_MAX = 64 };
 
 /* Starts zeroed, but for hear. */
 struct traffic {
-	void (*hear)(void *context, const char *type, float quality, struct text note);
+	void (*hear)(void *context, const struct single_event *event); /* still without a time */
 	void *context;
 
 	/* What tells sent from received on a link that does not say. Failing these, the opener sends. */

@@ -12,6 +12,15 @@ static const char *const type_names[N_POLL_TYPES] = {
 	[SCHED_WAIT] = "sched.wait",
 };
 
+static const enum unit units[N_POLL_TYPES] = {
+	[CPU_BUSY] = UNIT_SHARE,      [CPU_THROTTLED] = UNIT_DURATION,
+	[DISK_READ] = UNIT_SIZE,      [DISK_WRITE] = UNIT_SIZE,
+	[FS_READ] = UNIT_SIZE,        [FS_WRITE] = UNIT_SIZE,
+	[IO_WAIT] = UNIT_DURATION,    [NET_RX] = UNIT_SIZE,
+	[NET_TX] = UNIT_SIZE,         [SCHED_SWITCH] = UNIT_DURATION,
+	[SCHED_WAIT] = UNIT_DURATION,
+};
+
 void poll_sums_add(struct poll_sums *sums, enum poll_type type, double count, float quality, const char *who,
                    const char *what)
 {
@@ -62,6 +71,7 @@ struct events poll_sums_take(struct poll_sums *sums, enum poll_type type)
 		.count = (uint64_t)(sum->count + sum->owed),
 		.mean = sum->count > 0 ? fminf((float)(sum->quality / sum->count), sum->peak) : 0,
 		.peak = sum->peak,
+		.unit = units[type],
 	};
 
 	sum->owed += sum->count - (double)events.count;

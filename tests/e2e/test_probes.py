@@ -145,7 +145,8 @@ def test_a_full_disk_is_reported():
         ("earshot-test --server 127.0.0.1:70000", "65535"),
         ("earshot-test extra", "extra"),
         ("earshot-send a loud", '"loud"'),
-        ("earshot-send a 1 extra", "extra"),
+        ("earshot-send a 1 detail extra", "extra"),
+        ("earshot-test --unit feet", '"feet"'),
         ("env EARSHOT_SERVER=udp://x earshot-send a", "EARSHOT_SERVER"),
     ],
 )

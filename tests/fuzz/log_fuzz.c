@@ -1,17 +1,23 @@
 /* Any bytes give events with a type and a true quality, and timestamps with a step. */
 #include "probes/log/matches.h"
 #include "probes/log/stamp.h"
+#include "probes/log/type_units.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void hear(void *context, struct text type, float quality, struct text note)
+static void hear(void *context, struct single_event *event)
 {
+	static struct type_units units;
+
 	(void)context;
-	assert(type.length && quality >= 0 && quality <= 1);
-	assert(!memchr(note.bytes, '\n', note.length));
+	type_units_apply(&units, event);
+	assert(event->type.length && event->quality >= 0 && event->quality <= 1);
+	assert(!memchr(event->note.bytes, '\n', event->note.length));
+	assert(event->detail.length <= DETAIL_MAX);
+	assert(!event->detail.length || !memchr(event->detail.bytes, '\n', event->detail.length));
 }
 
 static void take_line(struct reader *reader, struct text line)
@@ -24,7 +30,7 @@ static void take_line(struct reader *reader, struct text line)
 	struct record record;
 	struct stamp stamp;
 
-	if (!matches.count && matches_add(&matches, "a=(\\d\\S*)", &problem))
+	if (!matches.count && matches_add(&matches, "a=(\\d\\S*)(?<detail> /.*)?", &problem))
 		abort();
 	if (!rules.count &&
 	    (duration_add_rule(&rules, "a.b:us", &problem) || duration_add_rule(&rules, "9:s", &problem)))

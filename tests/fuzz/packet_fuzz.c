@@ -7,10 +7,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void hear(void *context, const char *type, float quality, struct text note)
+static void hear(void *context, const struct single_event *event)
 {
+	const struct text note = event->note;
+
 	(void)context;
-	assert(*type && quality >= 0 && quality <= 1 && note.length <= WIRE_TEXT_MAX);
+	assert(event->type.length && event->quality >= 0 && event->quality <= 1);
+	assert(note.length <= WIRE_TEXT_MAX && event->detail.length <= DETAIL_MAX);
 	for (size_t i = 0; i < note.length; i++)
 		assert(note.bytes[i] >= ' ' && note.bytes[i] <= '~');
 }

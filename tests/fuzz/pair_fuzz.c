@@ -17,5 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	assert(pair.quality >= 0 && pair.quality <= 1);
 	assert(!pair.type.length || memmem(data, size, pair.type.bytes, pair.type.length));
+	assert(!pair.detail.length || memmem(data, size, pair.detail.bytes, pair.detail.length));
 	return 0;
 }

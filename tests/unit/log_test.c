@@ -2,6 +2,7 @@
 #include "probes/log/matches.h"
 #include "probes/log/scan.h"
 #include "probes/log/stamp.h"
+#include "probes/log/type_units.h"
 
 #include "base/random.h"
 #include "tests/unit/unit.h"
@@ -17,10 +18,17 @@
 
 static struct matches matches;
 static struct duration_rules rules;
-static char heard[16 * 1024], request_note[256];
+static char heard[16 * 1024], request_note[256], last_detail[DETAIL_MAX + 1];
+static struct type_units *units; /* or NULL */
+static enum unit last_unit;
 
-static void hear(void *context, struct text type, float quality, struct text note)
+static void hear(void *context, struct single_event *event)
 {
+	if (units)
+		type_units_apply(units, event);
+
+	const struct text type = event->type, note = event->note;
+	const float quality = event->quality;
 	const size_t used = strlen(heard);
 
 	(void)context;
@@ -28,6 +36,8 @@ static void hear(void *context, struct text type, float quality, struct text not
 	snprintf(heard + used, sizeof(heard) - used,
 	         text_equal(type, text_of("log.line")) ? "%s%.*s" : "%s%.*s %.2f", used ? ", " : "",
 	         (int)type.length, type.bytes, (double)quality);
+	last_detail[text_copy(last_detail, event->detail).length] = '\0';
+	last_unit = event->unit;
 	if (text_starts(type, "http."))
 		snprintf(request_note, sizeof(request_note), "%.*s", (int)note.length, note.bytes);
 }
@@ -545,6 +555,79 @@ static void a_captured_number_sets_quality_by_its_unit(void **state)
 		assert_string_equal(matched(cases[i][0], cases[i][1]), cases[i][2]);
 }
 
+static void a_line_has_its_route_or_its_logger_as_its_detail(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "\"GET /users/42/cart?tab=1 HTTP/1.1\" 200 9", "GET /users/{id}/cart" },
+		{ "\"GET http://shop:80/a;jsessionid=X HTTP/1.1\" 200 9", "GET /a" },
+		{ "[01/May/2024:12:00:00 +0000] \"\\x16\\x03\" 400 0", "" },
+		{ "[GIN] 2025/06/03 - 08:15:00 | 500 |  1m2s |  ::1 | PUT     \"/x/7\"", "PUT /x/{id}" },
+		{ "POST /x 201 64 - 20.100 ms", "POST /x" },
+		{ "{\"method\":\"PUT\",\"uri\":\"\\/a\\/7\",\"status\":200}", "PUT /a/{id}" },
+		{ "{\"RequestPath\":\"/a\",\"RequestMethod\":\"PUT\",\"DownstreamStatus\":200}", "PUT /a" },
+		{ "{\"request\":\"GET /a?b HTTP/1.1\",\"request_method\":\"GET\",\"status\":200}", "GET /a" },
+		{ "path=/x status=200", "/x" },
+		{ "method=GET status=200", "" },
+		{ "ERROR:shop.db:gone", "shop.db" },
+		{ "INFO:shop.db:fine", "" },
+		{ "2025-06-03 08:15:00,1 shop.db ERROR gone", "shop.db" },
+		{ "2025-06-03 08:15:00,1 - shop - WARNING - gone", "shop" },
+		{ "12:00:00.1 [main] ERROR a.Cart - gone", "a.Cart" },
+		{ "2025-06-03T08:15:00.1Z ERROR 7 --- [  exec-1] a.Cart   : gone", "a.Cart" },
+		{ "2025-06-03T08:15:00.1Z ERROR shop::cart: gone", "shop::cart" },
+		{ "{\"level\":\"error\",\"logger\":\"cart\"}", "cart" },
+		{ "level=warn caller=cart.go:7 msg=gone", "cart.go:7" },
+		{ "2025-06-03 08:15:00 UTC ERROR failed: gone", "" },
+		{ "2025/06/03 08:15:00 [error] 7#7: *1 open() failed", "" },
+		{ "ERROR order 17 - gone", "" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		assert_string_not_equal(events_of(text_of(cases[i][0]), SIZE_MAX), "log.line");
+		if (strcmp(last_detail, cases[i][1]) != 0)
+			fail_msg("%s gave \"%s\"", cases[i][0], last_detail);
+	}
+}
+
+static void a_duration_of_zero_is_one_step_of_the_log(void **state)
+{
+	(void)state;
+	EXPECT("path=/ status=200 rt=0.001", "http.2xx 0.43");
+	EXPECT("path=/ status=200 rt=0.000", "http.2xx 0.43");
+	EXPECT("path=/ status=200 rt=0.0ms", "http.2xx 0.29");
+	EXPECT("path=/ status=200 rt=0s", "http.2xx 0.43");
+}
+
+static void a_type_keeps_its_unit_when_a_line_has_no_duration(void **state)
+{
+	static struct type_units kept;
+
+	(void)state;
+	units = &kept;
+	EXPECT("\"GET /a HTTP/1.1\" 200 64\n\"GET /a HTTP/1.1\" 200 -", "http.2xx 0.25, http.2xx 0.00");
+	assert_int_equal(last_unit, UNIT_SIZE);
+	EXPECT("\"GET /a HTTP/1.1\" 200 64 0.100\n\"GET /b HTTP/1.1\" 200 64 -",
+	       "http.2xx 0.71, http.2xx 0.71");
+	assert_int_equal(last_unit, UNIT_DURATION);
+	assert_string_equal(last_detail, "");
+	units = NULL;
+}
+
+static void a_match_has_the_unit_of_its_figure_and_may_capture_a_detail(void **state)
+{
+	(void)state;
+	assert_string_equal(matched("a=shard (?<detail>\\S+) took (\\d+)", "shard 7 took 100"),
+	                    "log.line, a 0.71");
+	assert_string_equal(last_detail, "7");
+	assert_int_equal(last_unit, UNIT_DURATION);
+	matched("a=(\\d+)%(?<detail>x)?", "90%");
+	assert_string_equal(last_detail, "");
+	assert_int_equal(last_unit, UNIT_SHARE);
+	matched("a=b", "b");
+	assert_int_equal(last_unit, UNIT_NONE);
+}
+
 static void timestamps_of_each_format_agree(void **state)
 {
 	static const struct calendar calendar = { 2024, 3600 };
@@ -655,6 +738,10 @@ int main(void)
 		cmocka_unit_test(a_line_is_cut_at_64_kib),
 		cmocka_unit_test(a_note_gives_the_true_figure),
 		cmocka_unit_test(a_captured_number_sets_quality_by_its_unit),
+		cmocka_unit_test(a_line_has_its_route_or_its_logger_as_its_detail),
+		cmocka_unit_test(a_duration_of_zero_is_one_step_of_the_log),
+		cmocka_unit_test(a_type_keeps_its_unit_when_a_line_has_no_duration),
+		cmocka_unit_test(a_match_has_the_unit_of_its_figure_and_may_capture_a_detail),
 		cmocka_unit_test(timestamps_of_each_format_agree),
 		cmocka_unit_test(no_message_changes_the_level),
 		cmocka_unit_test(the_size_of_reads_changes_nothing),

@@ -49,17 +49,20 @@ static const struct example {
 };
 
 static struct traffic traffic;
-static char heard[1024];
+static char heard[1024], detail[DETAIL_MAX + 1];
 
-static void hear(void *context, const char *type, float quality, struct text note)
+static void hear(void *context, const struct single_event *event)
 {
+	const struct text note = event->note;
 	const size_t length = strlen(heard);
 
 	(void)context;
-	assert_true(quality >= 0 && quality <= 1 && note.length <= WIRE_TEXT_MAX);
+	assert_true(event->quality >= 0 && event->quality <= 1 && note.length <= WIRE_TEXT_MAX);
 	for (size_t i = 0; i < note.length; i++)
 		assert_in_range(note.bytes[i], ' ', '~');
-	snprintf(heard + length, sizeof(heard) - length, "%s %.*s;", type, (int)note.length, note.bytes);
+	snprintf(heard + length, sizeof(heard) - length, "%.*s %.*s;", (int)event->type.length,
+	         event->type.bytes, (int)note.length, note.bytes);
+	snprintf(detail, sizeof(detail), "%.*s", (int)event->detail.length, event->detail.bytes);
 }
 
 static int forget(void **state)
@@ -83,6 +86,33 @@ static void every_link_gives_its_packet(void **state)
 		traffic_take(&traffic, &packet);
 		assert_string_equal(heard, example->heard);
 	}
+}
+
+static const char *detail_of(uint16_t from, uint16_t to, uint8_t flags)
+{
+	const struct packet packet = { .ip_version = 4,
+		                       .protocol = IPPROTO_TCP,
+		                       .flags = flags,
+		                       .source = host_of_ipv4("\1\1\1\1"),
+		                       .destination = host_of_ipv4("\1\1\1\1"),
+		                       .source_port = from,
+		                       .destination_port = to };
+
+	*heard = '\0';
+	traffic_take(&traffic, &packet);
+	return detail;
+}
+
+static void the_detail_is_the_end_that_was_called(void **state)
+{
+	forget(state);
+	assert_string_equal(detail_of(700, 2049, TCP_SYN), "1.1.1.1:2049");
+	assert_string_equal(detail_of(2049, 700, TCP_RST | TCP_ACK), "1.1.1.1:2049");
+	assert_string_equal(detail_of(5432, 40000, TCP_ACK), "1.1.1.1:5432");
+	assert_string_equal(detail_of(40000, 5432, TCP_ACK), "1.1.1.1:5432");
+	assert_string_equal(detail_of(40000, 50051, TCP_ACK), "1.1.1.1:50051");
+	assert_string_equal(detail_of(50051, 40000, TCP_ACK), "1.1.1.1:50051");
+	assert_string_equal(detail_of(0, 0, 0), "");
 }
 
 static void a_damaged_capture_is_one_packet_within_its_bytes(void **state)
@@ -129,7 +159,8 @@ static const char *asked(struct packet packet)
 
 	*heard = '\0';
 	for (size_t offset = 0; dns_next_query(&packet, &offset, name);)
-		hear(NULL, "", 0, text_of(name));
+		hear(NULL, &(struct single_event){
+				   .type = text_of(""), .note = text_of(name), .detail = text_of("") });
 	return heard;
 }
 
@@ -288,6 +319,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_link_gives_its_packet),
+		cmocka_unit_test(the_detail_is_the_end_that_was_called),
 		cmocka_unit_test_setup(a_damaged_capture_is_one_packet_within_its_bytes, forget),
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test_setup(a_repeated_syn_is_no_new_connection, forget),

@@ -54,6 +54,35 @@ static void bad_line_names_its_cause(void **state)
 	assert_refused((struct text){ "a\0 \0001", 5 }, "UTF-8");
 }
 
+static void a_value_may_have_a_unit_and_a_detail(void **state)
+{
+	static const struct {
+		const char *line, *detail;
+		enum unit unit;
+		double value;
+	} cases[] = {
+		{ "a 325ms", "", UNIT_DURATION, 0.325 },
+		{ "a;1,5 s;GET /x", "GET /x", UNIT_DURATION, 1.5 },
+		{ "a,4KiB,\"17\"", "17", UNIT_SIZE, 4096 },
+		{ "a 35% disk 1", "disk 1", UNIT_SHARE, 0.35 },
+		{ "a,0,25,size", "size", UNIT_NONE, 0.25 },
+		{ "a 1 size", "size", UNIT_NONE, 1 },
+		{ "a 1e-1", "", UNIT_NONE, 0.1 },
+	};
+	struct problem problem;
+	struct pair pair;
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		assert_int_equal(pair_parse(&pair, text_of(cases[i].line), &problem), 0);
+		assert_int_equal(pair.unit, cases[i].unit);
+		assert_true(fabs(quality_in_unit(pair.quality, pair.unit) / cases[i].value - 1) < 1e-4);
+		assert_true(text_equal(pair.detail, text_of(cases[i].detail)));
+	}
+	assert_refused(text_of("a 3days"), "\"3days\"");
+	assert_refused(text_of("a -1ms"), "\"-1ms\"");
+}
+
 static void any_spelling_reads_the_same(void **state)
 {
 	static const char *const starts[] = { "", "  ", "\xef\xbb\xbf" };
@@ -83,6 +112,7 @@ int main(void)
 		cmocka_unit_test(quality_may_be_left_out),
 		cmocka_unit_test(blank_lines_comments_and_headings_hold_no_event),
 		cmocka_unit_test(bad_line_names_its_cause),
+		cmocka_unit_test(a_value_may_have_a_unit_and_a_detail),
 		cmocka_unit_test(any_spelling_reads_the_same),
 	};
 
