@@ -172,12 +172,13 @@ static struct record *find_habit(const struct record *record)
 	const struct occurrence occurrence = occurrence_of(&record->change);
 	struct record *like[RECORDS_COMPARED];
 	const size_t n_like = find_like(record, like);
-struct record *habit = NULL;
+	struct record *habit = NULL;
 
-for (size_t i = 0; i < n_like; i++)
-if (expects(like[i], &occurrence) && (!habit || like[i]->recurrence.n_times > habit->recurrence.n_times))
-habit = like[i];
-return habit;
+	for (size_t i = 0; i < n_like; i++)
+		if (expects(like[i], &occurrence) &&
+		    (!habit || like[i]->recurrence.n_times > habit->recurrence.n_times))
+			habit = like[i];
+	return habit;
 }
 
 bool record_is_news(const struct record *record)
@@ -263,9 +264,11 @@ static void absorb_lapsed(struct record *habit)
 
 	for (size_t i = 0; i < n_like; i++) {
 		const struct recurrence *other = &like[i]->recurrence;
-		const bool has_lapsed = (double)(own->last_ns - other->last_ns) / NS_PER_S > LAPSED_PERIODS * MAX(other->period_s, own->period_s);
+		const bool has_lapsed = (double)(own->last_ns - other->last_ns) / NS_PER_S >
+		                        LAPSED_PERIODS * MAX(other->period_s, own->period_s);
 
-		if (other->n_times < 2 || !has_lapsed || fabs(own->doublings - other->doublings) > SAME_SIZE_DOUBLINGS)
+		if (other->n_times < 2 || !has_lapsed ||
+		    fabs(own->doublings - other->doublings) > SAME_SIZE_DOUBLINGS)
 			continue;
 		own->n_times += other->n_times;
 		own->first_ns = MIN(own->first_ns, other->first_ns);
@@ -308,11 +311,11 @@ void record_fold(struct record **held)
 	else
 		habit = form_habit(record);
 	if (!habit) {
-mark_outsized(record);
-return;
-}
-absorb_earlier(habit);
-absorb_lapsed(habit);
+		mark_outsized(record);
+		return;
+	}
+	absorb_earlier(habit);
+	absorb_lapsed(habit);
 }
 
 void subject_forget(struct subject *subject, enum change_kind first, enum change_kind last, int64_t since_ns)

@@ -22,8 +22,8 @@ struct record {
 	struct change change;
 	struct recurrence recurrence; /* empty while it is open */
 	float note_peak;
-	double before_s; /* how long the level before it had lasted */
-	bool is_usual;   /* with hindsight, no change at all */
+	double before_s;         /* how long the level before it had lasted */
+	bool is_usual;           /* with hindsight, no change at all */
 	bool is_held;            /* somebody points to it, so it stays */
 	bool is_brief_sequel;    /* not worth showing, unless it lasts */
 	struct subject *subject; /* NULL once that is no longer watched */
@@ -59,7 +59,8 @@ bool record_is_news(const struct record *record);
 /* Discards the closed records since that time whose kind is in the range. */
 void subject_forget(struct subject *subject, enum change_kind first, enum change_kind last, int64_t since_ns);
 
-/* An established recurrence, with nothing like it since, that should have come by now, or NULL. Nothing is known before since_ns. */
+/* An established recurrence, with nothing like it since, that should have come by now, or NULL. Nothing is
+ * known before since_ns. */
 struct record *subject_overdue(const struct subject *subject, int64_t since_ns, int64_t now_ns);
 
 /* Its records stay in the log. None may be held. */

@@ -49,7 +49,8 @@ static void make_room(struct envelope *envelope)
 
 void envelope_add(struct envelope *envelope, int64_t bin, float count)
 {
-	if (!envelope->n_bins || bin - envelope->first_bin > (int64_t)2 * ENVELOPE_EPOCHS << EPOCH_DOUBLINGS_MAX)
+	if (!envelope->n_bins || bin - envelope->first_bin > (int64_t)2 * ENVELOPE_EPOCHS
+	                                                             << EPOCH_DOUBLINGS_MAX)
 		*envelope = (struct envelope){ .first_bin = bin };
 	while (bin - envelope->first_bin >= ENVELOPE_EPOCHS * epoch_bins(envelope))
 		make_room(envelope);
@@ -77,21 +78,26 @@ struct likeness {
 
 static struct likeness likeness_of(const struct spell *spell)
 {
-	const int scale = (int)CLAMP(floor(log2(MAX(spell->seconds, BIN_S) / LENGTH_FACTOR / BIN_S)), 0, ENVELOPE_SCALES - 1);
+	const int scale = (int)CLAMP(floor(log2(MAX(spell->seconds, BIN_S) / LENGTH_FACTOR / BIN_S)), 0,
+	                             ENVELOPE_SCALES - 1);
 	const double seconds = ldexp(BIN_S, scale);
-	const double own = log2(1 + spell->rate * MIN(seconds, MAX(spell->seconds, BIN_S))), other = log2(1 + spell->other_rate * seconds);
+	const double own = log2(1 + spell->rate * MIN(seconds, MAX(spell->seconds, BIN_S))),
+		     other = log2(1 + spell->other_rate * seconds);
 
-	return (struct likeness){ scale, spell->rate > spell->other_rate,
-		                  code_of(exp2(own + CLAMP((other - own) / 4, -LIKE_DOUBLINGS, LIKE_DOUBLINGS)) - 1) };
+	return (struct likeness){
+		scale, spell->rate > spell->other_rate,
+		code_of(exp2(own + CLAMP((other - own) / 4, -LIKE_DOUBLINGS, LIKE_DOUBLINGS)) - 1)
+	};
 }
 
 static bool is_like(const struct extremes *extremes, const struct likeness *likeness)
 {
-	return extremes->low && (likeness->is_high ? extremes->high >= likeness->code : extremes->low <= likeness->code);
+	return extremes->low &&
+	       (likeness->is_high ? extremes->high >= likeness->code : extremes->low <= likeness->code);
 }
 
-bool envelope_has_often(const struct envelope *envelope, const struct spell *spell, int64_t from_ns, int64_t to_ns,
-                        bool is_between)
+bool envelope_has_often(const struct envelope *envelope, const struct spell *spell, int64_t from_ns,
+                        int64_t to_ns, bool is_between)
 {
 	const struct likeness likeness = likeness_of(spell);
 	int n_known = 0, n_like = 0;
@@ -103,7 +109,8 @@ bool envelope_has_often(const struct envelope *envelope, const struct spell *spe
 		const int64_t start_ns = (first_bin - (INT64_C(1) << likeness.scale)) * BIN_NS;
 		const int64_t end_ns = (first_bin + epoch_bins(envelope)) * BIN_NS;
 
-		if (is_between ? start_ns < from_ns || first_bin * BIN_NS > to_ns : start_ns <= to_ns && end_ns >= from_ns)
+		if (is_between ? start_ns < from_ns || first_bin * BIN_NS > to_ns
+		               : start_ns <= to_ns && end_ns >= from_ns)
 			continue;
 		n_known += extremes->low > 0;
 		n_like += is_like(extremes, &likeness);

@@ -168,7 +168,11 @@ static int by_leader(const void *a, const void *b)
 static bool make_incident(struct incident *incident, struct change *causes, const struct member *members,
                           size_t length)
 {
-	*incident = (struct incident){ .id = UINT64_MAX, .start_ns = INT64_MAX, .end_ns = INT64_MIN, .gravity = -INFINITY, .causes = causes };
+	*incident = (struct incident){ .id = UINT64_MAX,
+		                       .start_ns = INT64_MAX,
+		                       .end_ns = INT64_MIN,
+		                       .gravity = -INFINITY,
+		                       .causes = causes };
 	for (size_t i = 0; i < MIN(length, MEMBERS_MAX); i++)
 		causes[i] = *members[i].change;
 

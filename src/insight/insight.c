@@ -167,7 +167,8 @@ static void feed(struct insight *insight, struct series *series, struct tick_gro
                  int64_t ns)
 {
 	const struct text name = ticks.whole->detail;
-	struct series *detail = name.length && has_details ? watch_list_find_detail(&insight->list, series, name) : NULL;
+	struct series *detail =
+		name.length && has_details ? watch_list_find_detail(&insight->list, series, name) : NULL;
 
 	if (!detail && name.length && has_details)
 		detail = watch_detail(insight, series, name, ns);
@@ -218,8 +219,9 @@ void insight_add(struct insight *insight, const struct observation *observation)
 	series = watch_list_find(&insight->list, cog->member.type_key, crowd_key(insight));
 	if (!series)
 		series = watch_crowd(insight, cog, ns);
-if (series && verdict->odd && verdict->odd->oddity == ODD_HEAVIER)
-series_excuse_peak(series, observation->ticks.whole->peak, verdict->odd->since_ns - insight->start_ns - NS_PER_S);
+	if (series && verdict->odd && verdict->odd->oddity == ODD_HEAVIER)
+		series_excuse_peak(series, observation->ticks.whole->peak,
+		                   verdict->odd->since_ns - insight->start_ns - NS_PER_S);
 	if (series)
 		feed(insight, series, observation->ticks, !is_notice, ns);
 }

@@ -182,14 +182,16 @@ static void open_change(struct level *level, const struct level_context *context
 	level->home = home;
 	level->worst = -INFINITY;
 	level->has_home = true;
-level->open->before_s = shift->before.n_bins * BIN_S;
+	level->open->before_s = shift->before.n_bins * BIN_S;
 	if (level->is_of_rate)
 		take_rate(&level->open->change, &shift->after);
 }
 
 static void close_change(struct level *level, bool has_returned)
 {
-	if (!has_returned) { level->has_home = false; level->origin = level->home;
+	if (!has_returned) {
+		level->has_home = false;
+		level->origin = level->home;
 		level->has_origin = true;
 	}
 	level->open->change.flags |= has_returned ? CHANGE_RETURNED : 0;
@@ -212,9 +214,11 @@ static bool is_back_home(const struct level *level, const struct totals *totals)
 
 	if (level->is_of_tail)
 		return distance < level->worst / 3;
-	if (level->is_of_rate && (distance < 0 ? !shift_is_surely_not(totals, level->home) : level->direction > 0 && distance < level->worst / 10))
+	if (level->is_of_rate && (distance < 0 ? !shift_is_surely_not(totals, level->home)
+	                                       : level->direction > 0 && distance < level->worst / 10))
 		return true;
-	return is_near(level, value_of(level, totals), level->home, level->home + level->direction * level->worst);
+	return is_near(level, value_of(level, totals), level->home,
+	               level->home + level->direction * level->worst);
 }
 
 static void shift_back(struct level *level, const struct level_context *context, const struct shift *shift,
@@ -249,7 +253,8 @@ static void take_shift(struct level *level, const struct level_context *context,
 
 		/* The last bin of a lull may already hold the first events after it. */
 		if (level->is_of_rate && level->direction < 0 && ended.n_bins > 1) {
-			ended.count = MAX(ended.count - history_bin(context->history, shift->bin - 1).count, 0);
+			ended.count =
+				MAX(ended.count - history_bin(context->history, shift->bin - 1).count, 0);
 			ended.n_bins--;
 		}
 		refresh(level, context, &ended, at_ns);
@@ -280,7 +285,8 @@ static void take_shift(struct level *level, const struct level_context *context,
 	else if (held_s * NS_PER_S >= SETTLING_NS || (!level->has_home && before == 0))
 		open_change(level, context, shift, at_ns, before, (struct figures){ before, 0 });
 	/* A moment's rate is not the usual one. */
-	else if (level->has_home && !is_near(level, after, level->home, before) && shift_is_surely_not(&shift->after, level->home))
+	else if (level->has_home && !is_near(level, after, level->home, before) &&
+	         shift_is_surely_not(&shift->after, level->home))
 		open_change(level, context, shift, at_ns, level->home, (struct figures){ level->home, 0 });
 }
 
@@ -299,7 +305,8 @@ static bool has_come_to_nothing(const struct level *level)
 static void refine_onset(struct level *level, const struct level_context *context)
 {
 	struct change *change = &level->open->change;
-	const struct onset_step step = { level->is_of_rate, level->home, value_of(level, &level->segment.totals), change->at_ns };
+	const struct onset_step step = { level->is_of_rate, level->home,
+		                         value_of(level, &level->segment.totals), change->at_ns };
 	const int64_t by_ns = onset_find(context->marks, &step) - change->at_ns;
 
 	change->at_ns += by_ns;
@@ -312,7 +319,8 @@ static bool has_come_home(const struct level *level)
 {
 	const struct totals *totals = &level->segment.totals;
 
-	return totals->n_bins >= BINS_PER_S && (level->is_of_rate || totals->count > 0) && is_back_home(level, totals);
+	return totals->n_bins >= BINS_PER_S && (level->is_of_rate || totals->count > 0) &&
+	       is_back_home(level, totals);
 }
 
 static void close_late(struct level *level)
@@ -326,13 +334,15 @@ static bool close_faint_burst(struct level *level, const struct level_context *c
 {
 	const int64_t end_bin = level->segment.first_bin + BURST_BINS;
 
-	if (!level->is_of_rate || level->direction < 0 || level->worst > -INFINITY || context->end_bin != end_bin + (int64_t)2 * BINS_PER_S)
+	if (!level->is_of_rate || level->direction < 0 || level->worst > -INFINITY ||
+	    context->end_bin != end_bin + (int64_t)2 * BINS_PER_S)
 		return false;
 
 	const struct totals burst = history_totals(context->history, level->segment.first_bin, end_bin);
 	const struct totals rest = history_totals(context->history, end_bin, context->end_bin);
 
-	if (distance_of(level, &rest) > distance_of(level, &burst) / 4 || (level->home == 0 && rest.count > 0))
+	if (distance_of(level, &rest) > distance_of(level, &burst) / 4 ||
+	    (level->home == 0 && rest.count > 0))
 		return false;
 	refresh(level, context, &burst, end_bin * BIN_NS - BIN_NS);
 	close_change(level, true);
@@ -343,8 +353,14 @@ static bool close_faint_burst(struct level *level, const struct level_context *c
 void level_advance(struct level *level, const struct level_context *context)
 {
 	const int64_t now_ns = context->end_bin * BIN_NS;
-	const struct shift_search search = { context->history, &level->segment, context->end_bin,
-		                             context->smear, level->open ? -level->direction : 0, level->open && level->is_of_tail, context->has_spans, context->has_tail };
+	const struct shift_search search = { context->history,
+		                             &level->segment,
+		                             context->end_bin,
+		                             context->smear,
+		                             level->open ? -level->direction : 0,
+		                             level->open && level->is_of_tail,
+		                             context->has_spans,
+		                             context->has_tail };
 	struct shift shift;
 
 	segment_advance(&level->segment, context->history, context->end_bin, context->smear,
@@ -354,8 +370,10 @@ void level_advance(struct level *level, const struct level_context *context)
 	            : shift_find_quality(&search, context->spread, context->subject->unit, &shift)) {
 		take_shift(level, context, &shift);
 		/* The bin that a shift cuts has some of both levels. */
-		segment_restart(&level->segment, context->history, shift.bin + (shift.after.n_bins > 2 || (level->is_of_rate && shift.direction < 0)),
-		                context->end_bin);
+		segment_restart(
+			&level->segment, context->history,
+			shift.bin + (shift.after.n_bins > 2 || (level->is_of_rate && shift.direction < 0)),
+			context->end_bin);
 		if (!level->is_of_rate) {
 			spread_restart(context->spread,
 			               totals_mean(shift.is_of_tail ? &context->spread->held_totals
@@ -365,14 +383,15 @@ void level_advance(struct level *level, const struct level_context *context)
 		}
 	}
 	if (!level->open || close_faint_burst(level, context))
-return;
-if (level->is_of_rate && level->direction < 0 && level->worst == -INFINITY && level->segment.totals.n_bins == 2)
-refine_onset(level, context);
-refresh(level, context, &level->segment.totals, now_ns);
+		return;
+	if (level->is_of_rate && level->direction < 0 && level->worst == -INFINITY &&
+	    level->segment.totals.n_bins == 2)
+		refine_onset(level, context);
+	refresh(level, context, &level->segment.totals, now_ns);
 	if (has_come_to_nothing(level) && level->worst == -INFINITY)
 		record_discard(&level->open);
 	else if (level->worst > -INFINITY && has_come_home(level))
-close_late(level);
+		close_late(level);
 	else if (now_ns - level->segment.first_bin * BIN_NS > STAYED_NS)
 		close_change(level, false);
 }
@@ -380,6 +399,8 @@ close_late(level);
 void level_reset(struct level *level, int64_t first_bin)
 {
 	record_fold(&level->open);
-	level->has_origin = false; level->has_home = false; level->segment.first_bin = first_bin;
+	level->has_origin = false;
+	level->has_home = false;
+	level->segment.first_bin = first_bin;
 	level->segment.totals = (struct totals){ 0 };
 }

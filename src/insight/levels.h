@@ -14,7 +14,7 @@ struct level {
 	int direction;
 	bool is_of_tail;
 	double home, worst; /* the rate or mean before it, and the farthest that an earlier segment went */
-	bool has_home; /* home outlasts the change */
+	bool has_home;      /* home outlasts the change */
 	double origin;      /* where it was before it last moved for good */
 	bool has_origin;
 	int64_t shifted_ns; /* when the segment began */
@@ -28,7 +28,7 @@ struct level_context {
 	struct spread *spread;
 	int64_t end_bin;
 	int smear;
-bool has_spans, has_tail;
+	bool has_spans, has_tail;
 };
 
 /* Takes in the bin before end_bin. */

@@ -28,8 +28,7 @@ static void check_size(struct pulses *pulses, struct subject *subject, const str
 
 	/* The same events spread more thinly are no more work. */
 	burst.seconds = 0;
-	if (!pulses->outsized && pulses->routine &&
-	    !recurrence_covers(recurrence, &burst))
+	if (!pulses->outsized && pulses->routine && !recurrence_covers(recurrence, &burst))
 		pulses->outsized = record_open(subject, FASTER, pulses->start_ns);
 	if (!pulses->outsized)
 		return;

@@ -97,7 +97,8 @@ bool recurrence_covers(const struct recurrence *recurrence, const struct occurre
 bool recurrence_is_overdue(const struct recurrence *recurrence, int64_t last_ns, int64_t now_ns)
 {
 	return recurrence_is_established(recurrence) &&
-	       seconds_of(now_ns - last_ns) > recurrence->period_s + 2 * jitter_of(recurrence) + recurrence->seconds_max + OVERDUE_S;
+	       seconds_of(now_ns - last_ns) >
+	               recurrence->period_s + 2 * jitter_of(recurrence) + recurrence->seconds_max + OVERDUE_S;
 }
 
 bool recurrence_is_routine(const struct recurrence *recurrence, int64_t known_ns)
@@ -105,7 +106,7 @@ bool recurrence_is_routine(const struct recurrence *recurrence, int64_t known_ns
 	const double n_periods = recurrence_is_regular(recurrence) ? 2.5 : 8;
 
 	if (!recurrence_is_regular(recurrence) && recurrence->period_s > ROUTINE_INTERVAL_S_MAX)
-return false;
-return seconds_of(recurrence->first_ns - known_ns) <=
+		return false;
+	return seconds_of(recurrence->first_ns - known_ns) <=
 	       n_periods * recurrence->period_s + ROUTINE_LEAD_S;
 }

@@ -19,7 +19,13 @@
 /* Nobody feels a size, so it has to be further out. */
 #define OUTLIER_NO_DURATION_STEP 0.15F
 
-enum { SETTLING_BINS = 2 * BINS_PER_S, DEPARTURE_BINS = 6, SMEAR_MAX = 16, TROUBLE_TIMES_MIN = 3, RECORDS_REVIEWED = 32 };
+enum {
+	SETTLING_BINS = 2 * BINS_PER_S,
+	DEPARTURE_BINS = 6,
+	SMEAR_MAX = 16,
+	TROUBLE_TIMES_MIN = 3,
+	RECORDS_REVIEWED = 32
+};
 
 static bool is_trouble(const struct series *series)
 {
@@ -73,7 +79,8 @@ static OUT_OF_LINE void add_outlier(struct series *series, const struct events *
 	const bool is_duration = series->subject.unit == UNIT_DURATION;
 	const double seconds = is_duration ? quality_in_unit(events->peak, UNIT_DURATION) : 0;
 
-	if (events->peak < series->top + OUTLIER_OVER_TOP || series->count < OUTLIER_EVENTS_MIN || ns - series->first_ns < OUTLIER_AFTER_NS ||
+	if (events->peak < series->top + OUTLIER_OVER_TOP || series->count < OUTLIER_EVENTS_MIN ||
+	    ns - series->first_ns < OUTLIER_AFTER_NS ||
 	    (!is_duration && events->peak < series->spread.far + OUTLIER_NO_DURATION_STEP)) {
 		series->top = series->quality.open ? series->top : MAX(series->top, events->peak);
 		return;
@@ -179,13 +186,15 @@ static bool has_come_unfound(const struct series *series, const struct record *h
 	const bool is_of_rate = change_is_of_rate(usual->kind);
 	const double way = usual->after.value > usual->before.value ? 1 : -1;
 	/* In events too many or too few, or in quality. */
-	const double size = is_of_rate ? exp2(habit->recurrence.doublings) : habit->recurrence.doublings / DOUBLINGS_PER_QUALITY;
+	const double size = is_of_rate ? exp2(habit->recurrence.doublings)
+	                               : habit->recurrence.doublings / DOUBLINGS_PER_QUALITY;
 
 	if (is_of_rate && size < MISSED_EVENTS_MIN)
 		return true;
 	for (int64_t bin = due_ns / BIN_NS - reach; bin <= due_ns / BIN_NS + reach; bin++) {
 		const struct totals totals = history_totals(&series->history, bin, bin + length);
-		const double step = (is_of_rate ? totals_rate(&totals) : totals_mean(&totals)) - usual->before.value;
+		const double step =
+			(is_of_rate ? totals_rate(&totals) : totals_mean(&totals)) - usual->before.value;
 
 		if (way * step * (is_of_rate ? totals.n_bins * BIN_S : 1) > size / 3)
 			return true;
@@ -199,7 +208,9 @@ static const struct record *find_overdue(struct series *series, int64_t now_ns)
 
 	if (!pulses->routine) {
 		struct record *habit = subject_overdue(&series->subject, series->resumed_ns, now_ns);
-		const int64_t due_ns = habit ? habit->recurrence.last_ns + (int64_t)(habit->recurrence.period_s * NS_PER_S) : 0;
+		const int64_t due_ns =
+			habit ? habit->recurrence.last_ns + (int64_t)(habit->recurrence.period_s * NS_PER_S)
+			      : 0;
 
 		if (!habit || series->missed || !has_come_unfound(series, habit, due_ns))
 			return habit;
@@ -260,26 +271,34 @@ static void review_rate_changes(struct series *series, int64_t now_ns)
 		const struct spell spell = { seconds, change->after.value, change->before.value };
 		const struct spell before = { record->before_s, change->before.value, change->after.value };
 
-		if (!change_is_of_rate(change->kind) || record->before_s == 0 || now_ns - change->end_ns > REVIEWED_FOR_NS)
+		if (!change_is_of_rate(change->kind) || record->before_s == 0 ||
+		    now_ns - change->end_ns > REVIEWED_FOR_NS)
 			continue;
-		if (change->repeats > 1 && !recurrence_is_established(&record->recurrence) && envelope_had_always(&series->envelope, &spell))
+		if (change->repeats > 1 && !recurrence_is_established(&record->recurrence) &&
+		    envelope_had_always(&series->envelope, &spell))
 			change->flags |= CHANGE_ROUTINE;
-		else if (change->repeats == 1 && (record->is_held || !record->is_usual) && !(change->flags & CHANGE_OUTSIZED))
-			record->is_usual = (envelope_has_often(&series->envelope, &spell, change->at_ns, change->end_ns, false) &&
+		else if (change->repeats == 1 && (record->is_held || !record->is_usual) &&
+		         !(change->flags & CHANGE_OUTSIZED))
+			record->is_usual = (envelope_has_often(&series->envelope, &spell, change->at_ns,
+			                                       change->end_ns, false) &&
 			                    envelope_had_always(&series->envelope, &spell)) ||
-			                   envelope_has_often(&series->envelope, &before, change->at_ns, change->end_ns, true);
+			                   envelope_has_often(&series->envelope, &before, change->at_ns,
+			                                      change->end_ns, true);
 	}
 }
 
 static void follow_levels(struct series *series, int64_t end_bin)
 {
 	const struct level_context context = {
-		&series->subject, &series->history,
-		&series->marks,   &series->spread,
-		end_bin,          (int)CLAMP((series->span_ns + BIN_NS * 9 / 10) / BIN_NS, 1, SMEAR_MAX),
-series->span_ns > 0,
-/* The means of runs spread more widely when the runs get smaller. */
-!series->rate.open || series->spread.n_events < 2 * series->spread.n_runs,
+		&series->subject,
+		&series->history,
+		&series->marks,
+		&series->spread,
+		end_bin,
+		(int)CLAMP((series->span_ns + BIN_NS * 9 / 10) / BIN_NS, 1, SMEAR_MAX),
+		series->span_ns > 0,
+		/* The means of runs spread more widely when the runs get smaller. */
+		!series->rate.open || series->spread.n_events < 2 * series->spread.n_runs,
 	};
 	struct segment *rate = &series->rate.segment;
 

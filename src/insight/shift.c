@@ -294,7 +294,9 @@ bool shift_is_surely_not(const struct totals *totals, double rate)
 {
 	const double expected = rate * totals->n_bins * BIN_S;
 
-	return expected == 0 || (totals->count > 0 ? totals->count * log(totals->count / expected) : 0) - totals->count + expected >= PROOF;
+	return expected == 0 || (totals->count > 0 ? totals->count * log(totals->count / expected) : 0) -
+	                                        totals->count + expected >=
+	                                PROOF;
 }
 
 double shift_quality_step_min(enum unit unit)
@@ -311,11 +313,12 @@ static bool find_mean_shift(const struct test *test, enum unit unit, struct shif
 	const double step = mean_step(shift);
 	const double seconds = shift->after.n_bins * BIN_S;
 	const struct spread *spread = test->spread;
-/* Events that come at one instant are one piece of evidence. */
-const double n_pieces = shift->after.count * (test->search->has_spans ? 1 : spread->n_runs / spread->n_events);
+	/* Events that come at one instant are one piece of evidence. */
+	const double n_pieces =
+		shift->after.count * (test->search->has_spans ? 1 : spread->n_runs / spread->n_events);
 
-shift->direction = step > 0 ? 1 : -1;
-return seconds >= 1 && EVIDENCE_PER_EVENT_MAX * n_pieces >= PROOF &&
+	shift->direction = step > 0 ? 1 : -1;
+	return seconds >= 1 && EVIDENCE_PER_EVENT_MAX * n_pieces >= PROOF &&
 	       fabs(step) >= (test->search->is_of_tail ? 1 : share_needed(test->search, shift)) *
 	                             shift_quality_step_min(seconds < 3 ? UNIT_NONE : unit);
 }

@@ -23,8 +23,8 @@ struct shift_search {
 	const struct history *history;
 	const struct segment *segment;
 	int64_t end_bin;
-	int smear; /* how many bins one run covers */
-	int back;  /* 1 or -1 if a shift that way would end a change, and so may be smaller; else 0 */
+	int smear;       /* how many bins one run covers */
+	int back;        /* 1 or -1 if a shift that way would end a change, and so may be smaller; else 0 */
 	bool is_of_tail; /* that change is */
 	bool has_spans;
 	bool has_tail; /* the high events can be compared with those before */

@@ -62,8 +62,11 @@ void spread_advance(struct spread *spread, bool expects_high)
 		return;
 
 	const double step = totals_mean(held) - totals_mean(&spread->usual_totals);
-	const bool is_alike = (fabs(step) < SAME_MEAN || step * step < 9 * spread->variance * (1 / held->count + 1 / MAX(spread->usual_totals.count, 1))) &&
-	                      (expects_high || held->n_high <= HIGH_SHARE_USUAL * held->count);
+	const bool is_alike =
+		(fabs(step) < SAME_MEAN ||
+	         step * step <
+	                 9 * spread->variance * (1 / held->count + 1 / MAX(spread->usual_totals.count, 1))) &&
+		(expects_high || held->n_high <= HIGH_SHARE_USUAL * held->count);
 
 	if (is_alike || spread->usual_totals.count < SETTLING_EVENTS_MIN || spread->variance == 0 ||
 	    ++held->n_bins > HELD_BINS_MAX)
@@ -90,10 +93,10 @@ void spread_settle(struct spread *spread, bool keeps_high)
 	/* A few events may not have shown how far the rest can lie. */
 	const double doubt = 1 + 20 / count;
 
-	spread->variance =
-		(float)(MAX(squares / count, VARIANCE_MIN) * spread->n_events / spread->n_runs);
-	spread->n_settled_runs = MAX(spread->n_settled_runs, (float)(count * spread->n_runs / spread->n_events));
-spread->reach_down = (float)(mean - quantiles_at(&spread->usual, 0.005) - 2 * sqrt(squares / count));
+	spread->variance = (float)(MAX(squares / count, VARIANCE_MIN) * spread->n_events / spread->n_runs);
+	spread->n_settled_runs =
+		MAX(spread->n_settled_runs, (float)(count * spread->n_runs / spread->n_events));
+	spread->reach_down = (float)(mean - quantiles_at(&spread->usual, 0.005) - 2 * sqrt(squares / count));
 	spread->reach_up = (float)(quantiles_at(&spread->usual, 0.995) - mean - 2 * sqrt(squares / count));
 	spread->far = p99 + (float)(MAX(FAR_STEP, 1.5F * (p99 - median)) * doubt);
 	if (!keeps_high && count >= P99_EVENTS_MIN)

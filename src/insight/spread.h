@@ -15,8 +15,8 @@ struct spread {
 	/* As of the last spread_settle(), or zeros. */
 	float variance;             /* of the mean of n events, times n */
 	float reach_down, reach_up; /* how much further from the mean they lie than the variance shows */
-	float n_settled_runs; /* the most that the variance has come from */
-float high;                 /* three times the 99th percentile */
+	float n_settled_runs;       /* the most that the variance has come from */
+	float high;                 /* three times the 99th percentile */
 	float far;                  /* where an outlier begins */
 };
 

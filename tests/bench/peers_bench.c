@@ -79,7 +79,7 @@ static void play_round(struct trial *trial, int round, bool is_sick)
 			for (int i = is_sick && !host && !type ? 5 : 1; i > 0; i--)
 				events.count += trial->counts[random_below(&trial->seed, COUNTS)];
 			insight_advance(trial->insight, events.start_ns);
-observe(trial->cogs, trial->router, trial->insight, &events, events.start_ns);
+			observe(trial->cogs, trial->router, trial->insight, &events, events.start_ns);
 		}
 		if (host % HOSTS_PER_FLUSH == 0)
 			router_flush(trial->router);

@@ -88,7 +88,7 @@ static uint64_t poisson(double mean)
 static struct cue play(const struct events *events)
 {
 	insight_advance(rig.insight, rig.now_ns);
-observe(rig.cogs, rig.router, rig.insight, events, events->start_ns);
+	observe(rig.cogs, rig.router, rig.insight, events, events->start_ns);
 	router_flush(rig.router);
 	return rig.last;
 }

@@ -13,7 +13,7 @@ static inline uint64_t observe(struct cogs *cogs, struct router *router, struct 
 	const struct observation observation = cogs_observe(cogs, tick_group_of(events), now_ns);
 
 	if (insight)
-insight_add(insight, &observation);
+		insight_add(insight, &observation);
 	return router ? router_play(router, &observation, now_ns) : 0;
 }
 

@@ -51,8 +51,8 @@ static inline double seconds_at(int64_t ns)
 
 static inline void hear(const struct events *events)
 {
-insight_advance(insight, events->start_ns);
-observe(cogs, NULL, insight, events, events->start_ns);
+	insight_advance(insight, events->start_ns);
+	observe(cogs, NULL, insight, events, events->start_ns);
 }
 
 static inline struct events events_of(struct traffic traffic, double at_s)
