@@ -4,6 +4,7 @@
 #include "lib/thread.h"
 #include "probes/preload/descriptor.h"
 #include "probes/preload/event_buffer.h"
+#include "probes/preload/named_calls.h"
 #include "probes/preload/spans.h"
 
 #include <errno.h>
@@ -50,6 +51,13 @@ static void drain(struct batcher *batcher, int64_t from_ns, int64_t until_ns, in
 	spans_send(batcher, from_ns, until_ns, elapsed_ns);
 }
 
+static int64_t first_event_ns(void)
+{
+	const int64_t unnamed_ns = event_buffer_first_event_ns(), named_ns = named_calls_first_ns();
+
+	return MIN(unnamed_ns, named_ns);
+}
+
 static void set_up_thread(void)
 {
 	event_buffer_is_own_work = true;
@@ -67,7 +75,7 @@ static bool is_last_thread(void)
 
 static const struct collector_client client = {
 	.drain = drain,
-	.first_event_ns = event_buffer_first_event_ns,
+	.first_event_ns = first_event_ns,
 	.set_up_thread = set_up_thread,
 	.is_last_thread = is_last_thread,
 	.opens_socket_late = true,
@@ -159,6 +167,7 @@ void sender_forget_parent(void)
 	pause_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	has_main_ended = false;
 	event_buffer_forget_all();
+	named_calls_forget_all();
 	begin_process();
 	end_own_work(&saved);
 }

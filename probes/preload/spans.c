@@ -1,6 +1,8 @@
 #include "probes/preload/spans.h"
 
 #include "probes/preload/event_buffer.h"
+#include "probes/preload/named_calls.h"
+#include "wire/detail.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,6 +24,12 @@ struct peak {
 	float quality; /* negative if there is none */
 	bool is_old, is_timed;
 	char note[WIRE_TEXT_MAX + 1];
+};
+
+/* The named calls of one span that have the same kind and detail. */
+struct named_run {
+	alignas(struct run_builder) char builder[sizeof(struct run_builder)];
+	char detail[DETAIL_MAX];
 };
 
 static struct event_buffer_contents taken[N_KINDS];
@@ -137,6 +145,47 @@ static void gather_counted(enum kind kind, uint64_t n_spans)
 	contents->counted_sum -= mean * (double)share;
 }
 
+static struct run_builder *builder_of_detail(enum kind kind, struct text detail, size_t *n_runs)
+{
+	static struct named_run runs[NAMED_CALLS_MAX];
+	static struct timed_tick ticks[NAMED_CALLS_MAX][RUN_BUILDER_TICKS_MAX];
+	struct run_builder *builder;
+
+	for (size_t i = 0; i < *n_runs; i++) {
+		builder = (struct run_builder *)runs[i].builder;
+		if (builder->budget == builders[kind]->budget && text_equal(builder->detail, detail))
+			return builder;
+	}
+	builder = (struct run_builder *)runs[*n_runs].builder;
+	run_builder_init(builder, builders[kind]->type, ticks[*n_runs]);
+	builder->unit = builders[kind]->unit;
+	builder->budget = builders[kind]->budget;
+	builder->detail = text_copy(runs[(*n_runs)++].detail, detail);
+	return builder;
+}
+
+static void gather_named(struct batcher *batcher, int64_t end_ns)
+{
+	char note[WIRE_TEXT_MAX + 1], detail[DETAIL_MAX];
+	struct named_call call;
+	size_t n_runs = 0;
+
+	for (size_t index = 0; named_calls_take(&index, end_ns, &call);) {
+		struct run_builder *builder = builder_of_detail(
+			call.kind, detail_fold(text_of(call.description.subject), detail), &n_runs);
+		const bool is_first = !builder->sum.count;
+
+		write_note(note, call.kind, &call.description);
+		run_builder_tick(
+			builder,
+			(struct timed_tick){ call.time_ns,
+		                             event_buffer_quality(call.kind, call.description.figure) },
+			text_of(note), &batcher->random);
+		if (is_first)
+			batcher_include(batcher, builder);
+	}
+}
+
 void spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns)
 {
 	const int64_t n_due = (until_ns - from_ns + BATCHER_SPAN_NS - 1) / BATCHER_SPAN_NS;
@@ -156,6 +205,7 @@ void spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int6
 			gather_counted(kind, (uint64_t)n_spans);
 			batcher_include(batcher, builders[kind]);
 		}
+		gather_named(batcher, end_ns);
 		batcher_send(batcher, from_ns, end_ns);
 	}
 }

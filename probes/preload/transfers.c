@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "probes/preload/descriptor.h"
+#include "probes/preload/named_calls.h"
 #include "probes/preload/subject.h"
 
 #include <errno.h>
@@ -14,6 +15,14 @@ static enum kind choose(int fd, enum kind of_file, enum kind of_socket)
 	return (event_buffer_wants(of_file) || event_buffer_wants(of_socket)) && descriptor_is_socket(fd)
 	               ? of_socket
 	               : of_file;
+}
+
+static inline void put_transfer(enum kind kind, int64_t began_ns, int fd)
+{
+	if (kind == FS_SYNC)
+		named_calls_put(kind, began_ns, subject_of_descriptor, &fd);
+	else
+		event_buffer_put_call(kind, began_ns, subject_of_descriptor, &fd);
 }
 
 #define READING choose(fd, FS_READ, NET_RX)
@@ -28,7 +37,7 @@ static enum kind choose(int fd, enum kind of_file, enum kind of_socket)
 			return NEXT(name) arguments;                                                         \
 		const int64_t began_ns = clock_now_ns();                                                     \
 		const type result = NEXT(name) arguments;                                                    \
-		event_buffer_put_call(kind, began_ns, subject_of_descriptor, &fd);                           \
+		put_transfer(kind, began_ns, fd);                                                            \
 		return result;                                                                               \
 	}
 
@@ -97,7 +106,7 @@ HOOK(int, msync, void *start, size_t size, int flags)
 	const int result = NEXT(msync)(start, size, flags);
 
 	if (event_buffer_wants(FS_SYNC))
-		event_buffer_put_call(FS_SYNC, began_ns, subject_of_path, "a mapped file");
+		named_calls_put(FS_SYNC, began_ns, subject_of_path, "a mapped file");
 	return result;
 }
 
@@ -107,7 +116,7 @@ HOOK(void, sync, void)
 
 	NEXT(sync)();
 	if (event_buffer_wants(FS_SYNC))
-		event_buffer_put_call(FS_SYNC, began_ns, subject_of_path, "every file system");
+		named_calls_put(FS_SYNC, began_ns, subject_of_path, "every file system");
 }
 
 HOOK(int, connect, int fd, const struct sockaddr *peer, socklen_t length)
@@ -121,6 +130,6 @@ HOOK(int, connect, int fd, const struct sockaddr *peer, socklen_t length)
 	/* After these errors the kernel may not have read the address, so it may not be readable. */
 	if (peer && (!result || (errno != EFAULT && errno != EBADF && errno != EINVAL)))
 		memcpy(&copy, peer, MIN(length, sizeof(copy) - 1));
-	event_buffer_put_call(NET_CONNECT, began_ns, subject_of_peer, &copy);
+	named_calls_put(NET_CONNECT, began_ns, subject_of_peer, &copy);
 	return result;
 }
