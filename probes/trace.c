@@ -61,34 +61,45 @@ static const char *program(void)
 	return root_program(pid);
 }
 
-static void send_ticks(struct probe *probe, const struct reading *reading, const struct events *events,
-                       int64_t offset_ns)
+static void send_ticks(struct probe *probe, enum trace_type type, const struct reading *reading,
+                       const struct events *events, int64_t offset_ns)
 {
 	const uint32_t kernel_start_ns = (uint32_t)(events->start_ns - offset_ns);
+	char detail[NOTE_SIZE];
 
 	for (size_t i = 0; i < reading->count; i++) {
 		const struct trace_tick *tick = &reading->ticks[i];
 		const int64_t since_ns = (int32_t)(tick->time_ns - kernel_start_ns);
 
-		probe_event(probe,
-		            &(struct single_event){
-				    .type = events->type,
-				    .note = tick->level >= reading->peak_level ? events->note : text_of(""),
-				    .time_ns = events->start_ns + CLAMP(since_ns, 0, events->span_ns - 1),
-				    .quality = reading_quality(tick->level),
-				    .unit = events->unit,
-			    });
+		probe_event(
+			probe,
+			&(struct single_event){
+				.type = events->type,
+				.detail = text_of(note_write_detail(detail, type, tick, reading->targets[i])),
+				.note = tick->level >= reading->peak_level ? events->note : text_of(""),
+				.time_ns = events->start_ns + CLAMP(since_ns, 0, events->span_ns - 1),
+				.quality = reading_quality(tick->level),
+				.unit = events->unit,
+			});
 	}
 }
 
-static void send_type(struct probe *probe, struct watch *watch, size_t type, struct events events)
+static void send_type(struct probe *probe, struct watch *watch, enum trace_type type, struct events events)
 {
+	const int described = trace_described_index(type);
 	struct reading reading;
 	char note[NOTE_SIZE];
 
 	reading_init(&reading);
-	for (size_t i = type; i < watch->tracer.n_cpus * N_TRACE_TYPES; i += N_TRACE_TYPES)
-		reading_add(&reading, &watch->tracer.totals[i], &watch->taken_sums[i]);
+	for (size_t cpu = 0; cpu < watch->tracer.n_cpus; cpu++) {
+		const size_t i = cpu * N_TRACE_TYPES + type;
+
+		reading_add(&reading, &watch->tracer.totals[i],
+		            described < 0
+		                    ? NULL
+		                    : &watch->tracer.targets[cpu * N_DESCRIBED_TYPES + (size_t)described],
+		            &watch->taken_sums[i]);
+	}
 	if (!reading.count)
 		return;
 	events.type = text_of(type_names[type]);
@@ -100,7 +111,7 @@ static void send_type(struct probe *probe, struct watch *watch, size_t type, str
 	/* The milliseconds of sched.wait have no times of their own. */
 	if (reading.is_timed && type != TRACE_SCHED_WAIT && events.span_ns < SPAN_MAX_NS) {
 		probe_begin_span(probe, events.start_ns, events.span_ns);
-		send_ticks(probe, &reading, &events, watch->offset_ns);
+		send_ticks(probe, type, &reading, &events, watch->offset_ns);
 	} else {
 		probe_count(probe, &events);
 	}
@@ -134,7 +145,7 @@ static int send_span(struct probe *probe, struct watch *watch)
 
 	watch->offset_ns = MIN(watch->offset_ns, now_ns - (int64_t)watch->tracer.shared->scan_end_ns);
 	watch->last_ns = now_ns;
-	for (size_t type = 0; type < N_TRACE_TYPES; type++)
+	for (enum trace_type type = 0; type < N_TRACE_TYPES; type++)
 		send_type(probe, watch, type, span);
 	tell_of_gaps(watch);
 	return EXIT_DONE;

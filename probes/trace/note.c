@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { TARGET_SIZE = TRACE_PATH_SIZE + sizeof("...") };
+enum { TARGET_SIZE = TRACE_PATH_SIZE + sizeof("..."), EPHEMERAL_PORT_MIN = 32768 };
 
 static void write_file(char out[TARGET_SIZE], const struct trace_target *target)
 {
@@ -81,5 +81,39 @@ char *note_write(char out[NOTE_SIZE], const struct trace_peak *peak)
 	         *target ? " " : "", target, *error ? ": " : "", error, peak->is_old ? "over " : "", duration,
 	         TRACE_NAME_SIZE, peak->program, peak->pid);
 	*(char *)mempcpy(out, whole, strnlen(whole, NOTE_SIZE - 1)) = '\0';
+	return out;
+}
+
+/* Of the two ports, the lower is taken for the service's. */
+static void write_service(char out[TARGET_SIZE], struct trace_target target)
+{
+	const uint16_t own_port = target.socket.own_port, peer_port = ntohs(target.socket.peer_port);
+
+	if (MIN(own_port, peer_port) >= EPHEMERAL_PORT_MIN &&
+	    inet_ntop(target.socket.family, target.socket.peer, out, TARGET_SIZE))
+		return;
+	if (own_port >= EPHEMERAL_PORT_MIN)
+		target.socket.own_port = 0;
+	else if (own_port && own_port < peer_port)
+		target.socket.peer_port = 0;
+	write_socket(out, &target);
+}
+
+char *note_write_detail(char out[NOTE_SIZE], enum trace_type type, const struct trace_tick *tick,
+                        const struct trace_target *target)
+{
+	*out = '\0';
+	if (!target && type != TRACE_ERROR)
+		return out;
+
+	/* The kernel cannot change a copy while we measure and write it. */
+	const struct trace_target copy = target ? *target : (struct trace_target){ TRACE_UNKNOWN };
+
+	if (type == TRACE_ERROR && calls_name(tick->call))
+		snprintf(out, NOTE_SIZE, "%s: %s", calls_name(tick->call), strerror(tick->error));
+	else if (copy.kind == TRACE_SOCKET && type != TRACE_NET_CONNECT)
+		write_service(out, copy);
+	else
+		write_target(out, &copy);
 	return out;
 }

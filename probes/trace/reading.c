@@ -3,6 +3,9 @@
 #include "base/macros.h"
 #include "wire/quality.h"
 
+/* The oldest are left alone, since the kernel writes over them next. */
+enum { TARGETS_SPARE = 14 };
+
 void reading_init(struct reading *reading)
 {
 	reading->count = reading->level_sum = reading->peak.number = reading->peak_level = 0;
@@ -27,7 +30,8 @@ static void add_peak(struct reading *reading, const struct trace_totals *totals,
 	reading->peak_level = MAX(reading->peak_level, trace_level(peak.duration_ns));
 }
 
-void reading_add(struct reading *reading, struct trace_totals *totals, uint64_t *taken_sum)
+void reading_add(struct reading *reading, struct trace_totals *totals, const struct trace_targets *targets,
+                 uint64_t *taken_sum)
 {
 	const uint64_t taken = totals->taken;
 
@@ -39,8 +43,13 @@ void reading_add(struct reading *reading, struct trace_totals *totals, uint64_t 
 
 	__atomic_store_n(&totals->taken, count, __ATOMIC_RELEASE);
 	reading->is_timed &= reading->count + (count - taken) <= TRACE_TICKS;
-	for (uint64_t i = taken; reading->is_timed && i < count; i++)
+	for (uint64_t i = taken; reading->is_timed && i < count; i++) {
 		reading->ticks[reading->count + i - taken] = totals->ticks[i % TRACE_TICKS];
+		reading->targets[reading->count + i - taken] =
+			targets && count - i <= TRACE_TARGETS - TARGETS_SPARE
+				? &targets->latest[i % TRACE_TARGETS]
+				: NULL;
+	}
 	/* A burst may have overwritten them as we copied. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	reading->is_timed &= load(&totals->count) - taken < TRACE_TICKS;

@@ -47,6 +47,7 @@ enum {
 	TRACE_CALLS_MAX = 1024,
 	TRACE_THREADS_MAX = 16384,
 	TRACE_TICKS = 512,
+	TRACE_TARGETS = 64,
 	TRACE_NAME_SIZE = 16,
 	TRACE_PATH_SIZE = 160,
 	TRACE_PARTS_MAX = 8,
@@ -90,6 +91,7 @@ struct trace_peak {
 struct trace_tick {
 	__u32 time_ns; /* the low bits */
 	__u32 level;
+	__u16 call, error; /* of a failure */
 };
 
 /* One type on one CPU. Its counters only ever rise, so the probe reads them exactly without a lock. */
@@ -98,6 +100,20 @@ struct trace_totals {
 	__u64 taken;                          /* [probe] the count that it has sent */
 	struct trace_peak peak;               /* the longest since then */
 	struct trace_tick ticks[TRACE_TICKS]; /* the latest, at count % TRACE_TICKS */
+};
+
+/* The types whose events are few and slow enough for every one to be described. */
+enum { N_DESCRIBED_TYPES = 3 };
+
+/* From 0, or -1 for any other type. */
+static inline int trace_described_index(enum trace_type type)
+{
+	return type == TRACE_FS_SYNC ? 0 : type == TRACE_NET_CONNECT ? 1 : type == TRACE_BLOCKED ? 2 : -1;
+}
+
+/* What the latest events of such a type on one CPU acted on, at count % TRACE_TARGETS. */
+struct trace_targets {
+	struct trace_target latest[TRACE_TARGETS];
 };
 
 struct trace_shared {

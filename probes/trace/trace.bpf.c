@@ -20,11 +20,44 @@ struct {
 	__type(value, struct trace_totals);
 } all_totals SEC(".maps");
 
+/* At cpu * N_DESCRIBED_TYPES + trace_described_index(). The probe sets the size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct trace_targets);
+} all_targets SEC(".maps");
+
 struct event {
 	enum trace_type type;
 	__u32 error;
 	__u64 time_ns, duration_ns, count;
 };
+
+static __always_inline void describe_target(struct trace_target *target, const struct call *call)
+{
+	target->kind = TRACE_UNKNOWN;
+	if (call->file) {
+		describe_file(target, call->file);
+	} else if (call->path[0]) {
+		target->kind = TRACE_PATH;
+		bpf_probe_read_kernel_str(target->path, sizeof(target->path), call->path);
+	}
+}
+
+static __always_inline void keep_target(const struct call *call, enum trace_type type, __u64 number)
+{
+	const int index = trace_described_index(type);
+
+	if (index < 0)
+		return;
+
+	const __u32 key = bpf_get_smp_processor_id() * N_DESCRIBED_TYPES + (__u32)index;
+	struct trace_targets *targets = bpf_map_lookup_elem(&all_targets, &key);
+
+	if (targets)
+		describe_target(&targets->latest[number % TRACE_TARGETS], call);
+}
 
 static __always_inline void describe(struct trace_peak *peak, const struct thread *thread,
                                      const struct event *event)
@@ -43,12 +76,7 @@ static __always_inline void describe(struct trace_peak *peak, const struct threa
 		return;
 	peak->call = call->number;
 	peak->is_old = call->is_old;
-	if (call->file) {
-		describe_file(&peak->target, call->file);
-	} else if (call->path[0]) {
-		peak->target.kind = TRACE_PATH;
-		bpf_probe_read_kernel_str(peak->target.path, sizeof(peak->target.path), call->path);
-	}
+	describe_target(&peak->target, call);
 }
 
 static __noinline void count(const struct thread *thread, const struct event *event)
@@ -62,7 +90,10 @@ static __noinline void count(const struct thread *thread, const struct event *ev
 	const __u32 level = trace_level(event->duration_ns);
 	const __u64 before = totals->count;
 
-	totals->ticks[before % TRACE_TICKS] = (struct trace_tick){ (__u32)event->time_ns, level };
+	totals->ticks[before % TRACE_TICKS] =
+		(struct trace_tick){ (__u32)event->time_ns, level, (__u16)thread->call.number,
+		                     (__u16)event->error };
+	keep_target(&thread->call, event->type, before);
 	/* Describing is dear, but the longest so far is seldom beaten. */
 	if (totals->peak.number <= totals->taken || event->duration_ns > totals->peak.duration_ns) {
 		totals->peak.number = 0;

@@ -27,6 +27,11 @@ static size_t totals_size(const struct tracer *tracer)
 	return tracer->n_cpus * N_TRACE_TYPES * sizeof(*tracer->totals);
 }
 
+static size_t targets_size(const struct tracer *tracer)
+{
+	return tracer->n_cpus * N_DESCRIBED_TYPES * sizeof(*tracer->targets);
+}
+
 static void *map_memory(const struct bpf_map *map, size_t size)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
@@ -46,17 +51,21 @@ static int load(struct tracer *tracer)
 		return -errno;
 
 	struct bpf_map *totals = bpf_object__find_map_by_name(tracer->object, "all_totals");
+	struct bpf_map *targets = bpf_object__find_map_by_name(tracer->object, "all_targets");
 	int error = bpf_map__set_max_entries(totals, (__u32)n_cpus * N_TRACE_TYPES);
 
+	if (!error)
+		error = bpf_map__set_max_entries(targets, (__u32)n_cpus * N_DESCRIBED_TYPES);
 	if (!error)
 		error = bpf_object__load(tracer->object);
 	if (error)
 		return error;
 	tracer->scan_fd = bpf_program__fd(bpf_object__find_program_by_name(tracer->object, "scan"));
 	tracer->totals = map_memory(totals, totals_size(tracer));
+	tracer->targets = map_memory(targets, targets_size(tracer));
 	tracer->shared =
 		map_memory(bpf_object__find_map_by_name(tracer->object, ".bss"), sizeof(*tracer->shared));
-	return tracer->totals && tracer->shared ? 0 : -errno;
+	return tracer->totals && tracer->targets && tracer->shared ? 0 : -errno;
 }
 
 static int attach(struct tracer *tracer, const char *name)
@@ -139,6 +148,8 @@ void tracer_close(struct tracer *tracer)
 		bpf_link__destroy(tracer->links[--tracer->n_links]);
 	if (tracer->totals)
 		munmap(tracer->totals, totals_size(tracer));
+	if (tracer->targets)
+		munmap(tracer->targets, targets_size(tracer));
 	if (tracer->shared)
 		munmap(tracer->shared, sizeof(*tracer->shared));
 	bpf_object__close(tracer->object);

@@ -9,7 +9,8 @@
 
 struct tracer {
 	struct trace_shared *shared;
-	struct trace_totals *totals; /* at cpu * N_TRACE_TYPES + type */
+	struct trace_totals *totals;   /* at cpu * N_TRACE_TYPES + type */
+	struct trace_targets *targets; /* at cpu * N_DESCRIBED_TYPES + trace_described_index() */
 	size_t n_cpus;
 	struct bpf_object *object;
 	struct bpf_link *links[16];

@@ -1,9 +1,11 @@
+#include "base/macros.h"
 #include "probes/trace/calls.h"
 #include "probes/trace/note.h"
 #include "probes/trace/reading.h"
 #include "tests/unit/unit.h"
 #include "wire/quality.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -60,6 +62,34 @@ static void a_long_path_leaves_room_for_the_figure(void **state)
 	assert_non_null(strstr(note_write(note, &peak), "x..., 1.5 us, db[7]"));
 }
 
+static void a_detail_has_no_ephemeral_port(void **state)
+{
+	static const struct {
+		enum trace_type type;
+		uint16_t own_port, peer_port;
+		const char *detail;
+	} cases[] = {
+		{ TRACE_NET_CONNECT, 40000, 50051, "10.0.0.7:50051" },
+		{ TRACE_BLOCKED, 40000, 5432, "10.0.0.7:5432" },
+		{ TRACE_BLOCKED, 80, 40000, "port 80" },
+		{ TRACE_BLOCKED, 50051, 40000, "10.0.0.7" },
+		{ TRACE_BLOCKED, 40000, 0, "socket" },
+	};
+	char detail[NOTE_SIZE];
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const struct trace_target target = {
+			TRACE_SOCKET,
+			.socket = { AF_INET, cases[i].own_port, htons(cases[i].peer_port), { 10, 0, 0, 7 } }
+		};
+
+		assert_string_equal(
+			note_write_detail(detail, cases[i].type, &(struct trace_tick){ 0 }, &target),
+			cases[i].detail);
+	}
+}
+
 static void add_events(struct trace_totals *totals, unsigned n)
 {
 	for (; n; n--, totals->count++) {
@@ -78,14 +108,14 @@ static void a_reading_is_timed_unless_its_ticks_overflowed(void **state)
 	add_events(&totals, 2 * TRACE_TICKS - 1);
 	totals.peak.number = 5;
 	reading_init(&reading);
-	reading_add(&reading, &totals, &taken_sum);
+	reading_add(&reading, &totals, NULL, &taken_sum);
 	assert_int_equal(reading.count, 2 * TRACE_TICKS - 1);
 	assert_int_equal(reading.peak.number, 5);
 	assert_false(reading.is_timed);
 
 	add_events(&totals, 3);
 	reading_init(&reading);
-	reading_add(&reading, &totals, &taken_sum);
+	reading_add(&reading, &totals, NULL, &taken_sum);
 	assert_int_equal(reading.count, 3);
 	assert_int_equal(reading.level_sum, 9000);
 	assert_int_equal(reading.peak.number, 0);
@@ -100,6 +130,7 @@ int main(void)
 		cmocka_unit_test(calls_are_sorted_by_their_whole_name),
 		cmocka_unit_test(a_note_says_which_call_on_what_and_how_long),
 		cmocka_unit_test(a_long_path_leaves_room_for_the_figure),
+		cmocka_unit_test(a_detail_has_no_ephemeral_port),
 		cmocka_unit_test(a_reading_is_timed_unless_its_ticks_overflowed),
 	};
 
