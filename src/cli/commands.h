@@ -4,6 +4,7 @@
 int audition_main(int argc, char **argv);
 int ctl_main(int argc, char **argv);
 int demo_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int effects_main(int argc, char **argv);
 int layout_main(int argc, char **argv);

@@ -29,6 +29,7 @@ static const struct command {
 	{ "render", render_main, "turn a file of events into a WAV" },
 	{ "replay", replay_main, "send a file of events to a running server" },
 	{ "report", report_main, "write a page that plays and shows a recording" },
+	{ "diff", diff_main, "say what changed between two recordings" },
 	{ "export", export_main, "print a recording as CSV" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },

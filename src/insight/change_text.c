@@ -32,7 +32,7 @@ char *figure_text_of_quality(double quality, enum unit unit, char out[FIGURE_TEX
 	if (unit == UNIT_DURATION && value < 0.9995)
 		return number_text(1000 * value, " ms", out);
 	if (unit == UNIT_DURATION)
-		return number_text(value, quality < 1 ? " s" : " s or more", out);
+		return number_text(value, quality != 1 ? " s" : " s or more", out);
 	if (unit == UNIT_SIZE && value < 1023.5)
 		return number_text(round(value), round(value) == 1 ? " byte" : " bytes", out);
 	if (unit == UNIT_SIZE && value < 1023.5 * 1024)

@@ -1,0 +1,128 @@
+#include "insight/compare/comparison.h"
+
+#include "base/macros.h"
+#include "insight/causes.h"
+#include "insight/compare/job.h"
+#include "insight/compare/regression.h"
+
+#include <stdlib.h>
+
+/* A list as it is filled. */
+struct collector {
+	struct change_list *list;
+	const struct pair *median_pair; /* whose median the latest change is of */
+	struct change *latest;
+	double latest_doublings;
+	bool has_overflowed;
+	double gravity[COMPARISON_CHANGES_MAX];
+};
+
+struct collectors {
+	struct collector causes, regressions;
+	struct gate gate;
+};
+
+/* Once the list is full, a change takes the place of a lesser one. NULL if there is none. */
+static struct change *find_room(struct collector *collector, const struct change *change)
+{
+	struct change_list *list = collector->list;
+	struct change *least = NULL;
+	double gravity = cause_gravity(change);
+
+	if (list->length < COMPARISON_CHANGES_MAX)
+		return &list->change[list->length++];
+	collector->has_overflowed = true;
+	for (size_t i = 0; i < list->length; i++) {
+		if (collector->gravity[i] < gravity) {
+			gravity = collector->gravity[i];
+			least = &list->change[i];
+		}
+	}
+	return least;
+}
+
+static void collect(struct collector *collector, const struct finding *finding)
+{
+	const bool is_of_tail = finding->change.flags & CHANGE_OF_TAIL;
+	const bool follows_median = is_of_tail && finding->pair == collector->median_pair &&
+	                            finding->change.kind == collector->latest->kind;
+
+	/* The median speaks for the tail, unless that went much further. */
+	if (follows_median && fabs(finding->doublings.seen) < 2 * collector->latest_doublings + 0.5)
+		return;
+
+	struct change *room = follows_median ? collector->latest : find_room(collector, &finding->change);
+
+	if (!room)
+		return;
+	*room = finding->change;
+	room->id = (uint64_t)(room - collector->list->change) + 1;
+	collector->gravity[room->id - 1] = cause_gravity(room);
+	collector->latest = room;
+	collector->latest_doublings = fabs(finding->doublings.seen);
+	collector->median_pair = change_is_of_rate(room->kind) || is_of_tail ? NULL : finding->pair;
+}
+
+static void take_finding(void *context, const struct finding *finding)
+{
+	struct collectors *collectors = context;
+
+	collect(&collectors->causes, finding);
+	if (regression_fails(&collectors->gate, finding))
+		collect(&collectors->regressions, finding);
+}
+
+static void add_caveat(struct comparison *comparison, bool applies, const char *sentence)
+{
+	if (applies)
+		comparison->caveat[comparison->n_caveats++] = sentence;
+}
+
+static void compare(struct comparison *comparison, struct setting *setting, const struct pairs *pairs, double share)
+{
+	struct collectors collectors = { .causes.list = &comparison->causes,
+		                         .regressions.list = &comparison->regressions,
+		                         .gate = regression_gate(share, setting) };
+	struct finding job;
+	bool mixes_units = false;
+
+	setting->is_fixed_job = job_find(&job, setting, pairs);
+	if (setting->is_fixed_job)
+		take_finding(&collectors, &job);
+	for (size_t at = 0, end; at < pairs->length; at = end) {
+		const struct pair *service = &pairs->pair[at];
+
+		for (end = at + 1; end < pairs->length && pair_latest(&pairs->pair[end])->kind != TALLY_SERVICE;)
+			end++;
+		findings_of_service(setting, service, end - at, take_finding, &collectors);
+		mixes_units |= pair_is_whole(service) && !pair_is_comparable(service);
+	}
+	add_caveat(comparison, setting->before->lacks_services || setting->after->lacks_services,
+	           "There were too many cogs, and those that came last were not compared.");
+	add_caveat(comparison, setting->before->lacks_parts || setting->after->lacks_parts,
+	           "There were too many details or sources, and those that came last count only in their type.");
+	add_caveat(comparison, mixes_units, "A type has another unit in each run, so only its rate was compared.");
+	add_caveat(comparison, collectors.causes.has_overflowed,
+	           "There were too many changes, and the least of them are left out.");
+}
+
+struct comparison *comparison_new(const struct summary *before, const struct summary *after, double share)
+{
+	struct pairs pairs;
+
+	if (pairs_find(&pairs, before, after))
+		return NULL;
+
+	struct comparison *comparison = calloc(1, sizeof(*comparison));
+	struct setting setting = { before, after, chance_deviate(pairs.length * (1 + N_STATISTICS)), false };
+
+	if (comparison) {
+		struct change_list *causes = &comparison->causes, *regressions = &comparison->regressions;
+
+		compare(comparison, &setting, &pairs, share);
+		causes->length = causes_rank(causes->change, causes->length);
+		regressions->length = causes_rank(regressions->change, regressions->length);
+	}
+	pairs_release(&pairs);
+	return comparison;
+}
