@@ -145,7 +145,7 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 	struct score_outline *outline = &score->outline;
 	struct recording_reader *reader;
 	struct edits edits = { 0 };
-	struct events events;
+	struct events events = { 0 };
 	int result = recording_open(&reader, fd, name, problem);
 
 	if (result)
