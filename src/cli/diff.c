@@ -16,7 +16,8 @@ enum { PATTERNS_MAX = 256, LINES_MAX = 30 };
 
 static const struct option_spec specs[N_OPTIONS] = {
 	[JSON] = { "json", 0, NULL, "print one JSON object" },
-	[FAIL_OVER] = { "fail-over", 0, "PERCENT", "exit with 1 on a regression past this size, such as 20%" },
+	[FAIL_OVER] = { "fail-over", 0, "PERCENT",
+	                "exit with 1 on a regression past this size, such as 20%" },
 	[ONLY] = { "only", 0, "PATTERN", "compare only the cogs that match TYPE[@SOURCE]; may be repeated" },
 };
 
@@ -44,7 +45,8 @@ static double read_percent(const struct options *options)
 
 	text.length -= text_ends(text, "%");
 	if (number_parse(text_trim(text), &percent) || percent < 0)
-		options_refuse(options, "--fail-over takes a percentage such as 20%%, not \"%s\"", options->value);
+		options_refuse(options, "--fail-over takes a percentage such as 20%%, not \"%s\"",
+		               options->value);
 	return percent;
 }
 
@@ -72,7 +74,8 @@ static void read_request(struct request *request, int argc, char **argv)
 		options_refuse(&options, "only one input can be standard input");
 }
 
-static int read_input(struct summary *summary, const char *path, struct cog_patterns only, struct problem *problem)
+static int read_input(struct summary *summary, const char *path, struct cog_patterns only,
+                      struct problem *problem)
 {
 	struct score *score;
 	int error = input_open(&score, path, problem);
@@ -85,7 +88,8 @@ static int read_input(struct summary *summary, const char *path, struct cog_patt
 		error = problem_set(problem, -EINVAL, "%s has no events", input_name(path));
 	score_close(score);
 	if (!error && summary->seconds <= 0)
-		return problem_set(problem, -EINVAL, "the events of %s are all at one time", input_name(path));
+		return problem_set(problem, -EINVAL, "the events of %s are all at one time",
+		                   input_name(path));
 	return error;
 }
 
@@ -104,7 +108,8 @@ static void print_json(const struct comparison *comparison, const struct summary
 	putchar('{');
 	print_json_list("causes", &comparison->causes);
 	print_json_list("regressions", &comparison->regressions);
-	printf("\"seconds\": [%.3f, %.3f], \"unseen\": [", summaries[BEFORE].seconds, summaries[AFTER].seconds);
+	printf("\"seconds\": [%.3f, %.3f], \"unseen\": [", summaries[BEFORE].seconds,
+	       summaries[AFTER].seconds);
 	for (size_t i = 0; i < comparison->n_caveats; i++) {
 		fputs(i ? ", " : "", stdout);
 		text_write_json(text_of(comparison->caveat[i]), stdout);
@@ -117,7 +122,8 @@ static void print_list(const struct change_list *list)
 	char sentence[CHANGE_TEXT_SIZE];
 	char shown[TEXT_ESCAPED_SIZE(CHANGE_TEXT_SIZE)];
 
-	for (const struct change *change = list->change; change < list->change + MIN(list->length, LINES_MAX); change++) {
+	for (const struct change *change = list->change; change < list->change + MIN(list->length, LINES_MAX);
+	     change++) {
 		printf("  %s", text_escape(change_text(change, sentence), shown, sizeof(shown)));
 		if (change->source.length)
 			printf("  (%s)", text_escape(kept_text(&change->source), shown, sizeof(shown)));
@@ -133,7 +139,8 @@ static void print_text(const struct comparison *comparison, const struct summary
 {
 	char seconds[N_INPUTS][FIGURE_TEXT_SIZE];
 
-	printf("Compared %s before with %s after%s. %s\n", figure_text_of_seconds(summaries[BEFORE].seconds, seconds[BEFORE]),
+	printf("Compared %s before with %s after%s. %s\n",
+	       figure_text_of_seconds(summaries[BEFORE].seconds, seconds[BEFORE]),
 	       figure_text_of_seconds(summaries[AFTER].seconds, seconds[AFTER]),
 	       summaries[BEFORE].gap_seconds + summaries[AFTER].gap_seconds > 0 ? ", without the gaps" : "",
 	       comparison->causes.length ? "What changed:" : "Nothing changed by more than chance.");
@@ -141,7 +148,9 @@ static void print_text(const struct comparison *comparison, const struct summary
 	for (size_t i = 0; i < comparison->n_caveats; i++)
 		puts(comparison->caveat[i]);
 	if (isfinite(percent))
-		printf(comparison->regressions.length ? "Worse by more than %g%%:\n" : "No regression past %g%%.\n", percent);
+		printf(comparison->regressions.length ? "Worse by more than %g%%:\n"
+		                                      : "No regression past %g%%.\n",
+		       percent);
 	print_list(&comparison->regressions);
 }
 
@@ -150,7 +159,8 @@ static int compare(const struct request *request, const struct summary *summarie
 	if (!summaries[BEFORE].services && !summaries[AFTER].services)
 		return report_failure("cannot compare: --only matches no cog in either input");
 
-	struct comparison *comparison = comparison_new(&summaries[BEFORE], &summaries[AFTER], request->percent / 100);
+	struct comparison *comparison =
+		comparison_new(&summaries[BEFORE], &summaries[AFTER], request->percent / 100);
 	int status = EXIT_DONE;
 
 	if (!comparison)
@@ -164,8 +174,8 @@ static int compare(const struct request *request, const struct summary *summarie
 	const size_t n_regressions = comparison->regressions.length;
 
 	if (n_regressions)
-		status = report_failure("regression: %zu change%s for the worse by more than %g%%", n_regressions,
-		                        n_regressions == 1 ? "" : "s", request->percent);
+		status = report_failure("regression: %zu change%s for the worse by more than %g%%",
+		                        n_regressions, n_regressions == 1 ? "" : "s", request->percent);
 	free(comparison);
 	return status;
 }
@@ -181,7 +191,8 @@ int diff_main(int argc, char **argv)
 	for (int i = 0; i < N_INPUTS && !error; i++)
 		error = read_input(&summaries[i], request.paths[i], request.only, &problem);
 
-	const int status = error ? report_failure("cannot compare: %s", problem.text) : compare(&request, summaries);
+	const int status =
+		error ? report_failure("cannot compare: %s", problem.text) : compare(&request, summaries);
 
 	for (int i = 0; i < N_INPUTS; i++)
 		summary_release(&summaries[i]);

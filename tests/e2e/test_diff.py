@@ -1,6 +1,8 @@
 """earshot diff, on seeded runs whose truth is known."""
 
 import json
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -168,6 +170,41 @@ def test_a_larger_size_fails_and_a_slower_kernel_counter_does_not():
 def test_noise_that_lasts_for_seconds_is_chance():
     for seed in range(0, 20, 2):
         diff(*(Run(seed + i).each([f"a/p{c}" for c in "abcdefgh"], rate=20, drift=0.3) for i in (0, 1)))
+
+
+def test_small_steps_in_system_calls_and_shares_do_not_fail():
+    before = Run(1).add(ms=0.02, type="fs.open").add(type="cpu.parse", unit="")
+    assert len(diff(before, Run(2).add(ms=0.04, type="fs.open").add(ms=80, type="cpu.parse", unit=""))["causes"]) == 2
+    diff(Run(1).add(ms=2, type="fs.open"), Run(2).add(ms=4, type="fs.open"), fails=True)
+
+
+def write_recording(name, seconds, gap=range(0)):
+    """In format 1: 100 ticks a second, but for the seconds of the gap."""
+
+    def number(n):
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + number(n >> 7)
+
+    def checked(data):
+        return data + struct.pack("<I", zlib.crc32(data))
+
+    block, last_ns = b"\x02\x08http.2xx\x03a/b", 0
+    for ns in range(0, seconds * 10**9, 10**7):
+        step = number(2 * (ns - last_ns))
+        if ns // 10**9 not in gap:
+            block, last_ns = block + b"\x00" + step + struct.pack("<f", 0.5), ns
+        elif ns == gap.start * 10**9:
+            block, last_ns = block + b"\x0b" + step + b"\x08" + struct.pack("<Q", len(gap) * 10**9), ns
+    block += b"\x07\x00\x00"
+    stored = zlib.compress(block)
+    head = checked(b"\x8eBLK" + struct.pack("<4I", 0, len(stored), len(block), zlib.crc32(stored)))
+    Path(name).write_bytes(checked(b"\x8eEART\r\n\x1a" + struct.pack("<I", 1)) + head + stored)
+
+
+def test_a_gap_is_not_time():
+    write_recording("before.ear", 20)
+    write_recording("after.ear", 40, gap=range(10, 30))
+    answer = json.loads(run("earshot", "diff", "before.ear", "after.ear", "--json", "--fail-over", "20%").stdout)
+    assert not answer["causes"] and answer["seconds"] == pytest.approx([20, 20], abs=0.02)
 
 
 def test_only_chooses_cogs():

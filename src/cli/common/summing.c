@@ -45,10 +45,13 @@ int summing_read(struct summary *summary, struct score *score, const struct exce
 	struct gap gaps[SCORE_GAPS_MAX];
 
 	for (size_t i = 0; i < outline->n_gaps; i++)
-		gaps[i] = (struct gap){ outline->gap[i].from_ns - part.from_ns, outline->gap[i].to_ns - part.from_ns };
-	summary_init(summary, first_ns - part.from_ns, last_ns - part.from_ns, gaps, outline->n_gaps, seed_new());
+		gaps[i] = (struct gap){ outline->gap[i].from_ns - part.from_ns,
+			                outline->gap[i].to_ns - part.from_ns };
+	summary_init(summary, first_ns - part.from_ns, last_ns - part.from_ns, gaps, outline->n_gaps,
+	             seed_new());
 
-	const int error = excerpt_play(score, &part, add_events, &(struct reading){ summary, only, problem }, problem);
+	const int error =
+		excerpt_play(score, &part, add_events, &(struct reading){ summary, only, problem }, problem);
 
 	summary_finish(summary);
 	return error ? error : score_rewind(score, problem);

@@ -58,7 +58,8 @@ static struct estimate estimate_mean(const struct sample *sample)
 	if (squares > 0) {
 		const double correlation = CLAMP(products / squares + 1.0 / estimate.n, 0, CORRELATION_MAX);
 
-		estimate.variance = squares / (estimate.n - 1) / estimate.n * (1 + correlation) / (1 - correlation);
+		estimate.variance =
+			squares / (estimate.n - 1) / estimate.n * (1 + correlation) / (1 - correlation);
 	}
 	return estimate;
 }
@@ -79,9 +80,11 @@ static double margin(const struct sample *before, const struct sample *after, do
 
 	const struct estimate paired = estimate_mean(&steps);
 	const double variance = a.variance + b.variance;
-	const double freedom = variance > 0 ? variance * variance / (a.variance * a.variance / (a.n - 1) +
-	                                                             b.variance * b.variance / (b.n - 1))
-	                                    : a.n + b.n - 2;
+	const double freedom =
+		variance > 0
+			? variance * variance /
+				  (a.variance * a.variance / (a.n - 1) + b.variance * b.variance / (b.n - 1))
+			: a.n + b.n - 2;
 	double reach = student_deviate(z, freedom) * sqrt(variance);
 
 	if (paired.n >= BLOCKS_MIN)
@@ -131,7 +134,8 @@ static struct sample counts(const struct tally *tally)
 	return sample;
 }
 
-struct difference chance_of_count(const struct tally *before, const struct tally *after, double growth, double z)
+struct difference chance_of_count(const struct tally *before, const struct tally *after, double growth,
+                                  double z)
 {
 	const struct sample a = counts(before), b = counts(after);
 	const double seen = log2(after->count / before->count / growth);

@@ -20,7 +20,9 @@ struct difference chance_of_quality(const struct tally *before, const struct tal
                                     enum statistic statistic, double z);
 
 /* In doublings of the count, after it is divided by the growth that is expected. */
-struct difference chance_of_count(const struct tally *before, const struct tally *after, double growth, double z);
+struct difference chance_of_count(const struct tally *before, const struct tally *after, double growth,
+                                  double z);
 
-/* Whether the other run, which would be expected to have so many times its events, can have none by chance. */
+/* Whether the other run, which would be expected to have so many times its events, can have none by chance.
+ */
 bool chance_explains_absence(const struct tally *present, double growth, bool counts_bursts, double z);

@@ -44,7 +44,8 @@ static struct change *find_room(struct collector *collector, const struct change
 static void collect(struct collector *collector, const struct finding *finding)
 {
 	const bool is_of_tail = finding->change.flags & CHANGE_OF_TAIL;
-	const bool follows_median = is_of_tail && finding->pair == collector->median_pair &&
+	const bool follows_median = is_of_tail && collector->latest &&
+	                            finding->pair == collector->median_pair &&
 	                            finding->change.kind == collector->latest->kind;
 
 	/* The median speaks for the tail, unless that went much further. */
@@ -78,7 +79,8 @@ static void add_caveat(struct comparison *comparison, bool applies, const char *
 		comparison->caveat[comparison->n_caveats++] = sentence;
 }
 
-static void compare(struct comparison *comparison, struct setting *setting, const struct pairs *pairs, double share)
+static void compare(struct comparison *comparison, struct setting *setting, const struct pairs *pairs,
+                    double share)
 {
 	struct collectors collectors = { .causes.list = &comparison->causes,
 		                         .regressions.list = &comparison->regressions,
@@ -92,16 +94,19 @@ static void compare(struct comparison *comparison, struct setting *setting, cons
 	for (size_t at = 0, end; at < pairs->length; at = end) {
 		const struct pair *service = &pairs->pair[at];
 
-		for (end = at + 1; end < pairs->length && pair_latest(&pairs->pair[end])->kind != TALLY_SERVICE;)
+		for (end = at + 1;
+		     end < pairs->length && pair_latest(&pairs->pair[end])->kind != TALLY_SERVICE;)
 			end++;
 		findings_of_service(setting, service, end - at, take_finding, &collectors);
 		mixes_units |= pair_is_whole(service) && !pair_is_comparable(service);
 	}
 	add_caveat(comparison, setting->before->lacks_services || setting->after->lacks_services,
 	           "There were too many cogs, and those that came last were not compared.");
-	add_caveat(comparison, setting->before->lacks_parts || setting->after->lacks_parts,
-	           "There were too many details or sources, and those that came last count only in their type.");
-	add_caveat(comparison, mixes_units, "A type has another unit in each run, so only its rate was compared.");
+	add_caveat(
+		comparison, setting->before->lacks_parts || setting->after->lacks_parts,
+		"There were too many details or sources, and those that came last count only in their type.");
+	add_caveat(comparison, mixes_units,
+	           "A type has another unit in each run, so only its rate was compared.");
 	add_caveat(comparison, collectors.causes.has_overflowed,
 	           "There were too many changes, and the least of them are left out.");
 }

@@ -33,7 +33,8 @@ void findings_name_service(struct change *change, const struct pair *service)
 }
 
 /* culprit is NULL, or the one source that it comes from. */
-static struct finding finding_of(const struct service *service, const struct pair *pair, const struct pair *culprit)
+static struct finding finding_of(const struct service *service, const struct pair *pair,
+                                 const struct pair *culprit)
 {
 	const struct tally *tally = pair_latest(pair);
 	struct finding finding = { .pair = pair, .change = { .unit = pair_unit(pair), .repeats = 1 } };
@@ -76,10 +77,12 @@ static struct difference rate_difference(const struct service *service, const st
 	const struct difference none = { 0, 0 };
 
 	if (!pair_is_whole(pair)) {
-		const bool is_new_trouble = pair->after && change_type_class(pair->after->type) == TYPE_TROUBLE;
+		const bool is_new_trouble =
+			pair->after && change_type_class(pair->after->type) == TYPE_TROUBLE;
 
 		return could_be_seen(service, pair) &&
-		                       !chance_explains_absence(pair_latest(pair), pair->after ? 1 / growth : growth,
+		                       !chance_explains_absence(pair_latest(pair),
+		                                                pair->after ? 1 / growth : growth,
 		                                                is_new_trouble, setting->z)
 		               ? (struct difference){ whole, whole }
 		               : none;
@@ -133,8 +136,10 @@ static const struct pair *rate_culprit(const struct service *service)
 	const struct pair *culprit = NULL;
 
 	for (const struct pair *pair = service->sources; pair < service->end; pair++) {
-		const double step = (pair->after ? pair->after->count : 0) - (pair->before ? pair->before->count * growth : 0);
-		const double share = step / (service->whole->after->count - service->whole->before->count * growth);
+		const double step = (pair->after ? pair->after->count : 0) -
+		                    (pair->before ? pair->before->count * growth : 0);
+		const double share =
+			step / (service->whole->after->count - service->whole->before->count * growth);
 
 		if (share > 0.8 && culprit)
 			return NULL;
@@ -187,8 +192,8 @@ static void add_scaled(struct quantiles *into, const struct tally *tally, double
 }
 
 /* No more of a service's shift than there would be if these parts had kept their shares of its events. */
-static struct difference without_mix(struct difference difference, const struct pair *whole, const struct pair *from,
-                                     const struct pair *to, enum statistic statistic)
+static struct difference without_mix(struct difference difference, const struct pair *whole,
+                                     const struct pair *from, const struct pair *to, enum statistic statistic)
 {
 	struct quantiles before = { 0 }, after = { 0 };
 	double counts[2] = { 0 };
@@ -205,7 +210,8 @@ static struct difference without_mix(struct difference difference, const struct 
 		return difference;
 
 	const double share = statistic_share(statistic);
-	const double shift = (quantiles_at(&after, share) - quantiles_at(&before, share)) * copysign(1, difference.seen);
+	const double shift =
+		(quantiles_at(&after, share) - quantiles_at(&before, share)) * copysign(1, difference.seen);
 
 	if (shift * DOUBLINGS_PER_QUALITY < QUALITY_DOUBLINGS_MIN || shift < fabs(difference.seen) / 4)
 		return (struct difference){ 0, 0 };
@@ -224,7 +230,8 @@ static struct difference source_difference(const struct service *service, const 
 		if (peer == pair || !pair_is_whole(peer))
 			continue;
 		n_peers++;
-		n_alike += (peer->after->figure[statistic] - peer->before->figure[statistic]) / own.seen > 0.5;
+		n_alike +=
+			(peer->after->figure[statistic] - peer->before->figure[statistic]) / own.seen > 0.5;
 	}
 	return 2 * n_alike < n_peers ? own : (struct difference){ 0, 0 };
 }
@@ -285,13 +292,16 @@ static void find_qualities(const struct service *service)
 		struct difference difference = quality_difference(service, service->whole, statistic);
 
 		if (difference.sure != 0)
-			difference = without_mix(difference, service->whole, service->whole + 1, service->sources, statistic);
+			difference = without_mix(difference, service->whole, service->whole + 1,
+			                         service->sources, statistic);
 		if (difference.sure != 0)
-			difference = without_mix(difference, service->whole, service->sources, service->end, statistic);
+			difference = without_mix(difference, service->whole, service->sources, service->end,
+			                         statistic);
 		tell_quality(service, service->whole, NULL, statistic, difference);
 	}
 	for (const struct pair *pair = service->whole + 1; pair < service->sources; pair++)
-		for (enum statistic statistic = 0; is_named_detail(pair) && statistic < N_STATISTICS; statistic++)
+		for (enum statistic statistic = 0; is_named_detail(pair) && statistic < N_STATISTICS;
+		     statistic++)
 			tell_quality(service, pair, is_theirs && n_odd == 1 ? odd : NULL, statistic,
 			             quality_difference(service, pair, statistic));
 }

@@ -7,8 +7,8 @@
 /* What holds for both runs as a whole. */
 struct setting {
 	const struct summary *before, *after;
-	double z;           /* from chance_deviate() */
-	bool is_fixed_job;  /* they did the same work in different times */
+	double z;          /* from chance_deviate() */
+	bool is_fixed_job; /* they did the same work in different times */
 };
 
 struct finding {

@@ -3,6 +3,8 @@
 #include "base/macros.h"
 
 #define LENGTH_DOUBLINGS_MIN 0.07
+/* A run has only one length, so its scatter cannot be measured. On a shared machine it is about 20%. */
+#define LENGTH_DOUBLINGS_CHANCE 0.26
 
 enum { EVENTS_MIN = 50 };
 
@@ -22,11 +24,13 @@ static double seconds_waited(const struct summary *summary)
 	double seconds = 0;
 
 	for (const struct tally *service = summary->services; service; service = service->next) {
-		for (int i = 0; text_equal(service->type, text_of("sched.wait")) && i < QUANTILES_BUCKETS; i++) {
+		for (int i = 0; text_equal(service->type, text_of("sched.wait")) && i < QUANTILES_BUCKETS;
+		     i++) {
 			const double weight = service->whole.bucket[i].weight;
 
 			if (weight > 0)
-				seconds += weight * quality_in_unit(service->whole.bucket[i].sum / weight, UNIT_DURATION);
+				seconds += weight * quality_in_unit(service->whole.bucket[i].sum / weight,
+				                                    UNIT_DURATION);
 		}
 	}
 	return seconds;
@@ -43,7 +47,7 @@ bool job_find(struct finding *finding, const struct setting *setting, const stru
 	const double before_s = setting->before->seconds, after_s = setting->after->seconds;
 	const double doublings = log2(after_s / before_s);
 	const struct pair *busiest = NULL;
-	double vote = 0, sure = 0;
+	double vote = 0;
 
 	if (fabs(doublings) < LENGTH_DOUBLINGS_MIN)
 		return false;
@@ -58,19 +62,22 @@ bool job_find(struct finding *finding, const struct setting *setting, const stru
 			vote -= log(pair->after->count);
 		if (fabs(stretch) >= 0.3 || fabs(stretch * doublings) >= 2 * LENGTH_DOUBLINGS_MIN)
 			continue;
+		/* A few events may keep their count by chance. */
+		if (fabs((1 - stretch) * doublings) * M_LN2 < setting->z * sqrt(2 / pair->after->count))
+			continue;
 		vote += log(pair->after->count);
-		sure = fmax(sure, fabs(chance_of_count(pair->before, pair->after, after_s / before_s, setting->z).sure));
 		busiest = !busiest || pair->after->count > busiest->after->count ? pair : busiest;
 	}
 	if (!busiest || vote <= 0)
 		return false;
 
-	const double waited_s = CLAMP(seconds_waited(setting->after) - seconds_waited(setting->before), 0, after_s);
+	const double waited_s =
+		CLAMP(seconds_waited(setting->after) - seconds_waited(setting->before), 0, after_s);
 	const double own = doublings > 0 ? fmax(log2((after_s - waited_s) / before_s), 0) : doublings;
 	const bool has_waited = fabs(own) < fabs(doublings) / 2;
 
 	*finding = (struct finding){
-		.doublings = { own, copysign(MIN(sure, fabs(own)), doublings) },
+		.doublings = { own, copysign(fmax(fabs(own) - LENGTH_DOUBLINGS_CHANCE, 0), doublings) },
 		.change = { .kind = doublings > 0 ? HEAVIER : LIGHTER,
 		            .unit = UNIT_DURATION,
 		            .repeats = 1,

@@ -35,7 +35,8 @@ static int by_run_and_median(const void *a, const void *b)
 	return step != 0 ? (step > 0) - (step < 0) : text_compare(&first->tally->name, &second->tally->name);
 }
 
-/* Hosts may all have new names. The slowest is held against the slowest, so one that always was is no news. */
+/* Hosts may all have new names. The slowest is held against the slowest, so one that always was is no news.
+ */
 static void pair_sources(const struct search *search, const struct tally *before, const struct tally *after)
 {
 	struct single *singles = search->sources;
@@ -136,7 +137,8 @@ static void pair_services(const struct search *search)
 	for (enum likeness likeness = 0; likeness < N_LIKENESSES; likeness++)
 		length = pair_alike(search, length, likeness);
 	for (const struct single *single = singles; single < singles + length; single++)
-		pair_service(search, single->is_after ? NULL : single->tally, single->is_after ? single->tally : NULL);
+		pair_service(search, single->is_after ? NULL : single->tally,
+		             single->is_after ? single->tally : NULL);
 }
 
 int pairs_find(struct pairs *pairs, const struct summary *before, const struct summary *after)
@@ -144,7 +146,9 @@ int pairs_find(struct pairs *pairs, const struct summary *before, const struct s
 	const size_t most = before->table.length + after->table.length + 1;
 	struct single *singles = calloc(2 * most, sizeof(*singles));
 
-	*pairs = (struct pairs){ .pair = singles ? calloc(most, sizeof(*pairs->pair)) : NULL };
+	if (!singles)
+		return -ENOMEM;
+	*pairs = (struct pairs){ .pair = calloc(most, sizeof(*pairs->pair)) };
 	if (pairs->pair)
 		pair_services(&(struct search){ before, after, pairs, singles, singles + most });
 	free(singles);

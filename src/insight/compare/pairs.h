@@ -14,8 +14,9 @@ struct pairs {
 	size_t length;
 };
 
-/* Services pair by program; failing that by the program without its digits, and then by type alone, where that
- * leaves no doubt. Sources pair by name, and the rest in order of their medians. Returns 0 or -ENOMEM. */
+/* Services pair by program; failing that by the program without its digits, and then by type alone, where
+ * that leaves no doubt. Sources pair by name, and the rest in order of their medians. Returns 0 or -ENOMEM.
+ */
 int pairs_find(struct pairs *pairs, const struct summary *before, const struct summary *after);
 void pairs_release(struct pairs *pairs);
 
@@ -32,11 +33,13 @@ static inline bool pair_is_whole(const struct pair *pair)
 /* An older recording may not know it. */
 static inline enum unit pair_unit(const struct pair *pair)
 {
-	return pair->before && pair_latest(pair)->unit == UNIT_NONE ? pair->before->unit : pair_latest(pair)->unit;
+	return pair->before && pair_latest(pair)->unit == UNIT_NONE ? pair->before->unit
+	                                                            : pair_latest(pair)->unit;
 }
 
 /* Whether their qualities measure the same thing. */
 static inline bool pair_is_comparable(const struct pair *pair)
 {
-	return pair_is_whole(pair) && (pair->before->unit == UNIT_NONE || pair->before->unit == pair_unit(pair));
+	return pair_is_whole(pair) &&
+	       (pair->before->unit == UNIT_NONE || pair->before->unit == pair_unit(pair));
 }

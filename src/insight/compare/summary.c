@@ -63,8 +63,8 @@ struct tally *summary_service(const struct summary *summary, struct text type, s
 {
 	struct tally *tally = HASH_FIRST(&summary->table, struct tally, service_hash(summary, type, program));
 
-	while (tally &&
-	       !(tally->kind == TALLY_SERVICE && name_equal(tally->type, type) && name_equal(tally->name, program)))
+	while (tally && !(tally->kind == TALLY_SERVICE && name_equal(tally->type, type) &&
+	                  name_equal(tally->name, program)))
 		tally = HASH_NEXT(tally, struct tally);
 	return tally;
 }
@@ -79,8 +79,8 @@ struct tally *summary_part(const struct summary *summary, const struct tally *se
 	return tally;
 }
 
-static struct tally *tally_new(struct summary *summary, struct tally **list, struct text type, struct text name,
-                               uint64_t hash)
+static struct tally *tally_new(struct summary *summary, struct tally **list, struct text type,
+                               struct text name, uint64_t hash)
 {
 	struct tally *tally = calloc(1, sizeof(*tally) + type.length + name.length);
 
@@ -161,14 +161,14 @@ static int add_to_part(struct summary *summary, struct tally *service, enum tall
 	const bool is_detail = kind == TALLY_DETAIL;
 	struct tally *part = summary_part(summary, service, kind, name);
 
-	if (!part &&
-	    (summary->table.length >= PARTS_END || (is_detail && service->n_details >= SUMMARY_DETAILS_MAX))) {
+	if (!part && (summary->table.length >= PARTS_END ||
+	              (is_detail && service->n_details >= SUMMARY_DETAILS_MAX))) {
 		summary->lacks_parts = service->lacks_parts = true;
 		return 0;
 	}
 	if (!part) {
-		part = tally_new(summary, is_detail ? &service->details : &service->sources, text_of(""), name,
-		                 part_hash(service, kind, name));
+		part = tally_new(summary, is_detail ? &service->details : &service->sources, text_of(""),
+		                 name, part_hash(service, kind, name));
 		if (!part)
 			return -ENOMEM;
 		part->kind = kind;
@@ -182,7 +182,9 @@ static int add_to_part(struct summary *summary, struct tally *service, enum tall
 
 static double in_blocks(const struct summary *summary, int64_t ns)
 {
-	return summary->seconds > 0 ? MIN(listened_seconds(summary, ns) / summary->seconds, 1) * SUMMARY_BLOCKS : 0;
+	return summary->seconds > 0
+	               ? MIN(listened_seconds(summary, ns) / summary->seconds, 1) * SUMMARY_BLOCKS
+	               : 0;
 }
 
 int summary_add(struct summary *summary, const struct events *events)
@@ -211,7 +213,8 @@ int summary_add(struct summary *summary, const struct events *events)
 	if (error || (!events->detail.length && !service->details))
 		return error;
 	return add_to_part(summary, service, TALLY_DETAIL,
-	                   events->detail.length ? detail_fold(events->detail, folded) : text_of(WATCH_LIST_OTHER),
+	                   events->detail.length ? detail_fold(events->detail, folded)
+	                                         : text_of(WATCH_LIST_OTHER),
 	                   events, place);
 }
 

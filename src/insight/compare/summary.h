@@ -16,12 +16,12 @@ enum tally_kind { TALLY_SERVICE, TALLY_DETAIL, TALLY_SOURCE };
 struct tally {
 	struct hash_link link;
 	enum tally_kind kind;
-	struct tally *service;      /* itself, for a service */
-	struct tally *next;         /* among the services, or among its service's details or sources */
+	struct tally *service; /* itself, for a service */
+	struct tally *next;    /* among the services, or among its service's details or sources */
 	struct tally *details, *sources;
 	size_t n_details, n_sources;
-	bool lacks_parts;           /* a limit left out a detail or a source */
-	struct text type, name;     /* the name of the program, the detail or the source */
+	bool lacks_parts;       /* a limit left out a detail or a source */
+	struct text type, name; /* the name of the program, the detail or the source */
 	enum unit unit;
 	double count;
 	int64_t first_ns;
