@@ -107,6 +107,19 @@ def test_only_the_tail_moved():
     assert "at the 99th percentile" in cause["summary"] and cause["after"] > 4 * cause["before"]
 
 
+@pytest.mark.parametrize("type, rate, ms, change", [("http.2xx", 100, 200, "heavier"), ("http.5xx", 60, 20, "faster")])
+def test_a_fault_in_a_quarter_of_the_run_is_found(type, rate, ms, change):
+    def usual(seed):
+        return Run(seed).add().add(1, type="http.5xx")
+
+    faulty = usual(2)
+    if change == "heavier":
+        faulty.rows = [row for row in faulty.rows if float(row.partition(",")[0]) > 8 or type not in row]
+    faulty.rows += Run(3, 8).add(rate, ms, type=type).rows
+    assert told(diff(usual(1), faulty, fails=True), "type", "change") == [(type, change)]
+    assert diff(faulty, usual(1))["causes"]
+
+
 def routes(seed, checkout_ms=5, reports=20):
     each = Run(seed).add(200 - reports, 5, detail="GET /users/{}").add(reports, 400, detail="GET /report")
     return each.add(2, checkout_ms, detail="GET /cart/{}/checkout")

@@ -2,13 +2,18 @@
 
 #include "base/macros.h"
 
+#include <stdlib.h>
+
 /* The chance of any false finding in one direction, over all the tests. */
 #define FALSE_SHARE 0.02
 #define CORRELATION_MAX 0.6
 /* No quantile of a histogram is known better than this. */
 #define BUCKET_ERROR (0.1 / QUANTILES_BUCKETS)
 
-enum { BLOCKS_MIN = 3 };
+/* A busy machine can make a few blocks this much worse. */
+#define EPISODE_DOUBLINGS_CHANCE 1.0
+
+enum { BLOCKS_MIN = 3, BLOCK_EVENTS_FEW = 4 };
 
 /* A value for each block, or NaN. */
 struct sample {
@@ -93,9 +98,39 @@ static double margin(const struct sample *before, const struct sample *after, do
 	return fmax(reach, z * sqrt(variance_min));
 }
 
-static struct difference difference_of(double seen, double shift, double reach)
+static int descending(const void *a, const void *b)
 {
-	const double sure = seen * shift > 0 ? MIN(fabs(seen), fabs(shift)) - reach : 0;
+	return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+}
+
+/* A fault in a part of one run swells that run's scatter, and so hides from margin(). This is how far several
+ * of its blocks lie beyond what the other run ever comes to, upwards if way is positive. */
+static double episode(const struct sample *steady, const struct sample *other, double way, double deviation_min,
+                      double z)
+{
+	const struct estimate usual = estimate_mean(steady);
+	double steps[SUMMARY_BLOCKS];
+	size_t n_steps = 0;
+
+	for (int i = 0; i < SUMMARY_BLOCKS; i++)
+		if (!isnan(other->value[i]))
+			steps[n_steps++] = (other->value[i] - usual.mean) * copysign(1, way);
+	if (usual.n < SUMMARY_BLOCKS / 2 || n_steps < BLOCKS_MIN)
+		return 0;
+	qsort(steps, n_steps, sizeof(*steps), descending);
+	return steps[BLOCKS_MIN - 1] - z * fmax(sqrt(usual.variance * usual.n), deviation_min);
+}
+
+static double episode_in_either(const struct sample *before, const struct sample *after, double seen,
+                                double deviation_min, double z)
+{
+	return fmax(episode(before, after, seen, deviation_min, z), episode(after, before, -seen, deviation_min, z));
+}
+
+static struct difference difference_of(double seen, double shift, double reach, double episode_size)
+{
+	const double steady = seen * shift > 0 ? MIN(fabs(seen), fabs(shift)) - reach : 0;
+	const double sure = fmax(steady, fmin(episode_size, fabs(seen)));
 
 	return (struct difference){ seen, sure > 0 ? copysign(sure, seen) : 0 };
 }
@@ -121,7 +156,12 @@ struct difference chance_of_quality(const struct tally *before, const struct tal
 
 	const double reach = margin(&a, &b, BUCKET_ERROR * BUCKET_ERROR, z, &shift);
 
-	return difference_of(seen, shift, reach);
+	/* An episode that moves only the run's tail still moves the medians of its own blocks. */
+	const struct sample medians[] = { qualities(before, STATISTIC_MEDIAN), qualities(after, STATISTIC_MEDIAN) };
+
+	return difference_of(seen, shift, reach,
+	                     episode_in_either(&medians[0], &medians[1], seen, BUCKET_ERROR, z) -
+	                             EPISODE_DOUBLINGS_CHANCE / DOUBLINGS_PER_QUALITY);
 }
 
 /* Relative to their mean, so that the error of the mean is that of its logarithm. */
@@ -134,6 +174,16 @@ static struct sample counts(const struct tally *tally)
 	return sample;
 }
 
+/* What is added keeps a few events more or less from counting as doublings. */
+static struct sample count_doublings(const struct tally *tally, double scale)
+{
+	struct sample sample;
+
+	for (int i = 0; i < SUMMARY_BLOCKS; i++)
+		sample.value[i] = log2(tally->block[i].count * scale + BLOCK_EVENTS_FEW);
+	return sample;
+}
+
 struct difference chance_of_count(const struct tally *before, const struct tally *after, double growth,
                                   double z)
 {
@@ -143,7 +193,10 @@ struct difference chance_of_count(const struct tally *before, const struct tally
 	/* Events that come at random vary at least as Poisson's do. */
 	const double reach = margin(&a, &b, 1 / before->count + 1 / after->count, z, &none);
 
-	return difference_of(seen, seen, reach / M_LN2);
+	const struct sample logs[] = { count_doublings(before, MIN(growth, 1)), count_doublings(after, MIN(1 / growth, 1)) };
+
+	return difference_of(seen, seen, reach / M_LN2,
+	                     episode_in_either(&logs[0], &logs[1], seen, 0, z) - EPISODE_DOUBLINGS_CHANCE);
 }
 
 bool chance_explains_absence(const struct tally *present, double growth, bool counts_bursts, double z)
