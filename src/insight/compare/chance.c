@@ -105,8 +105,8 @@ static int descending(const void *a, const void *b)
 
 /* A fault in a part of one run swells that run's scatter, and so hides from margin(). This is how far several
  * of its blocks lie beyond what the other run ever comes to, upwards if way is positive. */
-static double episode(const struct sample *steady, const struct sample *other, double way, double deviation_min,
-                      double z)
+static double episode(const struct sample *steady, const struct sample *other, double way,
+                      double deviation_min, double z)
 {
 	const struct estimate usual = estimate_mean(steady);
 	double steps[SUMMARY_BLOCKS];
@@ -124,7 +124,8 @@ static double episode(const struct sample *steady, const struct sample *other, d
 static double episode_in_either(const struct sample *before, const struct sample *after, double seen,
                                 double deviation_min, double z)
 {
-	return fmax(episode(before, after, seen, deviation_min, z), episode(after, before, -seen, deviation_min, z));
+	return fmax(episode(before, after, seen, deviation_min, z),
+	            episode(after, before, -seen, deviation_min, z));
 }
 
 static struct difference difference_of(double seen, double shift, double reach, double episode_size)
@@ -157,7 +158,8 @@ struct difference chance_of_quality(const struct tally *before, const struct tal
 	const double reach = margin(&a, &b, BUCKET_ERROR * BUCKET_ERROR, z, &shift);
 
 	/* An episode that moves only the run's tail still moves the medians of its own blocks. */
-	const struct sample medians[] = { qualities(before, STATISTIC_MEDIAN), qualities(after, STATISTIC_MEDIAN) };
+	const struct sample medians[] = { qualities(before, STATISTIC_MEDIAN),
+		                          qualities(after, STATISTIC_MEDIAN) };
 
 	return difference_of(seen, shift, reach,
 	                     episode_in_either(&medians[0], &medians[1], seen, BUCKET_ERROR, z) -
@@ -193,7 +195,8 @@ struct difference chance_of_count(const struct tally *before, const struct tally
 	/* Events that come at random vary at least as Poisson's do. */
 	const double reach = margin(&a, &b, 1 / before->count + 1 / after->count, z, &none);
 
-	const struct sample logs[] = { count_doublings(before, MIN(growth, 1)), count_doublings(after, MIN(1 / growth, 1)) };
+	const struct sample logs[] = { count_doublings(before, MIN(growth, 1)),
+		                       count_doublings(after, MIN(1 / growth, 1)) };
 
 	return difference_of(seen, seen, reach / M_LN2,
 	                     episode_in_either(&logs[0], &logs[1], seen, 0, z) - EPISODE_DOUBLINGS_CHANCE);

@@ -3,8 +3,8 @@
 #include "base/macros.h"
 
 #define LENGTH_DOUBLINGS_MIN 0.07
-/* A run has only one length, so its scatter cannot be measured. On a shared machine it is about 20%. */
-#define LENGTH_DOUBLINGS_CHANCE 0.26
+/* A run has only one length, so its scatter cannot be measured. On a shared machine it comes to 25%. */
+#define LENGTH_DOUBLINGS_CHANCE 0.32
 
 enum { EVENTS_MIN = 50 };
 
