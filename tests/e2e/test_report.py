@@ -75,6 +75,15 @@ def test_a_surprise_is_listed_once_at_the_inputs_own_time_whatever_the_speed():
     assert [(cog["type"], cog["total"][0]) for cog in take["cogs"]] == [("db.query", 4500), ("fs.read", 1800)]
 
 
+def test_an_incident_is_a_sentence_at_its_time_of_day_and_lanes_are_in_units(browser, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    rows = [f"2026-03-01T14:02:{i / 50:06.3f}Z,db.query,{0.528 if i < 600 else 0.786},duration\n" for i in range(1000)]
+    Path("in.csv").write_text("time,type,quality,unit\n" + "".join(rows))
+    show(browser, "in.csv", "--speed", 10)
+    assert browser.texts("#surprises button")[0].startswith("14:02:12 db.query became 64 times slower: 5 ms to 318 ms")
+    assert browser.texts(".label .quality") == ["4.97 ms"]
+
+
 def test_a_crowd_leaves_lanes_for_the_surprising_and_the_busiest_and_loses_no_event():
     crowd = "".join(f"{i / 10000},once.{i},0.5,b,\n" for i in range(12000))
     early = steady("db.query", "a/shop", 1, 0, 1)
@@ -137,7 +146,7 @@ def test_mouse_and_keyboard_seek_and_play(browser):
     assert browser.texts("#play") == ["Play"]
     browser.press("0")
     browser.press("Tab")
-    assert "db.query heavier" in browser.value("document.activeElement.textContent")
+    assert "db.query became heavier" in browser.value("document.activeElement.textContent")
     browser.press("Enter")
     assert browser.texts("#play") == ["Pause"] and times(browser)[0] > 4.8
 

@@ -4,10 +4,11 @@
 #include "insight/blind_spots.h"
 #include "insight/change.h"
 #include "osc/client.h"
-#include "patch/preset/preset.h"
+
+enum { EFFECT_NAME_SIZE = 48 };
 
 struct effect_name {
-	char text[EFFECT_NAME_MAX + 1];
+	char text[EFFECT_NAME_SIZE];
 };
 
 /* As they were at one moment. Times count from the server's start. */

@@ -4,6 +4,7 @@ const RATE_RATIO_MIN = 1.2;
 const QUALITY_STEP_MIN = 0.025;
 // On the scale of durations, this much quality is a doubling.
 const QUALITY_DOUBLING = 0.043;
+const STEP_WORDS = { duration: ["quicker", "slower"], size: ["smaller", "larger"], share: ["lower", "higher"] };
 
 // A row has a cog, or undefined, for each input. Hosts and process numbers differ from run to run, so cogs
 // pair by source, then by program, then by type alone, wherever that leaves no doubt.
@@ -54,7 +55,7 @@ function judge([before, after], inputs) {
 		weight += Math.abs(doublings);
 	}
 	if (countBefore && countAfter && Math.abs(step) >= QUALITY_STEP_MIN) {
-		words.push(step > 0 ? "heavier" : "lighter");
+		words.push((STEP_WORDS[after.unit] ?? ["lighter", "heavier"])[step > 0 ? 1 : 0]);
 		weight += Math.abs(step) / QUALITY_DOUBLING;
 	}
 	return { words: words.join(", ") || "much the same", weight };
@@ -70,7 +71,7 @@ function changeRows(rows, inputs) {
 			element("td", "", named(cogs[0].type), named(sources, "quiet")),
 			element("td", weight ? "surprise" : "", words),
 			both((cog, side) => figure(cog.total[0] / inputs[side].seconds)),
-			both((cog) => cog.total[1].toFixed(2)),
-			both((cog) => cog.total[2].toFixed(2)));
+			both((cog) => inUnit(cog.total[1], cog.unit)),
+			both((cog) => inUnit(cog.total[2], cog.unit)));
 	});
 }

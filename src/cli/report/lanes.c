@@ -64,6 +64,8 @@ void lanes_add(struct lanes *lanes, const struct events *events)
 	const int64_t peak_bin = (start_ns + span_ns / 2) / lanes->bin_ns;
 	const int64_t end_ns = MIN(start_ns + span_ns, (int64_t)lanes->n_bins * lanes->bin_ns);
 
+	if (index >= 0 && events->unit != UNIT_NONE)
+		lanes->cog[index].unit = events->unit;
 	for (int64_t ns = MAX(start_ns, 0), next_ns; ns < end_ns; ns = next_ns) {
 		const int64_t bin = ns / lanes->bin_ns;
 		const float peak = bin == peak_bin ? events->peak : events->mean;

@@ -9,6 +9,7 @@ enum { LANES_MAX = 40, LANE_BINS_MAX = 600, LANES_COGS_MAX = 256 };
 struct listed_cog {
 	uint64_t hash;
 	struct text type, source;
+	enum unit unit;
 	struct totals total;
 	struct totals *lane; /* or NULL */
 };

@@ -34,7 +34,8 @@ class Lane {
 		this.label.replaceChildren(element("strong", "", named(type)), named(source, "quiet"),
 			element("span", "", this.rate, " ", this.quality));
 		if (this.cog?.lane)
-			this.scale.textContent = `to ${figure(this.topRate)}/s · ${this.low.toFixed(2)}–${this.high.toFixed(2)}`;
+			this.scale.textContent = `to ${figure(this.topRate)}/s · ` +
+				`${inUnit(this.low, this.cog.unit)}–${inUnit(this.high, this.cog.unit)}`;
 		else
 			this.scale.textContent = this.cog || !listsEveryCog(this.input) ? "no lane in this recording" : "not in this recording";
 		this.canvas.setAttribute("aria-label", `Rate and quality of ${visible(type)} over time`);
@@ -43,7 +44,7 @@ class Lane {
 	follow(seconds) {
 		const [count, mean] = this.cog?.lane?.[Math.floor(seconds / binSeconds(this.input))] ?? [];
 		this.rate.textContent = count === undefined ? "–" : `${figure(count / binSeconds(this.input))}/s`;
-		this.quality.textContent = count ? mean.toFixed(2) : "";
+		this.quality.textContent = count ? inUnit(mean, this.cog.unit) : "";
 	}
 
 	draw() {

@@ -70,8 +70,9 @@ static void list_causes(struct overview *overview, const struct incidents *incid
 			overview->n_surprises + incident->n_causes > OVERVIEW_SURPRISES_MAX;
 		for (size_t i = 0; i < incident->n_causes && overview->n_surprises < OVERVIEW_SURPRISES_MAX;
 		     i++) {
-			struct change *cause = &overview->surprise[overview->n_surprises++];
+			struct change *cause = &overview->surprise[overview->n_surprises];
 
+			overview->is_first_cause[overview->n_surprises++] = !i || incident->n_routines;
 			/* What began before the excerpt, and goes on in it, belongs at its start. */
 			*cause = incident->causes[i];
 			cause->at_ns = MAX(cause->at_ns, from_ns);

@@ -16,8 +16,10 @@ struct cog_count {
 struct overview {
 	size_t n_surprises, n_cogs;
 	bool has_more_surprises, has_more_cogs;
-	struct change surprise[OVERVIEW_SURPRISES_MAX]; /* most striking first, on the score's clock */
-	struct cog_count cog[OVERVIEW_COGS_MAX];        /* busiest first */
+	struct change surprise[OVERVIEW_SURPRISES_MAX]; /* the causes of each incident in turn, on the score's
+	                                                   clock */
+	bool is_first_cause[OVERVIEW_SURPRISES_MAX];
+	struct cog_count cog[OVERVIEW_COGS_MAX]; /* busiest first */
 };
 
 uint64_t overview_hash(struct text type, struct text source);

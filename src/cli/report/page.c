@@ -1,5 +1,7 @@
 #include "cli/report/page.h"
 
+#include "cli/what/incident_text.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -51,10 +53,12 @@ static void write_lane(FILE *out, const struct totals *lane, size_t n_bins)
 
 static void write_cog(FILE *out, const struct listed_cog *cog, size_t n_bins)
 {
+	static const char *const units[N_UNITS] = { "quality", "duration", "size", "share" };
+
 	putc('{', out);
 	write_text(out, "type", cog->type);
 	write_text(out, "source", cog->source);
-	fputs("\"total\":", out);
+	fprintf(out, "\"unit\":\"%s\",\"total\":", units[cog->unit]);
 	write_bin(out, &cog->total, 12);
 	if (cog->lane) {
 		fputs(",\"lane\":", out);
@@ -63,9 +67,22 @@ static void write_cog(FILE *out, const struct listed_cog *cog, size_t n_bins)
 	putc('}', out);
 }
 
-static void write_surprise(FILE *out, const struct change *surprise, const struct lanes *lanes)
+static void write_surprise(FILE *out, const struct page_section *section, size_t index)
 {
-	putc('{', out);
+	const struct change *surprise = &section->overview->surprise[index];
+	const struct lanes *lanes = section->lanes;
+	const struct findings times = {
+		.from_ns = (int64_t)(section->from_s * NS_PER_S),
+		.to_ns = (int64_t)((section->from_s + section->seconds) * NS_PER_S),
+		.has_time_of_day = section->has_time_of_day,
+		.time_of_day_ns = section->time_of_day_ns,
+	};
+	char sentence[CHANGE_TEXT_SIZE], moment[MOMENT_TEXT_SIZE];
+
+	fprintf(out, "{\"isFirstCause\":%d,", section->overview->is_first_cause[index]);
+	write_text(out, "summary", change_text(surprise, sentence));
+	if (section->has_time_of_day)
+		write_text(out, "timeOfDay", text_of(incident_moment(&times, surprise->at_ns, moment)));
 	write_text(out, "type", kept_text(&surprise->type));
 	write_text(out, "source", kept_text(&surprise->source));
 	write_text(out, "note", kept_text(&surprise->note));
@@ -98,7 +115,7 @@ static void write_json(FILE *out, const struct page_section *section)
 	fputs(",\n\"surprises\":[", out);
 	for (size_t i = 0; i < overview->n_surprises; i++) {
 		fputs(i ? ",\n" : "\n", out);
-		write_surprise(out, &overview->surprise[i], lanes);
+		write_surprise(out, section, i);
 	}
 	fputs("]}", out);
 }

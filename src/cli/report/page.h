@@ -7,6 +7,8 @@ struct page_section {
 	const char *name, *warning;
 	double from_s, speed;
 	double seconds; /* of the input */
+	bool has_time_of_day;
+	int64_t time_of_day_ns;
 	const struct overview *overview;
 	const struct lanes *lanes;
 };

@@ -131,10 +131,10 @@ class Report {
 	}
 
 	surpriseButton(surprise) {
-		const button = element("button", "",
-			element("span", "", element("span", "surprise", clock(surprise.time, this.span)), " ",
-				element("strong", "", named(surprise.type)), ` ${surprise.change}`),
-			element("span", "quiet", surpriseFigures(surprise), " · ", named(surprise.source)),
+		const button = element("button", surprise.isFirstCause ? "" : "further",
+			element("span", "", element("span", "surprise", surprise.timeOfDay ?? clock(surprise.time, this.span)), " ",
+				element(surprise.isFirstCause ? "strong" : "span", "", named(surprise.summary))),
+			named(surprise.source, "quiet"),
 			named(surprise.note, "note"));
 		button.onclick = () => {
 			this.seek(this.cue(surprise));
@@ -156,8 +156,8 @@ class Report {
 			` Of ${nCogs}, the ${nLanes} most surprising and busiest have lanes.` +
 			` The others, with ${figure(100 * nOthers / input.events)}% of the events, share the last; all are heard.` : "") +
 			(this.inputs.length > 1 && !listsEveryCog(input) ? ` The table lists ${input.cogs.length}.` : "");
-		byId("surprises-note").textContent = !input.surprises.length ? "Nothing stood out." :
-			`Most striking first.${input.hasMoreSurprises ? " Milder ones are left out." : ""}`;
+		byId("surprises-note").textContent = !input.surprises.length ? "No incident." :
+			`Most serious first, each with its further causes under it.${input.hasMoreSurprises ? " Milder ones are left out." : ""}`;
 		this.buttons = input.surprises.map((surprise) => this.surpriseButton(surprise));
 		byId("surprises").replaceChildren(...this.buttons.map((button) => element("li", "", button)));
 		[...byId("takes").children].forEach((button, side) => button.setAttribute("aria-pressed", side === this.side));

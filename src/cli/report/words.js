@@ -34,13 +34,20 @@ function clock(seconds, span) {
 	return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
 }
 
-function surpriseFigures({ change, before, after, peers }) {
-	const isOfQuality = ["heavier", "lighter", "outlier"].includes(change);
-	if (peers && isOfQuality)
-		return `quality ${after.toFixed(2)} against ${before.toFixed(2)} in ${peers} peers`;
-	if (peers)
-		return `${figure(after)}/s against ${figure(before)}/s in ${peers} peers`;
-	if (isOfQuality)
-		return `quality ${before.toFixed(2)} → ${after.toFixed(2)}`;
-	return `${figure(before)} → ${figure(after)}/s`;
+/**
+ * A quality in its cog's unit, on the scales of wire/quality.h.
+ * @param {number} quality
+ * @param {string} [unit]
+ * @returns {string}
+ */
+function inUnit(quality, unit) {
+	const seconds = 10 ** (7 * quality - 6);
+	const bytes = 2 ** (24 * quality);
+	if (unit === "duration")
+		return seconds < 0.9995 ? `${figure(1000 * seconds)} ms` : `${figure(seconds)} s`;
+	if (unit === "size" && bytes < 1023.5)
+		return counted(Math.round(bytes), "byte");
+	if (unit === "size")
+		return bytes < 2 ** 20 ? `${figure(bytes / 1024)} KiB` : `${figure(bytes / 2 ** 20)} MiB`;
+	return unit === "share" ? `${figure(100 * quality)}%` : quality.toFixed(2);
 }

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+_Static_assert(EFFECT_NAME_MAX + 1 <= EFFECT_NAME_SIZE, "any effect's name must fit");
+
 static int by_onset(const void *a, const void *b)
 {
 	const struct change *first = a, *second = b;

@@ -73,7 +73,8 @@ static const char *link_word(const struct incident *incident, const struct chang
 		return "";
 	if (later_ns > AT_ONCE_NS)
 		return "then";
-	return later_ns < -AT_ONCE_NS ? "earlier" : "also";
+	/* A rare cog seems to stop at its last event, which may be well before the cause. */
+	return cause->latest_ns + AT_ONCE_NS < incident->causes->earliest_ns ? "earlier" : "also";
 }
 
 static void print_incident(const struct findings *findings, const struct incident *incident,
