@@ -98,7 +98,8 @@ def test_follow_tells_each_opening_and_closing_once_and_outlasts_its_server(serv
 
     lines = [json.loads(line) for line in script.stdout.splitlines()]
     assert [(line["event"], line["id"], line.get("reason"), line["ongoing"]) for line in lines] == [
-        ("open", 1, None, True), ("close", 1, "restarted", False), ("open", 2, None, True), ("close", 2, "ended", False)]
+        ("open", 1, None, True), ("close", 1, "restarted", False),
+        ("open", 2, None, True), ("close", 2, "ended", False)]
     assert first_causes(lines) == [("db.error", "started")] * 4
 
 

@@ -3,6 +3,7 @@
 #include "insight/incidents.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 enum { ROWS_MAX = 16 };
 
@@ -10,7 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct change changes[ROWS_MAX];
 	char sentence[CHANGE_TEXT_SIZE];
 	struct incidents incidents;
 	struct effect_name effect;
@@ -20,11 +20,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (osc_message_decode(&page, data, size, &problem))
 		return 0;
+
+	struct change *changes = calloc(ROWS_MAX, sizeof(*changes));
+
+	assert(changes);
 	for (int i = 0; i < ROWS_MAX; i++)
 		length += changes_read_row(&page, i, &changes[length], &effect);
 	osc_message_release(&page);
-	if (incidents_find(&incidents, changes, length, INT64_MIN, INT64_MAX))
-		return 0;
+
+	const int error = incidents_find(&incidents, changes, length, INT64_MIN, INT64_MAX);
+
+	assert(!error);
+	free(changes);
 	for (size_t i = 0; i < incidents.length; i++) {
 		assert(incidents.incident[i].n_causes > 0);
 		assert(incident_summary(&incidents.incident[i], sentence).length <= CHANGE_TEXT_SIZE);
