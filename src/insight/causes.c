@@ -34,7 +34,7 @@ double cause_gravity(const struct change *change)
 		return weight + KERNEL_WEIGHT;
 	if (is_better)
 		return weight / 4;
-	return class == TYPE_OTHER ? weight : weight + FELT_WEIGHT;
+	return class <= TYPE_OTHER ? weight : weight + FELT_WEIGHT;
 }
 
 static enum change_kind way_of(const struct change *change)

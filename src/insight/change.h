@@ -87,7 +87,7 @@ double change_doublings(const struct change *change);
 double change_weight(const struct change *change);
 
 /* How near a type is to what a user feels, by the words in its name. */
-enum type_class { TYPE_KERNEL_COUNTER, TYPE_OTHER, TYPE_REQUEST, TYPE_TROUBLE };
+enum type_class { TYPE_KERNEL_COUNTER, TYPE_RESOURCE, TYPE_OTHER, TYPE_REQUEST, TYPE_TROUBLE };
 
 enum type_class change_type_class(struct text type);
 

@@ -57,6 +57,14 @@ void record_take_note(struct record *record, const struct history *history)
 	}
 }
 
+/* An event of a cpu type is a millisecond, and a tenth of a core is little. */
+static bool is_much(const struct change *change, double seconds)
+{
+	const double rate = MAX(change->before.value, change->after.value);
+
+	return change->type.length > 4 && !memcmp(change->type.bytes, "cpu.", 4) ? rate >= 100 : rate * seconds >= 30;
+}
+
 /* Whether a person would want to be told of it by itself. */
 static bool is_notable(const struct change *change, double usual_for_s)
 {
@@ -68,6 +76,9 @@ static bool is_notable(const struct change *change, double usual_for_s)
 
 	if (class == TYPE_KERNEL_COUNTER)
 		return doublings >= 3 && seconds >= 5;
+	/* What a healthy program uses swings with its caches and its neighbours. */
+	if (class == TYPE_RESOURCE && (change_is_of_rate(change->kind) || !is_duration))
+		return change_is_of_rate(change->kind) && doublings >= 3 && seconds >= 1 && is_much(change, seconds);
 	if (change->kind == LIGHTER && is_duration)
 		return doublings >= 2 && seconds >= 10;
 	if (!change_is_of_rate(change->kind))
