@@ -69,7 +69,11 @@ enum type_class change_type_class(struct text type)
 		{ "http.*", TYPE_REQUEST },
 		{ "*rpc.*", TYPE_REQUEST },
 		{ "*request*", TYPE_REQUEST },
-{ "cpu.*", TYPE_RESOURCE }, { "fs.*", TYPE_RESOURCE }, { "mem.*", TYPE_RESOURCE }, { "io.wait", TYPE_RESOURCE },
+		{ "cpu.*", TYPE_RESOURCE },
+		{ "fs.*", TYPE_RESOURCE },
+		{ "mem.*", TYPE_RESOURCE },
+		{ "io.wait", TYPE_RESOURCE },
+		{ "proc.*", TYPE_RESOURCE },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(classes); i++)

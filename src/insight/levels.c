@@ -62,7 +62,8 @@ static bool is_much(const struct change *change, double seconds)
 {
 	const double rate = MAX(change->before.value, change->after.value);
 
-	return change->type.length > 4 && !memcmp(change->type.bytes, "cpu.", 4) ? rate >= 100 : rate * seconds >= 30;
+	return change->type.length > 4 && !memcmp(change->type.bytes, "cpu.", 4) ? rate >= 100
+	                                                                         : rate * seconds >= 30;
 }
 
 /* Whether a person would want to be told of it by itself. */
@@ -78,9 +79,12 @@ static bool is_notable(const struct change *change, double usual_for_s)
 		return doublings >= 3 && seconds >= 5;
 	/* What a healthy program uses swings with its caches and its neighbours. */
 	if (class == TYPE_RESOURCE && (change_is_of_rate(change->kind) || !is_duration))
-		return change_is_of_rate(change->kind) && doublings >= 3 && seconds >= 1 && is_much(change, seconds);
+		return change_is_of_rate(change->kind) && doublings >= 3 && seconds >= 1 &&
+		       is_much(change, seconds);
 	if (change->kind == LIGHTER && is_duration)
 		return doublings >= 2 && seconds >= 10;
+	if (!change_is_of_rate(change->kind) && doublings < 0.35)
+		return false;
 	if (!change_is_of_rate(change->kind))
 		return !is_duration || doublings >= 2 ||
 		       quality_in_unit(change_figure(change, &change->after), UNIT_DURATION) >= 1e-3;
@@ -89,7 +93,8 @@ static bool is_notable(const struct change *change, double usual_for_s)
 	/* Files, peers and functions come and go. */
 	if (change->detail.length && (usual_for_s < 30 || (change->kind == STARTED && seconds < 20)))
 		return false;
-	return seconds >= 20 || (seconds >= 4 && doublings >= 0.85) || (seconds >= 1 && doublings >= 2) ||
+	return (seconds >= 20 && doublings >= 0.55) || (seconds >= 4 && doublings >= 0.85) ||
+	       (seconds >= 1 && doublings >= 2) ||
 	       (is_rise && doublings >= 3 && change->after.value * MAX(seconds, BIN_S) >= 50);
 }
 
@@ -145,8 +150,8 @@ static void refresh(struct level *level, const struct level_context *context, co
 		take_quality(level, context->spread, totals);
 	record_take_note(record, context->history);
 	record->is_brief_sequel &= change->end_ns - change->at_ns < SEQUEL_NS;
-	if (change->flags & CHANGE_MINOR &&
-	    is_notable(change, (double)(change->at_ns - context->subject->known_ns) / NS_PER_S))
+	change->flags |= CHANGE_MINOR;
+	if (is_notable(change, (double)(change->at_ns - context->subject->known_ns) / NS_PER_S))
 		change->flags &= ~(unsigned)CHANGE_MINOR;
 }
 

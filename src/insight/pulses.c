@@ -4,6 +4,7 @@
 #include "insight/levels.h"
 
 #define EARLY_SHARE 0.7
+#define RESOURCE_EVENTS_MIN 30.0
 /* A burst that outlasts this many periods is how the series now behaves. */
 #define ENDLESS_PERIODS 3
 
@@ -18,6 +19,16 @@ static struct occurrence burst_of(const struct pulses *pulses, enum unit unit)
 
 	return (struct occurrence){ pulses->start_ns, (double)(pulses->end_ns - pulses->start_ns) / NS_PER_S,
 		                    log2(pulses->count) + doublings };
+}
+
+/* Any idle program wakes on a timer now and then. */
+static unsigned minor_flag(const struct subject *subject, double count)
+{
+	const enum type_class class = change_type_class(subject->type);
+
+	return class == TYPE_KERNEL_COUNTER || (class == TYPE_RESOURCE && count < RESOURCE_EVENTS_MIN)
+	               ? CHANGE_MINOR
+	               : 0;
 }
 
 static void check_size(struct pulses *pulses, struct subject *subject, const struct history *history)
@@ -38,7 +49,7 @@ static void check_size(struct pulses *pulses, struct subject *subject, const str
 		2 * log2(pulses->count / pulses->usual_count) >= burst.doublings - recurrence->doublings;
 
 	change->kind = is_of_rate ? FASTER : HEAVIER;
-	change->flags |= CHANGE_OUTSIZED;
+	change->flags = CHANGE_OPEN | CHANGE_OUTSIZED | minor_flag(subject, pulses->count);
 	change->period_s = recurrence->period_s;
 	change->before.value =
 		is_of_rate ? pulses->usual_count / recurrence->period_s : pulses->usual_quality;
@@ -58,6 +69,7 @@ static void note_new_period(struct pulses *pulses, struct subject *subject)
 		record->change.before.value = pulses->usual_count / pulses->recurrence.period_s;
 		record->change.after.value = pulses->usual_count / interval_s;
 		record->change.end_ns = pulses->end_ns;
+		record->change.flags |= minor_flag(subject, pulses->usual_count);
 	}
 	record_close(&record);
 	pulses_reset(pulses);
@@ -81,7 +93,7 @@ static void show_routine(struct pulses *pulses, struct subject *subject, const s
 	if (!pulses->routine)
 		return;
 	pulses->routine->recurrence = *recurrence;
-	pulses->routine->change.flags = 0;
+	pulses->routine->change.flags = minor_flag(subject, pulses->usual_count);
 	pulses->routine->change.end_ns = pulses->end_ns;
 	pulses->routine->change.after.value = pulses->usual_count / recurrence->period_s;
 	record_show_recurrence(pulses->routine);

@@ -101,7 +101,7 @@ static OUT_OF_LINE void add_outlier(struct series *series, const struct events *
 	change->earliest_ns = MIN(change->earliest_ns, ns - (int64_t)(1.1 * seconds * NS_PER_S));
 	change->flags = CHANGE_OPEN;
 	if (series->subject.unit == UNIT_SIZE || (is_duration && seconds < OUTLIER_S_MIN) ||
-	    change_type_class(series->subject.type) == TYPE_KERNEL_COUNTER)
+	    change_type_class(series->subject.type) <= (is_duration ? TYPE_KERNEL_COUNTER : TYPE_RESOURCE))
 		change->flags |= CHANGE_MINOR;
 	kept_text_set(&change->note, events->note);
 }
