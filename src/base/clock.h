@@ -31,6 +31,18 @@ static inline int64_t clock_now_ns(void)
 	return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* The wall clock less the monotonic one. A reading that was interrupted is made again. */
+static inline int64_t clock_wall_offset_ns(void)
+{
+	for (int tries = 3;; tries--) {
+		const int64_t before_ns = clock_now_ns();
+		const int64_t offset_ns = clock_read_ns(CLOCK_REALTIME) - before_ns;
+
+		if (!tries || clock_now_ns() - before_ns < NS_PER_MS)
+			return offset_ns;
+	}
+}
+
 /* Returns 0, or -EINTR if a signal handler ran first. */
 static inline int clock_sleep_until(int64_t ns)
 {

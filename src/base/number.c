@@ -47,13 +47,17 @@ static double seconds_in(struct text unit)
 	return 0;
 }
 
+static bool is_of_number(char byte)
+{
+	return (byte >= '0' && byte <= '9') || byte == '.';
+}
+
 /* Removes from text the part that is all of a number, or none of one. */
 static struct text take_part(struct text *text, bool is_number)
 {
 	struct text part = { text->bytes, 0 };
 
-	while (part.length < text->length &&
-	       (memchr("0123456789.", part.bytes[part.length], 11) != NULL) == is_number)
+	while (part.length < text->length && is_of_number(part.bytes[part.length]) == is_number)
 		part.length++;
 	*text = text_from(*text, part.length);
 	return text_trim(part);

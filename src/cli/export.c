@@ -65,6 +65,10 @@ int export_main(int argc, char **argv)
 	input_check(&range, &options);
 	if (input_open(&score, options.operands[0], &problem))
 		return report_failure("%s", problem.text);
+	if (input_place_range(score, &range, options.operands[0], &problem)) {
+		score_close(score);
+		return report_failure("%s", problem.text);
+	}
 
 	const int64_t last_ns = MIN(range.to_ns, score_outline(score)->last_ns);
 	double length_ns = isatty(STDOUT_FILENO) ? 0 : input_output_seconds(&range, last_ns) * NS_PER_S;

@@ -80,6 +80,11 @@ static void read_option(struct request *request, const struct options *options, 
 	}
 }
 
+static bool asks_too_much(const struct excerpt_range *range)
+{
+	return input_has_end(range) && input_output_seconds(range, range->to_ns) > HOURS_MAX * S_PER_HOUR;
+}
+
 static void read_request(struct request *request, int argc, char **argv)
 {
 	struct options options;
@@ -92,8 +97,7 @@ static void read_request(struct request *request, int argc, char **argv)
 	input_check(&request->range, &options);
 	if (!request->output || !*request->output || !strcmp(request->output, "-"))
 		options_refuse(&options, "a file to write is needed, such as -o out.wav");
-	if (input_has_end(&request->range) &&
-	    input_output_seconds(&request->range, request->range.to_ns) > HOURS_MAX * S_PER_HOUR)
+	if (!request->range.to_time.is_given && asks_too_much(&request->range))
 		options_refuse(&options, "--to asks for more than %d hours of sound", HOURS_MAX);
 }
 
@@ -102,6 +106,8 @@ static int check_length(const struct request *request, const struct score *score
 	const struct score_outline *outline = score_outline(score);
 	const double hours = input_output_seconds(&request->range, outline->last_ns) / S_PER_HOUR;
 
+	if (asks_too_much(&request->range))
+		return problem_set(problem, -EFBIG, "--to asks for more than %d hours of sound", HOURS_MAX);
 	if (!input_has_end(&request->range) && hours > UNASKED_HOURS_MAX)
 		return problem_set(problem, -EFBIG,
 		                   "%s would make %.1f hours of sound (%s); over %d hours is too long "
@@ -110,7 +116,7 @@ static int check_length(const struct request *request, const struct score *score
 	return input_check_range(score, &request->range, request->input, problem);
 }
 
-static int read_score(const struct request *request, struct score **score, struct problem *problem)
+static int read_score(struct request *request, struct score **score, struct problem *problem)
 {
 	struct stat status;
 
@@ -118,8 +124,10 @@ static int read_score(const struct request *request, struct score **score, struc
 	    !stat(request->preset.name, &status))
 		outputs_protect(&status);
 
-	const int error = input_open(score, request->input, problem);
+	int error = input_open(score, request->input, problem);
 
+	if (!error)
+		error = input_place_range(*score, &request->range, request->input, problem);
 	return error ? error : check_length(request, *score, problem);
 }
 

@@ -84,7 +84,9 @@ static int replay_to(struct replay *replay, const char *path, struct outlet *out
 
 	if (error)
 		return error;
-	error = input_check_range(score, &replay->range, path, problem);
+	error = input_place_range(score, &replay->range, path, problem);
+	if (!error)
+		error = input_check_range(score, &replay->range, path, problem);
 	signal(SIGINT, note_stop);
 	signal(SIGTERM, note_stop);
 	if (signal(SIGHUP, note_stop) == SIG_IGN)

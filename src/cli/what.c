@@ -113,12 +113,14 @@ static int answer_from_file(struct request *request, struct problem *problem)
 
 	if (error)
 		return error;
+	error = input_place_range(score, range, request->path, problem);
 	if (request->since_ns)
 		range->from_ns = MAX(MIN(range->to_ns, score_outline(score)->last_ns) - request->since_ns, 0);
 
 	const struct excerpt_range endless = { .from_ns = range->from_ns, .to_ns = INT64_MAX, .speed = 1 };
 
-	error = input_check_range(score, &endless, request->path, problem);
+	if (!error)
+		error = input_check_range(score, &endless, request->path, problem);
 	if (!error)
 		error = findings_read(&findings, score, range, problem);
 	if (!error)

@@ -7,6 +7,7 @@ struct excerpt_range {
 	int64_t from_ns, to_ns; /* in the score's time; to_ns is left out */
 	double speed;
 	int64_t lead_ns; /* when from_ns comes in the excerpt. What went before fills the time up to it. */
+	struct time_of_day from_time, to_time; /* if given, from_ns and to_ns must first be set from them */
 };
 
 /* Returns 0, or -errno to stop. */

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { EVENTS_BETWEEN_PROGRESS = 65536 };
+enum { EVENTS_BETWEEN_PROGRESS = 65536, GOODBYES_SORTER_SIZE = 1 << 20 };
 
 /* A server that marked no edits wrote each mix up to 50 ms after it took effect. This is the middle. */
 #define UNMARKED_LAG_NS (25 * NS_PER_MS)
@@ -26,6 +26,7 @@ struct edits {
 
 struct score {
 	struct sorter *sorter;
+	struct sorter *goodbyes; /* NULL without any */
 	int64_t zero_ns;
 	struct score_outline outline;
 	struct mix_spool mixes;
@@ -47,23 +48,15 @@ static inline int add(struct score *score, int fd, const struct events *events, 
 	return sorter_add(score->sorter, events, problem);
 }
 
-static int64_t epoch_of_local(int64_t ns)
-{
-	const time_t seconds = (time_t)(ns / NS_PER_S);
-	struct tm time;
-
-	gmtime_r(&seconds, &time);
-	time.tm_isdst = -1;
-	return mktime(&time) * NS_PER_S + ns % NS_PER_S;
-}
-
 static void outline_csv(struct score *score, const struct csv_totals *totals, const char *name)
 {
 	struct score_outline *outline = &score->outline;
 
 	score->zero_ns = totals->counts_from_first ? totals->earliest_ns : 0;
 	outline->has_time_of_day = totals->counts_from_first;
-	outline->time_of_day_ns = totals->is_local ? epoch_of_local(score->zero_ns) : score->zero_ns;
+	outline->time_of_day_ns = totals->is_local ? time_of_day_from_local(score->zero_ns) : score->zero_ns;
+	outline->clock.n_steps = outline->has_time_of_day;
+	outline->clock.step[0].offset_ns = outline->time_of_day_ns;
 	outline->has_events = totals->earliest_line > 0;
 	outline->first_ns = totals->earliest_ns - score->zero_ns;
 	outline->last_ns = totals->latest_ns - score->zero_ns;
@@ -140,6 +133,35 @@ static struct mix_start start_of_mix(struct edits *edits, int64_t written_ns)
 		                   MAX(ns, edits->events_ns) - UNMARKED_LAG_NS };
 }
 
+static int add_goodbye(struct score *score, const struct events *record, struct problem *problem)
+{
+	const struct events goodbye = { .source = record->source, .start_ns = record->start_ns, .count = 1 };
+
+	if (!score->goodbyes)
+		score->goodbyes = sorter_new(GOODBYES_SORTER_SIZE);
+	return score->goodbyes ? sorter_add(score->goodbyes, &goodbye, problem)
+	                       : problem_set(problem, -ENOMEM, "out of memory");
+}
+
+static int take_other(struct score *score, struct edits *edits, int item, const struct events *record,
+                      struct problem *problem)
+{
+	struct score_outline *outline = &score->outline;
+
+	if (item == RECORDING_MIX)
+		return mix_spool_add(&score->mixes, start_of_mix(edits, record->start_ns), record->note,
+		                     problem);
+	if (item == RECORDING_GOODBYE)
+		return add_goodbye(score, record, problem);
+	if (item == RECORDING_EDIT)
+		note_edit(edits, outline, record);
+	else if (item == RECORDING_GAP)
+		add_gap(outline, (struct gap){ record->start_ns, record->start_ns + (int64_t)record->count });
+	else if (item == RECORDING_CLOCK)
+		wall_clock_note(&outline->clock, record->start_ns, (int64_t)record->count);
+	return 0;
+}
+
 static int read_recording(struct score *score, int fd, const char *name, struct problem *problem)
 {
 	struct score_outline *outline = &score->outline;
@@ -151,20 +173,8 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 	if (result)
 		return result;
 	while (!result && (result = recording_next(reader, &events, problem)) > 0) {
-		if (result == RECORDING_MIX) {
-			result = mix_spool_add(&score->mixes, start_of_mix(&edits, events.start_ns),
-			                       events.note, problem);
-			continue;
-		}
-		if (result == RECORDING_EDIT) {
-			note_edit(&edits, outline, &events);
-			result = 0;
-			continue;
-		}
-		if (result == RECORDING_GAP) {
-			add_gap(outline,
-			        (struct gap){ events.start_ns, events.start_ns + (int64_t)events.count });
-			result = 0;
+		if (result != RECORDING_EVENTS) {
+			result = take_other(score, &edits, result, &events, problem);
 			continue;
 		}
 		events.edit = edits.number;
@@ -175,10 +185,14 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 		outline->last_ns = MAX(outline->last_ns, events.start_ns + events.span_ns);
 		result = add(score, fd, &events, problem);
 	}
+	outline->has_time_of_day = outline->clock.n_steps > 0;
+	outline->time_of_day_ns = wall_clock_at(&outline->clock, 0);
 	snprintf(outline->bounds, sizeof(outline->bounds), "it ends at %.0f s",
 	         (double)outline->last_ns / NS_PER_S);
 	recording_warn(reader, &outline->warning);
 	recording_close(reader);
+	if (!result && score->goodbyes)
+		result = sorter_finish(score->goodbyes, problem);
 	return result ? result : mix_spool_rewind(&score->mixes, problem);
 }
 
@@ -213,6 +227,7 @@ void score_close(struct score *score)
 	if (!score)
 		return;
 	sorter_free(score->sorter);
+	sorter_free(score->goodbyes);
 	mix_spool_close(&score->mixes);
 	free(score);
 }
@@ -231,9 +246,16 @@ int score_next(struct score *score, struct events *events, struct problem *probl
 	return result;
 }
 
+int score_next_goodbye(struct score *score, struct events *goodbye, struct problem *problem)
+{
+	return score->goodbyes ? sorter_next(score->goodbyes, goodbye, problem) : 0;
+}
+
 int score_rewind(struct score *score, struct problem *problem)
 {
-	return sorter_rewind(score->sorter, problem);
+	const int error = score->goodbyes ? sorter_rewind(score->goodbyes, problem) : 0;
+
+	return error ? error : sorter_rewind(score->sorter, problem);
 }
 
 struct mix_spool *score_mixes(struct score *score)

@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "score/recording/mix_spool.h"
+#include "score/time_of_day.h"
 #include "wire/batch.h"
 #include "wire/events.h"
 
@@ -17,6 +18,7 @@ struct score_outline {
 	int64_t last_ns;  /* when the last events are over */
 	bool has_time_of_day;
 	int64_t time_of_day_ns;       /* since the epoch, at the score's time 0 */
+	struct wall_clock clock;      /* the same, and where it was stepped; ask wall_clock_at() */
 	char bounds[96];              /* where the file says so, to help find a stray time */
 	struct problem warning;       /* empty, or what was odd but could be read */
 	char home[WIRE_TEXT_MAX + 1]; /* the host that recorded it, or empty */
@@ -33,7 +35,10 @@ const struct score_outline *score_outline(const struct score *score);
 /* Returns 1, 0 at the end, or -errno. The names are good until the next call. */
 int score_next(struct score *score, struct events *events, struct problem *problem);
 
-/* Starts again from the first event. Returns 0 or -errno. */
+/* The same for goodbyes, which have only a source and start_ns. They are in order among themselves. */
+int score_next_goodbye(struct score *score, struct events *goodbye, struct problem *problem);
+
+/* Starts again from the first event and goodbye. Returns 0 or -errno. */
 int score_rewind(struct score *score, struct problem *problem);
 
 /* The mixes that a recording was played with; a CSV has none. */

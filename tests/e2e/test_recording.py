@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import resource
 import signal
@@ -18,6 +19,7 @@ from harness.processes import run
 from harness.waiting import wait_until
 
 VERSION_1 = Path(__file__).parent / "../data/recording-1.ear"
+VERSION_2 = VERSION_1.with_name("recording-2.ear")
 
 
 def export(*arguments, **options):
@@ -72,9 +74,22 @@ def test_a_version_1_recording_opens_whole_with_its_mix():
     render(VERSION_1, "--stems", "stems", "--preset", "default")
     assert read_wav("stems/gear.wav")[0].any() and not read_wav("stems/whistle.wav")[0].any()
 
-    header = VERSION_1.read_bytes()[:8] + struct.pack("<I", 2)
+    header = VERSION_1.read_bytes()[:8] + struct.pack("<I", 3)
     Path("later.ear").write_bytes(header + struct.pack("<I", zlib.crc32(header)))
     assert "newer" in run("earshot", "export", "later.ear", status=1).stderr
+
+
+def test_a_version_2_recording_opens_whole_with_its_time_of_day_and_goodbyes():
+    rows = export(VERSION_2)
+    assert {(row["type"], row["source"], row["unit"], row["detail"]) for row in rows} == {
+        ("db.query", "host/leaves", "duration", "select"),
+        ("db.query", "host/stays", "duration", "insert"),
+        ("fs.read", "host/stays", "size", ""),
+    }
+    assert total(rows) == 7500 and {row["note"] for row in rows} == {"", "insert 7"}
+    # Both db.query end after 10 s, but only one program said goodbye.
+    (incident,) = json.loads(run("earshot", "what", "--json", VERSION_2).stdout)["incidents"]
+    assert incident["causes"][0]["source"] == "host/stays" and incident["time"].startswith("2026-12-2")
 
 
 def test_a_render_equals_what_was_played_through_changes_of_the_mix(serve):
@@ -109,10 +124,29 @@ def test_a_render_equals_what_was_played_through_changes_of_the_mix(serve):
     assert np.diff(onsets(rendered[:, 0])) == pytest.approx(np.diff(onsets(live[:, 0])), abs=RATE / 1000)
 
 
+def test_from_and_to_take_a_time_of_day_across_midnight(monkeypatch):
+    monkeypatch.setenv("TZ", "CET-1")
+    times = ["05-31 23:59:57", "05-31 23:59:59", "06-01 00:00:01", "06-01 00:00:03"]
+    Path("in.csv").write_text("time,type,quality\n" + "".join(f"2024-{t},{n},0\n" for n, t in enumerate(times)))
+
+    def types(*flags):
+        return "".join(row["type"] for row in export("in.csv", *flags))
+
+    assert types("--from", "23:59:58", "--to", "0:00:02") == types("--from", 1, "--to", "23:00:02Z") == "12"
+    assert types("--from", "00:00") == types("--from", "2024-05-31T23:00:00Z") == types("--from", "2024-06-01") == "23"
+    assert types("--from", "23:50") == types("--to", "00:10") == "0123"
+    assert len(render("in.csv", "--from", "23:59:59.5", "--to", "00:00")) == RATE // 2
+    for flags in ("--from", "00:10"), ("--to", "23:50"), ("--from", "00:00:02", "--to", "23:59:58"):
+        assert "runs from 2024-05-31 23:59:57 to" in run("earshot", "export", "in.csv", *flags, status=1).stderr
+    assert "16:16:45" in run("earshot", "export", "in.csv", "--from", "25:00", status=2).stderr
+    assert "time of day" in run("earshot", "export", VERSION_1, "--from", "12:00", status=1).stderr
+
+
 def test_a_killed_servers_recording_opens_with_a_warning(serve):
     server = serve("-o", "live.wav", "--record", "take.ear")
     server.send(wire.plain(*[(0, 0.5)] * 100))
     wait_until(lambda: total(export("take.ear")) == 100, "the events to reach the file")
+    assert not run("earshot", "export", "take.ear").stderr
     server.process.stop(signal.SIGKILL)
     assert "cut short" in run("earshot", "render", "take.ear", "-o", "out.wav").stderr and read_wav("out.wav")[0].any()
 

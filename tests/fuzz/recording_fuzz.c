@@ -16,6 +16,7 @@ static void check(int item, const struct events *events)
 	       events->peak <= 1);
 	assert(events->type.length && MAX(events->type.length, events->source.length) <= WIRE_TEXT_MAX);
 	assert(events->note.length <= WIRE_TEXT_MAX);
+	assert(events->detail.length <= DETAIL_MAX && events->unit < N_UNITS);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

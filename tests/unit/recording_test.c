@@ -32,7 +32,7 @@ static struct text random_text(uint64_t *seed, char *out, uint32_t least)
 /* The same for an index every time. The names last until the next call. */
 static struct events events_at(int index)
 {
-	static char names[3][WIRE_TEXT_MAX];
+	static char names[4][WIRE_TEXT_MAX];
 	uint64_t seed = (uint64_t)index;
 	uint64_t cog_seed = random_below(&seed, 5);
 	struct events events = { .start_ns = index * (NS_PER_S / 40) + random_below(&seed, 1000),
@@ -40,6 +40,8 @@ static struct events events_at(int index)
 
 	events.type = random_text(&cog_seed, names[0], 1);
 	events.source = random_text(&cog_seed, names[1], 0);
+	events.unit = (enum unit)random_below(&seed, N_UNITS);
+	events.detail = text_shorten(random_text(&seed, names[3], 0), DETAIL_MAX);
 	events.mean = events.peak = (float)random_unit(&seed);
 	if (index % 3 == 0) {
 		events.count = random_next(&seed) >> random_below(&seed, 64) | 1;
@@ -88,6 +90,7 @@ static void assert_recorded(const struct events *events)
 	assert_true(text_equal(events->note, expected.note) && events->start_ns == expected.start_ns);
 	assert_true(events->count == expected.count && events->span_ns == expected.span_ns);
 	assert_true(events->mean == expected.mean && events->peak == expected.peak);
+	assert_true(events->unit == expected.unit && text_equal(events->detail, expected.detail));
 }
 
 /* Returns how many events there are, all as they were recorded, and leaves any warning in problem. */
@@ -178,9 +181,45 @@ static void any_name_is_safe_in_a_cell_and_reads_back(void **state)
 	free(cells);
 }
 
+static void the_time_of_day_follows_a_step_of_the_clock(void **state)
+{
+	const int64_t noon_ns = INT64_C(1717156800) * NS_PER_S;
+	const int fd = memfd_create("recording", 0);
+	struct time_of_day time;
+	struct recorder *recorder;
+	struct score *score;
+	char path[32];
+
+	(void)state;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	assert_int_equal(recorder_open(&recorder, path, false, NS_PER_S, &problem), 0);
+	for (int64_t ns = 0; ns < 20 * NS_PER_S; ns += NS_PER_S / 10) {
+		recorder_set_clock(recorder, NS_PER_S + ns,
+		                   noon_ns + ns + (ns > 10 * NS_PER_S ? 3600 * NS_PER_S : 0));
+		recorder_add(recorder,
+		             &(struct events){ .type = text_of("a"), .start_ns = NS_PER_S + ns, .count = 1 });
+		recorder_advance(recorder, NS_PER_S + ns);
+	}
+	assert_int_equal(recorder_close(recorder, &problem), 0);
+	assert_int_equal(score_open(&score, fd, "a.ear", &problem), 0);
+
+	const struct score_outline *outline = score_outline(score);
+
+	assert_int_equal(outline->time_of_day_ns, noon_ns);
+	assert_int_equal(outline->clock.n_steps, 2);
+	assert_int_equal(wall_clock_at(&outline->clock, 10100 * NS_PER_MS), noon_ns + 3610100 * NS_PER_MS);
+	assert_true(time_of_day_parse(text_of("13:00:15Z"), &time));
+	assert_int_equal(time_of_day_place(&time, &outline->clock, 0, outline->last_ns), 15 * NS_PER_S);
+	assert_true(time_of_day_parse(text_of("14:30+02:00"), &time));
+	assert_int_equal(time_of_day_place(&time, &outline->clock, 0, outline->last_ns), 10100 * NS_PER_MS);
+	score_close(score);
+	close(fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_time_of_day_follows_a_step_of_the_clock),
 		cmocka_unit_test(every_event_comes_back_in_order_of_time_and_again_after_a_rewind),
 		cmocka_unit_test(a_cut_at_any_byte_costs_one_block_and_is_told),
 		cmocka_unit_test(damage_at_any_byte_costs_one_block_and_is_told),

@@ -11,6 +11,8 @@ struct reading {
 	struct cogs *cogs;
 	struct insight *insight;
 	const struct gap *gap, *gaps_end; /* those still to come */
+	struct events goodbye;
+	int goodbye_result; /* 1 while one is still to come, then 0 or -errno */
 };
 
 static void advance(struct reading *reading, int64_t ns)
@@ -22,14 +24,25 @@ static void advance(struct reading *reading, int64_t ns)
 	insight_advance(reading->insight, ns);
 }
 
+/* Each follows the events that start no later, so that its source is known. */
+static void say_goodbyes(struct reading *reading, struct score *score, int64_t ns, struct problem *problem)
+{
+	while (reading->goodbye_result > 0 && reading->goodbye.start_ns < ns) {
+		insight_goodbye(reading->insight, reading->goodbye.source, reading->goodbye.start_ns);
+		reading->goodbye_result = score_next_goodbye(score, &reading->goodbye, problem);
+	}
+}
+
 static int read_events(struct reading *reading, struct score *score, int64_t end_ns, excerpt_output *also,
                        void *context, struct problem *problem)
 {
 	struct events events;
 	int result;
 
+	reading->goodbye_result = score_next_goodbye(score, &reading->goodbye, problem);
 	for (unsigned n = 1; (result = score_next(score, &events, problem)) > 0 && events.start_ns <= end_ns;
 	     n++) {
+		say_goodbyes(reading, score, events.start_ns, problem);
 		advance(reading, events.start_ns);
 
 		const struct observation observation =
@@ -43,8 +56,9 @@ static int read_events(struct reading *reading, struct score *score, int64_t end
 			progress_show("surveying", (double)events.start_ns / (double)end_ns);
 	}
 	progress_clear();
+	say_goodbyes(reading, score, end_ns, problem);
 	advance(reading, end_ns);
-	return MIN(result, 0);
+	return result < 0 ? result : MIN(reading->goodbye_result, 0);
 }
 
 int analysis_read(struct analysis *analysis, struct score *score, int64_t end_ns, excerpt_output *also,
@@ -52,7 +66,9 @@ int analysis_read(struct analysis *analysis, struct score *score, int64_t end_ns
 {
 	const struct score_outline *outline = score_outline(score);
 	const uint64_t seed = seed_new();
-	struct reading reading = { cogs_new(seed), NULL, outline->gap, outline->gap + outline->n_gaps };
+	struct reading reading = { .cogs = cogs_new(seed),
+		                   .gap = outline->gap,
+		                   .gaps_end = outline->gap + outline->n_gaps };
 	int error = 0;
 
 	*analysis = (struct analysis){ 0 };

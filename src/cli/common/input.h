@@ -8,8 +8,8 @@
 enum { INPUT_FROM, INPUT_TO, INPUT_SPEED, N_INPUT_OPTIONS };
 
 #define INPUT_OPTION_SPECS                                                                                   \
-	[INPUT_FROM] = { "from", 0, "S", "start at this second of the input" },                              \
-	[INPUT_TO] = { "to", 0, "S", "end at this second" },                                                 \
+	[INPUT_FROM] = { "from", 0, "T", "start at this second of the input, or time of day" },              \
+	[INPUT_TO] = { "to", 0, "T", "end at this second or time" },                                         \
 	[INPUT_SPEED] = { "speed", 0, "X", "run the events X times as fast, with the same tuning" }
 
 #define INPUT_EPILOGUE                                                                                       \
@@ -35,6 +35,11 @@ const char *input_name(const char *path);
 
 /* Reads all of it, reports any warning, and keeps outputs_open() from replacing it. Returns 0 or -errno. */
 int input_open(struct score **out, const char *path, struct problem *problem);
+
+/* Turns the range's times of day into the score's time. Call it before the range is used. Returns 0 or
+ * -EINVAL. */
+int input_place_range(const struct score *score, struct excerpt_range *range, const char *path,
+                      struct problem *problem);
 
 /* Without an end, refuses a range that holds nothing. Returns 0 or -EINVAL. */
 int input_check_range(const struct score *score, const struct excerpt_range *range, const char *path,

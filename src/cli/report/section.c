@@ -89,7 +89,9 @@ static int play(struct section *section, double seconds)
 static int write_section(struct section *section)
 {
 	const struct excerpt_range *range = &section->request->range;
-	const struct excerpt_range endless = { range->from_ns, INT64_MAX, range->speed, 0 };
+	const struct excerpt_range endless = { .from_ns = range->from_ns,
+		                               .to_ns = INT64_MAX,
+		                               .speed = range->speed };
 	const struct score_outline *outline = score_outline(section->score);
 	const int64_t end_ns = MIN(range->to_ns - 1, outline->last_ns);
 	const double seconds = input_output_seconds(range, end_ns);
@@ -124,11 +126,12 @@ static int write_section(struct section *section)
 
 int section_write(const struct report_request *request, const char *path, FILE *out, struct problem *problem)
 {
+	struct report_request placed = *request; /* a time of day is another second in each input */
 	struct section *section = calloc(1, sizeof(*section));
 
 	if (!section)
 		return problem_set(problem, -ENOMEM, "no memory for the report");
-	section->request = request;
+	section->request = &placed;
 	section->path = path;
 	section->out = out;
 	section->problem = problem;
@@ -137,6 +140,8 @@ int section_write(const struct report_request *request, const char *path, FILE *
 
 	if (!error)
 		error = input_open(&section->score, path, problem);
+	if (!error)
+		error = input_place_range(section->score, &placed.range, path, problem);
 	if (!error)
 		error = write_section(section);
 	score_close(section->score);

@@ -3,6 +3,7 @@
 
 #include "cli/client/changes.h"
 #include "insight/incidents.h"
+#include "score/time_of_day.h"
 
 /* Starts as zeros. Times count from the start of the file, or of the server. */
 struct findings {
@@ -12,9 +13,15 @@ struct findings {
 	struct blind_spots blind_spots;
 	int64_t from_ns, to_ns; /* what was looked at */
 	bool has_time_of_day;
-	int64_t time_of_day_ns; /* at time 0, since 1970 */
-	int64_t server;         /* differs from one start of a server to the next */
+	int64_t time_of_day_ns;         /* at time 0, since 1970 */
+	const struct wall_clock *clock; /* a file's, which knows where that was stepped; or NULL */
+	int64_t server;                 /* differs from one start of a server to the next */
 };
+
+static inline int64_t findings_time_of_day_ns(const struct findings *findings, int64_t ns)
+{
+	return findings->clock ? wall_clock_at(findings->clock, ns) : findings->time_of_day_ns + ns;
+}
 
 void findings_free(struct findings *findings);
 

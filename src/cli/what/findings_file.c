@@ -57,6 +57,7 @@ int findings_read(struct findings *findings, struct score *score, const struct e
 		.to_ns = MIN(range->to_ns, outline->last_ns),
 		.has_time_of_day = outline->has_time_of_day,
 		.time_of_day_ns = outline->time_of_day_ns,
+		.clock = &outline->clock,
 	};
 
 	const int error = analysis_read(&analysis, score, findings->to_ns, NULL, NULL, problem);

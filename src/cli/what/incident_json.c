@@ -6,7 +6,7 @@
 
 static void write_time(const struct findings *findings, int64_t ns, FILE *out)
 {
-	const int64_t ms = (findings->time_of_day_ns + ns) / NS_PER_MS;
+	const int64_t ms = findings_time_of_day_ns(findings, ns) / NS_PER_MS;
 	const time_t seconds = ms / 1000;
 	char text[32];
 	struct tm local;

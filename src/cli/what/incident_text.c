@@ -14,7 +14,7 @@ struct columns {
 
 char *incident_moment(const struct findings *findings, int64_t ns, char out[MOMENT_TEXT_SIZE])
 {
-	const time_t seconds = (findings->time_of_day_ns + ns) / NS_PER_S;
+	const time_t seconds = findings_time_of_day_ns(findings, ns) / NS_PER_S;
 	struct tm local;
 
 	if (!findings->has_time_of_day || !localtime_r(&seconds, &local))

@@ -1,8 +1,10 @@
 #include "score/recording/recorder.h"
 
 #include "base/clock.h"
+#include "base/seed.h"
 #include "base/write_all.h"
 #include "score/recording/recording_file.h"
+#include "score/time_of_day.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,6 +33,7 @@ struct recorder {
 	const char *path;
 	int fd;
 	int64_t start_ns, sealed_ns;
+	int64_t clock_ns, epoch_ns; /* the latest reading of the wall clock, or 0 */
 	uint32_t n_blocks;
 	pthread_t thread;
 
@@ -81,8 +84,17 @@ static void *write_blocks(void *context)
 	return NULL;
 }
 
+static void add_clock(struct recorder *recorder)
+{
+	if (recorder->epoch_ns)
+		recording_encoder_add_clock(&recorder->encoder, recorder->clock_ns, recorder->epoch_ns);
+}
+
 static void seal(struct recorder *recorder)
 {
+	/* In every block, so that any of them can be lost. */
+	add_clock(recorder);
+
 	const size_t size = recorder->encoder.size;
 	struct block *block = malloc(sizeof(*block) + size);
 
@@ -149,6 +161,7 @@ static int create(const char *path, bool may_replace, struct problem *problem)
 
 	if (fd < 0)
 		return refuse(path, fd, problem);
+	recording_mark_in_progress(fd);
 	recording_header(header);
 
 	const int error =
@@ -168,6 +181,7 @@ int recorder_open(struct recorder **out, const char *path, bool may_replace, int
 	if (!recorder)
 		return problem_set(problem, -ENOMEM, "out of memory");
 	recorder->path = path;
+	recorder->encoder.seed = seed_new();
 	recorder->start_ns = recorder->sealed_ns = start_ns;
 	recorder->fd = create(path, may_replace, problem);
 	pthread_mutex_init(&recorder->lock, NULL);
@@ -189,11 +203,8 @@ int recorder_open(struct recorder **out, const char *path, bool may_replace, int
 
 void recorder_add(struct recorder *recorder, const struct events *events)
 {
-	struct events own = *events;
-
-	own.start_ns = MAX(events->start_ns - recorder->start_ns, 0);
 	if (events->count)
-		recording_encoder_add(&recorder->encoder, &own);
+		recording_encoder_add_parts(&recorder->encoder, events, 1, recorder->start_ns);
 	if (recording_encoder_is_full(&recorder->encoder))
 		seal(recorder);
 }
@@ -217,6 +228,26 @@ void recorder_add_gap(struct recorder *recorder, struct gap gap)
 {
 	recording_encoder_add_gap(&recorder->encoder, (struct gap){ MAX(gap.from_ns - recorder->start_ns, 0),
 	                                                            MAX(gap.to_ns - recorder->start_ns, 0) });
+	if (recording_encoder_is_full(&recorder->encoder))
+		seal(recorder);
+}
+
+void recorder_add_goodbye(struct recorder *recorder, int64_t ns, struct text source)
+{
+	recording_encoder_add_goodbye(&recorder->encoder, MAX(ns - recorder->start_ns, 0), source);
+	if (recording_encoder_is_full(&recorder->encoder))
+		seal(recorder);
+}
+
+void recorder_set_clock(struct recorder *recorder, int64_t ns, int64_t epoch_ns)
+{
+	const int64_t clock_ns = MAX(ns - recorder->start_ns, 0);
+	const bool is_step = wall_clock_is_step(epoch_ns - clock_ns, recorder->epoch_ns - recorder->clock_ns);
+
+	recorder->clock_ns = clock_ns;
+	recorder->epoch_ns = epoch_ns;
+	if (is_step)
+		add_clock(recorder);
 	if (recording_encoder_is_full(&recorder->encoder))
 		seal(recorder);
 }

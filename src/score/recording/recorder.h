@@ -14,12 +14,15 @@ int recorder_check_path(const char *path, bool may_replace, struct problem *prob
 int recorder_open(struct recorder **out, const char *path, bool may_replace, int64_t start_ns,
                   struct problem *problem);
 
-/* These five are for one thread at a time. With 16 MiB waiting for the disk, more is left out. */
+/* These are for one thread at a time. With 16 MiB waiting for the disk, more is left out. */
 void recorder_add(struct recorder *recorder, const struct events *events);
 void recorder_add_mix(struct recorder *recorder, int64_t ns, struct text preset);
 /* Marks the place among the events from which the next mix holds. home is the host's name, or empty. */
 void recorder_add_edit(struct recorder *recorder, int64_t ns, struct text home);
 void recorder_add_gap(struct recorder *recorder, struct gap gap);
+void recorder_add_goodbye(struct recorder *recorder, int64_t ns, struct text source);
+/* The wall clock's reading at ns. Call it at the start, and as often as recorder_advance(). */
+void recorder_set_clock(struct recorder *recorder, int64_t ns, int64_t epoch_ns);
 /* Call it ten times a second. */
 void recorder_advance(struct recorder *recorder, int64_t now_ns);
 

@@ -9,27 +9,29 @@
 
 /* A record starts with its kind, and above that a cog's number or a kind of its own. */
 enum { TICK, RUN, NAME, OTHER, KIND_BITS = 2 };
-enum { OTHER_MIX, OTHER_END, OTHER_GAP, OTHER_EDIT };
+enum { OTHER_MIX, OTHER_END, OTHER_GAP, OTHER_EDIT, OTHER_CLOCK, OTHER_GOODBYE };
+
+/* A name's argument is its unit, and this if a detail follows. */
+enum { NAME_HAS_DETAIL = 4 };
+
+_Static_assert((int)N_UNITS == NAME_HAS_DETAIL, "a further unit needs a new version");
+
+static inline uint8_t *write_number(uint8_t *at, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		*at++ = (uint8_t)(number | 0x80);
+	*at = (uint8_t)number;
+	return at + 1;
+}
+
+static inline uint8_t *write_step(uint8_t *at, int64_t step_ns)
+{
+	return write_number(at, step_ns < 0 ? 2 * (uint64_t)-step_ns - 1 : 2 * (uint64_t)step_ns);
+}
 
 static void put_number(struct recording_encoder *encoder, uint64_t number)
 {
-	for (; number >= 0x80; number >>= 7)
-		encoder->bytes[encoder->size++] = (uint8_t)(number | 0x80);
-	encoder->bytes[encoder->size++] = (uint8_t)number;
-}
-
-static void put_time(struct recording_encoder *encoder, int64_t ns)
-{
-	const int64_t step_ns = ns - encoder->last_ns;
-
-	put_number(encoder, step_ns < 0 ? 2 * (uint64_t)-step_ns - 1 : 2 * (uint64_t)step_ns);
-	encoder->last_ns = ns;
-}
-
-static void put_quality(struct recording_encoder *encoder, float quality)
-{
-	bincode_write_f32(encoder->bytes + encoder->size, quality);
-	encoder->size += sizeof(quality);
+	encoder->size = (size_t)(write_number(encoder->bytes + encoder->size, number) - encoder->bytes);
 }
 
 /* Returns the copy. */
@@ -45,24 +47,55 @@ static struct text put_text(struct recording_encoder *encoder, struct text text)
 	return (struct text){ copy, text.length };
 }
 
+/* A word at a time: a server does this for all that it receives. */
+static inline uint64_t hash_text(uint64_t hash, struct text text)
+{
+	uint64_t word = text.length;
+
+	if (text.length < sizeof(word)) {
+		for (size_t i = 0; i < text.length; i++)
+			word = word << 8 | (uint8_t)text.bytes[i];
+		return random_mix(hash ^ word);
+	}
+	for (size_t at = 0; at + sizeof(word) < text.length; at += sizeof(word)) {
+		memcpy(&word, text.bytes + at, sizeof(word));
+		hash = random_mix(hash ^ word);
+	}
+	memcpy(&word, text.bytes + text.length - sizeof(word), sizeof(word));
+	return random_mix(hash ^ word) + text.length;
+}
+
+uint64_t recording_hash(uint64_t seed, struct text type, struct text source, struct text detail)
+{
+	const uint64_t hash = hash_text(hash_text(seed, type), source);
+
+	return detail.length ? hash_text(hash, detail) : hash;
+}
+
 static bool is_cog(const struct recording_names *names, size_t cog, const struct events *events)
 {
-	return cog < names->length && text_equal(names->cog[cog].type, events->type) &&
-	       text_equal(names->cog[cog].source, events->source);
+	const struct recording_name *name = &names->cog[cog];
+
+	return cog < names->length && name->unit == events->unit &&
+	       text_equal(name->detail, events->detail) && text_equal(name->type, events->type) &&
+	       text_equal(name->source, events->source);
 }
 
 static size_t number_cog(struct recording_encoder *encoder, const struct events *events)
 {
 	struct recording_names *names = &encoder->names;
-	size_t slot = random_hash(random_hash(0, events->type.bytes, events->type.length),
-	                          events->source.bytes, events->source.length);
+	struct recording_name *name = &names->cog[names->length];
+	size_t slot = recording_hash(encoder->seed, events->type, events->source, events->detail);
 
 	for (; encoder->slot[slot %= COUNT_OF(encoder->slot)]; slot++)
 		if (is_cog(names, encoder->slot[slot] - 1U, events))
 			return encoder->slot[slot] - 1U;
-	put_number(encoder, NAME);
-	names->cog[names->length].type = put_text(encoder, events->type);
-	names->cog[names->length].source = put_text(encoder, events->source);
+	put_number(encoder,
+	           (events->unit | (events->detail.length ? NAME_HAS_DETAIL : 0U)) << KIND_BITS | NAME);
+	name->unit = events->unit;
+	name->type = put_text(encoder, events->type);
+	name->source = put_text(encoder, events->source);
+	name->detail = events->detail.length ? put_text(encoder, events->detail) : text_of("");
 	encoder->slot[slot] = (uint16_t)++names->length;
 	return names->length - 1;
 }
@@ -72,53 +105,87 @@ bool recording_encoder_is_full(const struct recording_encoder *encoder)
 	return encoder->size >= RECORDING_BLOCK_FULL || encoder->names.length == RECORDING_COGS_MAX;
 }
 
+size_t recording_encoder_add_parts(struct recording_encoder *encoder, const struct events *parts,
+                                   size_t n_parts, int64_t zero_ns)
+{
+	if (!is_cog(&encoder->names, encoder->latest_cog, parts))
+		encoder->latest_cog = number_cog(encoder, parts);
+
+	const size_t cog = encoder->latest_cog << KIND_BITS;
+	const struct events *part = parts;
+	uint8_t *at = encoder->bytes + encoder->size;
+	int64_t last_ns = encoder->last_ns;
+
+	do {
+		const bool is_run =
+			part->count != 1 || part->span_ns || part->peak != part->mean || part->note.length;
+		const int64_t ns = MAX(part->start_ns - zero_ns, 0);
+
+		at = write_step(write_number(at, cog | (is_run ? RUN : TICK)), ns - last_ns);
+		at = bincode_write_f32(at, part->mean);
+		last_ns = ns;
+		if (!is_run)
+			continue;
+		at = write_number(bincode_write_f32(at, part->peak), part->count);
+		at = write_number(write_number(at, part->span_ns), part->note.length);
+		if (part->note.length)
+			at = mempcpy(at, part->note.bytes, part->note.length);
+	} while (++part < parts + n_parts && at < encoder->bytes + RECORDING_BLOCK_FULL);
+	encoder->size = (size_t)(at - encoder->bytes);
+	encoder->last_ns = last_ns;
+	return (size_t)(part - parts);
+}
+
 void recording_encoder_add(struct recording_encoder *encoder, const struct events *events)
 {
-	const bool is_run =
-		events->count != 1 || events->span_ns || events->peak != events->mean || events->note.length;
+	recording_encoder_add_parts(encoder, events, 1, 0);
+}
 
-	if (!is_cog(&encoder->names, encoder->latest_cog, events))
-		encoder->latest_cog = number_cog(encoder, events);
-	put_number(encoder, encoder->latest_cog << KIND_BITS | (is_run ? RUN : TICK));
-	put_time(encoder, events->start_ns);
-	put_quality(encoder, events->mean);
-	if (is_run) {
-		put_quality(encoder, events->peak);
-		put_number(encoder, events->count);
-		put_number(encoder, events->span_ns);
-		put_text(encoder, events->note);
-	}
+static void put_other(struct recording_encoder *encoder, unsigned which, int64_t ns, struct text text)
+{
+	uint8_t *at = write_number(encoder->bytes + encoder->size, which << KIND_BITS | OTHER);
+
+	encoder->size = (size_t)(write_step(at, ns - encoder->last_ns) - encoder->bytes);
+	encoder->last_ns = ns;
+	put_text(encoder, text);
+}
+
+static void put_other_number(struct recording_encoder *encoder, unsigned which, int64_t ns, int64_t number)
+{
+	uint8_t bytes[sizeof(uint64_t)];
+
+	bincode_write_u64(bytes, (uint64_t)number);
+	put_other(encoder, which, ns, (struct text){ (const char *)bytes, sizeof(bytes) });
 }
 
 void recording_encoder_add_mix(struct recording_encoder *encoder, int64_t ns, struct text preset)
 {
-	put_number(encoder, OTHER_MIX << KIND_BITS | OTHER);
-	put_time(encoder, ns);
-	put_text(encoder, preset);
+	put_other(encoder, OTHER_MIX, ns, preset);
 }
 
 void recording_encoder_add_edit(struct recording_encoder *encoder, int64_t ns, struct text home)
 {
-	put_number(encoder, OTHER_EDIT << KIND_BITS | OTHER);
-	put_time(encoder, ns);
-	put_text(encoder, home);
+	put_other(encoder, OTHER_EDIT, ns, home);
 }
 
 void recording_encoder_add_gap(struct recording_encoder *encoder, struct gap gap)
 {
-	uint8_t length[sizeof(uint64_t)];
+	put_other_number(encoder, OTHER_GAP, gap.from_ns, gap.to_ns - gap.from_ns);
+}
 
-	bincode_write_u64(length, (uint64_t)(gap.to_ns - gap.from_ns));
-	put_number(encoder, OTHER_GAP << KIND_BITS | OTHER);
-	put_time(encoder, gap.from_ns);
-	put_text(encoder, (struct text){ (const char *)length, sizeof(length) });
+void recording_encoder_add_clock(struct recording_encoder *encoder, int64_t ns, int64_t epoch_ns)
+{
+	put_other_number(encoder, OTHER_CLOCK, ns, MAX(epoch_ns, 0));
+}
+
+void recording_encoder_add_goodbye(struct recording_encoder *encoder, int64_t ns, struct text source)
+{
+	put_other(encoder, OTHER_GOODBYE, ns, source);
 }
 
 void recording_encoder_add_end(struct recording_encoder *encoder)
 {
-	put_number(encoder, OTHER_END << KIND_BITS | OTHER);
-	put_time(encoder, encoder->last_ns);
-	put_text(encoder, text_of(""));
+	put_other(encoder, OTHER_END, encoder->last_ns, text_of(""));
 }
 
 void recording_encoder_clear(struct recording_encoder *encoder)
@@ -135,7 +202,7 @@ void recording_decoder_init(struct recording_decoder *decoder, const uint8_t *by
 	decoder->names.length = 0;
 }
 
-static uint64_t get_number(struct bincode_reader *reader, uint64_t most)
+static inline uint64_t get_number(struct bincode_reader *reader, uint64_t most)
 {
 	uint64_t number = 0;
 
@@ -177,16 +244,21 @@ static struct text get_text(struct bincode_reader *reader, size_t most)
 	return bytes ? (struct text){ (const char *)bytes, length } : text_of("");
 }
 
-static void get_name(struct recording_decoder *decoder)
+static void get_name(struct recording_decoder *decoder, uint64_t argument)
 {
 	struct recording_names *names = &decoder->names;
 	const struct text type = get_text(&decoder->reader, WIRE_TEXT_MAX);
 
 	decoder->reader.failed |= !type.length || names->length == RECORDING_COGS_MAX;
-	if (!decoder->reader.failed) {
-		names->cog[names->length].type = type;
-		names->cog[names->length++].source = get_text(&decoder->reader, WIRE_TEXT_MAX);
-	}
+	if (decoder->reader.failed)
+		return;
+
+	struct recording_name *name = &names->cog[names->length++];
+
+	name->type = type;
+	name->source = get_text(&decoder->reader, WIRE_TEXT_MAX);
+	name->detail = argument & NAME_HAS_DETAIL ? get_text(&decoder->reader, DETAIL_MAX) : text_of("");
+	name->unit = (enum unit)(argument % NAME_HAS_DETAIL);
 }
 
 static void get_events(struct recording_decoder *decoder, size_t cog, bool is_run, struct events *events)
@@ -195,11 +267,41 @@ static void get_events(struct recording_decoder *decoder, size_t cog, bool is_ru
 
 	events->type = decoder->names.cog[cog].type;
 	events->source = decoder->names.cog[cog].source;
+	events->detail = decoder->names.cog[cog].detail;
+	events->unit = decoder->names.cog[cog].unit;
+	decoder->cog = cog;
 	events->mean = get_quality(reader);
 	events->peak = is_run ? get_quality(reader) : events->mean;
 	events->count = is_run ? get_number(reader, UINT64_MAX) : 1;
 	events->span_ns = is_run ? (uint32_t)get_number(reader, UINT32_MAX) : 0;
 	events->note = is_run ? get_text(reader, WIRE_TEXT_MAX) : text_of("");
+}
+
+static OUT_OF_LINE int get_other(struct recording_decoder *decoder, uint64_t which, struct events *events)
+{
+	events->note = get_text(&decoder->reader, RECORDING_MIX_MAX);
+
+	struct bincode_reader number = { (const uint8_t *)events->note.bytes, events->note.length, false };
+
+	switch (which) {
+	case OTHER_MIX:
+		return RECORDING_MIX;
+	case OTHER_END:
+		return RECORDING_END;
+	case OTHER_GAP:
+		events->count = bincode_read_u64(&number);
+		return number.failed || events->count > TIME_MAX_NS ? -EBADMSG : RECORDING_GAP;
+	case OTHER_EDIT:
+		return RECORDING_EDIT;
+	case OTHER_CLOCK:
+		events->count = bincode_read_u64(&number);
+		return number.failed || events->count > INT64_MAX ? -EBADMSG : RECORDING_CLOCK;
+	case OTHER_GOODBYE:
+		events->source = events->note;
+		return events->source.length > WIRE_TEXT_MAX ? -EBADMSG : RECORDING_GOODBYE;
+	default:
+		return RECORDING_NOTHING;
+	}
 }
 
 static int get_record(struct recording_decoder *decoder, struct events *events)
@@ -209,25 +311,12 @@ static int get_record(struct recording_decoder *decoder, struct events *events)
 	const uint64_t which = head >> KIND_BITS;
 
 	if (kind == NAME) {
-		get_name(decoder);
+		get_name(decoder, which);
 		return RECORDING_NOTHING;
 	}
 	events->start_ns = get_time(decoder);
-	if (kind == OTHER) {
-		events->note = get_text(&decoder->reader, RECORDING_MIX_MAX);
-		if (which == OTHER_MIX)
-			return RECORDING_MIX;
-		if (which == OTHER_EDIT)
-			return RECORDING_EDIT;
-		if (which == OTHER_GAP) {
-			struct bincode_reader length = { (const uint8_t *)events->note.bytes,
-				                         events->note.length, false };
-
-			events->count = bincode_read_u64(&length);
-			return length.failed || events->count > TIME_MAX_NS ? -EBADMSG : RECORDING_GAP;
-		}
-		return which == OTHER_END ? RECORDING_END : RECORDING_NOTHING;
-	}
+	if (kind == OTHER)
+		return get_other(decoder, which, events);
 	if (which >= decoder->names.length)
 		return -EBADMSG;
 	get_events(decoder, which, kind == RUN, events);

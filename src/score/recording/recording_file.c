@@ -19,7 +19,7 @@ enum { MAGIC_SIZE = 8, MARKER_SIZE = 4, CHUNK_HEAD_SIZE = 24, CRC_SIZE = 4 };
 struct recording_reader {
 	int fd;
 	const char *name;
-	bool is_at_end, is_closed;
+	bool is_at_end, is_closed, is_in_progress;
 	uint32_t next_number;
 	size_t n_holes;
 	int64_t latest_ns, first_hole_ns;
@@ -100,6 +100,20 @@ int recording_protect(const char *path, struct problem *problem)
 	return is_recording ? problem_set(problem, -EEXIST, "will not write %s: it is a recording", path) : 0;
 }
 
+void recording_mark_in_progress(int fd)
+{
+	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
+}
+
+static bool is_in_progress(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISREG(status.st_mode) && !fcntl(fd, F_OFD_GETLK, &lock) &&
+	       lock.l_type != F_UNLCK;
+}
+
 /* Afterwards the buffer holds that much, or all that is left. */
 static int fill(struct recording_reader *reader, size_t size, struct problem *problem)
 {
@@ -157,6 +171,8 @@ int recording_open(struct recording_reader **out, int fd, const char *name, stru
 		return problem_set(problem, -ENOMEM, "no memory to read %s", name);
 	reader->fd = fd;
 	reader->name = name;
+	/* Before reading: a writer that finishes meanwhile has not crashed. */
+	reader->is_in_progress = is_in_progress(fd);
 
 	int error = fill(reader, RECORDING_HEADER_SIZE + MARKER_SIZE, problem);
 
@@ -246,7 +262,7 @@ void recording_warn(const struct recording_reader *reader, struct problem *warni
 		snprintf(holes, sizeof(holes), "%zu damaged or missing %s left out, from %.1f s",
 		         reader->n_holes, reader->n_holes == 1 ? "part is" : "parts are",
 		         (double)reader->first_hole_ns / NS_PER_S);
-	if (!reader->is_closed)
+	if (!reader->is_closed && !reader->is_in_progress)
 		snprintf(end, sizeof(end), "the recording was cut short, after %.1f s",
 		         (double)reader->latest_ns / NS_PER_S);
 	if (*holes || *end)

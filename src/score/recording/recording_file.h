@@ -5,7 +5,7 @@
 #include "score/recording/recording_block.h"
 
 enum {
-	RECORDING_VERSION = 1,
+	RECORDING_VERSION = 2,
 	RECORDING_HEADER_SIZE = 16,
 	RECORDING_CHUNK_MAX = RECORDING_BLOCK_MAX + RECORDING_BLOCK_MAX / 64
 };
@@ -21,13 +21,16 @@ bool recording_is_next(int fd);
 /* For whoever is about to replace path with something else. Returns -EEXIST if it is a recording, or 0. */
 int recording_protect(const char *path, struct problem *problem);
 
+/* Tells readers that the file is still being written, until fd is closed or the process dies. */
+void recording_mark_in_progress(int fd);
+
 struct recording_reader;
 
 /* Borrows fd and name. Returns 0 or -errno. */
 int recording_open(struct recording_reader **out, int fd, const char *name, struct problem *problem);
 void recording_close(struct recording_reader *reader);
 
-/* The next events, mix, edit or gap in the file's order, as from recording_decoder_next(); RECORDING_NOTHING
+/* The next record in the file's order, as from recording_decoder_next(); RECORDING_NOTHING
  * at the end; or -errno if it cannot be read. What is damaged is passed over. */
 int recording_next(struct recording_reader *reader, struct events *events, struct problem *problem);
 

@@ -125,7 +125,7 @@ bool format_read_batch(const struct admission_control *control, struct senders *
 
 	play_batch(&admission, &batch, datagram->arrival_ns);
 	if (batch.goodbye)
-		insight_goodbye(state->insight, batch.source, admission.start_ns + batch.span_ns);
+		server_state_note_goodbye(state, batch.source, admission.start_ns + batch.span_ns);
 	return true;
 }
 

@@ -39,6 +39,7 @@ int live_recording_start(struct live_recording *recording, struct server_state *
 
 	if (error)
 		return error;
+	recorder_set_clock(state->recorder, now_ns, now_ns + clock_wall_offset_ns());
 	recorder_add_edit(state->recorder, now_ns, text_of(state->host));
 	record_mix(recording, state, now_ns);
 	return 0;
@@ -54,6 +55,7 @@ void live_recording_tend(struct live_recording *recording, struct server_state *
 		return;
 	recording->next_ns = now_ns + LOOK_INTERVAL_NS;
 	server_state_lock(state);
+	recorder_set_clock(state->recorder, now_ns, now_ns + clock_wall_offset_ns());
 	recorder_advance(state->recorder, now_ns);
 	server_state_unlock(state);
 	if (!recording->has_warned && recorder_check(state->recorder, &problem)) {

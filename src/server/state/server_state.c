@@ -105,6 +105,13 @@ void server_state_note_gap(struct server_state *state, struct gap gap)
 		recorder_add_gap(state->recorder, gap);
 }
 
+void server_state_note_goodbye(struct server_state *state, struct text source, int64_t ns)
+{
+	insight_goodbye(state->insight, source, ns);
+	if (state->recorder)
+		recorder_add_goodbye(state->recorder, ns, source);
+}
+
 void server_state_note_limit(struct server_state *state, enum blind_spot limit, int64_t now_ns)
 {
 	blind_spots_note(insight_blind_spots(state->insight), limit, now_ns);

@@ -46,6 +46,7 @@ void server_state_deliver(struct server_state *state, struct tick_group ticks, b
 
 /* With the state locked: tells the insight and the recorder. Its times are those at which events sound. */
 void server_state_note_gap(struct server_state *state, struct gap gap);
+void server_state_note_goodbye(struct server_state *state, struct text source, int64_t ns);
 void server_state_note_limit(struct server_state *state, enum blind_spot limit, int64_t now_ns);
 
 /* [control] Brings the MIDI controllers up to date. Takes the lock. */
