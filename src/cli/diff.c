@@ -93,30 +93,6 @@ static int read_input(struct summary *summary, const char *path, struct cog_patt
 	return error;
 }
 
-static void print_json_list(const char *key, const struct change_list *list)
-{
-	printf("\"%s\": [", key);
-	for (size_t i = 0; i < list->length; i++) {
-		fputs(i ? ", " : "", stdout);
-		change_write_json(&list->change[i], 0, stdout);
-	}
-	fputs("], ", stdout);
-}
-
-static void print_json(const struct comparison *comparison, const struct summary *summaries)
-{
-	putchar('{');
-	print_json_list("causes", &comparison->causes);
-	print_json_list("regressions", &comparison->regressions);
-	printf("\"seconds\": [%.3f, %.3f], \"unseen\": [", summaries[BEFORE].seconds,
-	       summaries[AFTER].seconds);
-	for (size_t i = 0; i < comparison->n_caveats; i++) {
-		fputs(i ? ", " : "", stdout);
-		text_write_json(text_of(comparison->caveat[i]), stdout);
-	}
-	puts("]}");
-}
-
 static void print_list(const struct change_list *list)
 {
 	char sentence[CHANGE_TEXT_SIZE];
@@ -166,7 +142,7 @@ static int compare(const struct request *request, const struct summary *summarie
 	if (!comparison)
 		return report_failure("cannot compare: out of memory");
 	if (request->as_json)
-		print_json(comparison, summaries);
+		comparison_write_json(comparison, stdout);
 	else
 		print_text(comparison, summaries, request->percent);
 	fflush(stdout);

@@ -19,6 +19,7 @@ LINES = {
     "earshot serve --map fs.write=whi": "earshot serve --map fs.write=whistle",
     "earshot run --probes proc,tra": "earshot run --probes proc,trace",
     "earshot ctl --osc host:7441 unr": "earshot ctl --osc host:7441 unroute",
+    "earshot diff --fail-over 20% a.ear eve": "earshot diff --fail-over 20% a.ear events.csv",
     "earshot render -o out.wav eve": "earshot render -o out.wav events.csv",
     "earshot run --server=host:1 -- earshot-test --patt": "earshot run --server=host:1 -- earshot-test --pattern",
     "earshot-proc --sin": "earshot-proc --since-start",

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "insight/causes.h"
+#include "insight/change_text.h"
 #include "insight/compare/job.h"
 #include "insight/compare/regression.h"
 
@@ -124,10 +125,38 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 	if (comparison) {
 		struct change_list *causes = &comparison->causes, *regressions = &comparison->regressions;
 
-		compare(comparison, &setting, &pairs, share);
+		comparison->before_s = before->seconds;
+		comparison->after_s = after->seconds;
+		if (before->seconds > 0 && after->seconds > 0)
+			compare(comparison, &setting, &pairs, share);
+		else
+			add_caveat(comparison, true, "An input lasts no time, so nothing was compared.");
 		causes->length = causes_rank(causes->change, causes->length);
 		regressions->length = causes_rank(regressions->change, regressions->length);
 	}
 	pairs_release(&pairs);
 	return comparison;
+}
+
+static void write_list(const char *key, const struct change_list *list, FILE *out)
+{
+	fprintf(out, "\"%s\": [", key);
+	for (size_t i = 0; i < list->length; i++) {
+		fputs(i ? ", " : "", out);
+		change_write_json(&list->change[i], 0, out);
+	}
+	fputs("], ", out);
+}
+
+void comparison_write_json(const struct comparison *comparison, FILE *out)
+{
+	fputc('{', out);
+	write_list("causes", &comparison->causes, out);
+	write_list("regressions", &comparison->regressions, out);
+	fprintf(out, "\"seconds\": [%.3f, %.3f], \"unseen\": [", comparison->before_s, comparison->after_s);
+	for (size_t i = 0; i < comparison->n_caveats; i++) {
+		fputs(i ? ", " : "", out);
+		text_write_json(text_of(comparison->caveat[i]), out);
+	}
+	fputs("]}\n", out);
 }
