@@ -163,8 +163,11 @@ def test_one_key_switches_at_the_same_moment_and_a_table_gives_the_changes(brows
     browser.press(" ")
     browser.press("b")
     assert browser.value(f"{SOUNDS}.map(sound => sound.paused)") == [False, True]
-    assert list(zip(browser.texts("td:first-child"), browser.texts("td:nth-child(2)"))) == [
-        ("db.querya/shop → b/shop", "lighter"), ("fs.readb/backup", "new"), ("fs.reada/shop → b/shop", "3× more often")]
+    causes = json.loads(run("earshot", "diff", "before.csv", "after.csv", "--json").stdout)["causes"]
+    assert {(cause["type"], cause["change"]) for cause in causes} == {
+        ("db.query", "lighter"), ("fs.read", "started"), ("fs.read", "faster")}
+    assert browser.texts("td:first-child > :first-child") == [cause["summary"] for cause in causes]
+    assert browser.texts("td:nth-child(2)") == [cause["source"] for cause in causes]
 
 
 def test_names_stay_text_and_fit_a_phone_and_nothing_reaches_the_network(browser):

@@ -94,8 +94,9 @@ static void write_surprise(FILE *out, const struct page_section *section, size_t
 	        change_figure(surprise, &surprise->before), change_figure(surprise, &surprise->after));
 }
 
-static void write_json(FILE *out, const struct page_section *section)
+static void write_section_json(FILE *out, const void *context)
 {
+	const struct page_section *section = context;
 	const struct overview *overview = section->overview;
 	const struct lanes *lanes = section->lanes;
 
@@ -120,20 +121,20 @@ static void write_json(FILE *out, const struct page_section *section)
 	fputs("]}", out);
 }
 
-int page_write_section(FILE *out, const struct page_section *section, struct problem *problem)
+static int write_block(FILE *out, const char *attribute, void (*write_json)(FILE *, const void *), const void *context, struct problem *problem)
 {
 	char *json = NULL;
 	size_t length = 0;
 	FILE *memory = open_memstream(&json, &length);
 
 	if (memory)
-		write_json(memory, section);
+		write_json(memory, context);
 	if (!memory || fclose(memory)) {
 		free(json);
 		return problem_set(problem, -ENOMEM, "no memory for the report's figures");
 	}
 	/* With no "<" left, no name can end the block or open a comment. */
-	fputs("<script type=\"application/json\" class=\"take\">", out);
+	fprintf(out, "<script type=\"application/json\" %s>", attribute);
 	for (size_t i = 0; i < length; i++)
 		if (json[i] == '<')
 			fputs("\\u003c", out);
@@ -142,4 +143,24 @@ int page_write_section(FILE *out, const struct page_section *section, struct pro
 	fputs("</script>\n", out);
 	free(json);
 	return 0;
+}
+
+int page_write_section(FILE *out, const struct page_section *section, struct problem *problem)
+{
+	return write_block(out, "class=\"take\"", write_section_json, section, problem);
+}
+
+static void write_comparison_json(FILE *out, const void *comparison)
+{
+	comparison_write_json(comparison, out);
+}
+
+int page_write_comparison(FILE *out, const struct summary *before, const struct summary *after, struct problem *problem)
+{
+	struct comparison *comparison = comparison_new(before, after, INFINITY);
+	const int error = comparison ? write_block(out, "id=\"diff\"", write_comparison_json, comparison, problem)
+	                             : problem_set(problem, -ENOMEM, "no memory for the comparison");
+
+	free(comparison);
+	return error;
 }

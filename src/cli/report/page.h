@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/report/lanes.h"
+#include "insight/compare/comparison.h"
 
 struct page_section {
 	const char *name, *warning;
@@ -18,5 +19,6 @@ void page_begin(FILE *out);
 void page_begin_sound(FILE *out);
 void page_end_sound(FILE *out);
 
-/* Returns 0 or -ENOMEM. */
+/* These two return 0 or -ENOMEM. */
 int page_write_section(FILE *out, const struct page_section *section, struct problem *problem);
+int page_write_comparison(FILE *out, const struct summary *before, const struct summary *after, struct problem *problem);

@@ -33,7 +33,7 @@ class Report {
 		byId("position").max = this.length;
 		document.title = `${inputs.map((input) => visible(input.name)).join(" → ")} · Earshot report`;
 		if (inputs.length > 1)
-			this.compare(rows);
+			this.compare();
 		this.listen();
 		this.show();
 	}
@@ -43,8 +43,8 @@ class Report {
 	clock(position) { return clock(this.from + position * this.speed, this.span); }
 	cue({ time }) { return Math.max((time - this.from) / this.speed - RUN_UP_S, 0); }
 
-	compare(rows) {
-		byId("changes").append(...changeRows(rows, this.inputs));
+	compare() {
+		byId("changes").append(...changeRows(JSON.parse(byId("diff").textContent)));
 		SIDES.forEach((name, side) => {
 			const button = element("button", "", name);
 			button.title = `${visible(this.inputs[side].name)} (B switches)`;
@@ -154,8 +154,7 @@ class Report {
 		byId("warning").textContent = visible(input.warning);
 		byId("left-out").textContent = `Each step is ${figure(binSeconds(input))} s.` + (nOthers ?
 			` Of ${nCogs}, the ${nLanes} most surprising and busiest have lanes.` +
-			` The others, with ${figure(100 * nOthers / input.events)}% of the events, share the last; all are heard.` : "") +
-			(this.inputs.length > 1 && !listsEveryCog(input) ? ` The table lists ${input.cogs.length}.` : "");
+			` The others, with ${figure(100 * nOthers / input.events)}% of the events, share the last; all are heard.` : "");
 		byId("surprises-note").textContent = !input.surprises.length ? "No incident." :
 			`Most serious first, each with its further causes under it.${input.hasMoreSurprises ? " Milder ones are left out." : ""}`;
 		this.buttons = input.surprises.map((surprise) => this.surpriseButton(surprise));
