@@ -85,13 +85,14 @@ static int write_page(const struct report_request *request, struct problem *prob
 		close(fd);
 		return error;
 	}
-	
+
 	struct summary summaries[INPUTS_MAX] = { 0 };
 	const bool compares = request->inputs[1];
 
 	page_begin(out);
 	for (int i = 0; i <= compares && !error; i++)
-		error = section_write(request, request->inputs[i], compares ? &summaries[i] : NULL, out, problem);
+		error = section_write(request, request->inputs[i], compares ? &summaries[i] : NULL, out,
+		                      problem);
 	if (compares && !error)
 		error = page_write_comparison(out, &summaries[0], &summaries[1], problem);
 	for (int i = 0; i < INPUTS_MAX; i++)

@@ -151,6 +151,8 @@ def test_a_job_that_took_longer_is_told_once():
 def test_waiting_for_a_core_is_not_the_jobs_fault():
     [cause, _] = diff(job(1, 20), job(2, 30).add(50, 6.5, type="sched.wait"))["causes"]
     assert cause["type"] == "run" and "waiting for a core" in cause["note"]
+    busier = job(2, 40).add(100, 6.5, type="sched.wait").add(80, type="cpu.sample")
+    diff(job(1, 20).add(100, type="cpu.sample"), busier, fails=True)
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,8 @@ static void write_section_json(FILE *out, const void *context)
 	fputs("]}", out);
 }
 
-static int write_block(FILE *out, const char *attribute, void (*write_json)(FILE *, const void *), const void *context, struct problem *problem)
+static int write_block(FILE *out, const char *attribute, void (*write_json)(FILE *, const void *),
+                       const void *context, struct problem *problem)
 {
 	char *json = NULL;
 	size_t length = 0;
@@ -155,11 +156,13 @@ static void write_comparison_json(FILE *out, const void *comparison)
 	comparison_write_json(comparison, out);
 }
 
-int page_write_comparison(FILE *out, const struct summary *before, const struct summary *after, struct problem *problem)
+int page_write_comparison(FILE *out, const struct summary *before, const struct summary *after,
+                          struct problem *problem)
 {
 	struct comparison *comparison = comparison_new(before, after, INFINITY);
-	const int error = comparison ? write_block(out, "id=\"diff\"", write_comparison_json, comparison, problem)
-	                             : problem_set(problem, -ENOMEM, "no memory for the comparison");
+	const int error =
+		comparison ? write_block(out, "id=\"diff\"", write_comparison_json, comparison, problem)
+			   : problem_set(problem, -ENOMEM, "no memory for the comparison");
 
 	free(comparison);
 	return error;

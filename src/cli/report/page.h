@@ -21,4 +21,5 @@ void page_end_sound(FILE *out);
 
 /* These two return 0 or -ENOMEM. */
 int page_write_section(FILE *out, const struct page_section *section, struct problem *problem);
-int page_write_comparison(FILE *out, const struct summary *before, const struct summary *after, struct problem *problem);
+int page_write_comparison(FILE *out, const struct summary *before, const struct summary *after,
+                          struct problem *problem);

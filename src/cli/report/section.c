@@ -124,7 +124,8 @@ static int write_section(struct section *section)
 	return error ? error : page_write_section(section->out, &figures, section->problem);
 }
 
-int section_write(const struct report_request *request, const char *path, struct summary *summary, FILE *out, struct problem *problem)
+int section_write(const struct report_request *request, const char *path, struct summary *summary, FILE *out,
+                  struct problem *problem)
 {
 	struct report_request placed = *request; /* a time of day is another second in each input */
 	struct section *section = calloc(1, sizeof(*section));
@@ -141,7 +142,8 @@ int section_write(const struct report_request *request, const char *path, struct
 	if (!error)
 		error = input_open(&section->score, path, problem);
 	if (!error && summary)
-		error = summing_read(summary, section->score, &request->range, (struct cog_patterns){ 0 }, problem);
+		error = summing_read(summary, section->score, &request->range, (struct cog_patterns){ 0 },
+		                     problem);
 	if (!error)
 		error = input_place_range(section->score, &placed.range, path, problem);
 	if (!error)

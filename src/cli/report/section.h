@@ -16,7 +16,8 @@ struct report_request {
 
 /* Writes the sound and the figures of the file at path, and fills the summary unless it is NULL. Returns 0 or
  * -errno. */
-int section_write(const struct report_request *request, const char *path, struct summary *summary, FILE *out, struct problem *problem);
+int section_write(const struct report_request *request, const char *path, struct summary *summary, FILE *out,
+                  struct problem *problem);
 
 /* Words errno as a failure to write the page. Returns -EIO. */
 int report_cannot_write(const struct report_request *request, struct problem *problem);

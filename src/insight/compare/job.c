@@ -6,7 +6,7 @@
 /* A run has only one length, so its scatter cannot be measured. On a shared machine it comes to 25%. */
 #define LENGTH_DOUBLINGS_CHANCE 0.32
 
-enum { EVENTS_MIN = 50 };
+enum { EVENTS_MIN = 50, SAMPLES_MIN = 500 };
 
 /* The scheduler's counts, and samples of the processor, follow the time and not the work. */
 static bool measures_work(const struct pair *pair)
@@ -34,6 +34,29 @@ static double seconds_waited(const struct summary *summary)
 		}
 	}
 	return seconds;
+}
+
+static double cpu_samples(const struct summary *summary)
+{
+	double count = 0;
+
+	for (const struct tally *service = summary->services; service; service = service->next)
+		if (text_starts(service->type, "cpu.") &&
+		    change_type_class(service->type) != TYPE_KERNEL_COUNTER)
+			count += service->count;
+	return count;
+}
+
+/* How many doublings of a longer run are not from waiting for a core. Threads wait side by side, so the waits
+ * may seem to explain all, even where the program also used more of the processor. */
+static double own_doublings(const struct summary *before, const struct summary *after)
+{
+	const double waited_s = CLAMP(seconds_waited(after) - seconds_waited(before), 0, after->seconds);
+	const double samples = cpu_samples(before);
+	const double worked_s = samples < SAMPLES_MIN ? 0 : before->seconds * cpu_samples(after) / samples;
+
+	return log2(CLAMP(MAX(after->seconds - waited_s, worked_s), before->seconds, after->seconds) /
+	            before->seconds);
 }
 
 /* Unlike an event's, it goes on past 10 seconds. */
@@ -71,9 +94,7 @@ bool job_find(struct finding *finding, const struct setting *setting, const stru
 	if (!busiest || vote <= 0)
 		return false;
 
-	const double waited_s =
-		CLAMP(seconds_waited(setting->after) - seconds_waited(setting->before), 0, after_s);
-	const double own = doublings > 0 ? fmax(log2((after_s - waited_s) / before_s), 0) : doublings;
+	const double own = doublings > 0 ? own_doublings(setting->before, setting->after) : doublings;
 	const bool has_waited = fabs(own) < fabs(doublings) / 2;
 
 	*finding = (struct finding){

@@ -70,14 +70,16 @@ static bool loses_throughput(const struct gate *gate, const struct finding *find
 	       (is_request(before->type) && exp2(gate->traffic_doublings) < 1 - loss / 2);
 }
 
-/* A recording may not know the unit. The quality of cpu.* is a share. */
+/* A recording may not know the unit. The qualities of these three are shares or grades. */
 static bool can_be_worse(const struct change *change)
 {
 	const struct text type = kept_text(&change->type);
 	const double step_s = quality_in_unit(change_figure(change, &change->after), UNIT_DURATION) -
 	                      quality_in_unit(change_figure(change, &change->before), UNIT_DURATION);
 
-	if (change->unit == UNIT_SHARE || (change->unit == UNIT_NONE && text_starts(type, "cpu.")))
+	if (change->unit == UNIT_SHARE ||
+	    (change->unit == UNIT_NONE &&
+	     (text_starts(type, "cpu.") || text_starts(type, "proc.") || text_starts(type, "log."))))
 		return false;
 	return change->unit == UNIT_SIZE || !is_cost(type) || step_s >= COST_STEP_MIN_S;
 }
