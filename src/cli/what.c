@@ -10,6 +10,8 @@
 #include "cli/what/incident_text.h"
 #include "net/address_option.h"
 
+#include <errno.h>
+
 #define SINCE_DEFAULT_NS (NS_PER_S * 5 * 60)
 #define SINCE_MAX_NS (NS_PER_S * 60 * 60)
 
@@ -94,8 +96,8 @@ static void read_request(struct request *request, int argc, char **argv)
 	if (request->path && (is_given[OSC] || is_given[FOLLOW]))
 		options_refuse(&options,
 		               "--osc and --follow are for a server, so they cannot go with a file");
-	if (!request->path && (is_given[INPUT_FROM] || is_given[INPUT_TO]))
-		options_refuse(&options, "--from and --to are for a file; a server takes --since");
+	if (is_given[FOLLOW] && (is_given[INPUT_FROM] || is_given[INPUT_TO]))
+		options_refuse(&options, "--follow goes on from now, so it takes neither --from nor --to");
 	if (is_given[SINCE] && is_given[INPUT_FROM])
 		options_refuse(&options, "--since and --from both say where to start, so give only one");
 	if (!request->path && request->since_ns > SINCE_MAX_NS)
@@ -131,9 +133,39 @@ static int answer_from_file(struct request *request, struct problem *problem)
 	return error;
 }
 
+/* Narrows the findings of a server's last hour. */
+static int place_range(struct findings *findings, const struct request *request, int64_t since_ns,
+                       struct problem *problem)
+{
+	const struct excerpt_range *range = &request->range;
+	const int64_t first_ns = findings->from_ns, now_ns = findings->to_ns;
+	struct wall_clock clock = { 0 };
+	char moment[MOMENT_TEXT_SIZE];
+	int64_t from_ns = range->from_ns, to_ns = range->to_ns;
+
+	wall_clock_note(&clock, 0, findings->time_of_day_ns);
+	if (range->from_time.is_given)
+		from_ns = MAX(time_of_day_place(&range->from_time, &clock, first_ns, now_ns), 0);
+	if (range->to_time.is_given)
+		to_ns = time_of_day_place(&range->to_time, &clock, MAX(from_ns, first_ns), now_ns);
+	to_ns = MIN(to_ns, now_ns);
+	if (!request->is_given[INPUT_FROM])
+		from_ns = MAX(to_ns - since_ns, first_ns);
+	if (from_ns < first_ns || from_ns >= to_ns)
+		return problem_set(problem, -EINVAL,
+		                   "--from and --to must be in order, and within what the server remembers: "
+		                   "from %s until now",
+		                   incident_moment(findings, first_ns, moment));
+	findings->from_ns = from_ns;
+	findings->to_ns = to_ns;
+	return 0;
+}
+
 static int answer_from_server(const struct request *request, struct problem *problem)
 {
 	const bool as_json = request->is_given[JSON];
+	const bool has_range = request->is_given[INPUT_FROM] || request->is_given[INPUT_TO];
+	const int64_t since_ns = request->since_ns ? request->since_ns : SINCE_DEFAULT_NS;
 	struct findings findings = { 0 };
 	struct osc_client client;
 	int error = osc_client_open(&client, &request->osc, problem);
@@ -143,8 +175,9 @@ static int answer_from_server(const struct request *request, struct problem *pro
 	if (request->is_given[FOLLOW]) {
 		error = follow_print(&client, request->since_ns, as_json, problem);
 	} else {
-		error = findings_fetch(&findings, &client,
-		                       request->since_ns ? request->since_ns : SINCE_DEFAULT_NS, problem);
+		error = findings_fetch(&findings, &client, has_range ? SINCE_MAX_NS : since_ns, problem);
+		if (!error && has_range)
+			error = place_range(&findings, request, since_ns, problem);
 		if (!error)
 			error = print_findings(&findings, "what the server heard", as_json, problem);
 	}

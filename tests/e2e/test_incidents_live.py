@@ -3,7 +3,7 @@
 import json
 import socket
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from harness import controller, network, wire
@@ -66,9 +66,18 @@ def test_each_faulty_scene_is_one_incident_with_its_true_cause_live_and_recorded
     assert "db.query stopped" in scenes["stall"].stderr.partition("1 incident:")[2]
     assert time.time() - datetime.fromisoformat(live["stall"][0]["time"]).timestamp() == pytest.approx(15, abs=10)
 
+    (stall,) = live["stall"]
+    began = datetime.fromisoformat(stall["time"])
+    before, during = ((began + timedelta(seconds=seconds)).strftime("%T") for seconds in (-2, 2))
+    ask = ("--osc", servers["stall"].osc)
+    assert incidents(*ask, "--to", before) == [] and len(incidents(*ask, "--from", during)) == 1
+    assert "within what the server remembers" in run("earshot", "what", *ask, "--from", 900, status=1).stderr
+
     for server in servers.values():
         server.process.stop()
     assert {name: first_causes(incidents(name)) for name in servers} == expected
+    (recorded,) = incidents("stall", "--from", during)
+    assert (datetime.fromisoformat(recorded["time"]) - began).total_seconds() == pytest.approx(0, abs=0.02)
 
 
 def test_follow_tells_each_opening_and_closing_once_and_outlasts_its_server(serve, spawn):

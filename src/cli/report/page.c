@@ -74,14 +74,14 @@ static void write_surprise(FILE *out, const struct page_section *section, size_t
 	const struct findings times = {
 		.from_ns = (int64_t)(section->from_s * NS_PER_S),
 		.to_ns = (int64_t)((section->from_s + section->seconds) * NS_PER_S),
-		.has_time_of_day = section->has_time_of_day,
-		.time_of_day_ns = section->time_of_day_ns,
+		.has_time_of_day = section->clock,
+		.clock = section->clock,
 	};
 	char sentence[CHANGE_TEXT_SIZE], moment[MOMENT_TEXT_SIZE];
 
 	fprintf(out, "{\"isFirstCause\":%d,", section->overview->is_first_cause[index]);
 	write_text(out, "summary", change_text(surprise, sentence));
-	if (section->has_time_of_day)
+	if (section->clock)
 		write_text(out, "timeOfDay", text_of(incident_moment(&times, surprise->at_ns, moment)));
 	write_text(out, "type", kept_text(&surprise->type));
 	write_text(out, "source", kept_text(&surprise->source));

@@ -7,9 +7,8 @@
 struct page_section {
 	const char *name, *warning;
 	double from_s, speed;
-	double seconds; /* of the input */
-	bool has_time_of_day;
-	int64_t time_of_day_ns;
+	double seconds;                 /* of the input */
+	const struct wall_clock *clock; /* or NULL */
 	const struct overview *overview;
 	const struct lanes *lanes;
 };

@@ -115,8 +115,7 @@ static int write_section(struct section *section)
 		.from_s = (double)range->from_ns / NS_PER_S,
 		.speed = range->speed,
 		.seconds = (double)MAX(end_ns - range->from_ns, NS_PER_MS) / NS_PER_S,
-		.has_time_of_day = outline->has_time_of_day,
-		.time_of_day_ns = outline->time_of_day_ns,
+		.clock = outline->has_time_of_day ? &outline->clock : NULL,
 		.overview = &section->overview,
 		.lanes = &section->lanes,
 	};
