@@ -44,10 +44,10 @@ void change_log_release(struct change_log *log);
 /* A record that is open and held, with the subject's names. NULL without room. */
 struct record *record_open(struct subject *subject, enum change_kind kind, int64_t at_ns);
 
-/* These end the hold and set *record, which may be NULL, to NULL. Closing keeps it as it is, and folding
+/* These end the hold and set the pointer, which may be NULL, to NULL. Closing keeps it as it is, and folding
  * joins it to its like. */
 void record_close(struct record **record);
-void record_fold(struct record **record);
+void record_fold(struct record **held);
 void record_discard(struct record **record);
 
 /* Copies its recurrence's count and period into its change. */

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/random.h"
+#include "insight/hindsight.h"
 #include "insight/watch_list.h"
 #include "wire/detail.h"
 #include "wire/liveness.h"
@@ -296,6 +297,8 @@ static void advance_series(struct insight *insight, struct series *series)
 	if (series->cog)
 		series->fused_until_ns = series->cog->fused_until_ns;
 	series_advance(series, insight->end_bin);
+	if (insight->end_bin % BINS_PER_S == 0)
+		hindsight_review(series, now_ns);
 }
 
 static void skip_to(struct insight *insight, int64_t bin)

@@ -1,9 +1,10 @@
 #include "insight/levels.h"
 
 #include "base/macros.h"
+#include "insight/notable.h"
 
 /* What moves this soon after it was first seen was only finding its level. */
-#define SETTLING_NS (5 * NS_PER_S / 2)
+#define SETTLING_S 2.5
 /* A level that has held for this long is the usual one. */
 #define STAYED_NS (600 * NS_PER_S)
 #define SEQUEL_NS (10 * NS_PER_S)
@@ -55,47 +56,6 @@ void record_take_note(struct record *record, const struct history *history)
 		record->note_peak = peak;
 		kept_text_set(&record->change.note, (struct text){ note->bytes, note->length });
 	}
-}
-
-/* An event of a cpu type is a millisecond, and a tenth of a core is little. */
-static bool is_much(const struct change *change, double seconds)
-{
-	const double rate = MAX(change->before.value, change->after.value);
-
-	return change->type.length > 4 && !memcmp(change->type.bytes, "cpu.", 4) ? rate >= 100
-	                                                                         : rate * seconds >= 30;
-}
-
-/* Whether a person would want to be told of it by itself. */
-static bool is_notable(const struct change *change, double usual_for_s)
-{
-	const enum type_class class = change_type_class(kept_text(&change->type));
-	const double seconds = (double)(change->end_ns - change->at_ns) / NS_PER_S;
-	const double doublings = change_doublings(change);
-	const bool is_rise = change->kind == STARTED || change->kind == FASTER;
-	const bool is_duration = change->unit == UNIT_DURATION;
-
-	if (class == TYPE_KERNEL_COUNTER)
-		return doublings >= 3 && seconds >= 5;
-	/* What a healthy program uses swings with its caches and its neighbours. */
-	if (class == TYPE_RESOURCE && (change_is_of_rate(change->kind) || !is_duration))
-		return change_is_of_rate(change->kind) && doublings >= 3 && seconds >= 1 &&
-		       is_much(change, seconds);
-	if (change->kind == LIGHTER && is_duration)
-		return doublings >= 2 && seconds >= 10;
-	if (!change_is_of_rate(change->kind) && doublings < 0.35)
-		return false;
-	if (!change_is_of_rate(change->kind))
-		return !is_duration || doublings >= 2 ||
-		       quality_in_unit(change_figure(change, &change->after), UNIT_DURATION) >= 1e-3;
-	if (class == TYPE_TROUBLE)
-		return is_rise;
-	/* Files, peers and functions come and go. */
-	if (change->detail.length && (usual_for_s < 30 || (change->kind == STARTED && seconds < 20)))
-		return false;
-	return (seconds >= 20 && doublings >= 0.55) || (seconds >= 4 && doublings >= 0.85) ||
-	       (seconds >= 1 && doublings >= 2) ||
-	       (is_rise && doublings >= 3 && change->after.value * MAX(seconds, BIN_S) >= 50);
 }
 
 static void take_rate(struct change *change, const struct totals *totals)
@@ -151,7 +111,7 @@ static void refresh(struct level *level, const struct level_context *context, co
 	record_take_note(record, context->history);
 	record->is_brief_sequel &= change->end_ns - change->at_ns < SEQUEL_NS;
 	change->flags |= CHANGE_MINOR;
-	if (is_notable(change, (double)(change->at_ns - context->subject->known_ns) / NS_PER_S))
+	if (change_is_notable(change, (double)(change->at_ns - context->subject->known_ns) / NS_PER_S))
 		change->flags &= ~(unsigned)CHANGE_MINOR;
 }
 
@@ -256,54 +216,71 @@ static void shift_back(struct level *level, const struct level_context *context,
 		level->open->is_brief_sequel = true;
 }
 
-static void take_shift(struct level *level, const struct level_context *context, const struct shift *shift)
+static void end_segment(struct level *level, const struct level_context *context, const struct shift *shift,
+                        int64_t at_ns)
 {
-	const int64_t at_ns = onset_of(level, context, shift);
-	const double before = value_of(level, &shift->before), after = value_of(level, &shift->after);
+	struct totals ended = shift->before;
+
+	/* The last bin of a lull may already hold the first events after it. */
+	if (level->is_of_rate && level->direction < 0 && ended.n_bins > 1) {
+		ended.count = MAX(ended.count - history_bin(context->history, shift->bin - 1).count, 0);
+		ended.n_bins--;
+	}
+	refresh(level, context, &ended, at_ns);
+	level->worst = MAX(level->worst, distance_of(level, &ended));
+}
+
+static void shift_further(struct level *level, const struct shift *shift)
+{
 	const double held_s = shift->before.n_bins * BIN_S;
-	const bool is_leap = doublings_between(level, before, after) >= LEAP_DOUBLINGS;
+	const bool is_leap = doublings_between(level, value_of(level, &shift->before),
+	                                       value_of(level, &shift->after)) >= LEAP_DOUBLINGS;
 
-	level->shifted_ns = at_ns;
-	if (level->open) {
-		struct totals ended = shift->before;
-
-		/* The last bin of a lull may already hold the first events after it. */
-		if (level->is_of_rate && level->direction < 0 && ended.n_bins > 1) {
-			ended.count =
-				MAX(ended.count - history_bin(context->history, shift->bin - 1).count, 0);
-			ended.n_bins--;
-		}
-		refresh(level, context, &ended, at_ns);
-		level->worst = MAX(level->worst, distance_of(level, &ended));
-	}
-	if (level->open && shift->direction != level->direction) {
-		shift_back(level, context, shift, at_ns);
-		return;
-	}
-	if (level->open && is_leap && held_s >= LEAP_AFTER_S)
+	if (is_leap && held_s >= LEAP_AFTER_S) {
 		close_change(level, false);
-	if (level->open) {
-		level->open->change.flags |=
-			!is_leap && held_s >= CREEP_AFTER_S && !level->is_of_tail ? CHANGE_GRADUAL : 0;
-		level->worst = level->is_of_tail && !shift->is_of_tail ? -INFINITY : level->worst;
-		level->is_of_tail &= shift->is_of_tail;
-		return;
+	} else if (level->is_of_tail && !shift->is_of_tail) {
+		level->is_of_tail = false;
+		level->worst = -INFINITY;
+	} else if (!is_leap && !level->is_of_tail && held_s >= CREEP_AFTER_S) {
+		level->open->change.flags |= CHANGE_GRADUAL;
 	}
-	if (at_ns - context->subject->known_ns < SETTLING_NS && (before > 0 || !level->is_of_rate))
+}
+
+static void shift_away(struct level *level, const struct level_context *context, const struct shift *shift,
+                       int64_t at_ns)
+{
+	const double before = value_of(level, &shift->before), after = value_of(level, &shift->after);
+
+	if ((double)(at_ns - context->subject->known_ns) / NS_PER_S < SETTLING_S &&
+	    (before > 0 || !level->is_of_rate))
 		return;
 	/* The end of a change that had lasted long enough to seem usual is no fault. */
-	if (level->has_origin && is_near(level, after, level->origin, before)) {
+	if (level->has_origin && is_near(level, after, level->origin, before))
 		level->has_origin = false;
-		return;
-	}
-	if (!level->is_of_rate)
+	else if (!level->is_of_rate)
 		open_change(level, context, shift, at_ns, before, spread_figures(context->spread, before));
-	else if (held_s * NS_PER_S >= SETTLING_NS || (!level->has_home && before == 0))
+	else if (shift->before.n_bins * BIN_S >= SETTLING_S || (!level->has_home && before == 0))
 		open_change(level, context, shift, at_ns, before, (struct figures){ before, 0 });
 	/* A moment's rate is not the usual one. */
 	else if (level->has_home && !is_near(level, after, level->home, before) &&
 	         shift_is_surely_not(&shift->after, level->home))
 		open_change(level, context, shift, at_ns, level->home, (struct figures){ level->home, 0 });
+}
+
+static void take_shift(struct level *level, const struct level_context *context, const struct shift *shift)
+{
+	const int64_t at_ns = level->shifted_ns = onset_of(level, context, shift);
+
+	if (level->open)
+		end_segment(level, context, shift, at_ns);
+	if (level->open && shift->direction != level->direction) {
+		shift_back(level, context, shift, at_ns);
+		return;
+	}
+	if (level->open)
+		shift_further(level, shift);
+	if (!level->open)
+		shift_away(level, context, shift, at_ns);
 }
 
 /* The first figures after a shift are rough, and may turn out to be those of home. */

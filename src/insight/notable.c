@@ -1,0 +1,44 @@
+#include "insight/notable.h"
+
+#include "base/macros.h"
+#include "insight/history.h"
+
+/* An event of a cpu type is a millisecond, and a tenth of a core is little. */
+static bool is_much(const struct change *change, double seconds)
+{
+	const double rate = MAX(change->before.value, change->after.value);
+
+	return change->type.length > 4 && !memcmp(change->type.bytes, "cpu.", 4) ? rate >= 100
+	                                                                         : rate * seconds >= 30;
+}
+
+bool change_is_notable(const struct change *change, double usual_for_s)
+{
+	const enum type_class class = change_type_class(kept_text(&change->type));
+	const double seconds = (double)(change->end_ns - change->at_ns) / NS_PER_S;
+	const double doublings = change_doublings(change);
+	const bool is_rise = change->kind == STARTED || change->kind == FASTER;
+	const bool is_duration = change->unit == UNIT_DURATION;
+
+	if (class == TYPE_KERNEL_COUNTER)
+		return doublings >= 3 && seconds >= 5;
+	/* What a healthy program uses swings with its caches and its neighbours. */
+	if (class == TYPE_RESOURCE && (change_is_of_rate(change->kind) || !is_duration))
+		return change_is_of_rate(change->kind) && doublings >= 3 && seconds >= 1 &&
+		       is_much(change, seconds);
+	if (change->kind == LIGHTER && is_duration)
+		return doublings >= 2 && seconds >= 10;
+	if (!change_is_of_rate(change->kind) && doublings < 0.35)
+		return false;
+	if (!change_is_of_rate(change->kind))
+		return !is_duration || doublings >= 2 ||
+		       quality_in_unit(change_figure(change, &change->after), UNIT_DURATION) >= 1e-3;
+	if (class == TYPE_TROUBLE)
+		return is_rise;
+	/* Files, peers and functions come and go. */
+	if (change->detail.length && (usual_for_s < 30 || (change->kind == STARTED && seconds < 20)))
+		return false;
+	return (seconds >= 20 && doublings >= 0.55) || (seconds >= 4 && doublings >= 0.85) ||
+	       (seconds >= 1 && doublings >= 2) ||
+	       (is_rise && doublings >= 3 && change->after.value * MAX(seconds, BIN_S) >= 50);
+}
