@@ -31,6 +31,21 @@ static bool is_address(const char *at, const char *start)
 	return at - start >= 2 && at[-2] == '/';
 }
 
+/* A segment that was cut may look like an id, which the next hop would fold into another detail. */
+static struct text shorten(struct text folded)
+{
+	struct text kept = text_shorten(folded, DETAIL_MAX);
+	size_t start = kept.length;
+
+	if (kept.length == folded.length)
+		return kept;
+	while (start && !ends_segment(kept.bytes[start - 1]))
+		start--;
+	if (start && kept.bytes[start - 1] == '/' && is_id(kept.bytes + start, kept.length - start))
+		kept.length = start;
+	return kept;
+}
+
 struct text detail_fold(struct text name, char out[DETAIL_MAX])
 {
 	char folded[2 * DETAIL_MAX];
@@ -42,7 +57,7 @@ struct text detail_fold(struct text name, char out[DETAIL_MAX])
 		const bool starts_segment = *at == '/';
 		size_t n = 0;
 
-		is_path |= starts_segment;
+		is_path = starts_segment || (is_path && *at != ' ');
 		folded[length++] = *at++;
 		left--;
 		while (starts_segment && n < left && !ends_segment(at[n]))
@@ -53,5 +68,5 @@ struct text detail_fold(struct text name, char out[DETAIL_MAX])
 			left -= n;
 		}
 	}
-	return text_copy(out, text_shorten((struct text){ folded, length }, DETAIL_MAX));
+	return text_copy(out, shorten((struct text){ folded, length }));
 }

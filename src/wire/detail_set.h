@@ -5,7 +5,7 @@
 
 #define DETAIL_OTHER "other"
 
-enum { DETAILS_MAX = 64, DETAIL_OTHER_INDEX = DETAILS_MAX, DETAIL_CANDIDATES = 128 };
+enum { DETAILS_MAX = 64, DETAIL_OTHER_INDEX = DETAILS_MAX, DETAIL_CANDIDATES = 256 };
 
 struct detail_tally {
 	uint64_t hash;

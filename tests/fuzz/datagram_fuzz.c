@@ -30,6 +30,7 @@ static void check_batch(struct wire_batch batch, size_t size)
 	while (wire_batch_next_run(&batch, &run)) {
 		require(run.type.length && run.type.length <= WIRE_TEXT_MAX &&
 		        run.note.length <= WIRE_TEXT_MAX);
+		require(run.unit < N_UNITS && run.detail.length <= DETAIL_MAX);
 		require(run.n_ticks <= run.count && is_quality(run.mean) && is_quality(run.peak));
 		for (size_t i = 0; i < run.n_ticks; i++) {
 			ticks[i] = wire_run_tick(&run, i);

@@ -214,6 +214,54 @@ static void room_for_a_burst_is_given_back(void **state)
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void tick_about(const char *detail, int64_t time_ns)
+{
+	batcher_event(&batcher, &(struct single_event){ .type = text_of("a"),
+	                                                .detail = text_of(detail),
+	                                                .time_ns = time_ns,
+	                                                .quality = 0.5F,
+	                                                .unit = UNIT_DURATION });
+}
+
+static void details_share_their_type_s_tick_budget(void **state)
+{
+	static const char *const details[] = { "", "/users/1", "/users/2", "/cart" };
+	enum { RATE = 2 * WIRE_TICKS_PER_S_MAX, PER_SPAN = RATE / 200 };
+
+	(void)state;
+	for (int64_t i = 1; i <= RATE; i++) {
+		tick_about(details[i % 4], i * NS_PER_S / RATE - 1);
+		if (i % PER_SPAN == 0)
+			batcher_send(&batcher, (i - PER_SPAN) * NS_PER_S / RATE, i * NS_PER_S / RATE);
+	}
+	listen_back();
+	assert_int_equal(heard_total_of_detail("a", "").count, RATE / 4);
+	assert_int_equal(heard_total_of_detail("a", "/users/{id}").count, RATE / 2);
+	assert_int_equal(heard_total("a").units, 1 << UNIT_DURATION);
+	assert_in_range(heard_total("a").n_ticks, 3 * 200, 3 * 200 + 4 * PER_SPAN);
+}
+
+static void busy_latecomer_gets_its_name_among_endless_details(void **state)
+{
+	enum { N_SPANS = 100, PER_SPAN = 100 };
+	char detail[2 * DETAIL_MAX];
+
+	(void)state;
+	for (int64_t span = 0; span < N_SPANS; span++) {
+		for (int i = 0; i < PER_SPAN; i++) {
+			snprintf(detail, sizeof(detail), "%d-%*d", (int)span, 3 * i, 0);
+			tick_about(span >= N_SPANS / 2 && i % 50 == 0 ? "late" : detail,
+			           span * BATCHER_SPAN_NS);
+		}
+		batcher_send(&batcher, span * BATCHER_SPAN_NS, (span + 1) * BATCHER_SPAN_NS);
+	}
+	listen_back();
+	assert_int_equal(heard_total("a").count, N_SPANS * PER_SPAN);
+	assert_in_range(heard_total_of_detail("a", "late").count, 90, 100);
+	assert_true(heard_total_of_detail("a", "other").count >= N_SPANS * PER_SPAN - 64 - 100);
+	assert_int_equal(batcher.n_builders, 1 + 64 + 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -227,6 +275,9 @@ int main(void)
 		CASE(room_for_a_burst_is_given_back),
 		CASE(idle_sender_is_heard_every_second),
 		CASE(any_mixture_keeps_counts_and_peaks),
+		cmocka_unit_test_setup_teardown(details_share_their_type_s_tick_budget, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(busy_latecomer_gets_its_name_among_endless_details, set_up,
+		                                tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

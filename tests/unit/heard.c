@@ -49,14 +49,21 @@ void heard_add_stream(int fd)
 
 struct heard_total heard_total(const char *type)
 {
+	return heard_total_of_detail(type, NULL);
+}
+
+struct heard_total heard_total_of_detail(const char *type, const char *detail)
+{
 	struct heard_total total = { 0 };
 	double sum = 0;
 
 	for (size_t i = 0; i < heard.n_runs; i++) {
 		const struct wire_run *run = &heard.runs[i].run;
 
-		if (!text_equal(run->type, text_of(type)))
+		if (!text_equal(run->type, text_of(type)) ||
+		    (detail && !text_equal(run->detail, text_of(detail))))
 			continue;
+		total.units |= 1U << run->unit;
 		total.count += run->count;
 		total.n_ticks += run->n_ticks;
 		total.peak = MAX(total.peak, run->peak);

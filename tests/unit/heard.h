@@ -24,6 +24,7 @@ struct heard_total {
 	uint64_t count, n_ticks;
 	double mean;
 	float peak;
+	unsigned units; /* a bit for each that a run had */
 };
 
 void heard_forget(void);
@@ -35,4 +36,5 @@ void heard_add(const uint8_t *datagram, size_t size);
 void heard_add_stream(int fd);
 
 struct heard_total heard_total(const char *type);
+struct heard_total heard_total_of_detail(const char *type, const char *detail); /* NULL for any */
 int64_t heard_tick_ns(const struct heard_run *entry, size_t index);

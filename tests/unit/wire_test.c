@@ -116,6 +116,7 @@ static void assert_run(const struct wire_run *run, const struct wire_run *wanted
                        const struct wire_tick *ticks)
 {
 	assert_true(text_equal(run->type, wanted->type) && text_equal(run->note, wanted->note));
+	assert_true(run->unit == wanted->unit && text_equal(run->detail, wanted->detail));
 	assert_int_equal(run->count, wanted->count);
 	assert_true(run->mean == wanted->mean && run->peak == wanted->peak);
 	assert_int_equal(run->n_ticks, wanted->n_ticks);
@@ -373,6 +374,56 @@ static void quality_scales_run_between_their_stated_ends(void **state)
 	assert_true(quality_of_size(0) == 0 && quality_of_duration(-1) == 0 && quality_clamp(NAN) == 0);
 }
 
+/* So a decoder that skips unknown fields sees the batch without them. */
+static void labels_only_add_fields_after_the_runs(void **state)
+{
+	static struct datagram bare;
+	static const char long_name[DETAIL_MAX] = "GET /cart";
+	uint64_t seed = 1;
+
+	(void)state;
+	for (int round = 0; round < 1000; round++) {
+		struct content content = batches[3].content;
+
+		encode(&content);
+		bare = datagram;
+		for (size_t i = 0; i < content.n_runs; i++) {
+			content.run[i].unit = (enum unit)random_below(&seed, N_UNITS);
+			content.run[i].detail =
+				(struct text){ long_name, random_below(&seed, 3) * DETAIL_MAX / 2 };
+		}
+		content.batch.goodbye = round % 2;
+		encode(&content);
+		assert_decodes_as(&content);
+		assert_memory_equal(datagram.bytes, bare.bytes, bare.size);
+
+		size_t at = bare.size;
+
+		while (at < datagram.size)
+			at += 2 + (size_t)datagram.bytes[at + 1];
+		assert_int_equal(at, datagram.size);
+	}
+}
+
+static void odd_labels_cost_no_events(void **state)
+{
+	static const uint8_t fields[] = {
+		2, 2, 0, 0,                 /* too short */
+		9, 1, 2,                    /* unknown */
+		2, 4, 1, 0, 99,        'x', /* a unit of a later version */
+		2, 3, 0, 0, UNIT_SIZE,      /* out of order */
+		2, 3, 7, 0, UNIT_SIZE,      /* of no run */
+	};
+	struct content content = batches[3].content;
+
+	(void)state;
+	encode(&content);
+	memcpy(datagram.bytes + datagram.size, fields, sizeof(fields));
+	datagram.size += sizeof(fields);
+	content.run[1].detail = text_of("x");
+	assert_decodes_as(&content);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -387,6 +438,8 @@ int main(void)
 		cmocka_unit_test(any_batch_survives_the_round_trip),
 		cmocka_unit_test(any_batch_cut_short_is_invalid),
 		cmocka_unit_test(quality_scales_run_between_their_stated_ends),
+		cmocka_unit_test(labels_only_add_fields_after_the_runs),
+		cmocka_unit_test(odd_labels_cost_no_events),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
