@@ -1,4 +1,4 @@
-/* The four calls, and what fork() and the end of the program do to them. */
+/* The public calls, and what fork() and the end of the program do to them. */
 #include "lib/earshot.h"
 
 #include "lib/journal.h"
@@ -10,6 +10,9 @@
 #include <sys/prctl.h>
 
 #undef earshot_emit
+#undef earshot_emit_duration
+#undef earshot_emit_size
+#undef earshot_emit_share
 
 /* Held while the collector opens or closes. It refuses the thread that holds it, which is how exit() from a
  * signal handler, or an emit from within malloc(), avoids waiting for itself. */
@@ -173,6 +176,11 @@ earshot_cog earshot_register(const char *type)
 	return set_up_once() ? 0 : registry_add(type);
 }
 
+earshot_cog earshot_register_detail(earshot_cog cog, const char *detail)
+{
+	return registry_has(cog) ? registry_add_detail(cog, detail) : 0;
+}
+
 __attribute__((cold, noinline)) static void resume_after_fork(void)
 {
 	const int saved_errno = errno;
@@ -186,7 +194,7 @@ __attribute__((cold, noinline)) static void resume_after_fork(void)
 }
 
 /* Apart, so that the counting path needs no stack frame. */
-__attribute__((noinline)) static void emit_in_full(earshot_cog cog, float quality)
+__attribute__((noinline)) static void emit_in_full(earshot_cog cog, float quality, enum unit unit)
 {
 	const uint32_t state = atomic_load_explicit(&collector_state, memory_order_acquire);
 
@@ -194,14 +202,36 @@ __attribute__((noinline)) static void emit_in_full(earshot_cog cog, float qualit
 		return;
 	if (state == COLLECTOR_FORKED)
 		resume_after_fork();
+	if (unit)
+		registry_set_unit(cog, unit);
 	journal_write(cog, quality);
 	collector_notify();
 }
 
-void earshot_emit(earshot_cog cog, float quality)
+static inline void emit(earshot_cog cog, float quality, enum unit unit)
 {
 	if (!earshot_try_count(cog, quality))
-		emit_in_full(cog, quality);
+		emit_in_full(cog, quality, unit);
+}
+
+void earshot_emit(earshot_cog cog, float quality)
+{
+	emit(cog, quality, UNIT_NONE);
+}
+
+void earshot_emit_duration(earshot_cog cog, uint64_t nanoseconds)
+{
+	emit(cog, earshot_duration_quality(nanoseconds), UNIT_DURATION);
+}
+
+void earshot_emit_size(earshot_cog cog, uint64_t bytes)
+{
+	emit(cog, earshot_size_quality(bytes), UNIT_SIZE);
+}
+
+void earshot_emit_share(earshot_cog cog, float share)
+{
+	emit(cog, share, UNIT_SHARE);
 }
 
 /* As a destructor, it runs after the program's own exit handlers, which may still emit. */

@@ -31,8 +31,18 @@ EARSHOT_API int earshot_open(const char *server, const char *source);
 /* The cog for a dotted name such as "fs.write"; the same name always gives the same cog. 0 on failure. */
 EARSHOT_API earshot_cog earshot_register(const char *type);
 
+/* The cog for those of a cog's events that are about one thing, such as a route. Ids in the detail are
+ * folded. Returns the type's own cog for a detail that is NULL or empty. */
+EARSHOT_API earshot_cog earshot_register_detail(earshot_cog cog, const char *detail);
+
 /* One event, now, with a quality from 0 to 1. Does nothing unless the library is open. */
 EARSHOT_API void earshot_emit(earshot_cog cog, float quality);
+
+/* The same for an event that took so long, was so large, or is a share from 0 to 1. These give its type a
+ * unit. */
+EARSHOT_API void earshot_emit_duration(earshot_cog cog, uint64_t nanoseconds);
+EARSHOT_API void earshot_emit_size(earshot_cog cog, uint64_t bytes);
+EARSHOT_API void earshot_emit_share(earshot_cog cog, float share);
 
 /* Sends what is left, and stops. exit() does the same. */
 EARSHOT_API void earshot_close(void);
@@ -55,6 +65,8 @@ struct earshot_tallies {
 };
 
 extern EARSHOT_API __thread struct earshot_tallies earshot_tallies __attribute__((tls_model("initial-exec")));
+
+extern EARSHOT_API const uint32_t earshot_log2_corrections[256];
 
 #ifdef __cplusplus
 #define EARSHOT_CAST(type, value) static_cast<type>(value)
@@ -96,7 +108,55 @@ static __inline__ void earshot_emit_inline(earshot_cog cog, float quality)
 		earshot_emit(cog, quality);
 }
 
+/* (log2(number) - zero) / range, or 0 if that is less. A float's bits are nearly its logarithm, and the table
+ * has the difference. A number from 2^63 on is a negative one, and gives 0. */
+static __inline__ float earshot_log_quality(uint64_t number, float zero, float range)
+{
+	const float real = EARSHOT_CAST(float, EARSHOT_CAST(int64_t, number));
+	uint32_t bits;
+	float quality;
+
+	__builtin_memcpy(&bits, &real, sizeof(bits));
+	bits += earshot_log2_corrections[bits >> 15 & 255];
+	quality = EARSHOT_CAST(float, EARSHOT_CAST(int32_t, bits)) * (1 / (8388608 * range)) -
+	          (127 + zero) / range;
+	return quality > 0 ? quality : 0;
+}
+
+/* From 10^3 to 10^10. */
+static __inline__ float earshot_duration_quality(uint64_t nanoseconds)
+{
+	return earshot_log_quality(nanoseconds, 9.965784F, 23.253497F);
+}
+
+static __inline__ float earshot_size_quality(uint64_t bytes)
+{
+	return earshot_log_quality(bytes, 0, 24);
+}
+
+/* The first event of each span is a call, and that tells the unit. */
+static __inline__ void earshot_emit_duration_inline(earshot_cog cog, uint64_t nanoseconds)
+{
+	if (!earshot_try_count(cog, earshot_duration_quality(nanoseconds)))
+		earshot_emit_duration(cog, nanoseconds);
+}
+
+static __inline__ void earshot_emit_size_inline(earshot_cog cog, uint64_t bytes)
+{
+	if (!earshot_try_count(cog, earshot_size_quality(bytes)))
+		earshot_emit_size(cog, bytes);
+}
+
+static __inline__ void earshot_emit_share_inline(earshot_cog cog, float share)
+{
+	if (!earshot_try_count(cog, share))
+		earshot_emit_share(cog, share);
+}
+
 #define earshot_emit(...) earshot_emit_inline(__VA_ARGS__)
+#define earshot_emit_duration(...) earshot_emit_duration_inline(__VA_ARGS__)
+#define earshot_emit_size(...) earshot_emit_size_inline(__VA_ARGS__)
+#define earshot_emit_share(...) earshot_emit_share_inline(__VA_ARGS__)
 
 #endif
 

@@ -58,7 +58,7 @@ __attribute__((cold)) static bool begin_journal(void)
 
 static bool write_tick(struct journal *journal, earshot_cog cog, float quality)
 {
-	struct journal_budget *budget = &journal->budgets[cog];
+	struct journal_budget *budget = &journal->budgets[registry_type_cog(cog)];
 	const uint32_t n_written = atomic_load_explicit(&journal->n_written, memory_order_relaxed);
 
 	if (atomic_load_explicit(&budget->is_spent, memory_order_relaxed) ||

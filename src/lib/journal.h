@@ -1,8 +1,8 @@
 /* What one thread has emitted and the collector has yet to take. Neither ever waits for the other.
  *
- * Within its tick budget, a cog's events go into a ring with their times. Past it they are only added to the
- * cog's tally, whose gate is the highest quality since the collector last looked. Only an event that beats
- * the gate leaves the inline path of earshot.h. */
+ * Within its type's tick budget, a cog's events go into a ring with their times. Past it they are only added
+ * to the cog's tally, whose gate is the highest quality since the collector last looked. Only an event that
+ * beats the gate leaves the inline path of earshot.h. */
 #pragma once
 
 #include "lib/earshot.h"
@@ -28,6 +28,7 @@ struct journal_budget {
 struct journal_cursor {
 	uint64_t read_count, read_sum;
 	uint64_t count;
+	uint64_t n_of_details; /* a type's, during a reading */
 	double sum;
 	float peak;
 };

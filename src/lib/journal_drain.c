@@ -53,14 +53,20 @@ static bool read_tallies(struct journal *journal, int64_t elapsed_ns)
 	bool has_counted = false;
 
 	journal->is_last_reading = atomic_load_explicit(&journal->has_ended, memory_order_acquire);
-	for (uint32_t cog = 1; cog < n_tallies_of(journal); cog++) {
+	/* Backwards, so that a type comes after its details. */
+	for (uint32_t cog = n_tallies_of(journal); cog-- > 1;) {
 		struct journal_cursor *cursor = &journal->cursors[cog];
 		atomic_bool *is_spent = &journal->budgets[cog].is_spent;
 
 		read_tally(&journal->tallies[cog], cursor);
 		has_counted |= cursor->count > 0;
-		if (cursor->count <= (uint64_t)(elapsed_ns / TICK_COST_NS) && *is_spent)
+		if (cursor->count && registry_type_cog(cog) != cog)
+			journal->cursors[registry_type_cog(cog)].n_of_details += cursor->count;
+		if (cursor->count + cursor->n_of_details <= (uint64_t)(elapsed_ns / TICK_COST_NS) &&
+		    *is_spent)
 			*is_spent = false;
+		if (cursor->n_of_details) /* or idle cogs would touch their pages */
+			cursor->n_of_details = 0;
 	}
 	return has_counted;
 }
@@ -80,6 +86,8 @@ static void drain_counted(struct journal *journal, struct batcher *batcher, uint
 		const double sum = cursor->peak + others_mean * (double)(share - 1);
 
 		batcher_count(batcher, &(struct events){ .type = registry_type(cog),
+		                                         .detail = registry_detail(cog),
+		                                         .unit = registry_unit(cog),
 		                                         .count = share,
 		                                         .mean = (float)(sum / (double)share),
 		                                         .peak = cursor->peak });
@@ -99,7 +107,11 @@ static void drain_ticks(struct journal *journal, struct batcher *batcher, int64_
 
 		if (tick->time_ns >= until_ns)
 			break;
-		batcher_tick(batcher, registry_type(tick->cog), tick->time_ns, tick->quality, text_of(""));
+		batcher_event(batcher, &(struct single_event){ .type = registry_type(tick->cog),
+		                                               .detail = registry_detail(tick->cog),
+		                                               .time_ns = tick->time_ns,
+		                                               .quality = tick->quality,
+		                                               .unit = registry_unit(tick->cog) });
 	}
 	atomic_store_explicit(&journal->n_read, n_read, memory_order_release);
 }

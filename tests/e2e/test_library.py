@@ -56,7 +56,9 @@ def test_the_manual_s_example_is_heard(prefix, build, sink, compiler, name, flag
 def test_it_exports_only_its_own_names_and_needs_only_libc(prefix):
     library = prefix / "lib/libearshot.so"
     names = run("nm", "-D", "--defined-only", "--format=just-symbols", library).stdout.split()
-    assert names == [f"earshot_{name}" for name in ("close", "emit", "open", "register", "tallies")]
+    first = [f"earshot_{name}" for name in ("close", "emit", "open", "register", "tallies")]
+    second = ("emit_duration", "emit_share", "emit_size", "log2_corrections", "register_detail")
+    assert set(names) == {*first, "EARSHOT_0.2", *(f"earshot_{name}@@EARSHOT_0.2" for name in second)}
     dynamic = run("readelf", "-d", library).stdout
     assert "soname: [libearshot.so.0]" in dynamic
     assert set(re.findall(r"Shared library: \[lib(\w+)", dynamic)) <= {"c", "m"}

@@ -8,10 +8,16 @@ export LC_ALL=C
 . "$(dirname "$0")/expect.sh"
 
 soname=libearshot.so.0
-interface="earshot_close
+interface="EARSHOT_0.2
+earshot_close
 earshot_emit
+earshot_emit_duration
+earshot_emit_share
+earshot_emit_size
+earshot_log2_corrections
 earshot_open
 earshot_register
+earshot_register_detail
 earshot_tallies"
 # For the sanitizer's runtime, and for libearshot in the same process.
 not_hooks="__asan_default_options

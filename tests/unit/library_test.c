@@ -5,6 +5,7 @@
 #include "net/address.h"
 #include "tests/unit/heard.h"
 #include "tests/unit/unit.h"
+#include "wire/quality.h"
 
 #include <errno.h>
 #include <math.h>
@@ -268,11 +269,69 @@ static void opening_and_closing_under_a_busy_thread_leaves_nothing_behind(void *
 	assert_int_equal(heard.n_runs, 0);
 }
 
+static void cheap_logarithm_is_within_a_fifth_of_a_percent(void **state)
+{
+	(void)state;
+	for (uint64_t n = 1; n <= 10 * NS_PER_S; n += 1 + n / 1000) {
+		const double seconds = quality_in_unit(earshot_duration_quality(n), UNIT_DURATION);
+		const double bytes = quality_in_unit(earshot_size_quality(n), UNIT_SIZE);
+
+		assert_true(fabs(seconds * 1e9 / fmax((double)n, 1000) - 1) < 0.002);
+		assert_true(fabs(bytes / (double)n - 1) < (n < 512 ? 0.00005 : 0.002));
+	}
+	assert_true(earshot_size_quality(0) == 0 && earshot_duration_quality(UINT64_MAX) == 0);
+}
+
+static void units_and_details_arrive_timed_or_counted(void **state)
+{
+	const earshot_cog request = earshot_register("request");
+	const earshot_cog user = earshot_register_detail(request, "/users/1");
+	const earshot_cog cart = earshot_register_detail(user, "/cart");
+
+	(void)state;
+	assert_int_equal(earshot_register_detail(request, "/users/2?a=b"), user);
+	assert_int_equal(earshot_register_detail(user, NULL), request);
+	assert_int_equal(earshot_register_detail(0, "a"), 0);
+	open_library();
+	earshot_emit_duration(0, 1);
+	earshot_emit_size(earshot_register("write"), 4096);
+	earshot_emit_share(earshot_register("load"), 0.25F);
+	for (int i = 0; i < FLOOD; i++)
+		earshot_emit_duration(i % 100 ? user : cart, i % 100 ? NS_PER_MS : NS_PER_S);
+	close_library();
+	assert_int_equal(heard_total_of_detail("request", "/cart").count, FLOOD / 100);
+	assert_int_equal(heard_total("request").count, FLOOD);
+	assert_true(fabs(heard_total_of_detail("request", "/cart").mean - 6.0 / 7) < 1e-4);
+	assert_true(fabs(heard_total_of_detail("request", "/users/{id}").mean - 3.0 / 7) < 1e-4);
+	assert_true(fabs(heard_total("write").mean - 0.5) < 1e-5);
+	assert_int_equal(heard_total("request").units, 1 << UNIT_DURATION);
+	assert_int_equal(heard_total("write").units, 1 << UNIT_SIZE);
+	assert_int_equal(heard_total("load").units, 1 << UNIT_SHARE);
+}
+
+static void endless_details_become_other(void **state)
+{
+	const earshot_cog type = earshot_register("endless");
+	earshot_cog last = 0;
+	char detail[16];
+
+	(void)state;
+	for (int i = 0; i < 2000; i++) {
+		snprintf(detail, sizeof(detail), "d%d", i);
+		last = earshot_register_detail(type, detail);
+	}
+	assert_int_equal(last, type + 1024 + 1);
+	assert_int_equal(last, earshot_register_detail(type, "other"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(name_always_gives_the_same_cog),
 		cmocka_unit_test(bad_address_is_refused),
+		cmocka_unit_test(cheap_logarithm_is_within_a_fifth_of_a_percent),
+		cmocka_unit_test(units_and_details_arrive_timed_or_counted),
+		cmocka_unit_test(endless_details_become_other),
 		cmocka_unit_test(only_real_cogs_of_an_open_library_are_sent),
 		cmocka_unit_test(slow_events_keep_their_times),
 		cmocka_unit_test(flood_from_many_threads_is_counted_exactly),
