@@ -280,5 +280,5 @@ size_t hub_n_sources(const struct hub *hub)
 
 size_t hub_n_types(const struct hub *hub)
 {
-	return hub->shared.n_types;
+	return hub->shared.pool.n_types;
 }

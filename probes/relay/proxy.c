@@ -17,7 +17,7 @@ void proxy_init(struct proxy *proxy, struct proxy_shared *shared, struct text so
 		.shared = shared,
 		.source = source,
 		.sender = sender,
-		.summary.n_pooled = &shared->n_types,
+		.summary.pool = &shared->pool,
 		.heard_ns = now_ns,
 		.loss.since_ns = now_ns,
 	};

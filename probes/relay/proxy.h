@@ -25,7 +25,7 @@ struct proxy_shared {
 	struct relay_output output;
 	struct inputs *inputs;
 	struct relay_counts counts;
-	size_t n_types;
+	struct summary_pool pool;
 	uint8_t datagram[WIRE_DATAGRAM_MAX];
 };
 

@@ -1,4 +1,4 @@
-/* One source's events since they were last forwarded, merged by type. */
+/* One source's events since they were last forwarded, merged by type and detail. */
 #pragma once
 
 #include "base/clock.h"
@@ -17,11 +17,23 @@ enum {
 	SUMMARY_POOL_MAX = 131072,
 	/* each may still have this many. */
 	SUMMARY_TYPES_ASSURED = 8,
+	/* Once the details of all summaries take this many bytes, a new one's events keep only their type. */
+	SUMMARY_DETAILS_SIZE_MAX = 32 << 20,
 };
 
+/* What all summaries hold together. */
+struct summary_pool {
+	size_t n_types, details_size;
+};
+
+/* A type's events without a detail, or those of one detail. */
 struct summary_entry {
 	struct text type; /* first, for text_compare() */
+	struct text detail;
+	enum unit unit;
 	struct summary_entry *next;
+	struct summary_details *details; /* a type's, or NULL */
+	struct summary_entry **place;    /* a detail's among those, unless it has lost it */
 	struct run_sum sum;
 	int64_t heard_ns;
 	int64_t time_ns;  /* of the latest event, as near as is known */
@@ -31,12 +43,12 @@ struct summary_entry {
 	char name[];
 };
 
-/* Starts as zeros, but for n_pooled. */
+/* Starts as zeros, but for pool. */
 struct summary {
-	size_t *n_pooled; /* the types of all summaries */
+	struct summary_pool *pool;
 	size_t n_types;
 	void *tree;
-	struct summary_entry *first;
+	struct summary_entry *first; /* a detail comes before its type */
 };
 
 enum summary_result { SUMMARY_KEPT, SUMMARY_RENAMED, SUMMARY_NO_MEMORY };

@@ -162,9 +162,16 @@ int replayer_add(struct replayer *replayer, const struct events *events)
 	if (!source)
 		return error ? error : -ENOMEM;
 	if (events->count == 1 && !events->span_ns) {
-		batcher_tick(gather_for(replayer, source), events->type,
-		             replayer->origin_ns + events->start_ns, MAX(events->mean, events->peak),
-		             events->note);
+		const struct single_event event = {
+			.type = events->type,
+			.detail = events->detail,
+			.note = events->note,
+			.time_ns = replayer->origin_ns + events->start_ns,
+			.quality = MAX(events->mean, events->peak),
+			.unit = events->unit,
+		};
+
+		batcher_event(gather_for(replayer, source), &event);
 		return 0;
 	}
 

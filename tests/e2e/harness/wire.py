@@ -4,7 +4,8 @@ import struct
 from dataclasses import dataclass, field
 
 MAGIC = b"EAR1"
-GOODBYE = 1
+GOODBYE, LABEL = 1, 2
+UNITS = ["", "duration", "size", "share"]
 
 
 @dataclass
@@ -15,6 +16,8 @@ class Run:
     peak: float = 0.5
     note: str = ""
     ticks: list = field(default_factory=list)  # of (offset_ns, quality)
+    unit: str = ""
+    detail: str = ""
 
 
 @dataclass
@@ -45,6 +48,10 @@ def encode(batch):
         parts += [_string(run.type), struct.pack("<Qff", run.count, run.mean, run.peak), _string(run.note)]
         parts.append(struct.pack("<Q", len(run.ticks)))
         parts += [struct.pack("<If", *tick) for tick in run.ticks]
+    for index, run in enumerate(batch.runs):
+        if run.unit or run.detail:
+            label = struct.pack("<HB", index, UNITS.index(run.unit)) + run.detail.encode(errors="surrogateescape")
+            parts.append(bytes([LABEL, len(label)]) + label)
     if batch.goodbye:
         parts.append(bytes([GOODBYE, 0]))
     return b"".join(parts)
@@ -82,7 +89,10 @@ def decode(datagram):
         batch.runs.append(run)
     while reader.rest:
         tag, size = reader.unpack("BB")
-        reader.take(size)
+        value = reader.take(size)
+        if tag == LABEL:
+            index, unit = struct.unpack("<HB", value[:3])
+            batch.runs[index].unit, batch.runs[index].detail = UNITS[unit], value[3:].decode(errors="surrogateescape")
         batch.goodbye |= tag == GOODBYE
     return batch
 
