@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { DETAIL_MAX = 250 };
+enum { DETAIL_MAX = 250, TICK_GROUP_TICKS_MAX = 128 };
 
 struct events {
 	struct text type, source; /* at most WIRE_TEXT_MAX bytes each */
@@ -43,7 +43,7 @@ struct gap {
 /* Events of one cog that are so close in time that all but their sounding can be done once, for the whole. */
 struct tick_group {
 	const struct events *whole, *parts;
-	size_t n_parts;
+	size_t n_parts; /* at most TICK_GROUP_TICKS_MAX */
 };
 
 static inline struct tick_group tick_group_of(const struct events *events)

@@ -336,6 +336,37 @@ static void load_past_the_limit_of_effects_is_refused(void **state)
 	preset_free(live);
 }
 
+static enum unit unit_given(const struct preset *preset, const char *type, enum unit on_wire)
+{
+	struct events events = { .type = text_of(type), .source = text_of("a"), .unit = on_wire };
+
+	preset_give_unit(preset, &events);
+	return events.unit;
+}
+
+static void units_are_saved_and_merged_and_yield_to_the_wire(void **state)
+{
+	struct preset *first = parse("[map]\ndb.* = wood db=-3\ndb.* = Unit = Duration\n"
+	                             "db.rows = bell unit=size\ndb.lock = unit=none\n");
+	struct preset *loaded = saved_and_loaded(first);
+	struct preset *merged;
+
+	(void)state;
+	assert_int_equal(preset_merge(&merged, first, loaded, &problem), 0);
+	assert_int_equal(unit_given(merged, "db.query", UNIT_NONE), UNIT_DURATION);
+	assert_int_equal(unit_given(merged, "db.query", UNIT_SHARE), UNIT_SHARE);
+	assert_int_equal(unit_given(merged, "db.rows", UNIT_NONE), UNIT_SIZE);
+	assert_int_equal(unit_given(merged, "db.lock", UNIT_NONE), UNIT_NONE);
+	assert_true(preset_mapping(merged, text_of("db.query"), text_of("a")).db == -3);
+	assert_int_equal(preset_map_option(merged, "a=unit=size db=3", &problem), -EINVAL);
+	assert_non_null(strstr(problem.text, "needs an effect"));
+	assert_int_equal(preset_map_option(merged, "a=unit=ms", &problem), -EINVAL);
+	assert_non_null(strstr(problem.text, "duration"));
+	preset_free(first);
+	preset_free(loaded);
+	preset_free(merged);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -346,6 +377,7 @@ int main(void)
 		cmocka_unit_test(value_cannot_smuggle_a_line_into_the_file),
 		cmocka_unit_test(loading_keeps_slots_routes_and_pins),
 		cmocka_unit_test(load_past_the_limit_of_effects_is_refused),
+		cmocka_unit_test(units_are_saved_and_merged_and_yield_to_the_wire),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -134,6 +134,51 @@ static void sieve_rules_out_a_stranger(void **state)
 	assert_false(glob_sieve_passes(&rules.rule[0].sieve, &name));
 }
 
+static int add_unit(const char *pattern, int effect, enum unit unit)
+{
+	return rules_add(&rules, text_of(pattern),
+	                 &(struct mapping){ .effect = effect, .unit = { true, unit } }, &problem);
+}
+
+static enum unit unit_of(const char *type)
+{
+	return rules_unit(&rules, text_of(type), text_of("a"));
+}
+
+static void units_and_effects_leave_each_other_alone(void **state)
+{
+	(void)state;
+	add("db.*", 1);
+	add_unit("db.*", EFFECT_UNSAID, UNIT_DURATION);
+	add_unit("db.rows", 2, UNIT_SIZE);
+	add_unit("db.lock", EFFECT_UNSAID, UNIT_NONE);
+	add("db.rows", 3);
+	assert_int_equal(effect_of("db.query", "a"), 1);
+	assert_int_equal(effect_of("db.rows", "a"), 3);
+	assert_int_equal(unit_of("db.query"), UNIT_DURATION);
+	assert_int_equal(unit_of("db.rows"), UNIT_SIZE);
+	assert_int_equal(unit_of("db.lock"), UNIT_NONE);
+	assert_int_equal(unit_of("fs.read"), UNIT_NONE);
+	assert_int_equal(rules_remove(&rules, text_of("db.rows"), &problem), 0);
+	assert_int_equal(effect_of("db.rows", "a"), 1);
+	assert_int_equal(unit_of("db.rows"), UNIT_DURATION);
+}
+
+static void effect_and_unit_are_added_together_or_not_at_all(void **state)
+{
+	char pattern[16];
+
+	(void)state;
+	for (int i = 1; i < RULES_MAX; i++) {
+		snprintf(pattern, sizeof(pattern), "t%d", i);
+		add(pattern, 1);
+	}
+	assert_int_equal(add_unit("new", 2, UNIT_SIZE), -ENOSPC);
+	assert_int_equal(effect_of("new", "a"), NO_RULE);
+	assert_int_equal(add_unit("t1", 2, UNIT_SIZE), 0);
+	assert_int_equal(rules.length, RULES_MAX);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -144,6 +189,8 @@ int main(void)
 		cmocka_unit_test_setup(full_table_takes_only_replacements, clear),
 		cmocka_unit_test_setup(sieve_loses_no_match, clear),
 		cmocka_unit_test_setup(sieve_rules_out_a_stranger, clear),
+		cmocka_unit_test_setup(units_and_effects_leave_each_other_alone, clear),
+		cmocka_unit_test_setup(effect_and_unit_are_added_together_or_not_at_all, clear),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

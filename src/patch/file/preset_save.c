@@ -74,6 +74,8 @@ static int write_rule(const struct preset *preset, const struct rule *rule, FILE
 	char target[EFFECT_NAME_MAX + MAPPING_TEXT_SIZE];
 
 	preset_format_mapping(&rule->mapping, keys);
+	if (rule->mapping.effect == EFFECT_UNSAID)
+		return ini_write(out, rule->pattern, keys + strlen(" "), problem);
 	snprintf(target, sizeof(target), "%s%s", preset_effect_name(preset, rule->mapping.effect), keys);
 	return ini_write(out, rule->pattern, target, problem);
 }

@@ -6,6 +6,7 @@
 #include "engine/capacity.h"
 #include "patch/preset/rules.h"
 #include "patch/preset/strip.h"
+#include "wire/events.h"
 
 enum { EFFECT_NAME_MAX = 42, ROUTE_MAX = 319 };
 
@@ -69,3 +70,10 @@ const char *preset_effect_name(const struct preset *preset, int effect);
 
 /* What a cog gets. One that no rule matches gets the first effect, so that nothing is silent by accident. */
 struct mapping preset_mapping(const struct preset *preset, struct text type, struct text source);
+
+/* Gives events that came without a unit the one that the rules say. */
+static inline void preset_give_unit(const struct preset *preset, struct events *events)
+{
+	if (!events->unit && preset->rules.may_give_units)
+		events->unit = rules_unit(&preset->rules, events->type, events->source);
+}

@@ -107,6 +107,23 @@ static int parse_scale(const struct key *key, struct text value, void *field, st
 	return parse_choice(key, tuning_scales, value, field, problem);
 }
 
+static const char *const unit_names[N_UNITS + 1] = {
+	[UNIT_NONE] = "none",
+	[UNIT_DURATION] = "duration",
+	[UNIT_SIZE] = "size",
+	[UNIT_SHARE] = "share",
+};
+
+static int parse_unit(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	int unit = UNIT_NONE;
+	const int error = parse_choice(key, unit_names, value, &unit, problem);
+
+	if (!error)
+		*(struct optional_unit *)field = (struct optional_unit){ true, (enum unit)unit };
+	return error;
+}
+
 /* An effect has its kind from the start, so this key can only agree. */
 static int confirm_kind(const struct key *key, struct text value, void *field, struct problem *problem)
 {
@@ -177,6 +194,14 @@ static const char *format_scale(const struct key *key, const void *field, struct
 	return tuning_scales[*(const int *)field];
 }
 
+static const char *format_unit(const struct key *key, const void *field, struct numeral *room)
+{
+	const struct optional_unit *unit = field;
+
+	(void)key, (void)room;
+	return unit->is_set ? unit_names[unit->value] : "";
+}
+
 static const char *format_kind(const struct key *key, const void *field, struct numeral *room)
 {
 	(void)key, (void)room;
@@ -200,6 +225,7 @@ static const struct value_type as_midi = { parse_midi, format_midi };
 static const struct value_type as_switch = { parse_switch, format_switch };
 static const struct value_type as_root = { parse_root, format_root };
 static const struct value_type as_scale = { parse_scale, format_scale };
+static const struct value_type as_unit = { parse_unit, format_unit };
 static const struct value_type as_kind = { confirm_kind, format_kind };
 static const struct value_type as_port = { parse_port, format_port };
 static const struct value_type as_pattern = { parse_pattern, format_pattern };
@@ -221,6 +247,7 @@ static const struct key mapping_keys[] = {
 	{ "note", &as_midi, offsetof(struct mapping, note), "", 0, MIDI_VALUE_MAX },
 	{ "channel", &as_midi, offsetof(struct mapping, channel), "", 1, MIDI_CHANNELS },
 	{ "cc", &as_midi, offsetof(struct mapping, cc), "", 0, MIDI_CC_MAX },
+	{ "unit", &as_unit, .offset = offsetof(struct mapping, unit) },
 };
 
 static const struct key effect_keys[] = {

@@ -3,6 +3,8 @@
 #include "base/words.h"
 #include "patch/preset/preset_keys.h"
 
+#include <errno.h>
+
 static bool is_separator(char byte)
 {
 	return byte == ' ' || byte == '\t' || byte == ',';
@@ -41,6 +43,13 @@ static int parse_target(struct mapping *mapping, const struct preset *preset, st
 	struct text next_key;
 	bool has_more = take_value(&target, &value, &next_key);
 
+	if (!value.length && has_more && word_is(next_key, "unit")) {
+		*mapping = (struct mapping){ .effect = EFFECT_UNSAID };
+		if (take_value(&target, &value, &next_key))
+			return problem_set(problem, -EINVAL, "the key \"%.*s\" needs an effect before it",
+			                   WORD_QUOTED(next_key));
+		return preset_set_mapping(mapping, text_of("unit"), value, problem);
+	}
 	*mapping = (struct mapping){ 0 };
 
 	int error = preset_find_target(preset, value, &mapping->effect, problem);

@@ -66,7 +66,7 @@ static int first_effect(const struct preset *preset)
 
 static int moved(int effect, const int slot_of[EFFECTS_MAX])
 {
-	return effect == EFFECT_NONE ? effect : slot_of[effect];
+	return effect < 0 ? effect : slot_of[effect];
 }
 
 static int merge_rules(struct preset *merged, const struct preset *loaded, const int slot_of[EFFECTS_MAX],

@@ -54,17 +54,34 @@ struct text rule_source_pattern(const struct rule *rule)
 	return (struct text){ rule->pattern + rule->type_length + 1, rule->source_length };
 }
 
-static bool remove_rule(struct rules *rules, struct text pattern)
+/* Returns its index, or the number of rules. */
+static size_t find_rule(const struct rules *rules, struct text pattern, bool gives_unit)
 {
-	for (size_t i = 0; i < rules->length; i++) {
-		if (word_is(pattern, rules->rule[i].pattern)) {
-			rules->length--;
-			memmove(&rules->rule[i], &rules->rule[i + 1],
-			        (rules->length - i) * sizeof(struct rule));
-			return true;
-		}
-	}
-	return false;
+	size_t i = 0;
+
+	while (i < rules->length && !(rules->rule[i].mapping.unit.is_set == gives_unit &&
+	                              word_is(pattern, rules->rule[i].pattern)))
+		i++;
+	return i;
+}
+
+static bool remove_rule(struct rules *rules, struct text pattern, bool gives_unit)
+{
+	const size_t i = find_rule(rules, pattern, gives_unit);
+
+	if (i == rules->length)
+		return false;
+	rules->length--;
+	memmove(&rules->rule[i], &rules->rule[i + 1], (rules->length - i) * sizeof(struct rule));
+	return true;
+}
+
+static void put_last(struct rules *rules, struct rule *rule, struct mapping mapping)
+{
+	remove_rule(rules, text_of(rule->pattern), mapping.unit.is_set);
+	rule->mapping = mapping;
+	rules->rule[rules->length++] = *rule;
+	rules->may_give_units |= mapping.unit.is_set;
 }
 
 int rule_init(struct rule *out, struct text pattern, struct problem *problem)
@@ -95,16 +112,29 @@ int rules_add(struct rules *rules, struct text pattern, const struct mapping *ma
 
 	if (error)
 		return error;
-	rule.mapping = *mapping;
-	if (!remove_rule(rules, text_of(rule.pattern)) && rules->length == RULES_MAX)
+
+	const bool has_effect = mapping->effect != EFFECT_UNSAID;
+	const bool has_unit = mapping->unit.is_set;
+	struct mapping sound = *mapping;
+	size_t length = rules->length;
+
+	length += has_effect && find_rule(rules, text_of(rule.pattern), false) == rules->length;
+	length += has_unit && find_rule(rules, text_of(rule.pattern), true) == rules->length;
+	if (length > RULES_MAX)
 		return problem_set(problem, -ENOSPC, "too many rules: the limit is %d", RULES_MAX);
-	rules->rule[rules->length++] = rule;
+	sound.unit = (struct optional_unit){ 0 };
+	if (has_effect)
+		put_last(rules, &rule, sound);
+	if (has_unit)
+		put_last(rules, &rule, (struct mapping){ .effect = EFFECT_UNSAID, .unit = mapping->unit });
 	return 0;
 }
 
 int rules_remove(struct rules *rules, struct text pattern, struct problem *problem)
 {
-	if (remove_rule(rules, text_trim(pattern)))
+	const bool had_unit = remove_rule(rules, text_trim(pattern), true);
+
+	if (remove_rule(rules, text_trim(pattern), false) || had_unit)
 		return 0;
 	return problem_set(problem, -ENOENT, "no rule has the pattern \"%.*s\"", WORD_QUOTED(pattern));
 }
@@ -115,7 +145,8 @@ bool rule_matches(const struct rule *rule, struct text type, struct text source)
 	       (!rule->source_length || glob_match(rule_source_pattern(rule), source));
 }
 
-const struct rule *rules_match(const struct rules *rules, struct text type, struct text source)
+static const struct rule *match(const struct rules *rules, struct text type, struct text source,
+                                bool gives_unit)
 {
 	struct glob_sieve names = { 0 };
 
@@ -123,7 +154,20 @@ const struct rule *rules_match(const struct rules *rules, struct text type, stru
 	glob_sieve_add_name(&names, source);
 	for (size_t i = rules->length; i--;)
 		if (glob_sieve_passes(&rules->rule[i].sieve, &names) &&
+		    rules->rule[i].mapping.unit.is_set == gives_unit &&
 		    rule_matches(&rules->rule[i], type, source))
 			return &rules->rule[i];
 	return NULL;
+}
+
+const struct rule *rules_match(const struct rules *rules, struct text type, struct text source)
+{
+	return match(rules, type, source, false);
+}
+
+enum unit rules_unit(const struct rules *rules, struct text type, struct text source)
+{
+	const struct rule *rule = rules->may_give_units ? match(rules, type, source, true) : NULL;
+
+	return rule ? rule->mapping.unit.value : UNIT_NONE;
 }

@@ -28,6 +28,7 @@ struct route {
 	uint64_t serial;     /* the cog's */
 	uint64_t generation; /* the router's, when this was worked out */
 	struct mapping mapping;
+	enum unit unit;
 	struct sound sound;
 	bool is_silenced; /* by a strip */
 	uint64_t group;
@@ -106,6 +107,13 @@ struct mapping router_mapping(const struct router *router, const struct cog *cog
 	return preset_mapping(router->preset, cog->type, cog->source);
 }
 
+enum unit router_unit(const struct router *router, const struct cog *cog)
+{
+	if (is_current(router, cog))
+		return router->of_cog[cog->index].unit;
+	return rules_unit(&router->preset->rules, cog->type, cog->source);
+}
+
 static OUT_OF_LINE void update_route(struct router *router, const struct cog *cog)
 {
 	struct route *route = &router->of_cog[cog->index];
@@ -130,6 +138,7 @@ static OUT_OF_LINE void update_route(struct router *router, const struct cog *co
 	}
 	route->generation = router->generation;
 	route->mapping = mapping;
+	route->unit = rules_unit(&router->preset->rules, cog->type, cog->source);
 	route->sound = sound;
 	route->is_silenced = strips_silence(router->preset->strip,
 	                                    strips_holding(router->preset->strip, cog->type, cog->source));

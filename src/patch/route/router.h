@@ -44,3 +44,6 @@ void router_controllers(const struct router *router, int64_t now_ns, uint8_t val
 
 /* What a tracked cog's next event will get. */
 struct mapping router_mapping(const struct router *router, const struct cog *cog);
+
+/* The unit that the rules give the cog. */
+enum unit router_unit(const struct router *router, const struct cog *cog);

@@ -59,6 +59,7 @@ static void swap_in(struct server_state *state, struct preset *next)
 	}
 	live->master = next->master;
 	live->rules.length = next->rules.length;
+	live->rules.may_give_units = next->rules.may_give_units;
 	memcpy(live->rules.rule, next->rules.rule, next->rules.length * sizeof(struct rule));
 	memcpy(live->strip, next->strip, sizeof(live->strip));
 	router_remap(state->router);

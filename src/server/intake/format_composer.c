@@ -88,6 +88,7 @@ bool format_read_composer(const struct admission_control *control, struct sender
 						  .count = next.count,
 						  .mean = next.quality,
 						  .peak = next.quality,
+						  .unit = next.has_size ? UNIT_SIZE : UNIT_NONE,
 					  });
 	}
 	return true;

@@ -6,8 +6,6 @@
 /* Far shorter than anything that is judged by time: a bin of history, a fleet's sample, a habit's stretch. */
 #define TICK_GROUP_NS (5 * NS_PER_MS)
 
-enum { TICK_GROUP_TICKS_MAX = 128 };
-
 /* The index of the tick that carries the run's peak, or n_ticks. */
 static size_t find_peak(const struct wire_run *run)
 {

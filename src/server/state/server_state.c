@@ -85,6 +85,29 @@ void server_state_unlock(struct server_state *state)
 	pthread_mutex_unlock(&state->lock);
 }
 
+static void pass_on(struct server_state *state, const struct observation *observation)
+{
+	insight_add(state->insight, observation);
+	for (size_t i = 0; state->recorder && i < observation->ticks.n_parts; i++)
+		recorder_add(state->recorder, &observation->ticks.parts[i]);
+}
+
+static OUT_OF_LINE void pass_on_with_unit(struct server_state *state, struct observation observation,
+                                          enum unit unit)
+{
+	struct events whole = *observation.ticks.whole;
+	struct events parts[TICK_GROUP_TICKS_MAX];
+
+	whole.unit = unit;
+	for (size_t i = 0; i < observation.ticks.n_parts; i++) {
+		parts[i] = observation.ticks.parts[i];
+		parts[i].unit = unit;
+	}
+	observation.ticks.whole = &whole;
+	observation.ticks.parts = parts;
+	pass_on(state, &observation);
+}
+
 void server_state_deliver(struct server_state *state, struct tick_group ticks, bool is_played, int64_t now_ns)
 {
 	const struct observation observation = cogs_observe(state->cogs, ticks, now_ns);
@@ -93,9 +116,15 @@ void server_state_deliver(struct server_state *state, struct tick_group ticks, b
 
 	counters_add(&state->counters, COUNT_PLAYED, n_silent);
 	counters_add(&state->counters, COUNT_LATE, ticks.whole->is_late ? n_silent : 0);
-	insight_add(state->insight, &observation);
-	for (size_t i = 0; state->recorder && i < ticks.n_parts; i++)
-		recorder_add(state->recorder, &ticks.parts[i]);
+
+	const enum unit unit = observation.cog && !ticks.whole->unit
+	                               ? router_unit(state->router, observation.cog)
+	                               : UNIT_NONE;
+
+	if (unit)
+		pass_on_with_unit(state, observation, unit);
+	else
+		pass_on(state, &observation);
 }
 
 void server_state_note_gap(struct server_state *state, struct gap gap)

@@ -40,7 +40,7 @@ void server_state_unlock(struct server_state *state);
 void server_state_lock_to_edit(struct server_state *state);
 
 /* With the state locked: looks up the events' cog, and hands them to the insight, the recorder and, if they
- * are to sound, the router. */
+ * are to sound, the router. Events without a unit get the one that the rules say. */
 void server_state_deliver(struct server_state *state, struct tick_group ticks, bool is_played,
                           int64_t now_ns);
 
