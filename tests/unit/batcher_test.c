@@ -249,7 +249,7 @@ static void busy_latecomer_gets_its_name_among_endless_details(void **state)
 	(void)state;
 	for (int64_t span = 0; span < N_SPANS; span++) {
 		for (int i = 0; i < PER_SPAN; i++) {
-			snprintf(detail, sizeof(detail), "%d-%*d", (int)span, 3 * i, 0);
+			snprintf(detail, sizeof(detail), "%d-%d-%*d", (int)span, i, 3 * i, 0);
 			tick_about(span >= N_SPANS / 2 && i % 50 == 0 ? "late" : detail,
 			           span * BATCHER_SPAN_NS);
 		}
