@@ -141,6 +141,15 @@ static void join_sources(struct change *kept, struct change *other)
 	extend(kept, other);
 }
 
+/* What is minor comes last, but if a user feels it, still before the kernel's counters. */
+static double minor_weight(const struct change *change)
+{
+	if (!(change->flags & CHANGE_MINOR))
+		return 0;
+	return change_type_class(kept_text(&change->type)) >= TYPE_REQUEST ? MINOR_WEIGHT
+	                                                                   : MINOR_WEIGHT + KERNEL_WEIGHT;
+}
+
 static int by_score(const void *a, const void *b, void *first_ns)
 {
 	const struct change *pair[] = { a, b };
@@ -152,7 +161,7 @@ static int by_score(const void *a, const void *b, void *first_ns)
 			(double)(change->earliest_ns - MIN(*(int64_t *)first_ns, change->earliest_ns)) /
 			NS_PER_S;
 
-		score[i] = cause_gravity(change) + (change->flags & CHANGE_MINOR ? MINOR_WEIGHT : 0) -
+		score[i] = cause_gravity(change) + minor_weight(change) -
 		           (later_s > 0 ? MIN(LATER_WEIGHT + log2(1 + 4 * later_s), LATER_WEIGHT_MAX) : 0);
 	}
 	if (score[0] != score[1])
