@@ -54,8 +54,7 @@ static struct text find_before(struct text token)
 {
 	struct text rest = token;
 
-	scan_take(&rest, is_upper);
-	if (!is_letter(scan_at(token, 0)) || !rest.length)
+	if (!is_letter(scan_at(token, 0)) || scan_take(&rest, is_upper).length == token.length)
 		return text_of("");
 	scan_take(&rest, is_of_name);
 	return rest.length ? text_of("") : token;

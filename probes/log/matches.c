@@ -4,7 +4,6 @@
 #include "base/report.h"
 #include "probes/log/scan.h"
 #include "wire/batch.h"
-#include "wire/detail.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -167,14 +166,13 @@ static struct text show_place(struct text line, size_t place)
 	return scan_from(line, text_shorten(line, place - CONTEXT_SHOWN).length);
 }
 
-static struct text find_detail(const struct match *match, struct text line, size_t n_groups,
-                               char out[DETAIL_MAX])
+static struct text find_detail(const struct match *match, struct text line, size_t n_groups)
 {
 	const size_t *bounds = pcre2_get_ovector_pointer(match->data) + 2 * match->detail_group;
 
 	if (!match->detail_group || match->detail_group >= n_groups || bounds[0] >= bounds[1])
 		return text_of("");
-	return detail_fold((struct text){ line.bytes + bounds[0], bounds[1] - bounds[0] }, out);
+	return text_shorten((struct text){ line.bytes + bounds[0], bounds[1] - bounds[0] }, DETAIL_MAX);
 }
 
 static void tell(struct match *match, struct text line, const struct duration_rules *rules,
@@ -194,10 +192,9 @@ static void tell(struct match *match, struct text line, const struct duration_ru
 		return;
 	}
 
-	char detail[DETAIL_MAX];
 	struct single_event event = { .type = match->type,
 		                      .quality = PLAIN_QUALITY,
-		                      .detail = find_detail(match, line, (size_t)result, detail) };
+		                      .detail = find_detail(match, line, (size_t)result) };
 	size_t place = pcre2_get_ovector_pointer(match->data)[0];
 
 	if (find_figure(&figure, match, line, (size_t)result, rules)) {

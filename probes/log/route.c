@@ -1,9 +1,8 @@
 #include "probes/log/route.h"
 
 #include "probes/log/scan.h"
-#include "wire/detail.h"
 
-enum { METHOD_MAX = 16, PATH_MAX_READ = 4 * DETAIL_MAX };
+enum { METHOD_MAX = 16, PATH_MAX_READ = 2 * DETAIL_MAX };
 
 static bool is_of_path(char c)
 {
@@ -34,6 +33,8 @@ struct text route_of(struct text request, struct text method, char out[DETAIL_MA
 	char unescaped[PATH_MAX_READ], joined[METHOD_MAX + 1 + PATH_MAX_READ];
 	char *end = joined;
 
+	if (!request.length)
+		return text_of("");
 	if (is_upper(scan_at(request, 0)))
 		method = scan_take(&request, is_upper);
 	scan_take(&request, is_before_path);
@@ -52,5 +53,5 @@ struct text route_of(struct text request, struct text method, char out[DETAIL_MA
 	if (method.length)
 		end = mempcpy(mempcpy(end, method.bytes, method.length), " ", 1);
 	end = mempcpy(end, path.bytes, path.length);
-	return detail_fold((struct text){ joined, (size_t)(end - joined) }, out);
+	return text_copy(out, text_shorten((struct text){ joined, (size_t)(end - joined) }, DETAIL_MAX));
 }

@@ -558,12 +558,12 @@ static void a_captured_number_sets_quality_by_its_unit(void **state)
 static void a_line_has_its_route_or_its_logger_as_its_detail(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "\"GET /users/42/cart?tab=1 HTTP/1.1\" 200 9", "GET /users/{id}/cart" },
+		{ "\"GET /users/42/cart?tab=1 HTTP/1.1\" 200 9", "GET /users/42/cart" },
 		{ "\"GET http://shop:80/a;jsessionid=X HTTP/1.1\" 200 9", "GET /a" },
 		{ "[01/May/2024:12:00:00 +0000] \"\\x16\\x03\" 400 0", "" },
-		{ "[GIN] 2025/06/03 - 08:15:00 | 500 |  1m2s |  ::1 | PUT     \"/x/7\"", "PUT /x/{id}" },
+		{ "[GIN] 2025/06/03 - 08:15:00 | 500 |  1m2s |  ::1 | PUT     \"/x/7\"", "PUT /x/7" },
 		{ "POST /x 201 64 - 20.100 ms", "POST /x" },
-		{ "{\"method\":\"PUT\",\"uri\":\"\\/a\\/7\",\"status\":200}", "PUT /a/{id}" },
+		{ "{\"method\":\"PUT\",\"uri\":\"\\/a\\/7\",\"status\":200}", "PUT /a/7" },
 		{ "{\"RequestPath\":\"/a\",\"RequestMethod\":\"PUT\",\"DownstreamStatus\":200}", "PUT /a" },
 		{ "{\"request\":\"GET /a?b HTTP/1.1\",\"request_method\":\"GET\",\"status\":200}", "GET /a" },
 		{ "path=/x status=200", "/x" },
