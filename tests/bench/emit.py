@@ -78,6 +78,9 @@ class Bench:
         self._compare(what, ns, 25)
         measured = f"{ns['emit']:.2f} ns against {ns['counter']:.2f}: {ratio:.2f} times"
         result(what, "a thread-local counter", measured, "within 1.5 times", ratio <= 1.5)
+        ratio = ns["duration"] / ns["emit"]
+        measured = f"{ns['duration']:.2f} ns against {ns['emit']:.2f}: {ratio:.2f} times"
+        result("`earshot_emit_duration` with a detail", "`earshot_emit`", measured, "under 2 times", ratio < 2)
 
     def threads(self):
         ns = self._loops("threads")

@@ -43,7 +43,8 @@ enum {
 
 static __thread volatile uint64_t counter;
 static float qualities[N_QUALITIES];
-static earshot_cog cogs[N_COGS];
+static uint64_t durations_ns[N_QUALITIES];
+static earshot_cog cogs[N_COGS], detail;
 static _Atomic uint64_t n_emitted, n_traced;
 
 static void report(const char *name, double figure)
@@ -84,6 +85,14 @@ static void emit(unsigned n)
 		earshot_emit(cog, qualities[i % N_QUALITIES]);
 }
 
+static void emit_duration(unsigned n)
+{
+	const earshot_cog cog = detail;
+
+	for (unsigned i = turn++, end = i + n; i != end; i++)
+		earshot_emit_duration(cog, durations_ns[i % N_QUALITIES]);
+}
+
 static void emit_one_quality(unsigned n)
 {
 	const earshot_cog cog = cogs[0];
@@ -115,7 +124,7 @@ static void trace(unsigned n)
 		TRACE(cog, qualities[i % N_QUALITIES]);
 }
 
-enum { COUNTER, ONE_QUALITY, TEN_COGS, CALL, EMIT, TRACEPOINT, CLOCK, TWO_CLOCKS, NOTHING, N_WAYS };
+enum { COUNTER, ONE_QUALITY, TEN_COGS, CALL, DURATION, EMIT, TRACEPOINT, CLOCK, TWO_CLOCKS, NOTHING, N_WAYS };
 
 /* The hot ways end at CLOCK, and the paced ones begin at EMIT. */
 static const struct way {
@@ -127,6 +136,7 @@ static const struct way {
 	[ONE_QUALITY] = { "one quality", emit_one_quality, &n_emitted },
 	[TEN_COGS] = { "ten cogs", emit_ten_cogs, &n_emitted },
 	[CALL] = { "call", emit_by_call, &n_emitted },
+	[DURATION] = { "duration", emit_duration, &n_emitted },
 	[EMIT] = { "emit", emit, &n_emitted },
 	[TRACEPOINT] = { "tracepoint", trace, &n_traced },
 	[CLOCK] = { "clock", read_clock, NULL },
@@ -332,14 +342,17 @@ int main(int argc, char **argv)
 {
 	uint64_t random = 1;
 
-	for (size_t i = 0; i < N_QUALITIES; i++)
+	for (size_t i = 0; i < N_QUALITIES; i++) {
 		qualities[i] = (float)random_unit(&random);
+		durations_ns[i] = (uint64_t)pow(10, 3 + 7 * qualities[i]);
+	}
 	for (unsigned i = 0; i < N_COGS; i++) {
 		char type[32];
 
 		snprintf(type, sizeof(type), "bench.%u", i);
 		cogs[i] = earshot_register(type);
 	}
+	detail = earshot_register_detail(earshot_register("bench.request"), "GET /cart");
 	if (earshot_open(NULL, NULL))
 		return EXIT_FAILURE;
 	prctl(PR_SET_TIMERSLACK, 1);
