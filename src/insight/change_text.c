@@ -173,7 +173,7 @@ static void put_predicate(struct sentence *sentence, const struct change *change
 		    figure_text_of_seconds(change->period_s, before));
 	} else if (change->kind == STARTED && change->repeats > 1) {
 		say(sentence, " comes and goes");
-	} else if (change->kind == STARTED && change->end_ns == change->at_ns) {
+	} else if (change->kind == STARTED && change->end_ns == change->at_ns && change->after.value <= 1) {
 		say(sentence, " came for the first time");
 	} else if (change->kind == STARTED) {
 		say(sentence, " started%s: %s", with_source, after);

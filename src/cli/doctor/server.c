@@ -1,12 +1,12 @@
 /* What "earshot doctor" checks for the server: somewhere to play, and its ports. */
+#include "audio/jack_metadata.h"
+#include "audio/jack_worker.h"
 #include "base/clock.h"
 #include "cli/client/stats.h"
 #include "cli/common/programs.h"
 #include "cli/doctor/doctor.h"
 #include "cli/serve/audio_system.h"
 #include "net/listener.h"
-#include "server/output/jack_metadata.h"
-#include "server/output/jack_worker.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 #include "cli/serve/audio_system.h"
 
-#include "server/output/jack_metadata.h"
-#include "server/output/jack_worker.h"
+#include "audio/jack_metadata.h"
+#include "audio/jack_worker.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "server/output/jack_client.h"
 
-#include "server/output/jack_metadata.h"
+#include "audio/jack_metadata.h"
 #include "server/output/jack_midi.h"
 #include "server/play/process.h"
 

@@ -1,6 +1,6 @@
 #include "server/output/jack_midi.h"
 
-#include "server/output/jack_metadata.h"
+#include "audio/jack_metadata.h"
 
 #include <errno.h>
 #include <jack/midiport.h>

@@ -1,8 +1,8 @@
 #include "server/output/jack_output.h"
 
+#include "audio/jack_worker.h"
 #include "base/report.h"
 #include "server/output/jack_client.h"
-#include "server/output/jack_worker.h"
 
 #include <errno.h>
 #include <poll.h>

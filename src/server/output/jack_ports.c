@@ -1,9 +1,9 @@
 #include "server/output/jack_ports.h"
 
+#include "audio/jack_metadata.h"
 #include "base/clock.h"
 #include "base/macros.h"
 #include "engine/engine.h"
-#include "server/output/jack_metadata.h"
 
 #include <ctype.h>
 #include <errno.h>

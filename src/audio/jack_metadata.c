@@ -1,4 +1,4 @@
-#include "server/output/jack_metadata.h"
+#include "audio/jack_metadata.h"
 
 #include "base/clock.h"
 

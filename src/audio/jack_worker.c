@@ -1,4 +1,4 @@
-#include "server/output/jack_worker.h"
+#include "audio/jack_worker.h"
 
 #include "base/clock.h"
 
