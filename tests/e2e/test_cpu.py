@@ -69,6 +69,7 @@ def test_shares_are_the_known_split_and_carry_no_rhythm(attach, sink):
     last = sink.runs("cpu.major")[-1]
     assert last.mean == pytest.approx(0.75, abs=0.12) and re.fullmatch(r"major in pie, \d+%", last.note)
     assert not any(run.ticks for run in sink.runs())
+    assert {run.unit for run in sink.runs()} == {"share"}
     assert sink.batches()[0].source.endswith("/pie") and sink.batches()[-1].goodbye
 
 

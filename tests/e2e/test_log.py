@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +112,43 @@ def test_counts_agree_with_nginx_under_load_and_rotation(sink, spawn, follow):
     logs = ["access.log", "access.log.1"]
     assert sink.counts() == {f"http.{n}xx": grep_count(f'" {n}[0-9][0-9] ', *logs) for n in (2, 3, 4, 5)}
     assert sink.batches()[0].source.endswith("/access.log")
+
+
+@pytest.mark.skipif(not NGINX, reason="needs nginx")
+@pytest.mark.parametrize("mode", ["--from-start", "--replay"])
+@pytest.mark.parametrize(
+    "format",
+    [
+        """'$remote_addr - - [$time_local] "$request" $status $body_bytes_sent "-" "-" $request_time'""",
+        """escape=json '{"ts":$msec,"method":"$request_method","uri":"$request_uri","status":$status,"rt":$request_time}'""",
+    ],
+    ids=["text", "json"],
+)
+def test_nginx_gives_routes_and_no_request_takes_a_microsecond(sink, spawn, follow, format, mode):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    conf = (NGINX_CONF % port).replace("70% 2; 10% 3; 10% 4; * 5;", "* 2;").replace("access.log;", "access.log timed;")
+    Path("nginx.conf").write_text(conf.replace("server {", f"log_format timed {format}; server {{"))
+    nginx = spawn(NGINX, "-p", Path.cwd(), "-c", "nginx.conf", "-e", "stderr")
+    nginx.wait_until(Path("nginx.pid").exists, "listening")
+    client = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    for n in range(20):
+        client.open(f"http://127.0.0.1:{port}/users/{n}?tab={n}").close()
+        client.open(f"http://127.0.0.1:{port}/api/checkout", data=b"").close()
+    assert nginx.stop() == 0 and "0.000" in Path("access.log").read_text()
+    probe = follow(mode, *["--speed", 100] * (mode == "--replay"), "access.log")
+    wait_until(lambda: sink.counts()["http.2xx"] == 40, "the requests")
+    probe.stop()
+    assert sink.labels("http.2xx") == {("duration", "GET /users/{id}"): 20, ("duration", "POST /api/checkout"): 20}
+    assert min(heard.mean for heard in sink.runs()) == pytest.approx(3 / 7, abs=1e-4)
+
+
+@pytest.mark.parametrize("mode", [[], ["--replay"]])
+def test_a_type_has_one_unit_and_an_error_has_its_logger(sink, mode):
+    log = "2025-06-03 08:15:00,001 shop.db ERROR on carts took 5ms\n2025-06-03 08:15:00,002 shop ERROR on users\n"
+    run("earshot-log", *mode, "--match", r"db.query=on (?<detail>\w+)(?: took (\d+))?", input=log)
+    assert sink.labels("log.error") == {("", "shop.db"): 1, ("", "shop"): 1}
+    assert sink.labels("db.query") == {("duration", "carts"): 1, ("duration", ""): 1}
 
 
 @pytest.mark.parametrize("mode", [[], ["--replay"]])

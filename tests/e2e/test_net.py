@@ -254,6 +254,8 @@ def test_reads_each_link_as_tcpdump_does(name):
     done = play(capture((0, header + datagram(QUERY, 53)), link=link))
     assert counts_of(done) == {"net.tx": 1, "net.dns": 1}
     assert notes_of(done, "net.tx") == {f"{NEAR}:40000 > {FAR}:53, 53 bytes"}
+    labels = {(each.unit, each.detail) for batch in batches_of(done) for each in batch.runs}
+    assert labels == {("size", f"{FAR}:53"), ("", "db.test")}
     decoded = run("tcpdump", "-nr", "-", input=Path("in.pcap").read_bytes()).stdout
     assert f"{NEAR}.40000 > {FAR}.53: 1+ A? db.test." in decoded
 

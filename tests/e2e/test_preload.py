@@ -83,6 +83,24 @@ def test_a_known_program_is_counted_exactly(preload, program, sink):
     assert all(len(heard.ticks) == heard.count for heard in sink.runs("net.rx"))
 
 
+def test_each_sync_has_its_file_and_a_flood_of_them_is_still_counted(preload, program, sink):
+    run(*preload, program, "known")
+    assert sink.labels("net.connect") == {("duration", "127.0.0.1:9"): 1}
+    assert [set(sink.labels(type)) for type in ("mem.alloc", "fs.read")] == [{("size", "")}, {("duration", "")}]
+    code = """if True:
+        import os
+        for name in "aab" * 5:
+            os.fsync(os.open(name, os.O_CREAT | os.O_WRONLY))
+        fd = os.memfd_create("quick")
+        for _ in range(20000):
+            os.fsync(fd)
+    """
+    run(*preload, sys.executable, "-Sc", code)
+    labels = sink.labels("fs.sync")
+    assert {detail[-2:]: n for (_, detail), n in labels.items() if detail[-2:] in ("/a", "/b")} == {"/a": 10, "/b": 5}
+    assert labels.total() == 1 + 15 + 20000
+
+
 def test_a_tree_shares_its_source_and_omissions(preload, program, sink):
     omitted = "EARSHOT_OMIT=mem.alloc,cpu.busy,,MEM.free, fs.open,net"
     run(*preload, "EARSHOT_SOURCE=tree", omitted, "sh", "-c", f"{program} known; {program} known")

@@ -168,6 +168,20 @@ def test_send_takes_an_event_from_its_operands(sink):
     assert events(sink) == [("a", 0.5), ("b", 0.9)]
 
 
+def test_values_and_details_reach_the_wire(sink):
+    run("earshot-send", "a", "10ms", "GET /users/7")
+    run("earshot-send", input="b 4KiB two words\nc 35%\nd 0.25\n")
+    run("earshot-test", "--type", "e", "--unit", "size", "--detail", "disk", "--seconds", 0.01)
+    assert events(sink) == [("a", 0.5714), ("b", 0.5), ("c", 0.35), ("d", 0.25), ("e", 0.5)]
+    assert [(r.unit, r.detail) for r in sink.runs()] == [
+        ("duration", "GET /users/{id}"),
+        ("size", "two words"),
+        ("share", ""),
+        ("", ""),
+        ("size", "disk"),
+    ]
+
+
 @pytest.mark.parametrize(
     "text", ["a 0.25\nb\n", "\ufeffType;Quality\r\na;0,25\r\n;\r\nb;", "# log\ra\t.25\r\rb"], ids=repr
 )

@@ -99,6 +99,7 @@ def test_reads_and_writes_are_counted_with_their_size(hear, sink):
     assert 50000 <= sink.counts()["fs.read"] < 50050
     assert mean_quality(sink.runs("fs.write")) == pytest.approx(math.log2(4096) / 24, abs=0.01)
     assert "dd[" in sink.runs("fs.write")[-1].note
+    assert [set(sink.labels(type)) for type in ("fs.write", "cpu.busy")] == [{("size", "")}, {("share", "")}]
     assert sink.batches()[0].source.endswith("/sh") and sink.batches()[-1].goodbye
 
 

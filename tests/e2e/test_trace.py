@@ -7,6 +7,7 @@ import platform
 import re
 import shutil
 import signal
+import socket
 import statistics
 import subprocess
 import sys
@@ -101,6 +102,7 @@ def test_counts_are_those_of_strace(hear, sink):
     # strace also sees the first exec.
     assert sum(n for type, n in counts.items() if type not in WAITS) == done["total"] + failed["total"] - 1
     assert re.match(rf"fsync {re.escape(os.getcwd())}/copy.tar, [\d.]+ .?s, sync\[\d+\]$", notes(sink, "fs.sync"))
+    assert [(unit, detail[-9:]) for unit, detail in sink.labels("fs.sync")] == [("duration", "/copy.tar")]
 
 
 def test_a_flood_from_several_processes_is_counted_exactly(hear, sink):
@@ -143,6 +145,8 @@ os._exit(0)
     assert [counts[type] for type in ("net.tx", "net.rx", "fs.write", "proc.spawn", "sys.error")] == [40, 70, 0, 0, 1]
     assert f"write 127.0.0.1:{program.stdout.split()[1]}, " in notes(sink, "net.tx")
     assert notes(sink, "sys.error").startswith("openat /absent/file: No such file or directory, ")
+    assert sink.labels("sys.error") == {("duration", "openat: No such file or directory"): 1}
+    assert {unit for type in counts for unit, _ in sink.labels(type)} == {"duration"}
     assert max(run.peak for run in sink.runs("lock.wait")) > quality_of(0.045)
 
 
@@ -183,6 +187,7 @@ os.read(0, 1)
     assert qualities == pytest.approx([quality_of(seconds) for seconds in (0.1, 0.2, 0.3)], abs=0.002)
     assert times[2] - times[0] == pytest.approx(0.2, abs=0.02)
     assert re.match(rf"read pipe, over 100 ms, python3\[{program.pid}\]", notes(sink, "sys.wait"))
+    assert ("duration", "pipe") in sink.labels("sys.wait")
     os.write(program.popen.stdin.fileno(), b"\n")
     assert probe.wait() == 0
     assert sink.runs("fs.read")[0].peak >= quality_of(0.29)
@@ -247,3 +252,17 @@ def test_without_privilege_it_names_the_remedy(prefix):
 
 def test_a_missing_process_is_named():
     assert "no process 2147483647" in run("earshot-trace", "--pid", 2**31 - 1, status=1).stderr
+
+
+def test_each_sync_and_connect_has_its_own_file_or_peer(hear, sink):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        hear(*python(f"""
+import os, socket
+for name in "aab" * 5:
+    os.fsync(os.open(name, os.O_CREAT | os.O_WRONLY))
+for _ in range(3):
+    socket.socket().connect(("127.0.0.1", {port}))
+"""))
+    assert {detail[-2:]: n for (_, detail), n in sink.labels("fs.sync").items()} == {"/a": 10, "/b": 5}
+    assert sink.labels("net.connect") == {("duration", f"127.0.0.1:{port}"): 3}

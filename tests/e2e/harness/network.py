@@ -70,6 +70,13 @@ class Sink:
             counts[run.type] += run.count
         return counts
 
+    def labels(self, type):
+        """A type's events so far, by unit and detail."""
+        counts = collections.Counter()
+        for run in self.runs(type):
+            counts[run.unit, run.detail] += run.count
+        return counts
+
     def wait_for_goodbye(self):
         wait_until(lambda: any(batch.goodbye for batch in self.batches()), "a goodbye")
 
