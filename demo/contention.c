@@ -3,7 +3,6 @@
 #include "base/macros.h"
 #include "demo/customers.h"
 #include "demo/scene.h"
-#include "wire/quality.h"
 
 #include <earshot.h>
 #include <stdatomic.h>
@@ -26,7 +25,7 @@ static void lock_cache(void)
 	for (long n_naps = 1; pthread_mutex_trylock(&cache_lock); n_naps++) {
 		scene_sleep_until(scene_now() + LOCK_POLL_S);
 		if (n_naps > HARMLESS_NAPS)
-			earshot_emit(wait_cog, quality_of_duration(scene_now() - start));
+			earshot_emit_duration(wait_cog, scene_ns_since(start));
 	}
 }
 

@@ -3,9 +3,9 @@
 #include "base/random.h"
 #include "demo/scene.h"
 #include "demo/store.h"
-#include "wire/quality.h"
 
 #include <earshot.h>
+#include <math.h>
 #include <sys/socket.h>
 
 enum { PER_SECOND = 200, ORDER_ODDS = 16, BODY_SIZE = 512, RETRIES_MAX = 128 };
@@ -67,7 +67,7 @@ static double retry_failures(void)
 		if (retry->due > scene_now())
 			return retry->due;
 		if (send_request(retry->request))
-			earshot_emit(retry_cog, quality_of_duration(scene_now() - retry->request.made_at));
+			earshot_emit_duration(retry_cog, scene_ns_since(retry->request.made_at));
 	}
 	return INFINITY;
 }
@@ -77,7 +77,7 @@ void customers_call(void)
 	for (double due = scene_now(); scene_progress() < 1;) {
 		if (scene_now() >= due) {
 			if (send_request(make_request()))
-				earshot_emit(send_cog, quality_of_size(sizeof(struct request) + BODY_SIZE));
+				earshot_emit_size(send_cog, sizeof(struct request) + BODY_SIZE);
 			due = fmax(due, scene_now() - BACKLOG_S) - log(1 - random_unit(&seed)) / PER_SECOND;
 		}
 		scene_wait_for_input(service, fmin(due, retry_failures()));

@@ -2,7 +2,6 @@
 #include "base/macros.h"
 #include "demo/customers.h"
 #include "demo/scene.h"
-#include "wire/quality.h"
 
 #include <earshot.h>
 #include <stdatomic.h>
@@ -57,7 +56,7 @@ static void open_session(void)
 	held_size += sizeof(*session);
 	/* Allocations sound the same whether or not they are freed. It is growth that tells. */
 	if (held_size > USUAL_SIZE)
-		earshot_emit(grow_cog, quality_of_size((double)held_size));
+		earshot_emit_size(grow_cog, held_size);
 	pthread_mutex_unlock(&lock);
 }
 

@@ -4,9 +4,9 @@
 
 #include "base/macros.h"
 #include "base/random.h"
-#include "wire/quality.h"
 
 #include <earshot.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -41,7 +41,7 @@ static void post(struct actor *to, struct message message)
 	while (to->n_posted - to->n_taken == MAILBOX_SIZE)
 		pthread_cond_wait(&to->changed, &to->lock);
 	to->mailbox[to->n_posted++ % MAILBOX_SIZE] = message;
-	earshot_emit(message_cog, quality_of_size((double)message.size));
+	earshot_emit_size(message_cog, message.size);
 	pthread_cond_signal(&to->changed);
 	pthread_mutex_unlock(&to->lock);
 }
@@ -84,7 +84,7 @@ static void *write_parcels(void *self)
 
 		if (written < 0)
 			scene_fail("write a scratch file");
-		earshot_emit(write_cog, quality_of_size((double)written));
+		earshot_emit_size(write_cog, (size_t)written);
 		offset = (offset + written) % FILE_SIZE;
 	}
 	return NULL;

@@ -46,6 +46,11 @@ pthread_t scene_start_thread(void *(*run)(void *), void *argument)
 	return thread;
 }
 
+uint64_t scene_ns_since(double time)
+{
+	return (uint64_t)((scene_now() - time) * 1e9);
+}
+
 double scene_progress(void)
 {
 	const double progress = (scene_now() - act_start) / act_seconds;

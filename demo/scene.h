@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The lengths that a scene can be fitted into. */
 #define SCENE_SECONDS_MIN 0.5
@@ -29,6 +30,8 @@ double scene_progress(void);
 
 /* [any] Monotonic seconds. */
 double scene_now(void);
+/* [any] Since an earlier scene_now(). */
+uint64_t scene_ns_since(double time);
 void scene_sleep_until(double seconds);
 
 /* [any] Sleeps likewise, but wakes early if fd can be read. */

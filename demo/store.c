@@ -3,7 +3,6 @@
 #include "demo/store.h"
 
 #include "demo/scene.h"
-#include "wire/quality.h"
 
 #include <earshot.h>
 #include <fcntl.h>
@@ -41,7 +40,7 @@ void store_query(uint32_t first_row, uint32_t n_rows)
 	for (uint32_t i = 0; i < n_rows; i++)
 		table[first_row + i].visits++;
 	pthread_mutex_unlock(&lock);
-	earshot_emit(query_cog, quality_of_size((double)(n_rows * sizeof(struct row))));
+	earshot_emit_size(query_cog, n_rows * sizeof(struct row));
 }
 
 bool store_journal(uint32_t first_row, uint32_t n_rows)
@@ -60,7 +59,7 @@ bool store_journal(uint32_t first_row, uint32_t n_rows)
 	pthread_mutex_unlock(&lock);
 	if (pwrite(journal, rows, size, offset) != (ssize_t)size)
 		return false;
-	earshot_emit(write_cog, quality_of_size((double)size));
+	earshot_emit_size(write_cog, size);
 	return true;
 }
 
