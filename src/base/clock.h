@@ -1,6 +1,7 @@
 /* The monotonic clock, in nanoseconds. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -41,6 +42,12 @@ static inline int64_t clock_wall_offset_ns(void)
 		if (!tries || clock_now_ns() - before_ns < NS_PER_MS)
 			return offset_ns;
 	}
+}
+
+/* Whether two such offsets differ by more than reading two clocks in turn explains. */
+static inline bool clock_is_step(int64_t offset_ns, int64_t other_ns)
+{
+	return offset_ns > other_ns + 50 * NS_PER_MS || offset_ns < other_ns - 50 * NS_PER_MS;
 }
 
 /* Returns 0, or -EINTR if a signal handler ran first. */

@@ -3,17 +3,21 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/ctl/controls_print.h"
+#include "cli/ctl/keep.h"
 #include "cli/ctl/request.h"
 #include "cli/ctl/stats_print.h"
 #include "cli/ctl/what_print.h"
 #include "net/address_option.h"
+#include "score/memory/memory.h"
 
-enum { OSC, JSON };
+enum { OSC, JSON, SINCE, FORCE };
 enum { NEGATIVE_NUMBERS_MAX = 4, NUMBER_SIZE = 32 };
 
 static const struct option_spec specs[] = {
 	[OSC] = { "osc", 0, "ADDR", "the server's OSC address (default: loopback, port 7441)" },
 	[JSON] = { "json", 0, NULL, "print the answer as JSON" },
+	[SINCE] = { "since", 0, "AGO", "keep only that much, such as 90s or 10m" },
+	[FORCE] = { "force", 0, NULL, "let keep replace a file" },
 };
 
 static const struct usage usage = {
@@ -25,6 +29,7 @@ static const struct usage usage = {
 	.epilogue = "Verbs:\n"
 		    "  stats                               the counters, and every cog\n"
 		    "  what                                what stood out in the last 30 seconds\n"
+		    "  keep FILE                           save the last hour as a recording\n"
 		    "  get [ADDRESS]                       the controls that match, or all\n"
 		    "  map PATTERN EFFECT [KEY=VALUE]...   add a rule\n"
 		    "  unmap PATTERN                       remove one\n"
@@ -67,6 +72,20 @@ static int converse(const struct address *osc, const struct options *options, bo
 	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }
 
+static int keep_memory(const struct address *osc, const struct options *options, struct keep_request keep,
+                       bool as_json)
+{
+	options_limit_operands(options, 2);
+	keep.path = options->operands[1];
+	if (!keep.path || !*keep.path || !strcmp(keep.path, "-"))
+		options_refuse(options, "keep needs a file to write, such as night.ear");
+	if (keep.length_ns > MEMORY_SPAN_NS)
+		options_refuse(options, "--since: a server remembers one hour");
+	keep.length_ns = keep.length_ns ? keep.length_ns : MEMORY_SPAN_NS;
+	keep.as_json = as_json;
+	return keep_save(osc, &keep);
+}
+
 /* Puts a space before each, or getopt would take -6 for an option. */
 static void shield_negative_numbers(char **argv, char shielded[NEGATIVE_NUMBERS_MAX][NUMBER_SIZE])
 {
@@ -82,6 +101,7 @@ int ctl_main(int argc, char **argv)
 {
 	static char shielded[NEGATIVE_NUMBERS_MAX][NUMBER_SIZE];
 	struct address osc = { .port = OSC_PORT };
+	struct keep_request keep = { 0 };
 	struct options options;
 	bool as_json = false;
 
@@ -90,10 +110,17 @@ int ctl_main(int argc, char **argv)
 	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
 		if (option == OSC)
 			osc = options_address(&options, OSC_PORT);
+		if (option == SINCE)
+			keep.length_ns = options_duration_ns(&options);
+		keep.may_replace |= option == FORCE;
 		as_json |= option == JSON;
 	}
 	if (!options.n_operands)
 		options_refuse(&options, "a verb is needed, such as \"stats\"");
+	if (!strcmp(options.operands[0], "keep"))
+		return keep_memory(&osc, &options, keep, as_json);
+	if (keep.length_ns || keep.may_replace)
+		options_refuse(&options, "--since and --force go only with \"keep\"");
 
 	const bool is_what = !strcmp(options.operands[0], "what");
 

@@ -7,6 +7,7 @@
 #include "cli/serve/nsm_session.h"
 #include "cli/serve/tablet_setup.h"
 #include "net/address_option.h"
+#include "score/memory/memory.h"
 #include "wire/composer.h"
 #include "wire/statsd.h"
 
@@ -37,6 +38,8 @@ static const struct option_spec specs[] = {
 	[SERVE_MAP] = { "map", 0, "PATTERN=EFFECT", "a further rule; may be repeated" },
 	[SERVE_RECORD] = { "record", 0, "FILE", "keep the events, notes and control changes there" },
 	[SERVE_FORCE] = { "force", 0, NULL, "let --record replace a file" },
+	[SERVE_MEMORY] = { "memory", 0, "MIB",
+	                   "room to remember the last hour in (default: 64; 0 for none)" },
 	[SERVE_OUTPUT] = { "output", 'o', "OUT.wav", "play into a file, and not through JACK" },
 	[SERVE_QUIET] = { "quiet", 'q', NULL, "print nothing but errors" },
 	[SERVE_SUPERVISED] = { "supervised", 0, NULL,
@@ -130,6 +133,11 @@ static void read_option(struct options *options, int option, struct server_setti
 	case SERVE_FORCE:
 		settings->replaces_recording = true;
 		break;
+	case SERVE_MEMORY:
+		settings->memory_size = (size_t)options_integer(options, 0, MEMORY_MIB_MAX) << 20;
+		if (settings->memory_size && settings->memory_size < (size_t)MEMORY_MIB_MIN << 20)
+			options_refuse(options, "--memory takes 0, or at least %d", MEMORY_MIB_MIN);
+		break;
 	case SERVE_OUTPUT:
 		settings->wav = options->value;
 		break;
@@ -182,6 +190,7 @@ void serve_request_init(struct serve_request *request)
 		.events.port = EVENTS_PORT,
 		.osc.port = OSC_PORT,
 		.delay_ns = DELAY_DEFAULT_MS * NS_PER_MS,
+		.memory_size = (size_t)MEMORY_MIB_DEFAULT << 20,
 		.jack.connects = true,
 		.lifeline_fd = -1,
 	};

@@ -62,6 +62,7 @@ static bool is_costly(const char *address)
 	       !strncasecmp(address, "/top", strlen("/top")) ||
 	       !strncasecmp(address, "/stats", strlen("/stats")) ||
 	       !strncasecmp(address, "/what", strlen("/what")) ||
+	       !strncasecmp(address, "/keep", strlen("/keep")) ||
 	       !strncasecmp(address, "/preset/", strlen("/preset/"));
 }
 

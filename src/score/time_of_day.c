@@ -4,22 +4,14 @@
 #include "base/macros.h"
 #include "score/csv/timestamp.h"
 
-#include <stdlib.h>
-
-#define STEP_MIN_NS (50 * NS_PER_MS)
 #define DAY_NS (86400 * NS_PER_S)
 /* The year 2200 or so: days can be added to it. */
 #define EPOCH_MAX_NS (INT64_C(7250000000) * NS_PER_S)
 
-bool wall_clock_is_step(int64_t offset_ns, int64_t other_ns)
-{
-	return llabs(offset_ns - other_ns) > STEP_MIN_NS;
-}
-
 void wall_clock_note(struct wall_clock *clock, int64_t ns, int64_t epoch_ns)
 {
 	if (epoch_ns < 0 || epoch_ns > EPOCH_MAX_NS ||
-	    (clock->n_steps && !wall_clock_is_step(epoch_ns - ns, clock->step[clock->n_steps - 1].offset_ns)))
+	    (clock->n_steps && !clock_is_step(epoch_ns - ns, clock->step[clock->n_steps - 1].offset_ns)))
 		return;
 	clock->n_steps = MIN(clock->n_steps + 1, WALL_CLOCK_STEPS_MAX);
 	clock->step[clock->n_steps - 1].ns = ns;

@@ -16,9 +16,6 @@ struct wall_clock {
 	} step[WALL_CLOCK_STEPS_MAX];
 };
 
-/* Whether two offsets differ by more than reading two clocks in turn explains. */
-bool wall_clock_is_step(int64_t offset_ns, int64_t other_ns);
-
 /* Readings come in order. One that shows no step is left out, and the last place takes any further steps. */
 void wall_clock_note(struct wall_clock *clock, int64_t ns, int64_t epoch_ns);
 

@@ -116,6 +116,7 @@ static void do_periodic_work(struct control_loop *loop)
 
 	intake_tend(loop->intake, clock_now_ns());
 	server_state_follow_rates(state, clock_now_ns());
+	live_memory_tend(&loop->controls->memory, state, clock_now_ns());
 	live_recording_tend(loop->recording, state, clock_now_ns());
 	control_loop_print(loop);
 	live_presets_tend(loop->controls);

@@ -61,6 +61,7 @@ static int stop(struct server *server, struct problem *problem)
 		listener_close(&server->events[format]);
 	listener_close(&server->osc);
 	control_loop_close(&server->loop);
+	live_memory_stop(&server->controls.memory);
 	intake_free(server->intake);
 	server_state_free(server->controls.state);
 	free(server);
@@ -108,6 +109,8 @@ static int start_parts(struct server *server, struct problem *problem)
 		                      : jack_output_start(&server->controls.output, state->live,
 		                                          state->preset, &settings->jack, settings->delay_ns,
 		                                          server->loop.signal_fd, problem);
+	if (!error)
+		error = live_memory_start(&server->controls.memory, state, settings->memory_size, problem);
 	/* After the sound: a start that fails must leave no recording in the way of the next. */
 	if (!error && settings->recording)
 		error = start_recording(server, problem);
@@ -171,7 +174,8 @@ int server_start(struct server **out, struct preset *preset, const struct server
 	if (!settings->is_quiet)
 		say_where(server);
 	if (!endpoint_is_loopback(&server->osc.endpoint))
-		report("OSC is open to the network: %s can change the mix and save presets",
+		report("OSC is open to the network: %s can change the mix, save presets and copy the last "
+		       "hour's events",
 		       settings->allow_osc.length ? "any host that is allowed" : "without --allow, any host");
 	*out = server;
 	return 0;

@@ -17,6 +17,7 @@ struct server_settings {
 	const char *wav;       /* play into this file, and not through JACK */
 	const char *recording; /* or NULL */
 	bool replaces_recording;
+	size_t memory_size; /* for the last hour's events, or 0 */
 	struct jack_settings jack;
 	bool is_quiet;
 	int lifeline_fd;         /* when this reaches its end, play out and stop; or -1 */

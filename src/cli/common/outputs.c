@@ -163,6 +163,13 @@ static int open_draft(const char *path, mode_t mode, struct problem *problem)
 	return create_draft(output, directory, mode, &fd) ? fd : fail(path, errno, problem);
 }
 
+static bool are_recordings_allowed;
+
+void outputs_allow_recordings(void)
+{
+	are_recordings_allowed = true;
+}
+
 int outputs_open(const char *path, struct problem *problem)
 {
 	const mode_t mask = umask(0);
@@ -174,7 +181,7 @@ int outputs_open(const char *path, struct problem *problem)
 	for (size_t i = 0; i < n_inputs; i++)
 		if (S_ISREG(status.st_mode) && is_same_file(&status, &inputs[i]))
 			return problem_set(problem, -EEXIST, "will not write %s: it is also an input", path);
-	if (recording_protect(path, problem))
+	if (!are_recordings_allowed && recording_protect(path, problem))
 		return -EEXIST;
 	/* A file with no name left, reached through /dev/stdout, has no place to be put in. */
 	if (S_ISREG(status.st_mode) && status.st_nlink)

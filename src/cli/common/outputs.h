@@ -11,6 +11,9 @@ enum { OUTPUTS_MAX = 257 };
 /* Makes outputs_open() refuse to replace this file. */
 void outputs_protect(const struct stat *input);
 
+/* Lets outputs_open() replace a recording, which it otherwise refuses to. */
+void outputs_allow_recordings(void);
+
 /* Creates the directory unless it is there. outputs_discard() takes it away again. One at most. */
 int outputs_make_directory(const char *path, struct problem *problem);
 

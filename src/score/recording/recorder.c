@@ -4,7 +4,6 @@
 #include "base/seed.h"
 #include "base/write_all.h"
 #include "score/recording/recording_file.h"
-#include "score/time_of_day.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -242,7 +241,7 @@ void recorder_add_goodbye(struct recorder *recorder, int64_t ns, struct text sou
 void recorder_set_clock(struct recorder *recorder, int64_t ns, int64_t epoch_ns)
 {
 	const int64_t clock_ns = MAX(ns - recorder->start_ns, 0);
-	const bool is_step = wall_clock_is_step(epoch_ns - clock_ns, recorder->epoch_ns - recorder->clock_ns);
+	const bool is_step = clock_is_step(epoch_ns - clock_ns, recorder->epoch_ns - recorder->clock_ns);
 
 	recorder->clock_ns = clock_ns;
 	recorder->epoch_ns = epoch_ns;

@@ -42,6 +42,9 @@ static const struct command {
 	{ "/what/snapshot", osc_what_snapshot, NULL },
 	{ "/what/changes", osc_what_changes, NULL },
 	{ "/what/surprises", osc_what_surprises, NULL },
+	{ "/keep", osc_keep, NULL },
+	{ "/keep/read", osc_keep_read, NULL },
+	{ "/keep/close", osc_keep_close, NULL },
 	{ "/sync", answer_sync, NULL },
 };
 

@@ -5,7 +5,7 @@
 #include "server/control/preset_loader.h"
 #include "server/control/strip_watch.h"
 #include "server/output/output.h"
-#include "server/state/server_state.h"
+#include "server/state/live_memory.h"
 
 #include <limits.h>
 
@@ -27,6 +27,7 @@ struct control_state {
 		const char *const *maps;
 		size_t n_maps;
 	} load; /* while the loader is busy */
+	struct live_memory memory;
 	struct meters meters;
 	struct strip_watch strips;
 	int n_slots_used; /* the highest that has had an effect, plus one */

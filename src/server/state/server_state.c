@@ -58,6 +58,7 @@ void server_state_free(struct server_state *state)
 {
 	if (!state)
 		return;
+	memory_free(state->memory);
 	insight_free(state->insight);
 	type_log_free(state->type_log);
 	router_free(state->router);
@@ -88,6 +89,8 @@ void server_state_unlock(struct server_state *state)
 static void pass_on(struct server_state *state, const struct observation *observation)
 {
 	insight_add(state->insight, observation);
+	if (state->memory)
+		memory_add(state->memory, observation->ticks);
 	for (size_t i = 0; state->recorder && i < observation->ticks.n_parts; i++)
 		recorder_add(state->recorder, &observation->ticks.parts[i]);
 }
@@ -130,6 +133,8 @@ void server_state_deliver(struct server_state *state, struct tick_group ticks, b
 void server_state_note_gap(struct server_state *state, struct gap gap)
 {
 	blind_spots_note_gap(insight_blind_spots(state->insight), gap);
+	if (state->memory)
+		memory_add_gap(state->memory, gap);
 	if (state->recorder)
 		recorder_add_gap(state->recorder, gap);
 }
@@ -137,6 +142,8 @@ void server_state_note_gap(struct server_state *state, struct gap gap)
 void server_state_note_goodbye(struct server_state *state, struct text source, int64_t ns)
 {
 	insight_goodbye(state->insight, source, ns);
+	if (state->memory)
+		memory_add_goodbye(state->memory, ns, source);
 	if (state->recorder)
 		recorder_add_goodbye(state->recorder, ns, source);
 }

@@ -3,6 +3,7 @@
 
 #include "insight/insight.h"
 #include "patch/route/router.h"
+#include "score/memory/memory.h"
 #include "score/recording/recorder.h"
 #include "server/play/live_engine.h"
 #include "server/state/type_log.h"
@@ -23,6 +24,7 @@ struct server_state {
 	struct router *router;
 	struct type_log *type_log;
 	struct insight *insight;   /* by the times at which events sound */
+	struct memory *memory;     /* or NULL; the control thread owns it */
 	struct recorder *recorder; /* or NULL */
 	struct counters counters;  /* without the live engine's */
 };
@@ -39,12 +41,13 @@ void server_state_unlock(struct server_state *state);
  * router_remap(), if it is due, before unlocking. */
 void server_state_lock_to_edit(struct server_state *state);
 
-/* With the state locked: looks up the events' cog, and hands them to the insight, the recorder and, if they
- * are to sound, the router. Events without a unit get the one that the rules say. */
+/* With the state locked: looks up the events' cog, and hands them to the insight, the memory, the recorder
+ * and, if they are to sound, the router. Events without a unit get the one that the rules say. */
 void server_state_deliver(struct server_state *state, struct tick_group ticks, bool is_played,
                           int64_t now_ns);
 
-/* With the state locked: tells the insight and the recorder. Its times are those at which events sound. */
+/* With the state locked: tells the insight, the memory and the recorder. Its times are those at which events
+ * sound. */
 void server_state_note_gap(struct server_state *state, struct gap gap);
 void server_state_note_goodbye(struct server_state *state, struct text source, int64_t ns);
 void server_state_note_limit(struct server_state *state, enum blind_spot limit, int64_t now_ns);
