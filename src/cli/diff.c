@@ -3,6 +3,7 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/common/input.h"
+#include "cli/common/preset_options.h"
 #include "cli/common/summing.h"
 #include "insight/change_text.h"
 #include "insight/compare/comparison.h"
@@ -10,7 +11,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { JSON, FAIL_OVER, ONLY, N_OPTIONS };
+enum { JSON, FAIL_OVER, ONLY, PRESET, MAP, N_OPTIONS };
 enum { BEFORE, AFTER, N_INPUTS };
 enum { PATTERNS_MAX = 256, LINES_MAX = 30 };
 
@@ -19,6 +20,8 @@ static const struct option_spec specs[N_OPTIONS] = {
 	[FAIL_OVER] = { "fail-over", 0, "PERCENT",
 	                "exit with 1 on a regression past this size, such as 20%" },
 	[ONLY] = { "only", 0, "PATTERN", "compare only the cogs that match TYPE[@SOURCE]; may be repeated" },
+	[PRESET] = { "preset", 0, "NAME|FILE", "take units for events that have none from its rules" },
+	[MAP] = { "map", 0, "PATTERN=EFFECT", "add a rule, such as 'db.*=unit=duration'; may be repeated" },
 };
 
 static const struct usage usage = {
@@ -36,6 +39,7 @@ struct request {
 	double percent; /* INFINITY without --fail-over */
 	const char *pattern[PATTERNS_MAX];
 	struct cog_patterns only;
+	struct preset_options preset;
 };
 
 static double read_percent(const struct options *options)
@@ -61,6 +65,10 @@ static void read_request(struct request *request, int argc, char **argv)
 			request->as_json = true;
 		else if (option == FAIL_OVER)
 			request->percent = read_percent(&options);
+		else if (option == PRESET)
+			request->preset.name = options.value;
+		else if (option == MAP)
+			preset_options_add_map(&request->preset, &options);
 		else if (request->only.length == PATTERNS_MAX)
 			options_refuse(&options, "--only can be given at most %d times", PATTERNS_MAX);
 		else
@@ -74,8 +82,8 @@ static void read_request(struct request *request, int argc, char **argv)
 		options_refuse(&options, "only one input can be standard input");
 }
 
-static int read_input(struct summary *summary, const char *path, struct cog_patterns only,
-                      struct problem *problem)
+static int read_input(struct summary *summary, const char *path, const struct preset *preset,
+                      struct cog_patterns only, struct problem *problem)
 {
 	struct score *score;
 	int error = input_open(&score, path, problem);
@@ -83,7 +91,7 @@ static int read_input(struct summary *summary, const char *path, struct cog_patt
 	if (error)
 		return error;
 	if (score_outline(score)->has_events)
-		error = summing_read(summary, score, &INPUT_WHOLE, only, problem);
+		error = summing_read(summary, score, preset, &INPUT_WHOLE, only, problem);
 	else
 		error = problem_set(problem, -EINVAL, "%s has no events", input_name(path));
 	score_close(score);
@@ -161,11 +169,15 @@ int diff_main(int argc, char **argv)
 	struct request request = { .percent = INFINITY };
 	struct summary summaries[N_INPUTS] = { 0 };
 	struct problem problem;
-	int error = 0;
+	struct preset *preset;
 
 	read_request(&request, argc, argv);
+
+	int error = preset_options_load(&request.preset, &preset, &problem);
+
 	for (int i = 0; i < N_INPUTS && !error; i++)
-		error = read_input(&summaries[i], request.paths[i], request.only, &problem);
+		error = read_input(&summaries[i], request.paths[i], preset, request.only, &problem);
+	preset_free(preset);
 
 	const int status =
 		error ? report_failure("cannot compare: %s", problem.text) : compare(&request, summaries);

@@ -15,13 +15,14 @@
 #define SINCE_DEFAULT_NS (NS_PER_S * 5 * 60)
 #define SINCE_MAX_NS (NS_PER_S * 60 * 60)
 
-enum { OSC = INPUT_TO + 1, SINCE, FOLLOW, JSON, N_OPTIONS };
+enum { OSC = INPUT_TO + 1, SINCE, FOLLOW, JSON, PRESET, MAP, N_OPTIONS };
 
 struct request {
 	const char *path; /* NULL for a server */
 	struct excerpt_range range;
 	struct address osc;
 	int64_t since_ns; /* or 0 */
+	struct preset_options preset;
 	bool is_given[N_OPTIONS];
 };
 
@@ -32,6 +33,8 @@ static const struct option_spec specs[N_OPTIONS] = {
 	[SINCE] = { "since", 0, "AGO", "look back this far, such as 90s or 10m (a server's default: 5m)" },
 	[FOLLOW] = { "follow", 0, NULL, "keep watching, and tell of each incident as it opens and closes" },
 	[JSON] = { "json", 0, NULL, "print the answer as JSON" },
+	[PRESET] = { "preset", 0, "NAME|FILE", "take units for events that have none from its rules" },
+	[MAP] = { "map", 0, "PATTERN=EFFECT", "add a rule, such as 'db.*=unit=duration'; may be repeated" },
 };
 
 static const struct usage usage = {
@@ -88,6 +91,10 @@ static void read_request(struct request *request, int argc, char **argv)
 			request->osc = options_address(&options, OSC_PORT);
 		else if (option == SINCE)
 			request->since_ns = options_duration_ns(&options);
+		else if (option == PRESET)
+			request->preset.name = options.value;
+		else if (option == MAP)
+			preset_options_add_map(&request->preset, &options);
 		else if (option == INPUT_FROM || option == INPUT_TO)
 			input_take_option(&request->range, &options, option);
 	}
@@ -96,6 +103,9 @@ static void read_request(struct request *request, int argc, char **argv)
 	if (request->path && (is_given[OSC] || is_given[FOLLOW]))
 		options_refuse(&options,
 		               "--osc and --follow are for a server, so they cannot go with a file");
+	if (!request->path && (is_given[PRESET] || is_given[MAP]))
+		options_refuse(&options,
+		               "--preset and --map are for a file; give a server rules with earshot ctl");
 	if (is_given[FOLLOW] && (is_given[INPUT_FROM] || is_given[INPUT_TO]))
 		options_refuse(&options, "--follow goes on from now, so it takes neither --from nor --to");
 	if (is_given[SINCE] && is_given[INPUT_FROM])
@@ -124,7 +134,7 @@ static int answer_from_file(struct request *request, struct problem *problem)
 	if (!error)
 		error = input_check_range(score, &endless, request->path, problem);
 	if (!error)
-		error = findings_read(&findings, score, range, problem);
+		error = findings_read(&findings, score, range, &request->preset, problem);
 	if (!error)
 		error = print_findings(&findings, input_name(request->path), request->is_given[JSON],
 		                       problem);

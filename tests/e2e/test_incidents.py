@@ -142,11 +142,27 @@ def test_a_range_keeps_what_overlaps_it_and_says_when_that_is_nothing():
     assert run("earshot", "what", "in.csv", "--to", 50).stdout == "No incident in 50 s of in.csv.\n"
 
 
+@pytest.mark.parametrize("flags", [("--map", "db.*=bell unit=duration"), ("--preset", "./units.ini")])
+def test_a_rule_gives_a_file_its_units(flags):
+    Path("units.ini").write_text("[map]\ndb.* = bell unit=duration\n")
+    for name, after_ms in ("before.csv", 20), ("after.csv", 200):
+        stream = Stream().flow("db.query", 100, 0, 20, 20).flow("db.query", 100, 20, 60, after_ms)
+        Path(name).write_text(Path(stream.write()).read_text().replace(",duration,", ",,"))
+    for command in ("what", "after.csv"), ("diff", "before.csv", "after.csv"):
+        assert "heavier" in run("earshot", *command).stdout
+        assert "times slower: 20 ms to " in run("earshot", *command, *flags).stdout
+    assert "on bell" in run("earshot", "what", "after.csv", *flags).stdout
+    run("earshot", "report", "after.csv", "--from", 19, "--to", 24, "-o", "out.html", *flags)
+    assert "times slower: 20 ms to " in Path("out.html").read_text()
+
+
 @pytest.mark.parametrize("arguments, status, words", [
     ("absent.csv", 1, "cannot read absent.csv"),
     ("in.csv --from 500", 1, "past the last event"),
     ("in.csv --follow", 2, "cannot go with a file"),
     ("in.csv --since 1m --from 2", 2, "only one"),
+    ("--map a=unit=size", 2, "for a file"),
+    ("in.csv --map a=unit=pints", 2, "pints"),
     ("in.csv --since soon", 2, "--since"),
 ])
 def test_a_refusal_names_its_cause(arguments, status, words):

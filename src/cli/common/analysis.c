@@ -8,6 +8,7 @@
 enum { EVENTS_PER_PROGRESS = 65536 };
 
 struct reading {
+	const struct preset *preset;
 	struct cogs *cogs;
 	struct insight *insight;
 	const struct gap *gap, *gaps_end; /* those still to come */
@@ -44,6 +45,7 @@ static int read_events(struct reading *reading, struct score *score, int64_t end
 	     n++) {
 		say_goodbyes(reading, score, events.start_ns, problem);
 		advance(reading, events.start_ns);
+		preset_give_unit(reading->preset, &events);
 
 		const struct observation observation =
 			cogs_observe(reading->cogs, tick_group_of(&events), events.start_ns);
@@ -61,12 +63,13 @@ static int read_events(struct reading *reading, struct score *score, int64_t end
 	return result < 0 ? result : MIN(reading->goodbye_result, 0);
 }
 
-int analysis_read(struct analysis *analysis, struct score *score, int64_t end_ns, excerpt_output *also,
-                  void *context, struct problem *problem)
+int analysis_read(struct analysis *analysis, struct score *score, const struct preset *preset, int64_t end_ns,
+                  excerpt_output *also, void *context, struct problem *problem)
 {
 	const struct score_outline *outline = score_outline(score);
 	const uint64_t seed = seed_new();
-	struct reading reading = { .cogs = cogs_new(seed),
+	struct reading reading = { .preset = preset,
+		                   .cogs = cogs_new(seed),
 		                   .gap = outline->gap,
 		                   .gaps_end = outline->gap + outline->n_gaps };
 	int error = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "insight/insight.h"
+#include "patch/preset/preset.h"
 #include "score/excerpt.h"
 
 struct analysis {
@@ -11,6 +12,6 @@ struct analysis {
 };
 
 /* Reads from the start, which shows what was usual, up to and including end_ns. Each run also goes to also,
- * unless that is NULL. Returns 0 or -errno. */
-int analysis_read(struct analysis *analysis, struct score *score, int64_t end_ns, excerpt_output *also,
-                  void *context, struct problem *problem);
+ * unless that is NULL. The preset gives units to events without one. Returns 0 or -errno. */
+int analysis_read(struct analysis *analysis, struct score *score, const struct preset *preset, int64_t end_ns,
+                  excerpt_output *also, void *context, struct problem *problem);

@@ -8,6 +8,7 @@
 
 struct reading {
 	struct summary *summary;
+	const struct preset *preset;
 	struct cog_patterns only;
 	struct problem *problem;
 };
@@ -28,14 +29,16 @@ static bool is_wanted(struct cog_patterns only, const struct events *events)
 static int add_events(void *context, const struct events *events)
 {
 	const struct reading *reading = context;
+	struct events labelled = *events;
 
-	if (is_wanted(reading->only, events) && summary_add(reading->summary, events))
+	preset_give_unit(reading->preset, &labelled);
+	if (is_wanted(reading->only, events) && summary_add(reading->summary, &labelled))
 		return problem_set(reading->problem, -ENOMEM, "out of memory");
 	return 0;
 }
 
-int summing_read(struct summary *summary, struct score *score, const struct excerpt_range *range,
-                 struct cog_patterns only, struct problem *problem)
+int summing_read(struct summary *summary, struct score *score, const struct preset *preset,
+                 const struct excerpt_range *range, struct cog_patterns only, struct problem *problem)
 {
 	const struct score_outline *outline = score_outline(score);
 	/* At the input's own times, so that rates are the true ones. */
@@ -50,8 +53,8 @@ int summing_read(struct summary *summary, struct score *score, const struct exce
 	summary_init(summary, first_ns - part.from_ns, last_ns - part.from_ns, gaps, outline->n_gaps,
 	             seed_new());
 
-	const int error =
-		excerpt_play(score, &part, add_events, &(struct reading){ summary, only, problem }, problem);
+	const int error = excerpt_play(score, &part, add_events,
+	                               &(struct reading){ summary, preset, only, problem }, problem);
 
 	summary_finish(summary);
 	return error ? error : score_rewind(score, problem);

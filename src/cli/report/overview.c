@@ -80,12 +80,12 @@ static void list_causes(struct overview *overview, const struct incidents *incid
 	}
 }
 
-int overview_read(struct overview *overview, struct score *score, int64_t from_ns, int64_t end_ns,
-                  struct problem *problem)
+int overview_read(struct overview *overview, struct score *score, const struct preset *preset,
+                  int64_t from_ns, int64_t end_ns, struct problem *problem)
 {
 	struct analysis analysis;
 	struct incidents incidents;
-	int error = analysis_read(&analysis, score, end_ns, take_events,
+	int error = analysis_read(&analysis, score, preset, end_ns, take_events,
 	                          &(struct reading){ overview, from_ns }, problem);
 
 	if (error)

@@ -4,6 +4,8 @@
 #include "insight/change.h"
 #include "score/excerpt.h"
 
+struct preset;
+
 enum { OVERVIEW_SURPRISES_MAX = 200, OVERVIEW_COGS_MAX = 8192 };
 
 struct cog_count {
@@ -25,5 +27,5 @@ struct overview {
 uint64_t overview_hash(struct text type, struct text source);
 
 /* Reads from from_ns to end_ns, which is included, and rewinds the score. Returns 0 or -errno. */
-int overview_read(struct overview *overview, struct score *score, int64_t from_ns, int64_t end_ns,
-                  struct problem *problem);
+int overview_read(struct overview *overview, struct score *score, const struct preset *preset,
+                  int64_t from_ns, int64_t end_ns, struct problem *problem);

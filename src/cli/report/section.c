@@ -104,8 +104,8 @@ static int write_section(struct section *section)
 		                    input_name(section->path), ceil(seconds / 60), outline->bounds,
 		                    MINUTES_MAX);
 	if (!error)
-		error = overview_read(&section->overview, section->score, range->from_ns, end_ns,
-		                      section->problem);
+		error = overview_read(&section->overview, section->score, section->rendering.preset,
+		                      range->from_ns, end_ns, section->problem);
 	if (!error)
 		error = play(section, seconds);
 
@@ -141,8 +141,8 @@ int section_write(const struct report_request *request, const char *path, struct
 	if (!error)
 		error = input_open(&section->score, path, problem);
 	if (!error && summary)
-		error = summing_read(summary, section->score, &request->range, (struct cog_patterns){ 0 },
-		                     problem);
+		error = summing_read(summary, section->score, section->rendering.preset, &request->range,
+		                     (struct cog_patterns){ 0 }, problem);
 	if (!error)
 		error = input_place_range(section->score, &placed.range, path, problem);
 	if (!error)

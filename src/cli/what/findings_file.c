@@ -2,6 +2,7 @@
 
 #include "cli/common/analysis.h"
 #include "patch/file/preset_file.h"
+#include "patch/preset/preset_map.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,8 +16,9 @@ static int by_onset(const void *a, const void *b)
 	return (first->at_ns > second->at_ns) - (first->at_ns < second->at_ns);
 }
 
-/* By the mix that was in force as each change began. A file without one would be played by the default. */
-static void name_effects(struct findings *findings, struct mix_spool *mixes)
+/* By the mix that was in force as each change began, if there are mixes. */
+static void name_effects(struct findings *findings, const struct preset *chosen, struct mix_spool *mixes,
+                         const struct preset_options *options)
 {
 	struct preset *preset = NULL, *recorded;
 	struct problem ignored;
@@ -24,8 +26,6 @@ static void name_effects(struct findings *findings, struct mix_spool *mixes)
 	struct text text;
 
 	qsort(findings->changes, findings->n_changes, sizeof(struct change), by_onset);
-	if (!mixes || !mixes->has_next)
-		preset_load(&preset, NULL, &ignored);
 	for (size_t i = 0; i < findings->n_changes; i++) {
 		const struct change *change = &findings->changes[i];
 
@@ -33,24 +33,26 @@ static void name_effects(struct findings *findings, struct mix_spool *mixes)
 		    !preset_parse(&recorded, text, "the recorded mix", &ignored)) {
 			preset_free(preset);
 			preset = recorded;
+			for (size_t map = 0; map < options->n_maps; map++)
+				preset_map_option(preset, options->map[map], &ignored);
+			chosen = preset;
 		}
-		if (!preset)
-			continue;
 
 		const struct mapping mapping =
-			preset_mapping(preset, kept_text(&change->type), kept_text(&change->source));
+			preset_mapping(chosen, kept_text(&change->type), kept_text(&change->source));
 
 		snprintf(findings->effects[i].text, sizeof(struct effect_name), "%s",
-		         preset_effect_name(preset, mapping.effect));
+		         preset_effect_name(chosen, mapping.effect));
 	}
 	preset_free(preset);
 }
 
 int findings_read(struct findings *findings, struct score *score, const struct excerpt_range *range,
-                  struct problem *problem)
+                  const struct preset_options *options, struct problem *problem)
 {
 	const struct score_outline *outline = score_outline(score);
 	struct analysis analysis;
+	struct preset *preset;
 
 	*findings = (struct findings){
 		.from_ns = range->from_ns,
@@ -60,16 +62,21 @@ int findings_read(struct findings *findings, struct score *score, const struct e
 		.clock = &outline->clock,
 	};
 
-	const int error = analysis_read(&analysis, score, findings->to_ns, NULL, NULL, problem);
+	int error = preset_options_load(options, &preset, problem);
 
+	if (!error)
+		error = analysis_read(&analysis, score, preset, findings->to_ns, NULL, NULL, problem);
 	if (error)
-		return error;
+		goto out;
 	findings->n_changes = analysis.n_changes;
 	findings->changes = analysis.changes;
 	findings->blind_spots = analysis.blind_spots;
 	findings->effects = calloc(analysis.n_changes + 1, sizeof(struct effect_name));
-	if (!findings->effects)
-		return problem_set(problem, -ENOMEM, "no memory to look for incidents");
-	name_effects(findings, score_mixes(score));
-	return 0;
+	if (findings->effects)
+		name_effects(findings, preset, options->name ? NULL : score_mixes(score), options);
+	else
+		error = problem_set(problem, -ENOMEM, "no memory to look for incidents");
+out:
+	preset_free(preset);
+	return error;
 }
