@@ -1,7 +1,7 @@
 /* earshot-cpu: which functions a process tree spends its CPU time in. */
 #include "probes/cpu/attach.h"
 #include "probes/cpu/hot.h"
-#include "probes/cpu/spaces.h"
+#include "probes/cpu/stack_reader.h"
 #include "probes/probe.h"
 #include "probes/proc/root.h"
 
@@ -23,8 +23,7 @@ static pid_t pid;
 static int64_t rate_hz = 199; /* prime, so as not to keep step with a program's timers */
 static struct task_stat root;
 static struct sampler sampler;
-static struct spaces spaces;
-static struct binaries binaries;
+static struct stack_reader reader;
 static struct hot hot;
 
 /* The CPU time that no sample falls on: in the kernel, and in threads that end before their first. */
@@ -53,24 +52,13 @@ static const char *program(void)
 	return root_program(pid);
 }
 
-static void take_sample(const struct record *sample, int64_t now_ns)
+static void take_sample(const struct record *record, int64_t now_ns)
 {
-	struct space *space = spaces_get(&spaces, sample->pid, sample->tid);
-	struct region *region = space ? space_find(space, sample->address) : NULL;
-	char name[NAME_SIZE] = "", file[NAME_SIZE] = "compiled code";
-	const char *found = NULL;
-	const bool is_known = space && (!region || binaries_find(&binaries, region, sample->tid,
-	                                                         sample->address, sampler.period_ns, &found));
+	const struct snapshot snapshot = { record->pid, record->tid, record->address, .is_sample = true };
+	struct stack_sample sample = { .weight_ns = (uint64_t)sampler.period_ns };
 
-	if (region)
-		name_of_file(region->path, file);
-	if (found)
-		name_of_symbol(found, name);
-	else if (is_known && (found = jit_find(&space->jit, sample->tid, sample->address, now_ns)))
-		name_of_jit_code(found, name);
-	else if (is_known && region)
-		memcpy(name, file, sizeof(name));
-	hot_add_sample(&hot, name, file);
+	stack_reader_read(&reader, &snapshot, now_ns, &sample);
+	hot_add_sample(&hot, sample.n_frames ? reader.frames.at->function : "", reader.frames.at->file);
 }
 
 /* With many threads the total is read less often, and what it adds is spread over the spans until the next.
@@ -175,7 +163,7 @@ static void watch(struct probe *probe, struct pollfd *exit_watch)
 			if (sampler.records[i].kind == RECORD_SAMPLE)
 				take_sample(&sampler.records[i], now_ns);
 			else
-				spaces_update(&spaces, &sampler.records[i]);
+				spaces_update(&reader.spaces, &sampler.records[i]);
 		}
 		send_span(probe,
 		          (struct events){ .start_ns = now_ns - span_ns, .span_ns = (uint32_t)span_ns },
@@ -200,16 +188,14 @@ static int run(struct probe *probe)
 	struct pollfd exit_watch = root_watch_exit(pid);
 
 	sampler.period_ns = hot.period_ns = NS_PER_S / rate_hz;
-	binaries.root = pid;
-	spaces_init(&spaces);
+	stack_reader_init(&reader, pid);
 	if (attach_tree(&sampler, pid, &problem)) {
 		status = report_failure("cannot sample process %d: %s", pid, problem.text);
 	} else {
 		probe_ready(probe);
 		watch(probe, &exit_watch);
 	}
-	spaces_clear(&spaces);
-	binaries_clear(&binaries);
+	stack_reader_clear(&reader);
 	sampler_close(&sampler);
 	return status;
 }
