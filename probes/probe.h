@@ -8,6 +8,7 @@
 #include "base/options.h"
 #include "base/report.h"
 #include "wire/events.h"
+#include "wire/stack.h"
 
 #include <poll.h>
 
@@ -43,6 +44,10 @@ void probe_tick(struct probe *probe, struct text type, int64_t time_ns, float qu
 /* Events that were counted rather than timed. Give every run of one sampling interval the same start_ns and
  * span_ns, as soon as it ends, and they travel together. Ignores events->source, and a count of 0. */
 void probe_count(struct probe *probe, const struct events *events);
+
+/* Where a thread's time went. It is copied, and sent within about a second. Equal stacks of a thread add up
+ * over a tenth of a second. Ignores sample->source, and a weight of 0. */
+void probe_stack(struct probe *probe, const struct stack_sample *sample);
 
 /* For a probe that learns of a whole interval's ticks at once: those that follow travel in this span,
  * together with any runs that have the same. */

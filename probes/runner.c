@@ -2,7 +2,10 @@
 #include "probes/runner.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
+
+#define STACKS_INTERVAL_NS (250 * NS_PER_MS)
 
 volatile sig_atomic_t probe_is_stopping;
 
@@ -49,6 +52,34 @@ static bool omits(const struct probe *probe, struct text type)
 	return false;
 }
 
+/* A server sets the sender's clock by every batch, so these seem just as late and as long as the last. */
+static void send_stacks(struct probe *probe, int64_t now_ns)
+{
+	if (probe->stacks)
+		stack_batcher_send(probe->stacks, &probe->batcher,
+		                   now_ns - probe->lag_ns - probe->sent_span_ns, probe->sent_span_ns);
+	probe->stacks_due_ns = now_ns + STACKS_INTERVAL_NS;
+}
+
+/* Stacks follow another batch. Just before one, they would make it look like part of the previous flush. */
+static void note_sent(struct probe *probe, int64_t start_ns, int64_t end_ns, int64_t now_ns)
+{
+	probe->lag_ns = now_ns - end_ns;
+	probe->sent_span_ns = (uint32_t)(end_ns - start_ns);
+	if (now_ns >= probe->stacks_due_ns)
+		send_stacks(probe, now_ns);
+}
+
+void probe_stack(struct probe *probe, const struct stack_sample *sample)
+{
+	if (!sample->weight_ns || (!probe->stacks && !(probe->stacks = calloc(1, sizeof(*probe->stacks)))))
+		return;
+	if (!stack_batcher_add(probe->stacks, sample)) {
+		send_stacks(probe, clock_now_ns());
+		stack_batcher_add(probe->stacks, sample);
+	}
+}
+
 /* A span that is sent early ends there, since the server takes its end for the time of sending. */
 static void send_span(struct probe *probe)
 {
@@ -58,7 +89,10 @@ static void send_span(struct probe *probe)
 	const int64_t now_ns = clock_now_ns();
 
 	probe->end_ns = MIN(probe->end_ns, MAX(now_ns, probe->last_event_ns + 1));
-	batcher_send(&probe->batcher, probe->start_ns, probe->end_ns);
+	if (probe->batcher.first) {
+		batcher_send(&probe->batcher, probe->start_ns, probe->end_ns);
+		note_sent(probe, probe->start_ns, probe->end_ns, now_ns);
+	}
 	probe->is_gathering = false;
 }
 
@@ -185,7 +219,10 @@ bool probe_wait(struct probe *probe, int64_t until_ns, struct pollfd *fds, size_
 
 		if (!is_held && now_ns >= probe->end_ns)
 			send_span(probe);
-		batcher_keep_alive(&probe->batcher, now_ns);
+		if (now_ns >= probe->batcher.heartbeat_ns) {
+			batcher_keep_alive(&probe->batcher, now_ns);
+			note_sent(probe, now_ns, now_ns, now_ns);
+		}
 		check_outlet(probe);
 
 		const int64_t due_ns =
@@ -201,6 +238,9 @@ bool probe_wait(struct probe *probe, int64_t until_ns, struct pollfd *fds, size_
 int probe_finish(struct probe *probe, int status)
 {
 	send_span(probe);
+	send_stacks(probe, clock_now_ns());
+	free(probe->stacks);
+	probe->stacks = NULL;
 	batcher_say_goodbye(&probe->batcher, clock_now_ns());
 	batcher_clear(&probe->batcher);
 	return check_outlet(probe) ? status : EXIT_FAILED;

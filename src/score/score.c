@@ -26,7 +26,8 @@ struct edits {
 
 struct score {
 	struct sorter *sorter;
-	struct sorter *goodbyes; /* NULL without any */
+	struct sorter *goodbyes;    /* NULL without any */
+	struct stack_spool *stacks; /* likewise */
 	int64_t zero_ns;
 	struct score_outline outline;
 	struct mix_spool mixes;
@@ -143,6 +144,15 @@ static int add_goodbye(struct score *score, const struct events *record, struct 
 	                       : problem_set(problem, -ENOMEM, "out of memory");
 }
 
+static int add_stacks(struct score *score, const struct events *record, struct problem *problem)
+{
+	const int error = score->stacks ? 0 : stack_spool_open(&score->stacks, problem);
+
+	return error ? error
+	             : stack_spool_add(score->stacks, record->start_ns, record->source, record->note,
+	                               &score->outline.stacks, problem);
+}
+
 static int take_other(struct score *score, struct edits *edits, int item, const struct events *record,
                       struct problem *problem)
 {
@@ -153,6 +163,8 @@ static int take_other(struct score *score, struct edits *edits, int item, const 
 		                     problem);
 	if (item == RECORDING_GOODBYE)
 		return add_goodbye(score, record, problem);
+	if (item == RECORDING_STACKS)
+		return add_stacks(score, record, problem);
 	if (item == RECORDING_EDIT)
 		note_edit(edits, outline, record);
 	else if (item == RECORDING_GAP)
@@ -193,6 +205,8 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 	recording_close(reader);
 	if (!result && score->goodbyes)
 		result = sorter_finish(score->goodbyes, problem);
+	if (!result && score->stacks)
+		result = stack_spool_finish(score->stacks, problem);
 	return result ? result : mix_spool_rewind(&score->mixes, problem);
 }
 
@@ -228,6 +242,7 @@ void score_close(struct score *score)
 		return;
 	sorter_free(score->sorter);
 	sorter_free(score->goodbyes);
+	stack_spool_close(score->stacks);
 	mix_spool_close(&score->mixes);
 	free(score);
 }
@@ -256,6 +271,16 @@ int score_rewind(struct score *score, struct problem *problem)
 	const int error = score->goodbyes ? sorter_rewind(score->goodbyes, problem) : 0;
 
 	return error ? error : sorter_rewind(score->sorter, problem);
+}
+
+int score_next_stack(struct score *score, struct stack_sample *sample, struct problem *problem)
+{
+	return score->stacks ? stack_spool_next(score->stacks, sample, problem) : 0;
+}
+
+int score_rewind_stacks(struct score *score, struct problem *problem)
+{
+	return score->stacks ? stack_spool_rewind(score->stacks, problem) : 0;
 }
 
 struct mix_spool *score_mixes(struct score *score)

@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "score/recording/mix_spool.h"
+#include "score/stack_spool.h"
 #include "score/time_of_day.h"
 #include "wire/batch.h"
 #include "wire/events.h"
@@ -16,6 +17,7 @@ struct score_outline {
 	bool has_events;
 	int64_t first_ns; /* when the first events start */
 	int64_t last_ns;  /* when the last events are over */
+	struct stack_extent stacks;
 	bool has_time_of_day;
 	int64_t time_of_day_ns;       /* since the epoch, at the score's time 0 */
 	struct wall_clock clock;      /* the same, and where it was stepped; ask wall_clock_at() */
@@ -40,6 +42,11 @@ int score_next_goodbye(struct score *score, struct events *goodbye, struct probl
 
 /* Starts again from the first event and goodbye. Returns 0 or -errno. */
 int score_rewind(struct score *score, struct problem *problem);
+
+/* The same for stack samples, in order of start_ns. They are read apart from the events, and have a rewind of
+ * their own. stack_sample_clip() cuts one to a range. */
+int score_next_stack(struct score *score, struct stack_sample *sample, struct problem *problem);
+int score_rewind_stacks(struct score *score, struct problem *problem);
 
 /* The mixes that a recording was played with; a CSV has none. */
 struct mix_spool *score_mixes(struct score *score);

@@ -152,3 +152,13 @@ struct wire_tick wire_run_tick(const struct wire_run *run, size_t index)
 
 	return (struct wire_tick){ offset_ns, read_quality(&reader) };
 }
+
+size_t wire_batch_stacks(const struct wire_batch *batch, char out[WIRE_DATAGRAM_MAX])
+{
+	struct bincode_reader fields = batch->fields;
+	size_t size = 0;
+
+	for (struct bincode_reader value; !batch->n_parts && next_field(&fields, WIRE_TAG_STACKS, &value);)
+		size += text_copy(out + size, (struct text){ (const char *)value.at, value.left }).length;
+	return size;
+}

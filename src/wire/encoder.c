@@ -1,5 +1,7 @@
 #include "wire/encoder.h"
 
+#include "base/macros.h"
+
 #include <assert.h>
 #include <errno.h>
 
@@ -97,6 +99,26 @@ int wire_encoder_add(struct wire_encoder *encoder, const struct wire_run *run, c
 	add_label(encoder, run);
 	encoder->n_runs++;
 	return 0;
+}
+
+size_t wire_encoder_stacks_room(const struct wire_encoder *encoder)
+{
+	const size_t room = wire_encoder_room(encoder);
+
+	return room - (room / (WIRE_FIELD_HEAD_SIZE + UINT8_MAX) + 1) * WIRE_FIELD_HEAD_SIZE;
+}
+
+void wire_encoder_add_stacks(struct wire_encoder *encoder, struct text pack)
+{
+	assert(!encoder->n_runs && pack.length <= wire_encoder_stacks_room(encoder));
+	while (pack.length) {
+		const size_t length = MIN(pack.length, UINT8_MAX);
+
+		*encoder->at++ = WIRE_TAG_STACKS;
+		*encoder->at++ = (uint8_t)length;
+		encoder->at = mempcpy(encoder->at, pack.bytes, length);
+		pack = text_from(pack, length);
+	}
 }
 
 size_t wire_encoder_finish(struct wire_encoder *encoder)

@@ -25,5 +25,9 @@ size_t wire_run_size(const struct wire_run *run);
 /* Takes run->n_ticks from ticks, and ignores run->ticks. Returns 0, or -ENOSPC having written nothing. */
 int wire_encoder_add(struct wire_encoder *encoder, const struct wire_run *run, const struct wire_tick *ticks);
 
+/* For a batch without runs: the largest stack pack that fits, and adding one that does. */
+size_t wire_encoder_stacks_room(const struct wire_encoder *encoder);
+void wire_encoder_add_stacks(struct wire_encoder *encoder, struct text pack);
+
 /* Returns the datagram's size. */
 size_t wire_encoder_finish(struct wire_encoder *encoder);

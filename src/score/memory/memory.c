@@ -10,7 +10,7 @@
 #define BLOCK_NS (60 * NS_PER_S)
 
 /* The lists of blocks. Mixes and clock readings hold until the next, so they have lists of their own. */
-enum { CLOCKS, MIXES, COARSEST, COARSER, COARSE, EXACT, N_LISTS };
+enum { CLOCKS, MIXES, COARSEST, COARSER, COARSE, EXACT, STACKS, RAW_STACKS, N_LISTS };
 
 /* The first is a bin of the analysis, which therefore loses little. The last is the longest span of a run. */
 static const int64_t windows_ns[] = {
@@ -18,7 +18,14 @@ static const int64_t windows_ns[] = {
 };
 
 /* As parts of the limit. The blocks get three quarters, and the rest is room to work in. */
-enum { FRESH_PARTS = 8, FLOOR_PARTS = 16, SETTINGS_PARTS = 32, PASS_PARTS = 64 };
+enum {
+	FRESH_PARTS = 8,
+	FLOOR_PARTS = 16,
+	SETTINGS_PARTS = 32,
+	PASS_PARTS = 64,
+	STACKS_PARTS = 4,
+	FRESH_STACKS_PARTS = 16
+};
 /* In a full memory, a group of so many would stay exact only for seconds, at several times the cost. */
 enum { DENSE_TICKS_MIN = 24 };
 enum { PASS_SIZE_MAX = 2 << 20 };
@@ -33,6 +40,8 @@ struct memory {
 	bool is_full;
 	struct gap overflow; /* what the owner did not collect in time; to_ns is 0 without any */
 	struct memory_writer intake;
+	struct memory_blocks fresh_stacks;
+	struct memory_writer stacks_intake;
 
 	/* [owner] */
 	struct memory_blocks list[N_LISTS];
@@ -52,6 +61,8 @@ struct memory *memory_new(size_t size_max, int64_t start_ns, uint64_t seed)
 	memory->intake.out = &memory->fresh;
 	memory->intake.encoder.seed = memory->writer.encoder.seed = seed;
 	memory_blocks_init(&memory->fresh);
+	memory->stacks_intake.out = &memory->fresh_stacks;
+	memory_blocks_init(&memory->fresh_stacks);
 	for (int i = 0; i < N_LISTS; i++)
 		memory_blocks_init(&memory->list[i]);
 	return memory;
@@ -62,6 +73,7 @@ void memory_free(struct memory *memory)
 	if (!memory)
 		return;
 	memory_blocks_release(&memory->fresh);
+	memory_blocks_release(&memory->fresh_stacks);
 	for (int i = 0; i < N_LISTS; i++)
 		memory_blocks_release(&memory->list[i]);
 	free(memory);
@@ -119,6 +131,16 @@ void memory_add_goodbye(struct memory *memory, int64_t ns, struct text source)
 	memory_writer_wrote(&memory->intake, own_time(memory, ns));
 }
 
+void memory_add_stacks(struct memory *memory, int64_t ns, int64_t end_ns, struct text source,
+                       struct text pack)
+{
+	if (memory->fresh_stacks.size >= memory->size_max / FRESH_STACKS_PARTS)
+		return;
+	recording_encoder_add_stacks(&memory->stacks_intake.encoder, own_time(memory, ns), source, pack);
+	/* A block waits for its time to be forgotten, so a sample in the far future must not set that. */
+	memory_writer_wrote(&memory->stacks_intake, own_time(memory, MIN(end_ns, ns + BLOCK_NS)));
+}
+
 void memory_collect(struct memory *memory, int64_t now_ns, bool takes_all)
 {
 	if (memory->overflow.to_ns)
@@ -126,10 +148,12 @@ void memory_collect(struct memory *memory, int64_t now_ns, bool takes_all)
 	memory->overflow.to_ns = 0;
 	if (takes_all || now_ns - memory->sealed_ns > BLOCK_NS) {
 		memory_writer_seal(&memory->intake);
+		memory_writer_seal(&memory->stacks_intake);
 		memory->sealed_ns = now_ns;
 	}
 	memory->forgotten_ns = MAX(memory->forgotten_ns, memory->intake.lost_ns);
 	memory_blocks_move(&memory->list[EXACT], &memory->fresh);
+	memory_blocks_move(&memory->list[RAW_STACKS], &memory->fresh_stacks);
 	memory->is_full = memory_size(memory) > memory->size_max / 2;
 }
 
@@ -192,6 +216,19 @@ static void coarsen_oldest(struct memory *memory, int list)
 	memory_blocks_release(&taken);
 }
 
+/* Packs repeat the same names, so they compress well. Returns whether there was a block to compress. */
+static bool tend_stacks(struct memory *memory)
+{
+	struct memory_blocks *stacks = &memory->list[STACKS], *raw = &memory->list[RAW_STACKS];
+	const bool has_work = raw->size > 0;
+
+	if (has_work)
+		memory_blocks_add_compressed(stacks, memory_blocks_take(raw));
+	while (stacks->size + raw->size > memory->size_max / STACKS_PARTS)
+		memory_block_release(memory_blocks_take(stacks->size ? stacks : raw));
+	return has_work;
+}
+
 /* The finest list gives way first, down to its floor: a whole hour in short windows is worth more than exact
  * minutes. */
 bool memory_tend(struct memory *memory, int64_t now_ns)
@@ -200,8 +237,11 @@ bool memory_tend(struct memory *memory, int64_t now_ns)
 	int list = EXACT;
 
 	forget_before(memory, own_time(memory, now_ns) - MEMORY_SPAN_NS - NS_PER_S);
+
+	const bool had_stacks = tend_stacks(memory);
+
 	if (memory_size(memory) <= target)
-		return false;
+		return had_stacks;
 	while (list > COARSEST && memory->list[list].size <= memory->size_max / FLOOR_PARTS)
 		list--;
 	if (list == COARSEST)

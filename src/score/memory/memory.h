@@ -23,6 +23,10 @@ void memory_free(struct memory *memory);
 void memory_add(struct memory *memory, struct tick_group ticks);
 void memory_add_gap(struct memory *memory, struct gap gap);
 void memory_add_goodbye(struct memory *memory, int64_t ns, struct text source);
+/* The pack's time is ns, and its samples are over by end_ns. Stacks take at most a quarter of the memory, and
+ * past that the oldest are forgotten. */
+void memory_add_stacks(struct memory *memory, int64_t ns, int64_t end_ns, struct text source,
+                       struct text pack);
 
 /* [owner] [locked] Takes over what has been added: whole blocks, or all. Call it ten times a second. */
 void memory_collect(struct memory *memory, int64_t now_ns, bool takes_all);

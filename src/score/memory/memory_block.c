@@ -45,22 +45,21 @@ struct memory_block *memory_blocks_take(struct memory_blocks *blocks)
 	return block;
 }
 
-static struct memory_block *new_block(const struct memory_writer *writer)
+static struct memory_block *new_block(const uint8_t *bytes, size_t size, int64_t to_ns, bool compresses)
 {
-	const size_t size = writer->encoder.size;
 	struct memory_block *block = malloc(sizeof(*block) + MEMORY_BLOCK_HEAD_SIZE + size);
 	uLongf stored_size = size - 1;
 
 	if (!block)
 		return NULL;
-	if (!writer->compresses || compress2(block->bytes + MEMORY_BLOCK_HEAD_SIZE, &stored_size,
-	                                     writer->encoder.bytes, size, Z_BEST_SPEED) != Z_OK) {
+	if (!compresses || compress2(block->bytes + MEMORY_BLOCK_HEAD_SIZE, &stored_size, bytes, size,
+	                             Z_BEST_SPEED) != Z_OK) {
 		stored_size = size;
-		memcpy(block->bytes + MEMORY_BLOCK_HEAD_SIZE, writer->encoder.bytes, size);
+		memcpy(block->bytes + MEMORY_BLOCK_HEAD_SIZE, bytes, size);
 	}
 	bincode_write_u32(bincode_write_u32(block->bytes, (uint32_t)stored_size), (uint32_t)size);
 	block->n_users = 1;
-	block->to_ns = writer->to_ns;
+	block->to_ns = to_ns;
 	block->size = MEMORY_BLOCK_HEAD_SIZE + stored_size;
 
 	struct memory_block *smaller =
@@ -69,12 +68,23 @@ static struct memory_block *new_block(const struct memory_writer *writer)
 	return smaller ? smaller : block;
 }
 
+void memory_blocks_add_compressed(struct memory_blocks *blocks, struct memory_block *block)
+{
+	struct memory_block *copy = new_block(block->bytes + MEMORY_BLOCK_HEAD_SIZE,
+	                                      block->size - MEMORY_BLOCK_HEAD_SIZE, block->to_ns, true);
+
+	memory_blocks_add(blocks, copy ? copy : block);
+	if (copy)
+		memory_block_release(block);
+}
+
 void memory_writer_seal(struct memory_writer *writer)
 {
 	if (!writer->encoder.size)
 		return;
 
-	struct memory_block *block = new_block(writer);
+	struct memory_block *block =
+		new_block(writer->encoder.bytes, writer->encoder.size, writer->to_ns, writer->compresses);
 
 	if (block)
 		memory_blocks_add(writer->out, block);

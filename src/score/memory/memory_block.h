@@ -26,6 +26,8 @@ struct memory_blocks {
 void memory_blocks_init(struct memory_blocks *blocks);
 void memory_blocks_release(struct memory_blocks *blocks);
 void memory_blocks_add(struct memory_blocks *blocks, struct memory_block *block);
+/* Takes over a block that is not compressed, and adds a compressed copy if it can. */
+void memory_blocks_add_compressed(struct memory_blocks *blocks, struct memory_block *block);
 void memory_blocks_move(struct memory_blocks *to, struct memory_blocks *from);
 
 /* Removes the first, which must be there, and hands it over. */

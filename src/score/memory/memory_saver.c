@@ -117,6 +117,8 @@ static int take_record(struct memory_saver *saver, int item, struct events *reco
 		                          (struct gap){ ns + early_ns, ns + (int64_t)record->count });
 	else if (item == RECORDING_GOODBYE && !early_ns)
 		recording_encoder_add_goodbye(&saver->encoder, ns, record->source);
+	else if (item == RECORDING_STACKS && !early_ns)
+		recording_encoder_add_stacks(&saver->encoder, ns, record->source, record->note);
 	return write_if_full(saver, problem);
 }
 

@@ -238,6 +238,13 @@ void recorder_add_goodbye(struct recorder *recorder, int64_t ns, struct text sou
 		seal(recorder);
 }
 
+void recorder_add_stacks(struct recorder *recorder, int64_t ns, struct text source, struct text pack)
+{
+	recording_encoder_add_stacks(&recorder->encoder, MAX(ns - recorder->start_ns, 0), source, pack);
+	if (recording_encoder_is_full(&recorder->encoder))
+		seal(recorder);
+}
+
 void recorder_set_clock(struct recorder *recorder, int64_t ns, int64_t epoch_ns)
 {
 	const int64_t clock_ns = MAX(ns - recorder->start_ns, 0);

@@ -21,6 +21,7 @@ void recorder_add_mix(struct recorder *recorder, int64_t ns, struct text preset)
 void recorder_add_edit(struct recorder *recorder, int64_t ns, struct text home);
 void recorder_add_gap(struct recorder *recorder, struct gap gap);
 void recorder_add_goodbye(struct recorder *recorder, int64_t ns, struct text source);
+void recorder_add_stacks(struct recorder *recorder, int64_t ns, struct text source, struct text pack);
 /* The wall clock's reading at ns. Call it at the start, and as often as recorder_advance(). */
 void recorder_set_clock(struct recorder *recorder, int64_t ns, int64_t epoch_ns);
 /* Call it ten times a second. */

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "base/random.h"
+#include "wire/stack_pack.h"
 
 #include <errno.h>
 
@@ -9,7 +10,7 @@
 
 /* A record starts with its kind, and above that a cog's number or a kind of its own. */
 enum { TICK, RUN, NAME, OTHER, KIND_BITS = 2 };
-enum { OTHER_MIX, OTHER_END, OTHER_GAP, OTHER_EDIT, OTHER_CLOCK, OTHER_GOODBYE };
+enum { OTHER_MIX, OTHER_END, OTHER_GAP, OTHER_EDIT, OTHER_CLOCK, OTHER_GOODBYE, OTHER_STACKS };
 
 /* A name's argument is its unit, and this if a detail follows. */
 enum { NAME_HAS_DETAIL = 4 };
@@ -141,12 +142,17 @@ void recording_encoder_add(struct recording_encoder *encoder, const struct event
 	recording_encoder_add_parts(encoder, events, 1, 0);
 }
 
-static void put_other(struct recording_encoder *encoder, unsigned which, int64_t ns, struct text text)
+static void put_other_head(struct recording_encoder *encoder, unsigned which, int64_t ns)
 {
 	uint8_t *at = write_number(encoder->bytes + encoder->size, which << KIND_BITS | OTHER);
 
 	encoder->size = (size_t)(write_step(at, ns - encoder->last_ns) - encoder->bytes);
 	encoder->last_ns = ns;
+}
+
+static void put_other(struct recording_encoder *encoder, unsigned which, int64_t ns, struct text text)
+{
+	put_other_head(encoder, which, ns);
 	put_text(encoder, text);
 }
 
@@ -181,6 +187,16 @@ void recording_encoder_add_clock(struct recording_encoder *encoder, int64_t ns, 
 void recording_encoder_add_goodbye(struct recording_encoder *encoder, int64_t ns, struct text source)
 {
 	put_other(encoder, OTHER_GOODBYE, ns, source);
+}
+
+void recording_encoder_add_stacks(struct recording_encoder *encoder, int64_t ns, struct text source,
+                                  struct text pack)
+{
+	put_other_head(encoder, OTHER_STACKS, ns);
+	put_number(encoder, 1 + source.length + pack.length);
+	encoder->bytes[encoder->size++] = (uint8_t)source.length;
+	encoder->size += text_copy((char *)encoder->bytes + encoder->size, source).length;
+	encoder->size += text_copy((char *)encoder->bytes + encoder->size, pack).length;
 }
 
 void recording_encoder_add_end(struct recording_encoder *encoder)
@@ -277,6 +293,17 @@ static void get_events(struct recording_decoder *decoder, size_t cog, bool is_ru
 	events->note = is_run ? get_text(reader, WIRE_TEXT_MAX) : text_of("");
 }
 
+static int split_stacks(struct events *record)
+{
+	const struct text bytes = record->note;
+
+	if (!bytes.length || (uint8_t)bytes.bytes[0] >= bytes.length)
+		return -EBADMSG;
+	record->source = (struct text){ bytes.bytes + 1, (uint8_t)bytes.bytes[0] };
+	record->note = text_from(bytes, 1 + record->source.length);
+	return record->note.length > STACK_PACK_MAX ? -EBADMSG : RECORDING_STACKS;
+}
+
 static OUT_OF_LINE int get_other(struct recording_decoder *decoder, uint64_t which, struct events *events)
 {
 	events->note = get_text(&decoder->reader, RECORDING_MIX_MAX);
@@ -299,6 +326,8 @@ static OUT_OF_LINE int get_other(struct recording_decoder *decoder, uint64_t whi
 	case OTHER_GOODBYE:
 		events->source = events->note;
 		return events->source.length > WIRE_TEXT_MAX ? -EBADMSG : RECORDING_GOODBYE;
+	case OTHER_STACKS:
+		return split_stacks(events);
 	default:
 		return RECORDING_NOTHING;
 	}

@@ -45,6 +45,8 @@ void recording_encoder_add_edit(struct recording_encoder *encoder, int64_t ns, s
 void recording_encoder_add_gap(struct recording_encoder *encoder, struct gap gap);
 void recording_encoder_add_clock(struct recording_encoder *encoder, int64_t ns, int64_t epoch_ns);
 void recording_encoder_add_goodbye(struct recording_encoder *encoder, int64_t ns, struct text source);
+void recording_encoder_add_stacks(struct recording_encoder *encoder, int64_t ns, struct text source,
+                                  struct text pack);
 void recording_encoder_add_end(struct recording_encoder *encoder);
 void recording_encoder_clear(struct recording_encoder *encoder);
 
@@ -56,6 +58,7 @@ enum recording_item {
 	RECORDING_EDIT,
 	RECORDING_CLOCK,
 	RECORDING_GOODBYE,
+	RECORDING_STACKS,
 	RECORDING_END
 };
 
@@ -71,5 +74,6 @@ void recording_decoder_init(struct recording_decoder *decoder, const uint8_t *by
 
 /* Returns an enum recording_item, or -EBADMSG. A mix has its time in start_ns, and its preset in note. A gap
  * has its length in count. An edit may have the server's host name in note. A reading of the
- * clock has the nanoseconds since the epoch in count, and a goodbye has its source. */
+ * clock has the nanoseconds since the epoch in count, and a goodbye has its source. Stacks have their source,
+ * and their pack in note. */
 int recording_decoder_next(struct recording_decoder *decoder, struct events *events);

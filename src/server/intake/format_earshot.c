@@ -5,6 +5,7 @@
 
 /* Far shorter than anything that is judged by time: a bin of history, a fleet's sample, a habit's stretch. */
 #define TICK_GROUP_NS (5 * NS_PER_MS)
+#define STACKS_SKEW_MAX_NS (60 * NS_PER_S)
 
 /* The index of the tick that carries the run's peak, or n_ticks. */
 static size_t find_peak(const struct wire_run *run)
@@ -94,6 +95,26 @@ static void play_batch(struct admission *admission, struct wire_batch *batch, in
 	}
 }
 
+/* Returns whether the batch has any. They make no sound, so they are never late, and leave the clock alone.
+ */
+static OUT_OF_LINE bool keep_stacks(struct server_state *state, const struct sender_clock *clock,
+                                    const struct wire_batch *batch, const struct batch_timing *timing)
+{
+	char bytes[WIRE_DATAGRAM_MAX];
+	const struct text pack = { bytes, wire_batch_stacks(batch, bytes) };
+	const int64_t end_ns = clock->is_set
+	                               ? sender_clock_guess(clock, timing, state->delay_ns) + batch->span_ns
+	                               : timing->arrival_ns + state->delay_ns;
+
+	/* The sender's clock may have jumped. */
+	if (pack.length)
+		server_state_note_stacks(state, batch->source,
+		                         CLAMP(end_ns, timing->arrival_ns - STACKS_SKEW_MAX_NS,
+		                               timing->arrival_ns + STACKS_SKEW_MAX_NS),
+		                         pack);
+	return pack.length > 0;
+}
+
 bool format_read_batch(const struct admission_control *control, struct senders *senders,
                        struct presence *presence, const struct datagram *datagram, int64_t now_ns)
 {
@@ -115,6 +136,10 @@ bool format_read_batch(const struct admission_control *control, struct senders *
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };
+
+	if (!batch.n_parts && keep_stacks(state, &sender->clock, &batch, &timing) && !batch.goodbye)
+		return true;
+
 	const int64_t due_ns = datagram->is_stale
 	                               ? MIN(sender_clock_guess(&sender->clock, &timing, state->delay_ns),
 	                                     now_ns - 2 * LATE_MAX_NS)

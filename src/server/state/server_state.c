@@ -1,6 +1,7 @@
 #include "server/state/server_state.h"
 
 #include "base/seed.h"
+#include "wire/stack_pack.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -146,6 +147,18 @@ void server_state_note_goodbye(struct server_state *state, struct text source, i
 		memory_add_goodbye(state->memory, ns, source);
 	if (state->recorder)
 		recorder_add_goodbye(state->recorder, ns, source);
+}
+
+void server_state_note_stacks(struct server_state *state, struct text source, int64_t ns, struct text pack)
+{
+	int64_t end_ns;
+
+	if ((!state->memory && !state->recorder) || !stack_pack_check(pack, &end_ns))
+		return;
+	if (state->memory)
+		memory_add_stacks(state->memory, ns, ns + end_ns, source, pack);
+	if (state->recorder)
+		recorder_add_stacks(state->recorder, ns, source, pack);
 }
 
 void server_state_note_limit(struct server_state *state, enum blind_spot limit, int64_t now_ns)

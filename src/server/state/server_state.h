@@ -50,6 +50,8 @@ void server_state_deliver(struct server_state *state, struct tick_group ticks, b
  * sound. */
 void server_state_note_gap(struct server_state *state, struct gap gap);
 void server_state_note_goodbye(struct server_state *state, struct text source, int64_t ns);
+/* ns is the pack's time. One that cannot be read is ignored. */
+void server_state_note_stacks(struct server_state *state, struct text source, int64_t ns, struct text pack);
 void server_state_note_limit(struct server_state *state, enum blind_spot limit, int64_t now_ns);
 
 /* [control] Brings the MIDI controllers up to date. Takes the lock. */
