@@ -75,7 +75,7 @@ AC_DEFUN([EARSHOT_OPTIONAL], [
 left_out=
 EARSHOT_OPTIONAL([PCRE2], [libpcre2-8], [libpcre2-dev], [earshot-log])
 
-EARSHOT_OPTIONAL([LIBDW], [libdw], [libdw-dev], [earshot-cpu])
+EARSHOT_OPTIONAL([LIBDW], [libdw libelf], [libdw-dev], [earshot-cpu])
 AC_CHECK_HEADER([libiberty/demangle.h],
 	[AC_CHECK_LIB([iberty], [rust_demangle_callback], [LIBIBERTY_LIBS=-liberty])])
 AS_IF([test -n "$LIBIBERTY_LIBS"], [AC_DEFINE([HAVE_LIBIBERTY], [1], [Whether C++ and Rust names can be demangled.])],

@@ -52,13 +52,43 @@ static const char *program(void)
 	return root_program(pid);
 }
 
+/* "parse in json.c:212, calling memcpy" */
+static void describe(const struct frame *own, const struct frame *leaf, char note[HOT_NOTE_SIZE])
+{
+	const char *slash = strrchr(own->file, '/'), *file = slash ? slash + 1 : own->file;
+	char line[16] = "";
+
+	if (own->line)
+		snprintf(line, sizeof(line), ":%u", own->line);
+	snprintf(note, HOT_NOTE_SIZE, "%.80s in %.48s%s%s%.80s", own->is_named ? own->function : "code with no symbols",
+	         *file ? file : "compiled code", line, leaf != own && *leaf->function ? ", calling " : "",
+	         leaf != own ? leaf->function : "");
+}
+
+/* Charges the innermost of the program's own frames, or else the innermost outside the kernel. */
+static void add_to_hot(const struct frames *frames, bool is_in_kernel)
+{
+	const struct frame *end = frames->at + frames->count, *own = frames->at;
+	char note[HOT_NOTE_SIZE];
+
+	while (own < end && !own->is_own)
+		own++;
+	if (own == end)
+		own = frames->at + is_in_kernel;
+	if (own < end) {
+		describe(own, frames->at, note);
+		hot_add_sample(&hot, own->function, note);
+	} else {
+		hot_add_nameless(&hot, sampler.period_ns);
+	}
+}
+
 static void take_sample(const struct record *record, int64_t now_ns)
 {
-	const struct snapshot snapshot = { record->pid, record->tid, record->address, .is_sample = true };
 	struct stack_sample sample = { .weight_ns = (uint64_t)sampler.period_ns };
 
-	stack_reader_read(&reader, &snapshot, now_ns, &sample);
-	hot_add_sample(&hot, sample.n_frames ? reader.frames.at->function : "", reader.frames.at->file);
+	stack_reader_read(&reader, &record->snapshot, now_ns, &sample);
+	add_to_hot(&reader.frames, record->snapshot.is_in_kernel);
 }
 
 /* With many threads the total is read less often, and what it adds is spread over the spans until the next.
@@ -93,12 +123,10 @@ static void send_time(struct probe *probe, struct events events, int64_t cpu_ns,
 static void send_spot(struct probe *probe, struct events events, struct spot *spot)
 {
 	const double share = hot_share(&hot, spot);
-	const bool is_file = !strcmp(spot->name, spot->file);
-	char type[NAME_SIZE + 8], note[2 * NAME_SIZE + 32];
+	char type[NAME_SIZE + 8], note[HOT_NOTE_SIZE + 16];
 
 	snprintf(type, sizeof(type), "cpu.%.*s", NAME_SIZE, spot->name);
-	snprintf(note, sizeof(note), "%.*s in %.*s, %.0f%%", NAME_SIZE,
-	         is_file ? "code with no symbols" : spot->name, NAME_SIZE, spot->file, 100 * share);
+	snprintf(note, sizeof(note), "%.*s, %.0f%%", HOT_NOTE_SIZE, spot->note, 100 * share);
 	events.type = text_of(type);
 	events.note = text_of(note);
 	send_time(probe, events, spot->span_ns, &spot->odd_ns, share);

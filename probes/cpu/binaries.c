@@ -7,15 +7,15 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-/* The CPU time that a file must have had. Reading one takes about a fiftieth of that. */
-static int64_t worth_reading_ns(const struct region *region)
-{
-	const uint64_t ns_per_byte_of_code = 50;
+/* Reading may take this long at once, and beyond that a hundredth of the program's time. */
+#define DEBT_MAX_NS (150 * NS_PER_MS)
+enum { WEIGHT_PER_READING = 100 };
 
-	return (int64_t)CLAMP((region->end - region->start) * ns_per_byte_of_code, 60 * NS_PER_MS, NS_PER_S);
-}
+enum { IMAGES_SIZE_MAX = 256 << 20 };
 
 /* Only the inode is compared: on overlayfs and btrfs, a region's device is not the one that stat() gives. */
 static int open_if_mapped(const struct region *region, pid_t pid, const char *path, struct stat *status)
@@ -64,19 +64,31 @@ static uint64_t identity_of(const struct stat *status)
 	return identity | 1;
 }
 
-static struct binary *slot_for(struct binaries *binaries, uint64_t identity)
+static struct binary *look_up(struct binaries *binaries, uint64_t identity)
 {
-	struct binary *stalest = binaries->slots;
-
-	for (struct binary *binary = binaries->slots; binary < binaries->slots + BINARIES_MAX; binary++) {
+	for (struct binary *binary = binaries->slots; binary < binaries->slots + BINARIES_MAX; binary++)
 		if (binary->identity == identity)
 			return binary;
-		if (binary->last_use < stalest->last_use)
-			stalest = binary;
+	return NULL;
+}
+
+/* Forgets the stalest files until there is a free slot, and memory for that many bytes more. */
+static struct binary *make_room(struct binaries *binaries, size_t size)
+{
+	for (;;) {
+		struct binary *stalest = NULL, *vacant = look_up(binaries, 0);
+		size_t total = size;
+
+		for (struct binary *binary = binaries->slots; binary < binaries->slots + BINARIES_MAX; binary++) {
+			total += image_size(binary->image);
+			if (binary->identity && (!stalest || binary->last_use < stalest->last_use))
+				stalest = binary;
+		}
+		if (!stalest || (vacant && total <= IMAGES_SIZE_MAX))
+			return vacant;
+		image_free(stalest->image);
+		*stalest = (struct binary){ 0 };
 	}
-	symbols_free(stalest->symbols);
-	*stalest = (struct binary){ .identity = identity };
-	return stalest;
 }
 
 /* Returns the open file, or -1. */
@@ -90,36 +102,84 @@ static int identify(const struct binaries *binaries, struct region *region, pid_
 	return fd;
 }
 
-bool binaries_find(struct binaries *binaries, struct region *region, pid_t tid, uint64_t address,
-                   int64_t cpu_ns, const char **function)
+static int64_t own_cpu_ns(void)
 {
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return clock_ns_of(time);
+}
+
+static struct binary *read_binary(struct binaries *binaries, struct region *region, pid_t tid)
+{
+	const int64_t start_ns = own_cpu_ns();
+	const int fd = identify(binaries, region, tid);
+	struct binary *binary = fd < 0 ? NULL : look_up(binaries, region->identity);
+
+	if (binary) {
+		close(fd);
+	} else if (fd >= 0) {
+		struct image *image = image_new(fd, region->path, tid);
+
+		binary = make_room(binaries, image_size(image));
+		*binary = (struct binary){ .identity = region->identity, .image = image };
+	}
+	binaries->debt_ns += own_cpu_ns() - start_ns;
+	return binary;
+}
+
+void binaries_allow(struct binaries *binaries, int64_t weight_ns)
+{
+	binaries->debt_ns = MAX(binaries->debt_ns - weight_ns / WEIGHT_PER_READING, 0);
+}
+
+static struct site *make_site(const struct binary *binary, uint64_t offset)
+{
+	struct frame frames[INLINE_DEPTH_MAX];
+	struct unwind_rule rule;
+	const size_t n_frames = image_describe(binary->image, offset, &rule, frames);
+	struct site *site = malloc(sizeof(*site) + n_frames * sizeof(*frames));
+
+	if (site) {
+		*site = (struct site){ binary->identity, offset, rule, n_frames };
+		memcpy(site->frames, frames, n_frames * sizeof(*frames));
+	}
+	return site;
+}
+
+bool binaries_find(struct binaries *binaries, struct region *region, pid_t tid, uint64_t address,
+                   const struct site **site)
+{
+	const uint64_t offset = address - region->start + region->offset;
 	int fd;
 
-	*function = NULL;
+	*site = NULL;
 	if (!region->was_opened && (fd = identify(binaries, region, tid)) >= 0)
 		close(fd);
 	if (!region->identity)
 		return true;
 
-	struct binary *binary = slot_for(binaries, region->identity);
+	struct site **cached = &binaries->sites[random_mix(region->identity ^ offset) % SITES_MAX];
 
-	binary->last_use = ++binaries->n_uses;
-	binary->cpu_ns += cpu_ns;
-	if (!binary->was_read && binary->cpu_ns >= worth_reading_ns(region) &&
-	    (fd = identify(binaries, region, tid)) >= 0) {
-		binary->was_read = region->identity == binary->identity;
-		if (binary->was_read)
-			binary->symbols = symbols_new(fd, region->path, tid);
-		else
-			close(fd);
+	if (!*cached || (*cached)->identity != region->identity || (*cached)->offset != offset) {
+		struct binary *binary = look_up(binaries, region->identity);
+
+		if (!binary && binaries->debt_ns > DEBT_MAX_NS)
+			return false;
+		if (!binary && !(binary = read_binary(binaries, region, tid)))
+			return true;
+		binary->last_use = ++binaries->n_uses;
+		free(*cached);
+		*cached = binary->image ? make_site(binary, offset) : NULL;
 	}
-	if (binary->symbols)
-		*function = symbols_find(binary->symbols, address - region->start + region->offset);
-	return binary->was_read;
+	*site = *cached;
+	return true;
 }
 
 void binaries_clear(struct binaries *binaries)
 {
 	for (size_t i = 0; i < BINARIES_MAX; i++)
-		symbols_free(binaries->slots[i].symbols);
+		image_free(binaries->slots[i].image);
+	for (size_t i = 0; i < SITES_MAX; i++)
+		free(binaries->sites[i]);
 }

@@ -1,12 +1,12 @@
-/* The files that sampled code lies in, shared by all the processes that map them. Symbols are read only for a
- * file that has had enough CPU time to pay for it, so that a swarm of brief programs stays cheap. */
+/* The files that sampled code lies in, shared by all the processes that map them. Reading them is rationed,
+ * so that a swarm of brief programs stays cheap, and what they say of an address is cached. */
 #pragma once
 
-#include "probes/cpu/symbols.h"
+#include "probes/cpu/native/image.h"
 
 #include <stdbool.h>
 
-enum { BINARIES_MAX = 64 };
+enum { BINARIES_MAX = 128, SITES_MAX = 16384 };
 
 /* Executable memory that a file backs. */
 struct region {
@@ -18,22 +18,32 @@ struct region {
 
 struct binary {
 	uint64_t identity, last_use;
-	int64_t cpu_ns;
-	bool was_read;
-	struct symbols *symbols; /* may be NULL even so */
+	struct image *image; /* may be NULL */
+};
+
+/* What is known of one instruction. */
+struct site {
+	uint64_t identity, offset;
+	struct unwind_rule rule;
+	size_t n_frames;
+	struct frame frames[]; /* as image_describe() gives them */
 };
 
 /* Starts zeroed, but for root. */
 struct binaries {
 	pid_t root; /* whose files to try once the process that mapped one has gone */
 	struct binary slots[BINARIES_MAX];
+	struct site *sites[SITES_MAX];
 	uint64_t n_uses;
+	int64_t debt_ns; /* CPU time spent reading files, less what the samples have allowed */
 };
 
-/* Charges CPU time to the file that this thread has mapped. Returns false while it has had too little.
- * Otherwise sets *function to the name at that address, which lasts until the next call, or to NULL if there
- * is none. */
+/* Allows more reading, in proportion to the program's time that a sample stands for. */
+void binaries_allow(struct binaries *binaries, int64_t weight_ns);
+
+/* Returns false if the file that this thread has mapped must wait its turn to be read. Otherwise sets *site,
+ * which lasts until the next call, or is NULL if the file cannot be read. */
 bool binaries_find(struct binaries *binaries, struct region *region, pid_t tid, uint64_t address,
-                   int64_t cpu_ns, const char **function);
+                   const struct site **site);
 
 void binaries_clear(struct binaries *binaries);

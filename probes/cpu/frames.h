@@ -9,6 +9,8 @@
 
 enum { FRAMES_MAX = 512, FRAME_FILE_SIZE = 128 };
 
+#define KERNEL_FUNCTION "kernel"
+
 struct frame {
 	uint64_t address;    /* within the instruction that runs or calls; 0 in an interpreter's frame */
 	uint64_t sp, end_sp; /* the stack memory that it occupies; end_sp is 0 if that is not known */

@@ -46,7 +46,7 @@ static struct spot *spot_for(struct hot *hot, const char *name)
 	return coldest;
 }
 
-void hot_add_sample(struct hot *hot, const char *name, const char *file)
+void hot_add_sample(struct hot *hot, const char *name, const char *note)
 {
 	charge(&hot->all, hot->period_ns);
 	if (!*name)
@@ -54,7 +54,7 @@ void hot_add_sample(struct hot *hot, const char *name, const char *file)
 
 	struct spot *spot = spot_for(hot, name);
 
-	snprintf(spot->file, sizeof(spot->file), "%s", file);
+	snprintf(spot->note, sizeof(spot->note), "%s", note);
 	charge(spot, hot->period_ns);
 }
 

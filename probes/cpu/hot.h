@@ -7,10 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { HOT_MAX = 4, HOT_CANDIDATES = 64 };
+enum { HOT_MAX = 4, HOT_CANDIDATES = 64, HOT_NOTE_SIZE = 240 };
 
 struct spot {
-	char name[NAME_SIZE], file[NAME_SIZE];
+	char name[NAME_SIZE], note[HOT_NOTE_SIZE]; /* the latest sample's */
 	double recent_ns; /* fades */
 	int64_t span_ns;  /* in this span */
 	int64_t odd_ns;   /* for the caller: time that it has yet to send */
@@ -25,7 +25,7 @@ struct hot {
 };
 
 /* One sample. The name may be empty. */
-void hot_add_sample(struct hot *hot, const char *name, const char *file);
+void hot_add_sample(struct hot *hot, const char *name, const char *note);
 void hot_add_nameless(struct hot *hot, int64_t cpu_ns);
 
 /* Sets is_hot on at most HOT_MAX spots. */

@@ -1,5 +1,6 @@
 #include "probes/cpu/sampler.h"
 
+#include "base/clock.h"
 #include "probes/cpu/online.h"
 #include "probes/proc/file.h"
 
@@ -10,12 +11,29 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-/* Half of what a user may lock for each online CPU by default, and room for some 200 new programs. */
-enum { RING_SIZE = 256 * 1024 };
+/* The least is half of what a user may lock for each online CPU by default. */
+enum { RING_SIZE_MIN = 256 << 10, RING_SIZE_MAX = 2 << 20 };
+
+/* How much of its stack a sample copies. Each sample takes that much of the ring, however little it fills. */
+enum { STACK_SIZE_MIN = 8 << 10, STACK_SIZE_MAX = 32 << 10, STACKS_PER_RING = 32 };
+
+/* The registers that unwinding needs, in the order of their bits in <asm/perf_regs.h>. */
+#if defined(__x86_64__)
+enum { REGISTER_FP, REGISTER_SP, REGISTER_PC, N_REGISTERS, REGISTER_LR = N_REGISTERS };
+#define REGISTER_MASK (UINT64_C(7) << 6)
+#else
+enum { REGISTER_FP, REGISTER_LR, REGISTER_SP, REGISTER_PC, N_REGISTERS };
+#ifdef __aarch64__
+#define REGISTER_MASK (UINT64_C(15) << 29)
+#else
+#define REGISTER_MASK 0
+#endif
+#endif
 
 struct ring {
 	struct perf_event_mmap_page *page;
@@ -24,14 +42,21 @@ struct ring {
 	uint64_t end; /* of what is being collected */
 };
 
-/* The kernel's records, as sample_type shapes them. All end with the time. */
+/* The kernel's records, as sample_type shapes them. All but a sample end with the time. */
 union raw {
 	struct perf_event_header header;
 	struct {
 		struct perf_event_header header;
 		uint64_t address;
 		pid_t pid, tid;
+		uint64_t time_ns, abi, registers[N_REGISTERS], stack_room;
+		/* Then the stack, and how much of it is filled. */
 	} sample;
+	struct {
+		struct perf_event_header header;
+		pid_t pid, tid;
+		char name[16];
+	} program;
 	struct {
 		struct perf_event_header header;
 		pid_t pid, parent, tid, parent_tid;
@@ -52,10 +77,13 @@ static int open_event(const struct sampler *sampler, pid_t tid, int cpu)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = (uint64_t)sampler->period_ns,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+		               (REGISTER_MASK ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0),
+		.sample_regs_user = REGISTER_MASK,
+		.sample_stack_user = (uint32_t)sampler->stack_size,
 		.sample_id_all = 1,
 		.inherit = 1,
-		.exclude_kernel = 1,
+		.exclude_kernel = !sampler->sees_kernel,
 		.exclude_hv = 1,
 		.mmap = 1,
 		.mmap2 = 1,
@@ -102,21 +130,51 @@ static int explain_refusal(const struct sampler *sampler, pid_t tid, int error, 
 }
 
 /* Settles for a smaller ring when other profilers have used up the user's locked memory. */
-static int map_ring(struct ring *ring, int fd, struct problem *problem)
+static int map_ring(struct sampler *sampler, struct ring *ring, int fd, struct problem *problem)
 {
 	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
 
-	for (size_t size = MAX(RING_SIZE, page_size); size >= page_size; size /= 2) {
+	for (size_t size = sampler->ring_size; size >= MAX(2 * sampler->stack_size, page_size); size /= 2) {
 		void *memory = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 		if (memory != MAP_FAILED) {
 			*ring = (struct ring){ memory, page_size + size, ring->cpu, fd, 0 };
+			sampler->ring_size = size;
 			return 0;
 		}
 		if (errno == ENODEV)
 			return -ESRCH; /* the thread has just exited */
 	}
 	return problem_set(problem, -ENOMEM, "no locked memory is left for samples: raise \"ulimit -l\"");
+}
+
+/* Beyond the allowance for each CPU, the rings take up to half of "ulimit -l". */
+static void choose_sizes(struct sampler *sampler)
+{
+	struct rlimit locked = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &locked);
+	sampler->ring_size = RING_SIZE_MAX;
+	while (sampler->ring_size > RING_SIZE_MIN &&
+	       sampler->ring_size * (size_t)sampler->n_cpus > locked.rlim_cur / 2)
+		sampler->ring_size /= 2;
+	sampler->stack_size = CLAMP(sampler->ring_size / STACKS_PER_RING, STACK_SIZE_MIN, STACK_SIZE_MAX);
+}
+
+static void try_kernel(struct sampler *sampler)
+{
+	sampler->sees_kernel = true;
+
+	const int fd = open_event(sampler, 0, -1);
+
+	sampler->sees_kernel = fd >= 0;
+	if (fd >= 0)
+		close(fd);
+}
+
+int64_t sampler_patience_ns(const struct sampler *sampler)
+{
+	return sampler->period_ns * (int64_t)MAX(sampler->ring_size / MAX(sampler->stack_size, 1) / 3, 1);
 }
 
 /* The kernel would accept an offline CPU too, but allows no locked memory for its ring. */
@@ -128,6 +186,8 @@ static void make_rings(struct sampler *sampler)
 	sampler->rings = calloc((size_t)sampler->n_cpus, sizeof(*sampler->rings));
 	for (int i = 0; sampler->rings && i < sampler->n_cpus; i++)
 		sampler->rings[i].cpu = cpus[i];
+	choose_sizes(sampler);
+	try_kernel(sampler);
 }
 
 int sampler_add(struct sampler *sampler, pid_t tid, struct problem *problem)
@@ -152,7 +212,7 @@ int sampler_add(struct sampler *sampler, pid_t tid, struct problem *problem)
 			return explain_refusal(sampler, tid, fd, problem);
 		fds[sampler->n_fds++] = fd;
 		if (!ring->page)
-			error = map_ring(ring, fd, problem);
+			error = map_ring(sampler, ring, fd, problem);
 		else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 			error = errno == ENODEV ? -ESRCH : explain_refusal(sampler, tid, -errno, problem);
 		if (error)
@@ -181,19 +241,53 @@ static bool read_raw(const struct ring *ring, uint64_t *at, union raw *raw, uint
 	if (*at >= head_of(ring))
 		return false;
 	copy_out(ring, *at, raw, sizeof(raw->header));
-	copy_out(ring, *at, raw, MIN(raw->header.size, sizeof(*raw)));
+
+	const bool is_sample = raw->header.type == PERF_RECORD_SAMPLE;
+
+	copy_out(ring, *at, raw, MIN(raw->header.size, is_sample ? sizeof(raw->sample) : sizeof(*raw)));
 	*at += raw->header.size;
-	copy_out(ring, *at - sizeof(*time_ns), time_ns, sizeof(*time_ns));
+	if (is_sample)
+		*time_ns = raw->sample.time_ns;
+	else
+		copy_out(ring, *at - sizeof(*time_ns), time_ns, sizeof(*time_ns));
 	return true;
 }
 
+/* The record ends at that place in the ring. Of a 32-bit program, only the address is kept. */
+static void decode_sample(const struct ring *ring, uint64_t end, const union raw *raw, struct record *record)
+{
+	struct snapshot *snapshot = &record->snapshot;
+	uint64_t registers[N_REGISTERS + 1] = { 0 }, size;
+
+	*record = (struct record){ RECORD_SAMPLE, .pid = raw->sample.pid, .tid = raw->sample.tid };
+	*snapshot = (struct snapshot){
+		.pid = record->pid,
+		.tid = record->tid,
+		.pc = raw->sample.address,
+		.is_sample = true,
+		.is_in_kernel = (raw->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+	};
+	if (raw->header.size < sizeof(raw->sample) || raw->sample.abi != PERF_SAMPLE_REGS_ABI_64)
+		return;
+	memcpy(registers, raw->sample.registers, sizeof(raw->sample.registers));
+	snapshot->pc = registers[REGISTER_PC];
+	snapshot->sp = registers[REGISTER_SP];
+	snapshot->fp = registers[REGISTER_FP];
+	snapshot->lr = registers[REGISTER_LR];
+	copy_out(ring, end - sizeof(size), &size, sizeof(size));
+	if (!size || size > raw->sample.stack_room || !(record->stack = malloc(size)))
+		return;
+	copy_out(ring, end - raw->header.size + sizeof(raw->sample), record->stack, size);
+	snapshot->stack = record->stack;
+	snapshot->stack_size = size;
+}
+
 /* Returns whether the record is of interest. */
-static bool decode(const union raw *raw, struct record *record)
+static bool decode(const struct ring *ring, uint64_t end, const union raw *raw, struct record *record)
 {
 	switch (raw->header.type) {
 	case PERF_RECORD_SAMPLE:
-		*record = (struct record){ RECORD_SAMPLE, .pid = raw->sample.pid, .tid = raw->sample.tid,
-			                   .address = raw->sample.address };
+		decode_sample(ring, end, raw, record);
 		return true;
 	case PERF_RECORD_MMAP2:
 		*record = (struct record){ RECORD_MAP,
@@ -206,7 +300,9 @@ static bool decode(const union raw *raw, struct record *record)
 		return record->path;
 	case PERF_RECORD_COMM:
 		*record = (struct record){ RECORD_EXEC, .pid = raw->task.pid };
-		return raw->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+		if (raw->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+			record->path = strndup(raw->program.name, sizeof(raw->program.name));
+		return record->path;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		*record = (struct record){ raw->header.type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT,
@@ -235,8 +331,10 @@ static bool make_room(struct sampler *sampler)
 
 static void drop_records(struct sampler *sampler)
 {
-	while (sampler->n_records)
+	while (sampler->n_records) {
 		free(sampler->records[--sampler->n_records].path);
+		free(sampler->records[sampler->n_records].stack);
+	}
 }
 
 static int compare_times(const void *a, const void *b)
@@ -262,7 +360,7 @@ void sampler_collect(struct sampler *sampler)
 			continue;
 		for (uint64_t at = ring->page->data_tail;
 		     at < ring->end && make_room(sampler) && read_raw(ring, &at, &raw, &time_ns);) {
-			if (decode(&raw, &sampler->records[sampler->n_records]))
+			if (decode(ring, at, &raw, &sampler->records[sampler->n_records]))
 				sampler->records[sampler->n_records++].time_ns = time_ns;
 			__atomic_store_n(&ring->page->data_tail, at, __ATOMIC_RELEASE);
 		}

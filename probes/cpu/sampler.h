@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/problem.h"
+#include "probes/cpu/snapshot.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,7 +15,9 @@ struct record {
 	uint64_t time_ns;
 	pid_t pid, tid, parent;
 	uint64_t address, length, offset, inode;
-	char *path; /* of a RECORD_MAP */
+	char *path;               /* of a RECORD_MAP, or the program's name in a RECORD_EXEC */
+	struct snapshot snapshot; /* of a RECORD_SAMPLE */
+	unsigned char *stack;     /* what the snapshot points to */
 };
 
 /* Starts zeroed, but for period_ns. */
@@ -22,6 +25,8 @@ struct sampler {
 	int64_t period_ns;  /* of a thread's CPU time between its samples */
 	struct ring *rings; /* one for each online CPU */
 	int n_cpus;
+	size_t ring_size, stack_size;
+	bool sees_kernel; /* we may sample a thread during its system calls too */
 	int *fds;
 	size_t n_fds;
 	struct record *records;
@@ -34,6 +39,9 @@ int sampler_add(struct sampler *sampler, pid_t tid, struct problem *problem);
 
 /* Replaces the records with those made since the last call, oldest first. */
 void sampler_collect(struct sampler *sampler);
+
+/* How long the rings can surely wait to be collected. */
+int64_t sampler_patience_ns(const struct sampler *sampler);
 
 /* Whether a record that is yet to be collected says that a sampled thread started this one. */
 bool sampler_saw_birth(const struct sampler *sampler, pid_t tid);

@@ -1,5 +1,7 @@
 #include "probes/cpu/spaces.h"
 
+#include "probes/proc/file.h"
+
 #include <search.h>
 #include <stdlib.h>
 
@@ -65,10 +67,17 @@ static struct space *start_empty(struct spaces *spaces, pid_t pid)
 	return NULL;
 }
 
-/* Copies the path. Memory without a file, or the vDSO's name, is not kept. */
+/* Copies the path. Of memory without a file, other than the vDSO, only the bounds are kept. */
 static void append(struct space *space, struct region region)
 {
-	if (space->n_regions == REGIONS_MAX || (!region.inode && strcmp(region.path, "[vdso]") != 0))
+	if (!region.inode && strcmp(region.path, "[vdso]") != 0) {
+		if (strcmp(region.path, "[vsyscall]") != 0) {
+			space->jit_start = space->jit_end ? MIN(space->jit_start, region.start) : region.start;
+			space->jit_end = MAX(space->jit_end, region.end);
+		}
+		return;
+	}
+	if (space->n_regions == REGIONS_MAX)
 		return;
 
 	struct region *regions = reallocarray(space->regions, space->n_regions + 1, sizeof(region));
@@ -140,6 +149,8 @@ struct space *spaces_get(struct spaces *spaces, pid_t pid, pid_t tid)
 		take_maps_line(space, line);
 	free(line);
 	fclose(maps);
+	if (space && !file_read(NULL, space->program, sizeof(space->program), "/proc/%d/comm", pid))
+		*strchrnul(space->program, '\n') = '\0';
 	return space;
 }
 
@@ -148,7 +159,12 @@ static void take_fork(struct spaces *spaces, pid_t pid, pid_t parent_pid)
 	const struct space *parent = pid == parent_pid ? NULL : spaces_get(spaces, parent_pid, parent_pid);
 	struct space *child = parent ? start_empty(spaces, pid) : NULL;
 
-	for (size_t i = 0; child && i < parent->n_regions; i++)
+	if (!child)
+		return;
+	memcpy(child->program, parent->program, sizeof(child->program));
+	child->jit_start = parent->jit_start;
+	child->jit_end = parent->jit_end;
+	for (size_t i = 0; i < parent->n_regions; i++)
 		append(child, parent->regions[i]);
 }
 
@@ -168,12 +184,18 @@ void spaces_update(struct spaces *spaces, const struct record *record)
 	} else if (record->kind == RECORD_FORK) {
 		take_fork(spaces, record->pid, record->parent);
 	} else if (record->kind == RECORD_EXEC) {
-		start_empty(spaces, record->pid);
+		if ((space = start_empty(spaces, record->pid)))
+			snprintf(space->program, sizeof(space->program), "%s", record->path);
 	} else if (record->kind == RECORD_EXIT) {
 		forget(spaces, record->pid);
 	} else if (record->kind == RECORD_LOSS) {
 		spaces_clear(spaces);
 	}
+}
+
+bool space_has_code(const struct space *space, uint64_t address)
+{
+	return (address >= space->jit_start && address < space->jit_end) || space_find(space, address);
 }
 
 struct region *space_find(const struct space *space, uint64_t address)

@@ -10,6 +10,8 @@ struct space {
 	pid_t pid;              /* first, for the tree's comparison */
 	struct region *regions; /* the latest last */
 	size_t n_regions;
+	uint64_t jit_start, jit_end; /* around all the code that no file backs */
+	char program[32];
 	struct jit jit;
 };
 
@@ -23,6 +25,9 @@ void spaces_clear(struct spaces *spaces);
 
 /* Takes any record but a sample. */
 void spaces_update(struct spaces *spaces, const struct record *record);
+
+/* Whether code may lie at that address. */
+bool space_has_code(const struct space *space, uint64_t address);
 
 /* These return NULL if there is none. */
 struct space *spaces_get(struct spaces *spaces, pid_t pid, pid_t tid);

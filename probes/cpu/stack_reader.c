@@ -1,6 +1,7 @@
 #include "probes/cpu/stack_reader.h"
 
 #include "base/macros.h"
+#include "base/report.h"
 
 void stack_reader_init(struct stack_reader *reader, pid_t root)
 {
@@ -14,24 +15,62 @@ void stack_reader_clear(struct stack_reader *reader)
 	binaries_clear(&reader->binaries);
 }
 
-static void read_native_frames(struct stack_reader *reader, struct space *space,
-                               const struct snapshot *snapshot, int64_t weight_ns)
+/* Adds the frames of the instruction that the unwinder is at. Returns false if there is no going further. */
+static bool add_frames(struct stack_reader *reader, struct space *space, struct unwind_rule *rule)
 {
-	struct region *region = space_find(space, snapshot->pc);
-	struct frame *frame = reader->frames.at;
-	const char *symbol = NULL;
+	const struct unwinder *unwinder = &reader->unwinder;
+	const uint64_t address = unwinder_address(unwinder);
+	struct region *region = space_find(space, address);
+	struct frames *frames = &reader->frames;
+	struct frame *first = &frames->at[frames->count];
+	const struct site *site = NULL;
+	const bool is_read = !region || binaries_find(&reader->binaries, region, unwinder->snapshot->tid, address, &site);
 
-	*frame = (struct frame){ .address = snapshot->pc, .sp = snapshot->sp, .is_jit = !region };
-	reader->frames.count = 1;
-	if (!region)
-		return;
-	name_of_file(region->path, frame->file);
-	binaries_find(&reader->binaries, region, snapshot->tid, frame->address, weight_ns, &symbol);
-	frame->is_named = symbol;
-	if (symbol)
-		name_of_symbol(symbol, frame->function);
+	*rule = site ? site->rule : (struct unwind_rule){ 0 };
+	if (site)
+		memcpy(first, site->frames, site->n_frames * sizeof(*first));
+	else if (region)
+		image_describe_file(region->path, first);
 	else
-		name_of_file(region->path, frame->function);
+		*first = (struct frame){ .is_jit = true };
+	frames->count += site ? site->n_frames : 1;
+	for (struct frame *frame = first; frame < frames->at + frames->count; frame++) {
+		frame->address = address;
+		frame->sp = unwinder->sp;
+	}
+	return is_read;
+}
+
+static void read_native_frames(struct stack_reader *reader, struct space *space, const struct snapshot *snapshot)
+{
+	struct unwinder *unwinder = &reader->unwinder;
+	struct frames *frames = &reader->frames;
+	struct unwind_rule rule = { 0 };
+
+	unwinder_start(unwinder, snapshot, space);
+	/* A thread that is starting or ending a program has no registers of its own. */
+	if (snapshot->is_in_kernel && !space_has_code(space, snapshot->pc))
+		return;
+	for (size_t first = 0; first + INLINE_DEPTH_MAX < FRAMES_MAX;) {
+		if (!add_frames(reader, space, &rule) || !unwinder_step(unwinder, &rule))
+			break;
+		while (first < frames->count)
+			frames->at[first++].end_sp = unwinder->sp;
+	}
+	frames->is_whole = rule.is_outermost;
+	if (unwinder->is_denied && !reader->has_reported_denial) {
+		reader->has_reported_denial = true;
+		report("may not read the memory of process %d, so its waits have no callers: run this with sudo",
+		       snapshot->pid);
+	}
+}
+
+/* For a sample that fell in a system call or a page fault. */
+static void add_kernel_frame(struct frames *frames)
+{
+	frames->count = MIN(frames->count + 1, FRAMES_MAX);
+	memmove(frames->at + 1, frames->at, (frames->count - 1) * sizeof(*frames->at));
+	frames->at[0] = (struct frame){ .function = KERNEL_FUNCTION, .is_named = true };
 }
 
 /* Names compiled code, and puts an interpreter's frames among the machine's. */
@@ -69,11 +108,15 @@ void stack_reader_read(struct stack_reader *reader, const struct snapshot *snaps
 	struct space *space = spaces_get(&reader->spaces, snapshot->pid, snapshot->tid);
 
 	reader->frames.count = 0;
+	reader->frames.is_whole = false;
+	binaries_allow(&reader->binaries, (int64_t)sample->weight_ns);
 	if (space) {
-		read_native_frames(reader, space, snapshot, (int64_t)sample->weight_ns);
+		read_native_frames(reader, space, snapshot);
 		add_runtime_frames(reader, space, snapshot, now_ns);
 	}
-	sample->program = text_of("");
+	if (snapshot->is_in_kernel)
+		add_kernel_frame(&reader->frames);
+	sample->program = text_of(space ? space->program : "");
 	sample->frames = reader->result;
 	sample->n_frames = list_frames(&reader->frames, reader->result);
 }

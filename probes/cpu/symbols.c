@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-	SEGMENTS_MAX = 8,
 	BUILD_ID_MAX = 64,
 	SYMBOLS_MAX = 1 << 21,
 	NAME_LENGTH_MAX = 1024,
@@ -27,8 +26,7 @@ struct function {
 };
 
 struct symbols {
-	GElf_Phdr segments[SEGMENTS_MAX];
-	size_t n_segments;
+	size_t size;
 	char *names;
 	size_t n_functions;
 	struct function functions[];
@@ -79,15 +77,6 @@ static int find_debug_file(Dwfl_Module *module, void **pid, const char *name, Dw
 	return fd;
 }
 
-static void read_segments(struct symbols *symbols, Elf *elf)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; symbols->n_segments < SEGMENTS_MAX && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			symbols->segments[symbols->n_segments++] = segment;
-}
-
 static bool read_functions(struct symbols *symbols, Dwfl_Module *module, int n_symbols, GElf_Addr bias)
 {
 	size_t size, used = 0;
@@ -107,6 +96,7 @@ static bool read_functions(struct symbols *symbols, Dwfl_Module *module, int n_s
 		used += fwrite(name, 1, strnlen(name, NAME_LENGTH_MAX), names) + 1;
 		fputc('\0', names);
 	}
+	symbols->size = used + symbols->n_functions * sizeof(struct function);
 	return !fclose(names) && size == used && symbols->n_functions;
 }
 
@@ -136,7 +126,6 @@ static struct symbols *read_module(Dwfl_Module *module)
 		symbols_free(symbols);
 		return NULL;
 	}
-	read_segments(symbols, elf);
 	qsort_r(symbols->functions, symbols->n_functions, sizeof(struct function), compare_functions,
 	        symbols->names);
 	return symbols;
@@ -169,7 +158,12 @@ void symbols_free(struct symbols *symbols)
 	free(symbols);
 }
 
-static const char *find_address(const struct symbols *symbols, uint64_t address)
+size_t symbols_size(const struct symbols *symbols)
+{
+	return symbols ? symbols->size : 0;
+}
+
+const char *symbols_find(const struct symbols *symbols, uint64_t address)
 {
 	size_t low = 0, high = symbols->n_functions;
 
@@ -186,15 +180,4 @@ static const char *find_address(const struct symbols *symbols, uint64_t address)
 	const struct function *function = &symbols->functions[low];
 
 	return address - function->address < function->size ? symbols->names + function->name_at : NULL;
-}
-
-const char *symbols_find(const struct symbols *symbols, uint64_t offset)
-{
-	for (size_t i = 0; i < symbols->n_segments; i++) {
-		const GElf_Phdr *segment = &symbols->segments[i];
-
-		if (offset - segment->p_offset < segment->p_filesz)
-			return find_address(symbols, offset - segment->p_offset + segment->p_vaddr);
-	}
-	return NULL;
 }

@@ -11,5 +11,8 @@ struct symbols;
 struct symbols *symbols_new(int fd, const char *path, pid_t pid);
 void symbols_free(struct symbols *symbols);
 
-/* The function at that offset in the file, or NULL. */
-const char *symbols_find(const struct symbols *symbols, uint64_t offset);
+/* The memory that they take. */
+size_t symbols_size(const struct symbols *symbols);
+
+/* The function at that address, as the file numbers them, or NULL. */
+const char *symbols_find(const struct symbols *symbols, uint64_t address);
