@@ -158,6 +158,14 @@ void symbols_free(struct symbols *symbols)
 	free(symbols);
 }
 
+uint64_t symbols_address_of(const struct symbols *symbols, const char *name)
+{
+	for (size_t i = 0; symbols && i < symbols->n_functions; i++)
+		if (!strcmp(symbols->names + symbols->functions[i].name_at, name))
+			return symbols->functions[i].address;
+	return 0;
+}
+
 size_t symbols_size(const struct symbols *symbols)
 {
 	return symbols ? symbols->size : 0;

@@ -11,6 +11,9 @@ struct symbols;
 struct symbols *symbols_new(int fd, const char *path, pid_t pid);
 void symbols_free(struct symbols *symbols);
 
+/* Where the function of that name starts, or 0. It searches them all. */
+uint64_t symbols_address_of(const struct symbols *symbols, const char *name);
+
 /* The memory that they take. */
 size_t symbols_size(const struct symbols *symbols);
 

@@ -20,6 +20,7 @@ struct image {
 	size_t n_segments;
 	struct frame nameless;
 	struct symbols *symbols;
+	uint64_t libc_start; /* in a static program, whose libc follows its own code; else 0 */
 	Dwarf_CFI *unwind_table;
 	struct debug_info *debug_info;
 	struct gopclntab go;
@@ -118,6 +119,8 @@ struct image *image_new(int fd, const char *path, pid_t pid)
 	elf_cntl(image->elf, ELF_C_FDDONE);
 	image->symbols = symbols_new(fd, path, pid);
 	image->size += symbols_size(image->symbols);
+	if (image->nameless.is_own && !(image->libc_start = symbols_address_of(image->symbols, "__libc_start_call_main")))
+		image->libc_start = symbols_address_of(image->symbols, "__libc_start_main");
 	return image;
 }
 
@@ -202,5 +205,8 @@ size_t image_describe(struct image *image, uint64_t offset, struct unwind_rule *
 		places->symbol = symbol;
 	for (size_t i = 0; i < count; i++)
 		describe_place(image, &places[i], &frames[count - 1 - i]);
+	if (image->libc_start && address >= image->libc_start)
+		for (size_t i = 0; i < count; i++)
+			frames[i].is_own = false;
 	return count;
 }

@@ -95,22 +95,16 @@ void ownership_find_crates(struct crates *crates, struct text constants)
 
 bool ownership_of_function(const char *name, const struct crates *crates)
 {
-	/* A static program has libc within it. Most of libc's names start with an underscore. */
-	static const char libc[] = "malloc calloc realloc free cfree sysmalloc malloc_consolidate unlink_chunk qsort "
-				   "qsort_r msort_with_tmp memcpy memmove memset printf fprintf snprintf sprintf "
-				   "fread fwrite fgets fputs read write poll select recv send connect accept sleep "
-				   "usleep nanosleep clock_nanosleep clock_gettime waitpid wait4 start_thread clone "
-				   "clone3 syscall operator_new operator_delete ";
 	static const char cpp[] = "std boost absl ";
 	static const char rust[] = "std core alloc hashbrown compiler_builtins bool char str u8 u16 u32 u64 u128 "
 				   "usize i8 i16 i32 i64 i128 isize f32 f64 ";
 	const size_t length = strcspn(name, ":");
 
-	if (*name == '_' || !strncmp(name, "pthread_", 8))
+	/* The languages reserve these names. */
+	if (*name == '_' || !strncmp(name, "operator_new", 12) || !strncmp(name, "operator_delete", 15))
 		return false;
 	if (!name[length])
-		return crates ? strcmp(name, "main") && strncmp(name, "rust_", 5) && !is_listed(libc, name, length)
-		              : !is_listed(libc, name, length);
+		return !crates || (strcmp(name, "main") != 0 && strncmp(name, "rust_", 5) != 0);
 	if (!crates)
 		return !is_listed(cpp, name, length);
 	/* One letter is a type parameter, as in "<T as Trait>::f". */
