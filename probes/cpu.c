@@ -30,6 +30,8 @@ static struct hot hot;
 static struct {
 	int64_t accounted_ns, due_ns;
 	int64_t spans_left; /* until the total is read again */
+	pid_t pid, tid;     /* who is charged: the thread that was sampled last */
+	char program[32];
 } unsampled;
 
 static void take_option(const struct options *options, int index)
@@ -83,12 +85,60 @@ static void add_to_hot(const struct frames *frames, bool is_in_kernel)
 	}
 }
 
-static void take_sample(const struct record *record, int64_t now_ns)
+static void take_sample(struct probe *probe, const struct record *record, int64_t now_ns)
 {
-	struct stack_sample sample = { .weight_ns = (uint64_t)sampler.period_ns };
+	struct stack_sample sample = {
+		.pid = (uint32_t)record->pid,
+		.tid = (uint32_t)record->tid,
+		.start_ns = (int64_t)record->time_ns - sampler.period_ns,
+		.span_ns = (uint32_t)sampler.period_ns,
+		.weight_ns = (uint64_t)sampler.period_ns,
+		.state = THREAD_BUSY,
+	};
 
 	stack_reader_read(&reader, &record->snapshot, now_ns, &sample);
+	probe_stack(probe, &sample);
 	add_to_hot(&reader.frames, record->snapshot.is_in_kernel);
+	unsampled.pid = record->pid;
+	unsampled.tid = record->tid;
+	snprintf(unsampled.program, sizeof(unsampled.program), "%.*s", (int)sample.program.length,
+	         sample.program.bytes);
+}
+
+static void collect_records(void)
+{
+	sampler_collect(&sampler);
+	for (size_t i = 0; i < sampler.n_records; i++)
+		unsampled.accounted_ns += sampler.records[i].kind == RECORD_SAMPLE ? sampler.period_ns : 0;
+}
+
+static void take_records(struct probe *probe, int64_t now_ns)
+{
+	for (size_t i = 0; i < sampler.n_records; i++) {
+		if (sampler.records[i].kind == RECORD_SAMPLE)
+			take_sample(probe, &sampler.records[i], now_ns);
+		else
+			spaces_update(&reader.spaces, &sampler.records[i]);
+	}
+}
+
+/* No function is blamed for it, since any of them may have made the system calls. */
+static void send_unsampled(struct probe *probe, int64_t start_ns, int64_t span_ns, int64_t cpu_ns)
+{
+	const struct stack_frame kernel = { text_of(KERNEL_FUNCTION), text_of(""), 0, false };
+	const struct stack_sample sample = {
+		.program = text_of(unsampled.program),
+		.pid = (uint32_t)unsampled.pid,
+		.tid = (uint32_t)unsampled.tid,
+		.start_ns = start_ns,
+		.span_ns = (uint32_t)span_ns,
+		.weight_ns = (uint64_t)cpu_ns,
+		.state = THREAD_BUSY,
+		.n_frames = 1,
+		.frames = &kernel,
+	};
+
+	probe_stack(probe, &sample);
 }
 
 /* With many threads the total is read less often, and what it adds is spread over the spans until the next.
@@ -174,25 +224,26 @@ static void watch(struct probe *probe, struct pollfd *exit_watch)
 	int64_t last_ns = clock_now_ns();
 
 	for (bool is_last = false; !is_last;) {
-		is_last = !probe_wait(probe, last_ns + SPAN_NS, exit_watch, 1) || has_exited(exit_watch);
+		const int64_t end_ns = last_ns + SPAN_NS;
+
+		is_last = !probe_wait(probe, MIN(end_ns, clock_now_ns() + sampler_patience_ns(&sampler)),
+		                      exit_watch, 1) ||
+		          has_exited(exit_watch);
 
 		/* After we were stopped or starved, a longer span would arrive too late to be played. */
 		const int64_t now_ns = clock_now_ns(), span_ns = CLAMP(now_ns - last_ns, 1, SPAN_MAX_NS);
 
-		sampler_collect(&sampler);
-		for (size_t i = 0; i < sampler.n_records; i++)
-			unsampled.accounted_ns +=
-				sampler.records[i].kind == RECORD_SAMPLE ? sampler.period_ns : 0;
+		collect_records();
+		if (!is_last && now_ns < end_ns) {
+			take_records(probe, now_ns);
+			continue;
+		}
 
 		/* Before the naming, which may take a while. */
 		const int64_t unsampled_ns = take_unsampled_ns(is_last);
 
-		for (size_t i = 0; i < sampler.n_records; i++) {
-			if (sampler.records[i].kind == RECORD_SAMPLE)
-				take_sample(&sampler.records[i], now_ns);
-			else
-				spaces_update(&reader.spaces, &sampler.records[i]);
-		}
+		take_records(probe, now_ns);
+		send_unsampled(probe, now_ns - span_ns, span_ns, unsampled_ns);
 		send_span(probe,
 		          (struct events){ .start_ns = now_ns - span_ns, .span_ns = (uint32_t)span_ns },
 		          unsampled_ns);
@@ -217,6 +268,7 @@ static int run(struct probe *probe)
 
 	sampler.period_ns = hot.period_ns = NS_PER_S / rate_hz;
 	stack_reader_init(&reader, pid);
+	unsampled.pid = unsampled.tid = pid;
 	if (attach_tree(&sampler, pid, &problem)) {
 		status = report_failure("cannot sample process %d: %s", pid, problem.text);
 	} else {
