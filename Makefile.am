@@ -25,9 +25,9 @@ BUILT_SOURCES =
 CLEANFILES =
 # Never add to this under a condition: the tarball must be whole, however the tree was configured.
 EXTRA_DIST = LICENSE README.md bootstrap docs man \
-	$(wildcard $(addprefix $(srcdir)/,desktop/*.in src/cli/report/*.css src/cli/report/*.html src/cli/report/*.js))
+	$(wildcard $(addprefix $(srcdir)/,desktop/*.in src/cli/report/*.css src/cli/report/*.html src/cli/report/*.js src/cli/run/*.cjs))
 # Headers need no line of their own: automake finds what depends on them.
-EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/,demo/*.h probes/*.h probes/*/*.h src/*/*.h src/*/*/*.h))
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/,demo/*.h probes/*.h probes/*/*.h probes/*/*/*.h src/*/*.h src/*/*/*.h))
 server_libraries =
 unit_tests =
 threaded_tests =

@@ -62,9 +62,9 @@ static void describe(const struct frame *own, const struct frame *leaf, char not
 
 	if (own->line)
 		snprintf(line, sizeof(line), ":%u", own->line);
-	snprintf(note, HOT_NOTE_SIZE, "%.80s in %.48s%s%s%.80s", own->is_named ? own->function : "code with no symbols",
-	         *file ? file : "compiled code", line, leaf != own && *leaf->function ? ", calling " : "",
-	         leaf != own ? leaf->function : "");
+	snprintf(note, HOT_NOTE_SIZE, "%.80s in %.48s%s%s%.80s",
+	         own->is_named ? own->function : "code with no symbols", *file ? file : "compiled code", line,
+	         leaf != own && *leaf->function ? ", calling " : "", leaf != own ? leaf->function : "");
 }
 
 /* Charges the innermost of the program's own frames, or else the innermost outside the kernel. */
@@ -219,6 +219,24 @@ static bool has_exited(const struct pollfd *exit_watch)
 	       (stat.state == 'Z' && stat.n_threads == 1);
 }
 
+/* Python's frames are not in a sample, and are only right if they are read at once. */
+static bool wait_for_samples(struct probe *probe, int64_t until_ns, struct pollfd *exit_watch)
+{
+	static int sample_watch = -1;
+	const bool is_prompt = runtime_needs_prompt_samples(clock_now_ns());
+
+	if (is_prompt && sample_watch < 0)
+		sample_watch = sampler_watch(&sampler);
+
+	struct pollfd fds[] = { *exit_watch, { is_prompt ? sample_watch : -1, POLLIN, 0 } };
+	const bool goes_on = probe_wait(probe, until_ns, fds, COUNT_OF(fds));
+
+	*exit_watch = fds[0];
+	if (fds[1].revents)
+		sampler_rearm_watch(sample_watch);
+	return goes_on;
+}
+
 static void watch(struct probe *probe, struct pollfd *exit_watch)
 {
 	int64_t last_ns = clock_now_ns();
@@ -226,9 +244,10 @@ static void watch(struct probe *probe, struct pollfd *exit_watch)
 	for (bool is_last = false; !is_last;) {
 		const int64_t end_ns = last_ns + SPAN_NS;
 
-		is_last = !probe_wait(probe, MIN(end_ns, clock_now_ns() + sampler_patience_ns(&sampler)),
-		                      exit_watch, 1) ||
-		          has_exited(exit_watch);
+		is_last =
+			!wait_for_samples(probe, MIN(end_ns, clock_now_ns() + sampler_patience_ns(&sampler)),
+		                          exit_watch) ||
+			has_exited(exit_watch);
 
 		/* After we were stopped or starved, a longer span would arrive too late to be played. */
 		const int64_t now_ns = clock_now_ns(), span_ns = CLAMP(now_ns - last_ns, 1, SPAN_MAX_NS);

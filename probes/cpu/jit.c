@@ -4,6 +4,7 @@
 #include "probes/cpu/rooted.h"
 #include "probes/proc/stat.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -54,6 +55,28 @@ static void read_on(struct jit *jit, int fd)
 	}
 }
 
+/* Under "earshot run", Node unlinks its map and keeps it open. It opens the map before any of the program's
+ * files.
+ */
+static int open_unlinked(struct jit *jit, pid_t tid, const char *path, struct stat *status)
+{
+	enum { DESCRIPTORS_MAX = 128 };
+	char wanted[64], link[64], target[64];
+	const int length = snprintf(wanted, sizeof(wanted), "%s (deleted)", path);
+
+	for (int i = 0; i < DESCRIPTORS_MAX; i++) {
+		const int descriptor = (jit->descriptor + i) % DESCRIPTORS_MAX;
+
+		snprintf(link, sizeof(link), "/proc/%d/fd/%d", tid, descriptor);
+		if (readlink(link, target, sizeof(target)) == length &&
+		    !memcmp(target, wanted, (size_t)length)) {
+			jit->descriptor = descriptor;
+			return rooted_open(0, link, status);
+		}
+	}
+	return -1;
+}
+
 static bool look(struct jit *jit, pid_t tid)
 {
 	struct stat status;
@@ -63,8 +86,10 @@ static bool look(struct jit *jit, pid_t tid)
 		return false;
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", jit->inner_pid);
 
-	const int fd = rooted_open(tid, path, &status);
+	int fd = rooted_open(tid, path, &status);
 
+	if (fd < 0 && jit->may_be_unlinked)
+		fd = open_unlinked(jit, tid, path, &status);
 	if (fd < 0)
 		return false;
 
@@ -81,6 +106,8 @@ static bool look(struct jit *jit, pid_t tid)
 const char *jit_find(struct jit *jit, pid_t tid, uint64_t address, int64_t now_ns)
 {
 	if (now_ns >= jit->next_look_ns)
-		jit->next_look_ns = now_ns + (look(jit, tid) ? 1 : ABSENT_PAUSE_NS);
+		jit->next_look_ns = now_ns + (look(jit, tid)         ? 1
+		                              : jit->may_be_unlinked ? ABSENT_PAUSE_NS / 5
+		                                                     : ABSENT_PAUSE_NS);
 	return perf_map_find(&jit->map, address);
 }

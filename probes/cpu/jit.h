@@ -15,6 +15,9 @@ struct jit {
 	char tail[64]; /* what was read just before the offset */
 	size_t tail_length;
 	int64_t next_look_ns;
+	bool may_be_unlinked; /* set by the caller: also look among the process's open files */
+	int descriptor;       /* the process's own, for a map that was found there */
+	unsigned n_unnamed;   /* for the caller to count in */
 };
 
 /* The name of the code at that address in that thread's process, or NULL. Looks at the file at most once for

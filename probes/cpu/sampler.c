@@ -9,6 +9,7 @@
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -91,6 +92,7 @@ static int open_event(const struct sampler *sampler, pid_t tid, int cpu)
 		.comm_exec = 1,
 		.task = 1,
 		.use_clockid = 1,
+		.wakeup_events = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
 	const int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -170,6 +172,25 @@ static void try_kernel(struct sampler *sampler)
 	sampler->sees_kernel = fd >= 0;
 	if (fd >= 0)
 		close(fd);
+}
+
+int sampler_watch(const struct sampler *sampler)
+{
+	const int watch = epoll_create1(EPOLL_CLOEXEC);
+
+	/* By edge, since a ring whose first thread has ended is always ready. */
+	for (int i = 0; watch >= 0 && i < sampler->n_cpus; i++)
+		if (sampler->rings[i].page)
+			epoll_ctl(watch, EPOLL_CTL_ADD, sampler->rings[i].fd,
+			          &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return watch;
+}
+
+void sampler_rearm_watch(int watch)
+{
+	struct epoll_event events[64];
+
+	epoll_wait(watch, events, COUNT_OF(events), 0);
 }
 
 int64_t sampler_patience_ns(const struct sampler *sampler)

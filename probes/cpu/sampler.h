@@ -40,6 +40,11 @@ int sampler_add(struct sampler *sampler, pid_t tid, struct problem *problem);
 /* Replaces the records with those made since the last call, oldest first. */
 void sampler_collect(struct sampler *sampler);
 
+/* A new descriptor that polls as readable as soon as a sample is taken, or -1. Rearm it each time that it
+ * has. */
+int sampler_watch(const struct sampler *sampler);
+void sampler_rearm_watch(int watch);
+
 /* How long the rings can surely wait to be collected. */
 int64_t sampler_patience_ns(const struct sampler *sampler);
 

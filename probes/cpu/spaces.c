@@ -20,6 +20,7 @@ static void free_space(void *node)
 		free(space->regions[i].path);
 	free(space->regions);
 	perf_map_clear(&space->jit.map);
+	runtime_clear(&space->runtime);
 	free(space);
 }
 
@@ -72,7 +73,8 @@ static void append(struct space *space, struct region region)
 {
 	if (!region.inode && strcmp(region.path, "[vdso]") != 0) {
 		if (strcmp(region.path, "[vsyscall]") != 0) {
-			space->jit_start = space->jit_end ? MIN(space->jit_start, region.start) : region.start;
+			space->jit_start =
+				space->jit_end ? MIN(space->jit_start, region.start) : region.start;
 			space->jit_end = MAX(space->jit_end, region.end);
 		}
 		return;

@@ -4,6 +4,7 @@
 
 #include "probes/cpu/binaries.h"
 #include "probes/cpu/jit.h"
+#include "probes/cpu/runtime/runtime.h"
 #include "probes/cpu/sampler.h"
 
 struct space {
@@ -13,6 +14,7 @@ struct space {
 	uint64_t jit_start, jit_end; /* around all the code that no file backs */
 	char program[32];
 	struct jit jit;
+	struct runtime runtime;
 };
 
 struct spaces {

@@ -24,7 +24,8 @@ static bool add_frames(struct stack_reader *reader, struct space *space, struct 
 	struct frames *frames = &reader->frames;
 	struct frame *first = &frames->at[frames->count];
 	const struct site *site = NULL;
-	const bool is_read = !region || binaries_find(&reader->binaries, region, unwinder->snapshot->tid, address, &site);
+	const bool is_read =
+		!region || binaries_find(&reader->binaries, region, unwinder->snapshot->tid, address, &site);
 
 	*rule = site ? site->rule : (struct unwind_rule){ 0 };
 	if (site)
@@ -41,7 +42,8 @@ static bool add_frames(struct stack_reader *reader, struct space *space, struct 
 	return is_read;
 }
 
-static void read_native_frames(struct stack_reader *reader, struct space *space, const struct snapshot *snapshot)
+static void read_native_frames(struct stack_reader *reader, struct space *space,
+                               const struct snapshot *snapshot)
 {
 	struct unwinder *unwinder = &reader->unwinder;
 	struct frames *frames = &reader->frames;
@@ -60,7 +62,8 @@ static void read_native_frames(struct stack_reader *reader, struct space *space,
 	frames->is_whole = rule.is_outermost;
 	if (unwinder->is_denied && !reader->has_reported_denial) {
 		reader->has_reported_denial = true;
-		report("may not read the memory of process %d, so its waits have no callers: run this with sudo",
+		report("may not read the memory of process %d, so its waits have no callers: run this with "
+		       "sudo",
 		       snapshot->pid);
 	}
 }
@@ -71,21 +74,6 @@ static void add_kernel_frame(struct frames *frames)
 	frames->count = MIN(frames->count + 1, FRAMES_MAX);
 	memmove(frames->at + 1, frames->at, (frames->count - 1) * sizeof(*frames->at));
 	frames->at[0] = (struct frame){ .function = KERNEL_FUNCTION, .is_named = true };
-}
-
-/* Names compiled code, and puts an interpreter's frames among the machine's. */
-static void add_runtime_frames(struct stack_reader *reader, struct space *space,
-                               const struct snapshot *snapshot, int64_t now_ns)
-{
-	for (struct frame *frame = reader->frames.at; frame < reader->frames.at + reader->frames.count; frame++) {
-		const char *label =
-			frame->is_named ? NULL : jit_find(&space->jit, snapshot->tid, frame->address, now_ns);
-
-		if (label) {
-			name_of_jit_code(label, frame->function);
-			frame->is_named = frame->is_own = true;
-		}
-	}
 }
 
 /* Turns the frames round. A stack that is too deep loses its middle. */
@@ -112,7 +100,8 @@ void stack_reader_read(struct stack_reader *reader, const struct snapshot *snaps
 	binaries_allow(&reader->binaries, (int64_t)sample->weight_ns);
 	if (space) {
 		read_native_frames(reader, space, snapshot);
-		add_runtime_frames(reader, space, snapshot, now_ns);
+		runtime_add_frames(&space->runtime, space->regions, space->n_regions, &space->jit, snapshot,
+		                   now_ns, &reader->frames);
 	}
 	if (snapshot->is_in_kernel)
 		add_kernel_frame(&reader->frames);

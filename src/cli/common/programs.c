@@ -19,7 +19,7 @@ int programs_find_self(char path[PATH_MAX], struct problem *problem)
 static bool is_program(const char *directory, const char *step, const char *name, char path[PATH_MAX])
 {
 	return snprintf(path, PATH_MAX, "%s/%s/%s", directory, step, name) < PATH_MAX &&
-	       !access(path, strstr(name, ".so") ? R_OK : X_OK);
+	       !access(path, strchr(name, '.') ? R_OK : X_OK);
 }
 
 /* The way from BINDIR to another configured directory, such as "../libexec/earshot". */

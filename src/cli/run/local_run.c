@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "cli/run/goodbye.h"
 #include "cli/run/preloading.h"
+#include "cli/run/runtimes.h"
 #include "lib/batcher.h"
 #include "wire/liveness.h"
 
@@ -82,6 +83,8 @@ static void attach_to_command(struct probe_procs *procs, const struct local_run 
 	probe_procs_start(procs, wanted, &spec);
 	if (wanted & PROBE_BIT(PROBE_PRELOAD))
 		preloading_apply(target, library, source, procs->attached);
+	if (procs->attached & PROBE_BIT(PROBE_CPU))
+		runtimes_prepare(target);
 	announce(basename(target->argv[0]), procs);
 }
 
@@ -111,6 +114,7 @@ static int hear_command(struct local_run *local, const struct local_run_outlet *
 	local->has_run = !target_release(target, &problem);
 	target_wait(target);
 	probe_procs_stop(&procs);
+	runtimes_clean_up(target);
 
 	const int status = target_reap(target);
 

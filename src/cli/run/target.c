@@ -48,6 +48,8 @@ static _Noreturn void become_command(const struct target *target, int gate, cons
 {
 	/* The one signal that cannot be passed on. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	/* Yama then lets our probes read its memory. That lasts through exec, but its children lack it. */
+	prctl(PR_SET_PTRACER, getppid());
 	if (target->ignores_children)
 		signal(SIGCHLD, SIG_IGN);
 	sigprocmask(SIG_SETMASK, mask, NULL);
