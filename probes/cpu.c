@@ -2,6 +2,7 @@
 #include "probes/cpu/attach.h"
 #include "probes/cpu/hot.h"
 #include "probes/cpu/stack_reader.h"
+#include "probes/cpu/wait/waits.h"
 #include "probes/probe.h"
 #include "probes/proc/root.h"
 
@@ -25,6 +26,7 @@ static struct task_stat root;
 static struct sampler sampler;
 static struct stack_reader reader;
 static struct hot hot;
+static struct waits waits;
 
 /* The CPU time that no sample falls on: in the kernel, and in threads that end before their first. */
 static struct {
@@ -253,6 +255,7 @@ static void watch(struct probe *probe, struct pollfd *exit_watch)
 		const int64_t now_ns = clock_now_ns(), span_ns = CLAMP(now_ns - last_ns, 1, SPAN_MAX_NS);
 
 		collect_records();
+		waits_take_births(&waits, &sampler);
 		if (!is_last && now_ns < end_ns) {
 			take_records(probe, now_ns);
 			continue;
@@ -266,6 +269,7 @@ static void watch(struct probe *probe, struct pollfd *exit_watch)
 		send_span(probe,
 		          (struct events){ .start_ns = now_ns - span_ns, .span_ns = (uint32_t)span_ns },
 		          unsampled_ns);
+		waits_look(&waits, now_ns - span_ns, (uint32_t)span_ns);
 		last_ns = now_ns;
 	}
 }
@@ -278,6 +282,7 @@ static int run(struct probe *probe)
 
 	if (root_find(&root, pid))
 		return EXIT_FAILED;
+	file_raise_limit();
 	/* The sampler needs a descriptor for each thread on each CPU: more than file_raise_limit() allows. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
@@ -291,8 +296,10 @@ static int run(struct probe *probe)
 	if (attach_tree(&sampler, pid, &problem)) {
 		status = report_failure("cannot sample process %d: %s", pid, problem.text);
 	} else {
+		waits_start(&waits, probe, &reader, pid);
 		probe_ready(probe);
 		watch(probe, &exit_watch);
+		waits_finish(&waits);
 	}
 	stack_reader_clear(&reader);
 	sampler_close(&sampler);

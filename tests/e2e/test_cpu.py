@@ -91,7 +91,7 @@ def test_old_and_new_threads_children_and_plugins_are_followed(attach, sink):
     counts = sink.counts()
     assert 600 < counts["cpu.in_thread"] < 1000
     in_turn = ["cpu.in_thread", "cpu.in_plugin", "cpu.minor", "cpu.stripped", "cpu.major"]
-    assert list(dict.fromkeys(run.type for run in sink.runs() if run.type != "cpu.sample")) == in_turn
+    assert list(dict.fromkeys(run.type for run in sink.runs() if re.match(r"cpu\.(?!sample)", run.type))) == in_turn
     assert "no symbols" in sink.runs("cpu.stripped")[0].note
 
 

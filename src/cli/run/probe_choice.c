@@ -5,7 +5,8 @@
 #include <errno.h>
 
 /* Between them, preload and proc would count a read() on a socket twice, as net.rx and as fs.read, so preload
- * comes first although it misses the calls that libc makes itself. The samples of cpu stand for cpu.busy. */
+ * comes first although it misses the calls that libc makes itself. The samples of cpu stand for cpu.busy,
+ * and its wait.disk for io.wait. */
 const struct probe_facts probe_facts[N_PROBES] = {
 	[PROBE_TRACE] = { "trace",
 	                  "system calls",
@@ -21,11 +22,11 @@ const struct probe_facts probe_facts[N_PROBES] = {
 	                "the whole host's packets",
 	                "libpcap-dev",
 	                { "net.rx", "net.tx", "net.connect" } },
-	[PROBE_CPU] = { "cpu", "hot functions", "libdw-dev", { "cpu.busy" } },
+	[PROBE_CPU] = { "cpu", "hot functions", "libdw-dev", { "cpu.busy", "io.wait" } },
 	[PROBE_PROC] = { "proc",
 	                 "kernel counters",
 	                 NULL,
-	                 { "cpu.busy", "fs.read", "fs.write", "proc.spawn", "sched.wait" } },
+	                 { "cpu.busy", "fs.read", "fs.write", "io.wait", "proc.spawn", "sched.wait" } },
 };
 
 static bool is_word(struct text text, const char *word)
