@@ -51,6 +51,7 @@ include src/server/local.am
 include src/osc/local.am
 include src/insight/local.am
 include src/insight/compare/local.am
+include src/insight/profile/local.am
 include src/score/local.am
 include src/patch/local.am
 include src/fleet/local.am
