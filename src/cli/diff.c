@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/common/input.h"
 #include "cli/common/preset_options.h"
+#include "cli/common/profiling.h"
 #include "cli/common/summing.h"
 #include "insight/change_text.h"
 #include "insight/compare/comparison.h"
@@ -82,8 +83,8 @@ static void read_request(struct request *request, int argc, char **argv)
 		options_refuse(&options, "only one input can be standard input");
 }
 
-static int read_input(struct summary *summary, const char *path, const struct preset *preset,
-                      struct cog_patterns only, struct problem *problem)
+static int read_input(struct summary *summary, struct profiles **profiles, const char *path,
+                      const struct preset *preset, struct cog_patterns only, struct problem *problem)
 {
 	struct score *score;
 	int error = input_open(&score, path, problem);
@@ -94,6 +95,9 @@ static int read_input(struct summary *summary, const char *path, const struct pr
 		error = summing_read(summary, score, preset, &INPUT_WHOLE, only, problem);
 	else
 		error = problem_set(problem, -EINVAL, "%s has no events", input_name(path));
+	/* A function is no cog, so --only leaves them all out. */
+	if (!error)
+		error = profiling_read(profiles, score, 0, only.length ? 0 : INT64_MAX, NULL, problem);
 	score_close(score);
 	if (!error && summary->seconds <= 0)
 		return problem_set(problem, -EINVAL, "the events of %s are all at one time",
@@ -127,7 +131,10 @@ static void print_text(const struct comparison *comparison, const struct summary
 	       figure_text_of_seconds(summaries[BEFORE].seconds, seconds[BEFORE]),
 	       figure_text_of_seconds(summaries[AFTER].seconds, seconds[AFTER]),
 	       summaries[BEFORE].gap_seconds + summaries[AFTER].gap_seconds > 0 ? ", without the gaps" : "",
-	       comparison->causes.length ? "What changed:" : "Nothing changed by more than chance.");
+	       comparison->causes.length || comparison->growths.length
+	               ? "What changed:"
+	               : "Nothing changed by more than chance.");
+	growths_print(&comparison->growths, stdout);
 	print_list(&comparison->causes);
 	for (size_t i = 0; i < comparison->n_caveats; i++)
 		puts(comparison->caveat[i]);
@@ -138,7 +145,8 @@ static void print_text(const struct comparison *comparison, const struct summary
 	print_list(&comparison->regressions);
 }
 
-static int compare(const struct request *request, const struct summary *summaries)
+static int compare(const struct request *request, const struct summary *summaries,
+                   struct profiles *const *profiles)
 {
 	if (!summaries[BEFORE].services && !summaries[AFTER].services)
 		return report_failure("cannot compare: --only matches no cog in either input");
@@ -147,8 +155,10 @@ static int compare(const struct request *request, const struct summary *summarie
 		comparison_new(&summaries[BEFORE], &summaries[AFTER], request->percent / 100);
 	int status = EXIT_DONE;
 
-	if (!comparison)
+	if (!comparison || growths_find(&comparison->growths, profiles[BEFORE], profiles[AFTER])) {
+		free(comparison);
 		return report_failure("cannot compare: out of memory");
+	}
 	if (request->as_json)
 		comparison_write_json(comparison, stdout);
 	else
@@ -168,6 +178,7 @@ int diff_main(int argc, char **argv)
 {
 	struct request request = { .percent = INFINITY };
 	struct summary summaries[N_INPUTS] = { 0 };
+	struct profiles *profiles[N_INPUTS] = { 0 };
 	struct problem problem;
 	struct preset *preset;
 
@@ -176,13 +187,16 @@ int diff_main(int argc, char **argv)
 	int error = preset_options_load(&request.preset, &preset, &problem);
 
 	for (int i = 0; i < N_INPUTS && !error; i++)
-		error = read_input(&summaries[i], request.paths[i], preset, request.only, &problem);
+		error = read_input(&summaries[i], &profiles[i], request.paths[i], preset, request.only,
+		                   &problem);
 	preset_free(preset);
 
-	const int status =
-		error ? report_failure("cannot compare: %s", problem.text) : compare(&request, summaries);
+	const int status = error ? report_failure("cannot compare: %s", problem.text)
+	                         : compare(&request, summaries, profiles);
 
-	for (int i = 0; i < N_INPUTS; i++)
+	for (int i = 0; i < N_INPUTS; i++) {
 		summary_release(&summaries[i]);
+		profiles_free(profiles[i]);
+	}
 	return status;
 }

@@ -8,13 +8,14 @@
 
 #include <limits.h>
 
-enum { PROBES = N_SESSION_OPTIONS, PID, VIA, REMOTE_END, N_OPTIONS };
+enum { PROBES = N_SESSION_OPTIONS, PID, LOG, VIA, REMOTE_END, N_OPTIONS };
 
 static const struct option_spec specs[N_OPTIONS] = {
 	SESSION_OPTION_SPECS,
 	[PROBES] = { "probes", 0, "LIST",
 	             "among proc, cpu, trace, net, preload, default and none (proc,cpu)" },
 	[PID] = { "pid", 0, "N", "hear a live process, until it ends or Ctrl-C" },
+	[LOG] = { "log", 0, "FILE", "hear the lines added to this log too; may be repeated" },
 	[VIA] = { "via", 0, "COMMAND", "run the probes through this, such as 'ssh HOST'" },
 	[REMOTE_END] = { REMOTE_OPTION, 0, NULL, "be the other end of --via, which gives this itself" },
 };
@@ -22,7 +23,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 static const struct usage usage = {
 	.name = "earshot run",
 	.synopsis = "[OPTION]... (--pid N | [--] COMMAND [ARGUMENT]...)",
-	.about = "Hear what a command or a live process does. Needs no audio set-up.",
+	.about = "Hear a command or a live process, and say where its time went. Needs no audio set-up.",
 	.options = specs,
 	.n_options = N_OPTIONS,
 	.epilogue = "The command's input, output, signals and exit status pass through.\n",
@@ -33,6 +34,7 @@ struct request {
 	struct session session;
 	struct local_run local;
 	const char *probes, *pid, *via; /* as they were typed */
+	size_t n_logs;
 	bool is_remote_end;
 };
 
@@ -49,6 +51,13 @@ static void take_option(struct request *request, const struct options *options, 
 	case PID:
 		request->local.pid = (pid_t)options_integer(options, 1, INT_MAX);
 		request->pid = options->value;
+		break;
+	case LOG:
+		if (!*options->value || !strcmp(options->value, "-"))
+			options_refuse(options, "--log needs the name of a file");
+		if (request->n_logs == LOGS_MAX)
+			options_refuse(options, "--log can be given at most %d times", LOGS_MAX);
+		request->local.logs[request->n_logs++] = options->value;
 		break;
 	case VIA:
 		if (!text_trim(text_of(options->value)).length)
@@ -97,10 +106,12 @@ static int run_for_near_end(int argc, char **argv, const struct local_run_outlet
 
 static int run_there(struct request *request)
 {
-	const char *options[] = { "--probes", request->probes, NULL, NULL, NULL };
+	const char *options[2 * (2 + LOGS_MAX) + 1] = { "--probes", request->probes };
 	const struct via_request via = { request->via, options, request->local.command };
+	const char **end = subprocess_add_option(options + 2, "--pid", request->pid);
 
-	subprocess_add_option(options + 2, "--pid", request->pid);
+	for (size_t i = 0; i < request->n_logs; i++)
+		end = subprocess_add_option(end, "--log", request->local.logs[i]);
 	return target_pass_on_status(via_run(&request->session, &via));
 }
 
@@ -116,6 +127,7 @@ static int run_here(struct session *session, struct local_run *local)
 
 	const int status = local_run_run(local, &(struct local_run_outlet){ .server = session->events });
 
+	session_note_source(session, text_of(local->source));
 	if (local->has_run)
 		session_close(session);
 	else

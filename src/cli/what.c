@@ -3,11 +3,15 @@
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/common/input.h"
+#include "cli/common/profiling.h"
+#include "cli/ctl/keep.h"
 #include "cli/what/findings_file.h"
 #include "cli/what/findings_server.h"
 #include "cli/what/follow.h"
 #include "cli/what/incident_json.h"
 #include "cli/what/incident_text.h"
+#include "insight/profile/profile_json.h"
+#include "insight/profile/profile_text.h"
 #include "net/address_option.h"
 
 #include <errno.h>
@@ -15,7 +19,7 @@
 #define SINCE_DEFAULT_NS (NS_PER_S * 5 * 60)
 #define SINCE_MAX_NS (NS_PER_S * 60 * 60)
 
-enum { OSC = INPUT_TO + 1, SINCE, FOLLOW, JSON, PRESET, MAP, N_OPTIONS };
+enum { OSC = INPUT_TO + 1, SINCE, FOLLOW, PROFILE, JSON, PRESET, MAP, N_OPTIONS };
 
 struct request {
 	const char *path; /* NULL for a server */
@@ -32,6 +36,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 	[OSC] = { "osc", 0, "ADDR", "the server's OSC address (default: loopback, port 7441)" },
 	[SINCE] = { "since", 0, "AGO", "look back this far, such as 90s or 10m (a server's default: 5m)" },
 	[FOLLOW] = { "follow", 0, NULL, "keep watching, and tell of each incident as it opens and closes" },
+	[PROFILE] = { "profile", 0, NULL, "say where the time went instead, by function and peer" },
 	[JSON] = { "json", 0, NULL, "print the answer as JSON" },
 	[PRESET] = { "preset", 0, "NAME|FILE", "take units for events that have none from its rules" },
 	[MAP] = { "map", 0, "PATTERN=EFFECT", "add a rule, such as 'db.*=unit=duration'; may be repeated" },
@@ -79,6 +84,28 @@ static int print_findings(const struct findings *findings, const char *name, boo
 	return 0;
 }
 
+/* shift_ns is added to the score's times where they are shown. */
+static int print_profiles(struct score *score, int64_t from_ns, int64_t to_ns, int64_t shift_ns, bool as_json,
+                          struct problem *problem)
+{
+	struct profiles *profiles;
+	const int error = profiling_read(&profiles, score, from_ns, to_ns, NULL, problem);
+
+	if (error)
+		return error;
+	if (as_json) {
+		profiles_write_json(profiles, shift_ns, stdout);
+	} else {
+		if (!profiles->length)
+			puts("No stacks in that time. They come from earshot run and earshot-cpu.");
+		for (size_t i = 0; i < profiles->length; i++)
+			profile_print(&profiles->profile[i], shift_ns, stdout);
+		profiles_print_unseen(profiles, stdout);
+	}
+	profiles_free(profiles);
+	return 0;
+}
+
 static void read_request(struct request *request, int argc, char **argv)
 {
 	const bool *is_given = request->is_given;
@@ -108,6 +135,8 @@ static void read_request(struct request *request, int argc, char **argv)
 		               "--preset and --map are for a file; give a server rules with earshot ctl");
 	if (is_given[FOLLOW] && (is_given[INPUT_FROM] || is_given[INPUT_TO]))
 		options_refuse(&options, "--follow goes on from now, so it takes neither --from nor --to");
+	if (is_given[PROFILE] && (is_given[FOLLOW] || is_given[PRESET] || is_given[MAP]))
+		options_refuse(&options, "--follow, --preset and --map are for incidents, not for --profile");
 	if (is_given[SINCE] && is_given[INPUT_FROM])
 		options_refuse(&options, "--since and --from both say where to start, so give only one");
 	if (!request->path && request->since_ns > SINCE_MAX_NS)
@@ -116,10 +145,23 @@ static void read_request(struct request *request, int argc, char **argv)
 		input_check(&request->range, &options);
 }
 
+static int print_file_incidents(const struct request *request, struct score *score, struct problem *problem)
+{
+	struct findings findings = { 0 };
+	int error = findings_read(&findings, score, &request->range, &request->preset, problem);
+
+	if (!error)
+		error = print_findings(&findings, input_name(request->path), request->is_given[JSON],
+		                       problem);
+	if (!error && !request->is_given[JSON] && score_outline(score)->stacks.has_stacks)
+		puts("It has stacks too: --profile says where the time went.");
+	findings_free(&findings);
+	return error;
+}
+
 static int answer_from_file(struct request *request, struct problem *problem)
 {
 	struct excerpt_range *range = &request->range;
-	struct findings findings = { 0 };
 	struct score *score;
 	int error = input_open(&score, request->path, problem);
 
@@ -133,12 +175,11 @@ static int answer_from_file(struct request *request, struct problem *problem)
 
 	if (!error)
 		error = input_check_range(score, &endless, request->path, problem);
-	if (!error)
-		error = findings_read(&findings, score, range, &request->preset, problem);
-	if (!error)
-		error = print_findings(&findings, input_name(request->path), request->is_given[JSON],
+	if (!error && request->is_given[PROFILE])
+		error = print_profiles(score, range->from_ns, range->to_ns, 0, request->is_given[JSON],
 		                       problem);
-	findings_free(&findings);
+	else if (!error)
+		error = print_file_incidents(request, score, problem);
 	score_close(score);
 	return error;
 }
@@ -171,6 +212,25 @@ static int place_range(struct findings *findings, const struct request *request,
 	return 0;
 }
 
+/* Of the time that the findings cover. asked_ns is when they were fetched, on the server's clock. */
+static int print_server_profiles(const struct request *request, const struct findings *findings,
+                                 int64_t asked_ns, struct problem *problem)
+{
+	struct score *score;
+	int error = keep_open(&score, &request->osc,
+	                      MIN(asked_ns - findings->from_ns + NS_PER_S, SINCE_MAX_NS), problem);
+
+	if (error)
+		return error;
+
+	const int64_t shift_ns = score_outline(score)->time_of_day_ns - findings->time_of_day_ns;
+
+	error = print_profiles(score, findings->from_ns - shift_ns, findings->to_ns - shift_ns, shift_ns,
+	                       request->is_given[JSON], problem);
+	score_close(score);
+	return error;
+}
+
 static int answer_from_server(const struct request *request, struct problem *problem)
 {
 	const bool as_json = request->is_given[JSON];
@@ -186,9 +246,14 @@ static int answer_from_server(const struct request *request, struct problem *pro
 		error = follow_print(&client, request->since_ns, as_json, problem);
 	} else {
 		error = findings_fetch(&findings, &client, has_range ? SINCE_MAX_NS : since_ns, problem);
+
+		const int64_t asked_ns = findings.to_ns;
+
 		if (!error && has_range)
 			error = place_range(&findings, request, since_ns, problem);
-		if (!error)
+		if (!error && request->is_given[PROFILE])
+			error = print_server_profiles(request, &findings, asked_ns, problem);
+		else if (!error)
 			error = print_findings(&findings, "what the server heard", as_json, problem);
 	}
 	findings_free(&findings);

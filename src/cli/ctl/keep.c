@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/progress.h"
 #include "base/report.h"
+#include "base/scratch.h"
 #include "base/seed.h"
 #include "cli/common/outputs.h"
 #include "osc/client.h"
@@ -206,4 +207,27 @@ int keep_save(const struct address *osc, const struct keep_request *request)
 	if (copy.field[KEEP_IS_CUT])
 		report("the server had no room to remember more; see --memory in earshot-serve(1)");
 	return EXIT_DONE;
+}
+
+int keep_open(struct score **out, const struct address *osc, int64_t length_ns, struct problem *problem)
+{
+	const struct keep_request request = { .path = "the copy of the server's memory",
+		                              .length_ns = length_ns };
+	const int fd = scratch_open();
+	struct copy copy = { 0 };
+
+	if (fd < 0)
+		return scratch_fail("copy the server's memory", fd, problem);
+	signal(SIGXFSZ, SIG_IGN);
+
+	int error = osc_client_open(&copy.client, osc, problem);
+
+	if (!error)
+		error = write_copy(&copy, &request, fd, problem);
+	osc_client_close(&copy.client);
+	lseek(fd, 0, SEEK_SET);
+	if (!error)
+		error = score_open(out, fd, request.path, problem);
+	close(fd);
+	return error;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/address.h"
+#include "score/score.h"
 
 struct keep_request {
 	const char *path;
@@ -11,3 +12,6 @@ struct keep_request {
 
 /* Returns the exit status. */
 int keep_save(const struct address *osc, const struct keep_request *request);
+
+/* The same recording as a score, which leaves no file. Returns 0 or -errno. */
+int keep_open(struct score **out, const struct address *osc, int64_t length_ns, struct problem *problem);

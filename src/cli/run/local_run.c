@@ -45,9 +45,12 @@ int local_run_prepare(struct local_run *local)
 	return EXIT_DONE;
 }
 
-static struct probe_procs_spec spec_for(pid_t pid, const struct local_run_outlet *outlet)
+static struct probe_procs_spec spec_for(pid_t pid, const struct local_run *local,
+                                        const struct local_run_outlet *outlet)
 {
 	return (struct probe_procs_spec){ .pid = pid,
+		                          .source = local->source,
+		                          .logs = local->logs,
 		                          .server = outlet->stream ? "-" : outlet->server,
 		                          .stream = outlet->stream,
 		                          .net_filter = outlet->net_filter };
@@ -67,13 +70,11 @@ static void attach_to_command(struct probe_procs *procs, const struct local_run 
                               const struct local_run_outlet *outlet, const char *source)
 {
 	const struct target *target = &local->target;
-	struct probe_procs_spec spec = spec_for(target->pid, outlet);
+	struct probe_procs_spec spec = spec_for(target->pid, local, outlet);
 	char library[PATH_MAX];
 	unsigned wanted = local->probes;
 	struct problem problem;
 
-	/* The command has not been executed yet, so the probes would name it after us. */
-	spec.source = source;
 	spec.is_held = true;
 	if (wanted & PROBE_BIT(PROBE_PRELOAD) &&
 	    (preloading_find(library, &problem) || preloading_check(target, &problem))) {
@@ -105,9 +106,8 @@ static int hear_command(struct local_run *local, const struct local_run_outlet *
 	struct target *target = &local->target;
 	struct problem problem;
 	struct probe_procs procs;
-	char source[WIRE_TEXT_MAX + 1];
+	const char *source = batcher_default_source(local->source, basename(target->argv[0]));
 
-	batcher_default_source(source, basename(target->argv[0]));
 	if (target_prepare(target, outlet->server, &problem))
 		return W_EXITCODE(report_failure("%s", problem.text), 0);
 	attach_to_command(&procs, local, outlet, source);
@@ -128,8 +128,10 @@ static int hear_command(struct local_run *local, const struct local_run_outlet *
 	return status;
 }
 
-static void name_process(pid_t pid, char *name, size_t size)
+/* Sets its source too. */
+static void name_process(struct local_run *local, char *name, size_t size)
 {
+	const pid_t pid = local->pid;
 	char path[32], program[64] = "";
 
 	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
@@ -141,6 +143,7 @@ static void name_process(pid_t pid, char *name, size_t size)
 			program[strcspn(program, "\n")] = '\0';
 		fclose(file);
 	}
+	batcher_default_source(local->source, *program ? program : NULL);
 	snprintf(name, size, "%s%sprocess %d%s", program, *program ? " (" : "", pid, *program ? ")" : "");
 }
 
@@ -174,14 +177,14 @@ static int wait_for_process(const struct local_run *local, const struct probe_pr
 static int hear_process(struct local_run *local, const struct local_run_outlet *outlet)
 {
 	static const int stops[] = { SIGINT, SIGTERM, SIGHUP, 0 };
-	const struct probe_procs_spec spec = spec_for(local->pid, outlet);
+	const struct probe_procs_spec spec = spec_for(local->pid, local, outlet);
 	const int signals = signals_divert(stops);
 	struct probe_procs procs;
 	char name[128];
 
 	if (signals < 0)
 		return report_failure("cannot wait for signals: %s", strerror(-signals));
-	name_process(local->pid, name, sizeof(name));
+	name_process(local, name, sizeof(name));
 	probe_procs_start(&procs, local->probes, &spec);
 	local->has_run = procs.attached != 0;
 	if (local->has_run)

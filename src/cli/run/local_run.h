@@ -3,16 +3,19 @@
 
 #include "cli/run/probe_procs.h"
 #include "cli/run/target.h"
+#include "wire/batch.h"
 
 struct local_run {
 	/* The caller sets these two, or leaves command NULL and sets pid. */
 	char *const *command;
 	unsigned probes;
 	pid_t pid;
+	const char *logs[LOGS_MAX + 1]; /* to follow meanwhile; ends with NULL */
 
 	struct target target;
 	int exit_watch; /* a pidfd, or -1 */
 	bool has_run;
+	char source[WIRE_TEXT_MAX + 1]; /* what its probes send as, once it has run */
 };
 
 /* Where the events go. */

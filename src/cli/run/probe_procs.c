@@ -103,6 +103,27 @@ static void stop_set(struct probe_procs *procs, unsigned set)
 			subprocess_stop(&procs->probe[id]);
 }
 
+static void start_log(struct subprocess *log, const struct probe_procs_spec *spec)
+{
+	char program[PATH_MAX];
+	const char *argv[ARGUMENTS_MAX + LOGS_MAX] = { program, "--server", spec->server, "--ready-fd",
+		                                       SUBPROCESS_CHANNEL };
+	const char **end = subprocess_add_option(argv + 5, "--source", spec->source);
+	const struct subprocess_spec subprocess = { .argv = argv,
+		                                    .output = spec->stream,
+		                                    .messages = spec->messages };
+	struct problem problem;
+
+	*end++ = "--";
+	for (const char *const *path = spec->logs; *path; path++)
+		*end++ = *path;
+	if (programs_find_probe("earshot-log", program, &problem) ||
+	    subprocess_start(log, &subprocess, &problem))
+		report("%s", problem.text);
+	else
+		becomes_ready(log, "log", clock_now_ns() + PATIENCE_S * NS_PER_S);
+}
+
 /* Those that are leaving a type to a probe that did not come. */
 static unsigned find_misled(const struct probe_procs *procs, unsigned expected)
 {
@@ -122,6 +143,8 @@ void probe_procs_start(struct probe_procs *procs, unsigned wanted, const struct 
 	struct probe_procs_spec round = *spec;
 
 	*procs = (struct probe_procs){ .attached = wanted };
+	if (spec->logs && *spec->logs)
+		start_log(&procs->log, spec);
 	for (unsigned due = wanted & ~PROBE_BIT(PROBE_PRELOAD); due;) {
 		const unsigned expected = procs->attached;
 
@@ -143,4 +166,5 @@ bool probe_procs_is_listening(const struct probe_procs *procs)
 void probe_procs_stop(struct probe_procs *procs)
 {
 	stop_set(procs, procs->attached);
+	subprocess_stop(&procs->log);
 }

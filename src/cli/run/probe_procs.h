@@ -4,19 +4,22 @@
 #include "cli/common/subprocess.h"
 #include "cli/run/probe_choice.h"
 
+enum { LOGS_MAX = 16 };
+
 struct probe_procs_spec {
 	pid_t pid;
 	bool is_held;       /* it is a command that has yet to start */
 	const char *source; /* NULL for the probes' default */
 	const char *server; /* an ADDR, or "-" for the descriptor in stream */
 	int stream;
-	int messages;           /* their standard error, or 0 for ours */
-	const char *net_filter; /* or NULL */
+	int messages;            /* their standard error, or 0 for ours */
+	const char *net_filter;  /* or NULL */
+	const char *const *logs; /* for earshot-log to follow, ending with NULL; or NULL */
 };
 
 struct probe_procs {
 	unsigned attached; /* a set of probes */
-	struct subprocess probe[N_PROBES];
+	struct subprocess probe[N_PROBES], log;
 };
 
 /* Returns 0, or -ENOENT with the remedy. */

@@ -9,6 +9,7 @@
 #include "cli/run/target.h"
 #include "cli/run/via_transport.h"
 #include "lib/outlet.h"
+#include "wire/batch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +23,7 @@ enum { GREETING_PATIENCE_S = 120, TIDYING_MS = 3000 };
 
 struct via {
 	const struct via_request *request;
+	struct session *session;
 	struct via_transport transport;
 	struct link link;
 	struct outlet outlet;
@@ -29,6 +31,15 @@ struct via {
 	bool has_heard, has_ended;
 	int status; /* a wait status */
 };
+
+/* Only the far end knows its host's name. */
+static void note_source(struct via *via, struct text datagram)
+{
+	struct wire_batch batch;
+
+	if (!wire_batch_decode(&batch, (const uint8_t *)datagram.bytes, datagram.length))
+		session_note_source(via->session, batch.source);
+}
 
 static int handle_message(void *owner, const struct message *message, struct problem *problem)
 {
@@ -38,6 +49,7 @@ static int handle_message(void *owner, const struct message *message, struct pro
 	    message->payload.length <= WIRE_DATAGRAM_MAX) {
 		memcpy(via->outlet.datagram, message->payload.bytes, message->payload.length);
 		outlet_send(&via->outlet, message->payload.length);
+		note_source(via, message->payload);
 		via->has_heard = true;
 		return 0;
 	}
@@ -206,8 +218,9 @@ static int open_outlet(struct via *via, const char *server, struct problem *prob
 	return error ? problem_set(problem, error, "cannot open a socket: %s", strerror(-error)) : 0;
 }
 
-static void hear(struct via *via, struct session *session)
+static void hear(struct via *via)
 {
+	struct session *session = via->session;
 	struct problem problem;
 	int error = open_outlet(via, session->events, &problem);
 
@@ -224,14 +237,14 @@ static void hear(struct via *via, struct session *session)
 }
 
 /* The session comes second, so that a mistyped host starts and replaces nothing. */
-static void connect_and_hear(struct via *via, struct session *session)
+static void connect_and_hear(struct via *via)
 {
 	struct problem problem;
 	const int error = await_greeting(via, &problem);
 
 	report_banner(via);
-	if (!error && !session_open(session)) {
-		hear(via, session);
+	if (!error && !session_open(via->session)) {
+		hear(via);
 		return;
 	}
 
@@ -271,7 +284,8 @@ int via_run(struct session *session, const struct via_request *request)
 		via.link.reader.awaits_greeting = true;
 		via.link.handle = handle_message;
 		via.link.owner = &via;
-		connect_and_hear(&via, session);
+		via.session = session;
+		connect_and_hear(&via);
 		link_close(&via.link);
 	}
 	return via.status;

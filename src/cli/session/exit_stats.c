@@ -2,16 +2,25 @@
 
 #include "base/clock.h"
 #include "base/report.h"
+#include "cli/ctl/keep.h"
 #include "cli/what/findings_server.h"
 #include "cli/what/incident_text.h"
+#include "insight/profile/profile_text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define SETTLE_STEP_NS (25 * NS_PER_MS)
 #define SETTLE_MAX_NS (250 * NS_PER_MS)
+#define MEMORY_NS (NS_PER_S * 60 * 60)
 
 enum { TYPES_SHOWN = 12, INCIDENTS_SHOWN = 3 };
+
+struct account {
+	struct profiles *profiles; /* or NULL */
+	int64_t time_of_day_ns;    /* at their time 0 */
+};
 
 bool exit_stats_begin(struct exit_stats *exit_stats, const char *osc)
 {
@@ -113,12 +122,69 @@ static void print_losses(const struct counters *counters)
 		       counters->of[COUNT_OVERRUNS]);
 }
 
-static void print_worst(const struct findings *findings, const struct incidents *incidents)
+/* An older server remembers no stacks, and one on another host may refuse to share them. */
+static struct account fetch_account(const struct exit_stats *exit_stats)
 {
+	struct account account = { 0 };
+	struct problem problem;
+	struct score *score;
+
+	if (!exit_stats->sources.length)
+		return account;
+
+	int error = keep_open(&score, &exit_stats->osc, MIN(clock_now_ns() - exit_stats->began_ns, MEMORY_NS),
+	                      &problem);
+
+	if (!error) {
+		account.time_of_day_ns = score_outline(score)->time_of_day_ns;
+		error = profiling_read(&account.profiles, score, 0, INT64_MAX, &exit_stats->sources,
+		                       &problem);
+		score_close(score);
+	}
+	if (error)
+		report("cannot say where the time went: %s", problem.text);
+	return account;
+}
+
+/* Returns whether there was anything to print. */
+static bool print_account(const struct account *account)
+{
+	const struct profiles *profiles = account->profiles;
+
+	for (size_t i = 0; profiles && i < profiles->length; i++) {
+		fprintf(stderr, "%s: ", program_invocation_short_name);
+		profile_print(&profiles->profile[i], -profiles->profile[i].whole.from_ns, stderr);
+	}
+	if (profiles)
+		profiles_print_unseen(profiles, stderr);
+	return profiles && profiles->length;
+}
+
+/* Whether it tells of this run something that the account has not. */
+static bool is_news(const struct incident *incident, const struct exit_stats *exit_stats,
+                    const struct account *account, int64_t shift_ns)
+{
+	const bool takes_any_source = !exit_stats->is_shared || !exit_stats->sources.length;
+
+	for (size_t i = 0; !incident->is_routine && i < incident->n_causes; i++) {
+		const struct change *cause = &incident->causes[i];
+
+		if ((takes_any_source || source_set_has(&exit_stats->sources, kept_text(&cause->source))) &&
+		    !(account->profiles && profiles_explain(account->profiles, cause, shift_ns)))
+			return true;
+	}
+	return false;
+}
+
+static void print_worst(const struct findings *findings, struct incidents *incidents,
+                        const struct exit_stats *exit_stats, const struct account *account)
+{
+	const int64_t shift_ns = account->time_of_day_ns - findings->time_of_day_ns;
 	size_t length = 0;
 
-	while (length < incidents->length && !incidents->incident[length].is_routine)
-		length++;
+	for (size_t i = 0; i < incidents->length; i++)
+		if (is_news(&incidents->incident[i], exit_stats, account, shift_ns))
+			incidents->incident[length++] = incidents->incident[i];
 	if (length > INCIDENTS_SHOWN)
 		report("%zu incidents, of which these are the most serious:", length);
 	else if (length)
@@ -127,7 +193,7 @@ static void print_worst(const struct findings *findings, const struct incidents 
 }
 
 /* An older server has none to tell of. */
-static void print_incidents(const struct exit_stats *exit_stats)
+static void print_incidents(const struct exit_stats *exit_stats, const struct account *account)
 {
 	struct findings findings = { 0 };
 	struct incidents incidents;
@@ -137,7 +203,7 @@ static void print_incidents(const struct exit_stats *exit_stats)
 	if (!osc_client_open(&client, &exit_stats->osc, &ignored) &&
 	    !findings_fetch(&findings, &client, clock_now_ns() - exit_stats->began_ns, &ignored) &&
 	    !findings_group(&findings, &incidents, &ignored)) {
-		print_worst(&findings, &incidents);
+		print_worst(&findings, &incidents, exit_stats, account);
 		incidents_free(&incidents);
 	}
 	findings_free(&findings);
@@ -154,12 +220,16 @@ void exit_stats_end(struct exit_stats *exit_stats)
 	if (fetch_settled(&heard, &exit_stats->osc, &problem)) {
 		report("the server has stopped answering, so there is no summary");
 	} else {
+		const struct account account = fetch_account(exit_stats);
+
 		subtract(&heard, &exit_stats->before);
 		merge_sources(&heard);
 		stats_sort(&heard);
-		print_types(&heard);
+		if (!print_account(&account))
+			print_types(&heard);
 		print_losses(&heard.counters);
-		print_incidents(exit_stats);
+		print_incidents(exit_stats, &account);
+		profiles_free(account.profiles);
 		stats_free(&heard);
 	}
 	exit_stats_free(exit_stats);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/client/stats.h"
+#include "cli/common/profiling.h"
 
 /* Starts zeroed. */
 struct exit_stats {
@@ -9,6 +10,8 @@ struct exit_stats {
 	struct address osc;
 	int64_t began_ns;
 	struct stats before;
+	struct source_set sources; /* the run's own, whose stacks say where its time went */
+	bool is_shared;            /* the server may hear other programs too */
 };
 
 /* Returns whether a server answers at that OSC address. */

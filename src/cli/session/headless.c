@@ -32,6 +32,12 @@ int session_open(struct session *session)
 	return EXIT_DONE;
 }
 
+void session_note_source(struct session *session, struct text source)
+{
+	(void)session;
+	(void)source;
+}
+
 int session_close(struct session *session)
 {
 	report("the events went to the server at %s", session->events);

@@ -150,10 +150,16 @@ int session_open(struct session *session)
 	return find_server(session) ? EXIT_DONE : start_server(session);
 }
 
+void session_note_source(struct session *session, struct text source)
+{
+	source_set_add(&session->exit_stats.sources, source);
+}
+
 int session_close(struct session *session)
 {
 	struct problem problem;
 
+	session->exit_stats.is_shared = !session->own.serve.pid;
 	exit_stats_end(&session->exit_stats);
 	if (!session->own.serve.pid) {
 		report("the events went to the server at %s", session->events);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "base/text.h"
 #include "config.h"
 
 #ifdef HAVE_SERVER
@@ -46,6 +47,9 @@ struct session {
 
 /* Takes the latest option, which is one of those above. Exits on wrong usage. */
 void session_take_option(struct session *session, const struct options *options, int index);
+
+/* Marks a source as the run's own, so that the closing summary is of it. */
+void session_note_source(struct session *session, struct text source);
 
 /* These report their own failures, and return an exit status. Close only what opened. */
 int session_open(struct session *session);

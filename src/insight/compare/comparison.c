@@ -153,7 +153,9 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
 	fputc('{', out);
 	write_list("causes", &comparison->causes, out);
 	write_list("regressions", &comparison->regressions, out);
-	fprintf(out, "\"seconds\": [%.3f, %.3f], \"unseen\": [", comparison->before_s, comparison->after_s);
+	fputs("\"functions\": ", out);
+	growths_write_json(&comparison->growths, out);
+	fprintf(out, ", \"seconds\": [%.3f, %.3f], \"unseen\": [", comparison->before_s, comparison->after_s);
 	for (size_t i = 0; i < comparison->n_caveats; i++) {
 		fputs(i ? ", " : "", out);
 		text_write_json(text_of(comparison->caveat[i]), out);

@@ -1,6 +1,7 @@
 /* What changed from one run to another, and which of it is a regression. */
 #pragma once
 
+#include "insight/compare/growth.h"
 #include "insight/compare/summary.h"
 
 enum { COMPARISON_CHANGES_MAX = 1024, COMPARISON_CAVEATS_MAX = 4 };
@@ -12,6 +13,7 @@ struct change_list {
 
 struct comparison {
 	struct change_list causes, regressions;
+	struct growths growths; /* empty, until growths_find() fills it */
 	double before_s, after_s;
 	size_t n_caveats;
 	const char *caveat[COMPARISON_CAVEATS_MAX]; /* sentences on what could not be compared */
