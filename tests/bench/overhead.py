@@ -5,9 +5,12 @@ Usage: overhead.py BINDIR [ROUNDS [WAY...]]
 
 Each watched run is paired with the bare runs just before and after it, and the figure is the median of their
 ratios. The server runs too, playing into a file. Only the command is timed, so starting up is not.
+For the Node server it is the time for each request, as wrk sees it from outside the run.
 """
 
+import functools
 import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -24,8 +27,22 @@ insert into t select i, hex(i * 2654435761 % 4294967296) from n;
 create index by_word on t(word);
 select count(*) from t a join t b on a.word = b.word;
 """
-WORKLOADS = {
+PYTHON_JOB = """
+import collections, json, pathlib
+def count(path):
+    return collections.Counter(word[:3] for word in path.read_text().split())
+for _ in range(8):
+    json.loads(json.dumps([count(path) for path in pathlib.Path("files").iterdir()]))
+"""
+NODE_SERVER = """
+const rows = Array.from({ length: 50 }, (_, id) => ({ id, name: `row ${id}` }));
+const server = require("node:http").createServer((request, response) => response.end(JSON.stringify(rows)));
+server.listen(0, "127.0.0.1", () => console.log(server.address().port));
+process.stdin.on("end", process.exit).resume();
+"""
+SCRIPTS = {
     "compile": f"for f in {SOURCES}/engine/[mc]*.c; do /usr/bin/gcc -O2 -D_GNU_SOURCE -I{SOURCES} -c $f -o out.o; done",
+    "python": "/usr/bin/python3 job.py",
     "tar+gzip": "tar czf out.tgz files",
     "sqlite3": "rm -f out.db; sqlite3 out.db <queries.sql",
 }
@@ -47,21 +64,43 @@ def prepare(folder):
     for n in range(200):
         (folder / "files" / str(n)).write_text(" ".join(rng.choices(words, k=2500)))
     (folder / "queries.sql").write_text(QUERIES)
+    (folder / "job.py").write_text(PYTHON_JOB)
+    (folder / "server.js").write_text(NODE_SERVER)
 
 
-def seconds(prefix, workload, folder):
+def script_seconds(workload, prefix, folder):
     script = f'set -e; start=$EPOCHREALTIME; {workload}; echo "$start $EPOCHREALTIME" >times'
     subprocess.run([*prefix, "bash", "-c", script], cwd=folder, check=True, capture_output=True, timeout=300)
     start, end = map(float, (folder / "times").read_text().replace(",", ".").split())
     return end - start
 
 
-def slowdowns(prefixes, workload, folder, rounds):
+def request_seconds(prefix, folder):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*prefix, "node", "server.js"], cwd=folder, **pipes) as server:
+        url = f"http://127.0.0.1:{int(server.stdout.readline())}/"
+        # The first second is for the compiler to warm up.
+        for length in ("1s", "2s"):
+            report = subprocess.check_output(["wrk", "-t1", "-c16", "-d", length, url], text=True, timeout=60)
+        server.communicate(timeout=300)
+    return 1 / float(re.search(r"Requests/sec:\s*([\d.]+)", report)[1])
+
+
+def workloads():
+    """Each takes the words to put before its command and a folder, and returns its seconds."""
+    found = {name: functools.partial(script_seconds, script) for name, script in SCRIPTS.items()}
+    if shutil.which("node") and shutil.which("wrk"):
+        return found | {"node+wrk": request_seconds}
+    print("node+wrk is left out: it needs node and wrk", file=sys.stderr)
+    return found
+
+
+def slowdowns(prefixes, seconds, folder, rounds):
     ratios = {name: [] for name in prefixes}
-    before = seconds([], workload, folder)
+    before = seconds([], folder)
     for _ in range(rounds):
         for name, prefix in prefixes.items():
-            watched, after = seconds(prefix, workload, folder), seconds([], workload, folder)
+            watched, after = seconds(prefix, folder), seconds([], folder)
             ratios[name].append(2 * watched / (before + after))
             before = after
     return {name: statistics.median(each) for name, each in ratios.items()}
@@ -73,7 +112,7 @@ def main(bindir, rounds="31", *chosen):
     print(f"{'':10}" + "".join(f"{name:>9}" for name in prefixes) + f"   (default: at most {TARGET})")
     with tempfile.TemporaryDirectory() as folder:
         prepare(Path(folder))
-        for name, workload in WORKLOADS.items():
+        for name, workload in workloads().items():
             ratios = slowdowns(prefixes, workload, Path(folder), int(rounds))
             print(f"{name:10}" + "".join(f"{ratio:9.3f}" for ratio in ratios.values()), flush=True)
             missed |= ratios.get("default", 1) > TARGET
