@@ -19,6 +19,19 @@ static const struct effect_param params[N_PARAMS] = {
 /* Mixolydian in just intonation, so that every note is at rest against the drones. */
 static const float scale[] = { 1, 9.0F / 8, 5.0F / 4, 4.0F / 3, 3.0F / 2, 5.0F / 3, 7.0F / 4 };
 
+/* With variety, a type's name chooses one of these. Each number multiplies what the parameters give. */
+static const struct {
+	float reed, drone_level, drone_pitch;
+} timbres[1 + EFFECT_TIMBRES] = {
+	{ 1, 1, 1 },        /* the plain pipes */
+	{ 0.1F, 0, 1 },     /* a flute */
+	{ 0.6F, 0, 1 },     /* an oboe */
+	{ 1.1F, 0, 1 },     /* a harsh reed */
+	{ 0.1F, 1.4F, 1 },  /* a flute over low drones */
+	{ 0.1F, 1.4F, 3 },  /* a flute among drones a twelfth higher */
+	{ 1.1F, 1.4F, 2 },  /* a harsh reed over drones an octave higher */
+};
+
 #define LEVEL 0.13F
 #define DEGREES_A_DOUBLING 1.2F
 /* The fingers move once the rate is this many degrees from their note, so that they do not dither. */
@@ -70,16 +83,26 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 	(void)noise;
 	motion_advance(&pipes->motion, block, param[DECAY], &now);
 
+	lanes reed_share = { 0 }, drone_share = { 0 }, drone_pitch = { 0 };
+
+	for (int lane = 0; lane < N_LANES; lane++) {
+		const unsigned timbre = MIN((unsigned)block->timbre[lane], (unsigned)EFFECT_TIMBRES);
+
+		reed_share[lane] = timbres[timbre].reed;
+		drone_share[lane] = timbres[timbre].drone_level;
+		drone_pitch[lane] = timbres[timbre].drone_pitch;
+	}
+
 	const lanes key_hz = param[PITCH] * block->pitch;
 	const lanes chanter_hz = key_hz * bagpipes_finger(pipes, param[GLIDE], frame_s, now.was_quiet);
-	const lanes tenor_step = wave_step(key_hz, frame_s);
+	const lanes tenor_step = wave_step(drone_pitch * key_hz, frame_s);
 	const lanes bag_lag = lanes_decay(lanes_of(BAG_S), frame_s);
 	const struct resonator_tuning grace =
 		resonator_tune(GRACE_HARMONIC * key_hz, lanes_of(GRACE_S), frame_s);
 	const lanes beat = param[BRIGHTNESS] * (0.25F + 0.75F * motion->power);
-	const lanes reed = wave_limit_richness(beat, chanter_hz);
-	const lanes hum = wave_limit_richness(beat, 2 * key_hz);
-	const lanes hum_level = param[DRONES] * (0.4F + 0.04F * motion->speed) * wave_level(hum);
+	const lanes reed = wave_limit_richness(lanes_min(reed_share * beat, lanes_max(beat, lanes_of(0.9F))), chanter_hz);
+	const lanes hum = wave_limit_richness(beat, 2 * drone_pitch * key_hz);
+	const lanes hum_level = drone_share * param[DRONES] * (0.4F + 0.04F * motion->speed) * wave_level(hum);
 	struct ramp chanter_step =
 		ramp_to(&pipes->chanter_step, wave_step(chanter_hz, frame_s), now.was_quiet);
 	struct ramp chanter_richness = ramp_to(&pipes->chanter.richness, reed, now.was_quiet);

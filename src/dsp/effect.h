@@ -10,6 +10,7 @@ enum {
 	/* Effects always render this many frames, on a grid of their own, whatever JACK's period is. */
 	BLOCK_FRAMES = 32,
 	EFFECT_PARAMS_MAX = 5,
+	EFFECT_TIMBRES = 6,
 	EFFECT_STATE_MAX = 4096,
 };
 
@@ -35,6 +36,7 @@ struct effect_block {
 	lanes mean_quality;          /* lately */
 	lanes pitch;                 /* multiplies every frequency; glides when it changes */
 	lanes note;                  /* the share of pitch from the type and the key, in semitones */
+	lanes timbre;                /* 0, or up to EFFECT_TIMBRES if the rule asks for variety */
 	/* wide_render() takes what is above for lanes, and what is from here to sample for shared. */
 	float frame_s;
 	float param[EFFECT_PARAMS_MAX]; /* in their units; they glide from block to block */

@@ -31,6 +31,7 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->rate[lane] = 0;
 	bank->mean_quality[lane] = 0;
 	bank->db[lane] = bank->semitones[lane] = bank->place[lane] = bank->note[lane] = 0;
+	bank->timbre[lane] = 0;
 }
 
 void bank_init(struct bank *bank, const struct channel *channel, unsigned effect)
@@ -75,6 +76,7 @@ static void approach_sounds(struct bank *bank, lanes share)
 	lanes_int cents = { 0 };
 	lanes_int place = { 0 };
 	lanes_int note = { 0 };
+	lanes_int timbre = { 0 };
 
 #pragma GCC unroll 4
 	for (int lane = 0; lane < N_LANES; lane++) {
@@ -84,6 +86,7 @@ static void approach_sounds(struct bank *bank, lanes share)
 		cents[lane] = sound->cents;
 		place[lane] = (int32_t)sound->place;
 		note[lane] = (int32_t)sound->note;
+		timbre[lane] = sound->timbre;
 	}
 
 	const lanes held_place =
@@ -93,6 +96,7 @@ static void approach_sounds(struct bank *bank, lanes share)
 	bank->semitones += (__builtin_convertvector(cents, lanes) / 100 - bank->semitones) * share;
 	bank->place += (held_place / 100 - bank->place) * share;
 	bank->note += (__builtin_convertvector(note, lanes) - bank->note) * share;
+	bank->timbre = lanes_select(share > 0, __builtin_convertvector(timbre, lanes), bank->timbre);
 }
 
 void bank_admit(struct bank *bank, struct voice *voice, const struct channel *channel,
@@ -213,6 +217,7 @@ static void prepare_block(struct bank *bank, const struct channel *channel, cons
 	block->sample = bank->sample;
 	block->pitch = lanes_exp2(bank->semitones / 12);
 	block->note = bank->note;
+	block->timbre = bank->timbre;
 	voice_take_ticks(bank->voice, block, &n_events, &quality_sum);
 
 	const lanes_int has_runs = scatter_dense_runs(bank, block, &n_events, &quality_sum);

@@ -27,6 +27,7 @@ struct bank {
 	struct voice *voice[N_LANES];     /* NULL in a busy lane that is fading out */
 	lanes fade;                       /* 1 until its voice leaves */
 	lanes db, semitones, place, note; /* the voice's, gliding */
+	lanes timbre;
 	lanes rate, mean_quality;         /* from drive, until the voice leaves */
 	struct drive drive;
 	lanes gain[2]; /* at the end of the last block */

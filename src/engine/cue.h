@@ -16,6 +16,7 @@ struct sound {
 	int16_t millibels; /* hundredths of a decibel */
 	int16_t cents;     /* hundredths of a semitone */
 	int8_t place;      /* hundredths of the way from the centre to the right, or under 0 to the left */
+	uint8_t timbre;    /* as in struct effect_block */
 };
 
 /* count events of one quality, scattered at random over the span. */

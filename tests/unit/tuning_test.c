@@ -1,7 +1,11 @@
 #include "patch/preset/tuning.h"
 
 #include "base/macros.h"
+#include "patch/route/variety.h"
 #include "tests/unit/unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
 
 static int note(const char *type)
 {
@@ -56,12 +60,38 @@ static void every_note_is_on_the_scale_and_near_the_root(void **state)
 	}
 }
 
+static void with_variety_a_new_type_leaps_from_the_last_and_keeps_its_sound(void **state)
+{
+	static struct variety variety;
+	struct variety_choice last = variety_choose(&variety, text_of("cpu.f0"));
+	char type[32];
+
+	(void)state;
+	for (int i = 1; i < 2000; i++) {
+		snprintf(type, sizeof(type), "cpu.f%d", i);
+
+		const struct variety_choice next = variety_choose(&variety, text_of(type));
+
+		for (int scale = 0; tuning_scales[scale]; scale++) {
+			const int leap = abs(tuning_semitones_at(0, scale, next.place) -
+			                     tuning_semitones_at(0, scale, last.place));
+
+			assert_true(leap >= 5 && leap % 12);
+		}
+		assert_int_not_equal(next.timbre, last.timbre);
+		snprintf(type, sizeof(type), "CPU.F%d", i - 1);
+		assert_int_equal(variety_choose(&variety, text_of(type)).place, last.place);
+		last = next;
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_keeps_its_note_for_good),
 		cmocka_unit_test(types_that_share_an_effect_differ_in_every_scale),
 		cmocka_unit_test(every_note_is_on_the_scale_and_near_the_root),
+		cmocka_unit_test(with_variety_a_new_type_leaps_from_the_last_and_keeps_its_sound),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -244,6 +244,7 @@ static const struct key mapping_keys[] = {
 	{ "db", &as_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
 	{ "pitch", &as_number, offsetof(struct mapping, pitch), "semitones", -PRESET_PITCH_MAX,
 	  PRESET_PITCH_MAX },
+	{ "variety", &as_switch, .offset = offsetof(struct mapping, variety) },
 	{ "note", &as_midi, offsetof(struct mapping, note), "", 0, MIDI_VALUE_MAX },
 	{ "channel", &as_midi, offsetof(struct mapping, channel), "", 1, MIDI_CHANNELS },
 	{ "cc", &as_midi, offsetof(struct mapping, cc), "", 0, MIDI_CC_MAX },

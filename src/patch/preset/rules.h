@@ -25,6 +25,7 @@ struct mapping {
 	int effect;      /* an index into the preset's effects, or EFFECT_NONE; EFFECT_UNSAID with a unit */
 	float ratio;     /* events for each sound; 0 means 1 */
 	float db, pitch; /* pitch is in semitones */
+	bool variety;    /* each new type gets a note and a timbre unlike the last */
 	struct midi_number note, channel, cc;
 	struct optional_unit unit;
 };

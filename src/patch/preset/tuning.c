@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* An octave either way, in a scale of five notes. It is prime, so names that differ in one digit differ. */
-enum { N_PLACES = 11, PLACES_PER_OCTAVE = 5 };
-
 /* With this one, the probes' types that share an effect have different notes, and test.tick has the root.
  * Another would retune everybody's types. */
 #define WEIGHTS_SEED 223571
@@ -33,14 +30,14 @@ static const struct {
 
 _Static_assert(COUNT_OF(scales) + 1 == COUNT_OF(tuning_scales), "every scale has a name");
 
-static int place_of(struct text type)
+int tuning_place(struct text type)
 {
 	uint64_t seed = WEIGHTS_SEED;
 	uint32_t sum = 0;
 
 	for (size_t i = 0; i < type.length; i++)
-		sum += (1 + random_below(&seed, N_PLACES - 1)) * word_lower((unsigned char)type.bytes[i]);
-	return (int)(sum % N_PLACES);
+		sum += (1 + random_below(&seed, TUNING_PLACES - 1)) * word_lower((unsigned char)type.bytes[i]);
+	return (int)(sum % TUNING_PLACES);
 }
 
 /* The nearest, so that no key takes an effect far from its register. */
@@ -49,11 +46,16 @@ int tuning_root_semitones(int root)
 	return root > 6 ? root - 12 : root;
 }
 
-int tuning_semitones(int root, int scale, struct text type)
+int tuning_semitones_at(int root, int scale, int place)
 {
 	const int length = scales[scale].length;
-	const int step = (int)lround((double)place_of(type) * length / PLACES_PER_OCTAVE);
+	const int step = (int)lround((double)place * length / TUNING_PLACES_PER_OCTAVE);
 
 	return tuning_root_semitones(root) + 12 * (step / length - 1) +
 	       scales[scale].semitones[step % length];
+}
+
+int tuning_semitones(int root, int scale, struct text type)
+{
+	return tuning_semitones_at(root, scale, tuning_place(type));
 }

@@ -8,6 +8,7 @@
 #include "patch/route/habit.h"
 #include "patch/route/midi_rate.h"
 #include "patch/route/place.h"
+#include "patch/route/variety.h"
 #include "patch/route/voice_alloc.h"
 
 #include <math.h>
@@ -37,6 +38,7 @@ struct route {
 };
 
 struct router {
+	struct variety variety;
 	const struct preset *preset;
 	struct router_output output;
 	uint64_t generation; /* of the rules */
@@ -119,7 +121,9 @@ static OUT_OF_LINE void update_route(struct router *router, const struct cog *co
 	struct route *route = &router->of_cog[cog->index];
 	const struct preset_master *master = &router->preset->master;
 	const struct mapping mapping = router_mapping(router, cog);
-	const int note = tuning_semitones(master->root, master->scale, cog->type);
+	const struct variety_choice choice = mapping.variety ? variety_choose(&router->variety, cog->type)
+	                                                     : (struct variety_choice){ .place = tuning_place(cog->type) };
+	const int note = tuning_semitones_at(master->root, master->scale, choice.place);
 	const struct sound sound = {
 		.effect = (uint8_t)mapping.effect,
 		.millibels = (int16_t)lroundf(100 * mapping.db),
@@ -127,8 +131,9 @@ static OUT_OF_LINE void update_route(struct router *router, const struct cog *co
 		.cents = (int16_t)lroundf(100 * ((float)note + mapping.pitch)),
 		.place = (int8_t)lroundf(SOUND_PLACE_MAX * master->spread *
 		                         place_of_source(cog->source, router->home)),
+		.timbre = (uint8_t)choice.timbre,
 	};
-	const uint64_t sound_bits = (uint64_t)(uint16_t)sound.cents << 32 |
+	const uint64_t sound_bits = (uint64_t)sound.timbre << 48 | (uint64_t)(uint16_t)sound.cents << 32 |
 	                            (uint64_t)(uint16_t)sound.millibels << 16 | sound.effect;
 
 	if (route->serial != cog->serial) {
@@ -207,6 +212,7 @@ static struct sound sound_of(struct router *router, const struct route *route, c
 		.millibels = (int16_t)millibels,
 		.cents = (int16_t)cents,
 		.place = *place,
+		.timbre = route->claim.voice < COG_VOICES ? route->sound.timbre : 0,
 	};
 }
 
