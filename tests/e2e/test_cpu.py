@@ -16,6 +16,7 @@ PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if IS_ROOT else {}
 USER = NOBODY if PARANOID <= 2 else {}
 SOURCE = Path(__file__).parent / "programs/hot_spots.c"
+RUSTUP_HOME = os.environ.get("RUSTUP_HOME", Path.home() / ".rustup")  # before the tests change HOME
 
 pytestmark = pytest.mark.usefixtures("may_sample")
 
@@ -84,6 +85,30 @@ def test_shares_agree_with_perf_record(attach, sink, tmp_path):
     assert ours["cpu.minor"] / (ours["cpu.minor"] + ours["cpu.major"]) == pytest.approx(
         theirs["minor"] / sum(theirs.values()), abs=0.04
     )
+
+
+PHASES = ["cpu.format_numbers", "cpu.parse_numbers", "cpu.smooth_numbers"]
+BUILDS = {
+    "c": ("cc -O2 -g -fomit-frame-pointer", "c", PHASES, r"format_numbers in phases\.c:15, calling \w+"),
+    "static": ("cc -O2 -static", "c", [*PHASES[:2], "cpu.main"], r"format_numbers in static, calling \w+"),
+    "cxx": ("c++ -O2 -g", "cpp", ["cpu.app::count_words"], r"count_words in phases\.cpp:12, calling std::"),
+    "rust": ("rustc -O", "rs", ["cpu.phases::order_words"], r"order_words in rust, calling "),
+    "go": ("go build -ldflags=-s", "go", ["cpu.main.hashBlocks"], r"in phases\.go:18, calling crypto/.*sha256"),
+}
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_time_in_libraries_is_charged_to_the_programs_own_function(attach, built, sink, tmp_path, name):
+    compiler, suffix, types, note = BUILDS[name]
+    if not shutil.which(compiler.split()[0]):
+        pytest.skip(f"needs {compiler.split()[0]}")
+    homes = [f"GOCACHE={tmp_path}", f"RUSTUP_HOME={RUSTUP_HOME}"]
+    run("env", *homes, *compiler.split(), "-o", built / name, SOURCE.with_name(f"phases.{suffix}"))
+    finish(*attach(f"exec ./{name}", "--rate", 997))
+    counts = sink.counts()
+    assert list(dict.fromkeys(run.type for run in sink.runs() if run.type != "cpu.sample")) == types
+    assert counts["cpu.sample"] < 0.4 * counts.total()
+    assert any(re.search(note, run.note) for run in sink.runs(types[0]))
 
 
 def test_old_and_new_threads_children_and_plugins_are_followed(attach, sink):
