@@ -73,6 +73,7 @@ enum type_class change_type_class(struct text type)
 		{ "fs.*", TYPE_RESOURCE },
 		{ "mem.*", TYPE_RESOURCE },
 		{ "io.wait", TYPE_RESOURCE },
+		{ "wait.*", TYPE_RESOURCE },
 		{ "proc.*", TYPE_RESOURCE },
 	};
 

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
 /* The locks of glibc and of Rust hold 2 while they are contended. Condition variables count, and may pass 2,
@@ -125,26 +126,27 @@ struct cause cause_of_call(struct sockets *sockets, const struct call *call)
 static const struct {
 	const char *function;
 	enum thread_state state;
+	const char *peer;
 } known_functions[] = {
 	/* PostgreSQL */
-	{ "ProcSleep", THREAD_WAITS_FOR_LOCK },
-	{ "LWLockAcquire*", THREAD_WAITS_FOR_LOCK },
-	{ "pg_sleep", THREAD_SLEEPS },
+	{ "ProcSleep", THREAD_WAITS_FOR_LOCK, "a table or row lock" },
+	{ "LWLockAcquire*", THREAD_WAITS_FOR_LOCK, "" },
+	{ "pg_sleep", THREAD_SLEEPS, "" },
 	/* The JVM */
-	{ "JVM_Sleep*", THREAD_SLEEPS },
-	{ "ObjectMonitor*wait", THREAD_IDLE },
-	{ "ObjectMonitor*nter*", THREAD_WAITS_FOR_LOCK },
-	{ "*ConditionObject.await*", THREAD_IDLE },
-	{ "*Reentrant*Lock.lock*", THREAD_WAITS_FOR_LOCK },
+	{ "JVM_Sleep*", THREAD_SLEEPS, "" },
+	{ "ObjectMonitor*wait", THREAD_IDLE, "" },
+	{ "ObjectMonitor*nter*", THREAD_WAITS_FOR_LOCK, "" },
+	{ "*ConditionObject.await*", THREAD_IDLE, "" },
+	{ "*Reentrant*Lock.lock*", THREAD_WAITS_FOR_LOCK, "" },
 	/* Go's own housekeeping */
-	{ "runtime.usleep*", THREAD_IDLE },
-	{ "runtime.futex*", THREAD_IDLE },
+	{ "runtime.usleep*", THREAD_IDLE, "" },
+	{ "runtime.futex*", THREAD_IDLE, "" },
 	/* C and Rust */
-	{ "*pthread_cond_*wait*", THREAD_IDLE },
-	{ "*Condvar*wait*", THREAD_IDLE },
-	{ "*pthread_rwlock_*lock*", THREAD_WAITS_FOR_LOCK },
-	{ "*pthread_mutex_*lock*", THREAD_WAITS_FOR_LOCK },
-	{ "*RwLock*_contended", THREAD_WAITS_FOR_LOCK },
+	{ "*pthread_cond_*wait*", THREAD_IDLE, "" },
+	{ "*Condvar*wait*", THREAD_IDLE, "" },
+	{ "*pthread_rwlock_*lock*", THREAD_WAITS_FOR_LOCK, "" },
+	{ "*pthread_mutex_*lock*", THREAD_WAITS_FOR_LOCK, "" },
+	{ "*RwLock*_contended", THREAD_WAITS_FOR_LOCK, "" },
 };
 
 /* Python builds its queues, events and joins from locks. Only one that the program takes itself is a lock. */
@@ -152,13 +154,9 @@ static bool takes_python_lock(const struct call *call, const struct stack_frame 
 {
 	if (call->number != SYS_futex)
 		return false;
-	for (size_t i = n_frames; i--;) {
+	for (size_t i = n_frames; i-- && !glob_match(text_of("*queue*"), frames[i].function);)
 		if (glob_match(text_of("*.py"), frames[i].file))
 			return frames[i].is_own;
-		/* Other waits under Python code are in a library's hands. */
-		if (glob_match(text_of("*queue*"), frames[i].function))
-			return false;
-	}
 	return false;
 }
 
@@ -176,6 +174,7 @@ void cause_refine(struct cause *cause, const struct call *call, const struct sta
 			if (glob_match(pattern, frames[at].function)) {
 				cause->state = known_functions[i].state;
 				cause->may_be_child = false;
+				snprintf(cause->peer, sizeof(cause->peer), "%s", known_functions[i].peer);
 				return;
 			}
 		}
