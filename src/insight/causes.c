@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "wire/liveness.h"
 
 #include <stdlib.h>
 
@@ -9,6 +10,8 @@
 #define FELT_WEIGHT 3.0
 #define LATER_WEIGHT 3.5
 #define LATER_WEIGHT_MAX 7.0
+/* Errors are more often an effect than a cause, so for them it counts even to seem later, up to a second. */
+#define SEEMS_LATER_WEIGHT 2.0
 #define KERNEL_WEIGHT (-20.0)
 #define MINOR_WEIGHT (-8.0)
 /* A cog speaks for this many details, if they have this share of its events, but for one that went much
@@ -150,20 +153,32 @@ static double minor_weight(const struct change *change)
 	                                                                   : MINOR_WEIGHT + KERNEL_WEIGHT;
 }
 
-static int by_score(const void *a, const void *b, void *first_ns)
+/* When the incident began: at the latest, and most likely. */
+struct beginning {
+	int64_t latest_ns, likely_ns;
+};
+
+static double lateness_weight(const struct change *change, const struct beginning *beginning)
+{
+	if (change->earliest_ns > beginning->latest_ns)
+		return MIN(LATER_WEIGHT + log2(1 + 4 * (double)(change->earliest_ns - beginning->latest_ns) /
+		                                           NS_PER_S),
+		           LATER_WEIGHT_MAX);
+	if (change->at_ns > beginning->likely_ns && change->kind != OUTLIER &&
+	    !liveness_is_news(kept_text(&change->type)) &&
+	    change_type_class(kept_text(&change->type)) == TYPE_TROUBLE)
+		return SEEMS_LATER_WEIGHT * MIN((double)(change->at_ns - beginning->likely_ns) / NS_PER_S, 1);
+	return 0;
+}
+
+static int by_score(const void *a, const void *b, void *beginning)
 {
 	const struct change *pair[] = { a, b };
 	double score[2];
 
-	for (int i = 0; i < 2; i++) {
-		const struct change *change = pair[i];
-		const double later_s =
-			(double)(change->earliest_ns - MIN(*(int64_t *)first_ns, change->earliest_ns)) /
-			NS_PER_S;
-
-		score[i] = cause_gravity(change) + minor_weight(change) -
-		           (later_s > 0 ? MIN(LATER_WEIGHT + log2(1 + 4 * later_s), LATER_WEIGHT_MAX) : 0);
-	}
+	for (int i = 0; i < 2; i++)
+		score[i] =
+			cause_gravity(pair[i]) + minor_weight(pair[i]) - lateness_weight(pair[i], beginning);
 	if (score[0] != score[1])
 		return score[0] < score[1] ? 1 : -1;
 	return (pair[0]->id > pair[1]->id) - (pair[0]->id < pair[1]->id);
@@ -171,14 +186,14 @@ static int by_score(const void *a, const void *b, void *first_ns)
 
 size_t causes_rank(struct change *changes, size_t length)
 {
-	int64_t first_ns = INT64_MAX;
+	struct beginning beginning = { INT64_MAX, INT64_MAX };
 	size_t n_kept = 0;
 
 	drop_repetitions(changes, length);
 	for (struct change *cog = changes; cog < changes + length; cog++)
 		if (cog->repeats && !cog->detail.length)
 			choose_cog_or_details(cog, changes, length);
-	qsort_r(changes, length, sizeof(*changes), by_score, &first_ns);
+	qsort_r(changes, length, sizeof(*changes), by_score, &beginning);
 	for (struct change *a = changes; a < changes + length; a++)
 		for (struct change *b = a + 1; a->repeats && b < changes + length; b++)
 			if (b->repeats && is_same_service(a, b))
@@ -186,10 +201,12 @@ size_t causes_rank(struct change *changes, size_t length)
 	for (const struct change *change = changes; change < changes + length; change++) {
 		if (!change->repeats)
 			continue;
-		if (!(change->flags & CHANGE_MINOR) && cause_gravity(change) >= 0)
-			first_ns = MIN(first_ns, change->latest_ns);
+		if (!(change->flags & CHANGE_MINOR) && cause_gravity(change) >= 0) {
+			beginning.latest_ns = MIN(beginning.latest_ns, change->latest_ns);
+			beginning.likely_ns = MIN(beginning.likely_ns, change->at_ns);
+		}
 		changes[n_kept++] = *change;
 	}
-	qsort_r(changes, n_kept, sizeof(*changes), by_score, &first_ns);
+	qsort_r(changes, n_kept, sizeof(*changes), by_score, &beginning);
 	return n_kept;
 }

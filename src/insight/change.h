@@ -17,6 +17,7 @@ enum change_flag {
 	CHANGE_OPEN = 1 << 0,      /* it goes on */
 	CHANGE_RETURNED = 1 << 1,  /* it ended by going back to what was usual */
 	CHANGE_MINOR = 1 << 2,     /* it may help to explain an incident, but makes none */
+	CHANGE_EXTRA = 1 << 3,     /* what comes every period_s came between its turns */
 	CHANGE_OF_SOURCE = 1 << 4, /* its whole source came or left */
 	CHANGE_OF_TAIL = 1 << 5,   /* the 99th percentile moved, and the median hardly did */
 	CHANGE_GRADUAL = 1 << 6,

@@ -7,6 +7,9 @@
 
 /* A detail with this much of its cog's events has them all. */
 #define ALL_SHARE 0.98
+/* A rate that leaps this far from a trickle has, to a person, started. */
+#define TRICKLE_PER_S 2.0
+#define START_FACTOR 100.0
 
 struct sentence {
 	char *bytes;
@@ -104,6 +107,15 @@ static char *figure_text(const struct change *change, double figure, char out[FI
 	                                       : figure_text_of_quality(figure, change->unit, out);
 }
 
+/* The second of a pair need not say "quality" again. */
+static char *later_figure_text(const struct change *change, double figure, char out[FIGURE_TEXT_SIZE])
+{
+	if (change_is_of_rate(change->kind) || change->unit != UNIT_NONE)
+		return figure_text(change, figure, out);
+	snprintf(out, FIGURE_TEXT_SIZE, "%.2f", figure);
+	return out;
+}
+
 /* "65 times slower". */
 static void put_comparison(struct sentence *sentence, const struct change *change)
 {
@@ -138,10 +150,11 @@ static void put_step(struct sentence *sentence, const struct change *change)
 	put_comparison(sentence, change);
 	say(sentence, "%s: %s to %s", is_of_tail ? " at the 99th percentile" : "",
 	    figure_text(change, change_figure(change, &change->before), text[0]),
-	    figure_text(change, change_figure(change, &change->after), text[1]));
+	    later_figure_text(change, change_figure(change, &change->after), text[1]));
 	if (other_before > 0 && other_after > 0)
 		say(sentence, " (%s %s to %s)", is_of_tail ? "median" : "99th percentile",
-		    figure_text(change, other_before, text[0]), figure_text(change, other_after, text[1]));
+		    later_figure_text(change, other_before, text[0]),
+		    later_figure_text(change, other_after, text[1]));
 }
 
 static void put_oddity(struct sentence *sentence, const struct change *change)
@@ -156,7 +169,14 @@ static void put_oddity(struct sentence *sentence, const struct change *change)
 	put_comparison(sentence, change);
 	say(sentence, " than in %u peers: %s against %s", (unsigned)change->n_peers,
 	    figure_text(change, change->after.value, text[0]),
-	    figure_text(change, change->before.value, text[1]));
+	    later_figure_text(change, change->before.value, text[1]));
+}
+
+static bool is_start_from_trickle(const struct change *change)
+{
+	return change->kind == FASTER && !(change->flags & (CHANGE_GRADUAL | CHANGE_OUTSIZED)) &&
+	       change->before.value > 0 && change->before.value < TRICKLE_PER_S &&
+	       change->after.value >= START_FACTOR * change->before.value;
 }
 
 static void put_predicate(struct sentence *sentence, const struct change *change)
@@ -171,8 +191,13 @@ static void put_predicate(struct sentence *sentence, const struct change *change
 	} else if (change->flags & CHANGE_MISSED) {
 		say(sentence, " missed its turn: it came every %s",
 		    figure_text_of_seconds(change->period_s, before));
-	} else if (change->kind == STARTED && change->repeats > 1) {
+	} else if (change->flags & CHANGE_EXTRA) {
+		say(sentence, " came between its turns: it comes every %s",
+		    figure_text_of_seconds(change->period_s, before));
+	} else if ((change->kind == STARTED || is_start_from_trickle(change)) && change->repeats > 1) {
 		say(sentence, " comes and goes");
+	} else if (is_start_from_trickle(change)) {
+		say(sentence, " started: %s, up from %s", after, before);
 	} else if (change->kind == STARTED && change->end_ns == change->at_ns && change->after.value <= 1) {
 		say(sentence, " came for the first time");
 	} else if (change->kind == STARTED) {

@@ -375,6 +375,8 @@ struct change *insight_changes(const struct insight *insight, int64_t since_ns, 
 		*change = record->change;
 		if (series && series->cog)
 			change->share = share_of(series, change);
+		if (series && !spread_shows_p99(&series->spread) && !(change->flags & CHANGE_OF_TAIL))
+			change->before.p99 = change->after.p99 = 0;
 		for (size_t i = 0; i < COUNT_OF(times); i++)
 			*times[i] += insight->start_ns;
 	}
@@ -417,7 +419,9 @@ struct text insight_note(const struct insight *insight, const struct watched *co
 struct figures insight_usual(const struct watched *cog)
 {
 	const struct spread *spread = &cog->series->spread;
+	const struct totals *totals =
+		spread->usual_totals.count > 0 ? &spread->usual_totals : &spread->held_totals;
+	const struct figures figures = spread_figures(spread, totals_mean(totals));
 
-	return spread_figures(spread, totals_mean(spread->usual_totals.count > 0 ? &spread->usual_totals
-	                                                                         : &spread->held_totals));
+	return (struct figures){ figures.value, spread_shows_p99(spread) ? figures.p99 : 0 };
 }

@@ -5,6 +5,7 @@
 
 /* What moves this soon after it was first seen was only finding its level. */
 #define SETTLING_S 2.5
+#define SETTLING_FROM_NOTHING_S 2.0
 /* A level that has held for this long is the usual one. */
 #define STAYED_NS (600 * NS_PER_S)
 #define SEQUEL_NS (10 * NS_PER_S)
@@ -251,8 +252,8 @@ static void shift_away(struct level *level, const struct level_context *context,
 {
 	const double before = value_of(level, &shift->before), after = value_of(level, &shift->after);
 
-	if ((double)(at_ns - context->subject->known_ns) / NS_PER_S < SETTLING_S &&
-	    (before > 0 || !level->is_of_rate))
+	if ((double)(at_ns - context->subject->known_ns) / NS_PER_S <
+	    (before > 0 || !level->is_of_rate ? SETTLING_S : SETTLING_FROM_NOTHING_S))
 		return;
 	/* The end of a change that had lasted long enough to seem usual is no fault. */
 	if (level->has_origin && is_near(level, after, level->origin, before))

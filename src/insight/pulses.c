@@ -7,9 +7,12 @@
 #define RESOURCE_EVENTS_MIN 30.0
 /* A burst that outlasts this many periods is how the series now behaves. */
 #define ENDLESS_PERIODS 3
+#define EXTRA_REMEMBERED_NS (3600 * NS_PER_S)
 
 /* Two bursts off their time, with at most one on time between, are a new period. */
 enum { EARLY_WEIGHT = 2, EARLY_MAX = 3, ROUTINE_INTERVALS_MIN = 3, BURSTS_REMEMBERED = 8 };
+/* With more bursts between its turns than this, a series has other work besides its timer. */
+enum { EXTRA_MAX = 2 };
 
 /* Its size is all the time that it took, if that is known. */
 static struct occurrence burst_of(const struct pulses *pulses, enum unit unit)
@@ -58,6 +61,51 @@ static void check_size(struct pulses *pulses, struct subject *subject, const str
 	record_take_note(pulses->outsized, history);
 }
 
+static void forget_extra(struct subject *subject, int64_t since_ns)
+{
+	for (struct record *record = LIST_FIRST(&subject->records), *next; record; record = next) {
+		next = LIST_NEXT(record, of_subject);
+		if (record->change.flags & CHANGE_EXTRA && record->change.at_ns >= since_ns)
+			record_discard(&record);
+	}
+}
+
+static bool was_missed(const struct pulses *pulses, const struct subject *subject)
+{
+	for (const struct record *record = LIST_FIRST(&subject->records); record;
+	     record = LIST_NEXT(record, of_subject))
+		if (record->change.flags & CHANGE_MISSED && record->change.at_ns > pulses->recurrence.last_ns)
+			return true;
+	return false;
+}
+
+/* A burst off its time is news, unless it is small or has been told of as missing. */
+static void note_extra(struct pulses *pulses, struct subject *subject, const struct history *history)
+{
+	if (pulses->start_ns - pulses->extra_ns > EXTRA_REMEMBERED_NS)
+		pulses->n_extra = 0;
+	pulses->extra_ns = pulses->start_ns;
+	if (++pulses->n_extra > EXTRA_MAX) {
+		forget_extra(subject, pulses->start_ns - EXTRA_REMEMBERED_NS);
+		return;
+	}
+	if (!pulses->routine || pulses->recurrence.n_times < BURSTS_REMEMBERED ||
+	    pulses->count < pulses->usual_count / 2 || was_missed(pulses, subject))
+		return;
+
+	struct record *record = record_open(subject, FASTER, pulses->start_ns);
+
+	if (!record)
+		return;
+	record->change.flags |= CHANGE_EXTRA | minor_flag(subject, pulses->count);
+	record->change.period_s = pulses->recurrence.period_s;
+	record->change.before.value = pulses->usual_count / pulses->recurrence.period_s;
+	record->change.after.value = (pulses->usual_count + pulses->count) / pulses->recurrence.period_s;
+	record->change.end_ns = pulses->end_ns;
+	record_take_note(record, history);
+	record_close(&record);
+}
+
 static void note_new_period(struct pulses *pulses, struct subject *subject)
 {
 	const double interval_s = (double)(pulses->start_ns - pulses->previous_start_ns) / NS_PER_S;
@@ -72,6 +120,7 @@ static void note_new_period(struct pulses *pulses, struct subject *subject)
 		record->change.flags |= minor_flag(subject, pulses->usual_count);
 	}
 	record_close(&record);
+	forget_extra(subject, pulses->extra_ns);
 	pulses_reset(pulses);
 	subject->known_ns = pulses->start_ns;
 }
@@ -114,7 +163,9 @@ void pulses_end_burst(struct pulses *pulses, struct subject *subject, const stru
 		note_new_period(pulses, subject);
 		is_early = false;
 	}
-	if (!is_early) {
+	if (is_early) {
+		note_extra(pulses, subject, history);
+	} else {
 		const double share = 1.0 / MIN(recurrence->n_times + 1, BURSTS_REMEMBERED);
 
 		pulses->usual_count += share * (pulses->count - pulses->usual_count);

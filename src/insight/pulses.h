@@ -15,6 +15,8 @@ struct pulses {
 	double usual_count, usual_quality;
 	struct recurrence recurrence;
 	unsigned n_early;
+	unsigned n_extra; /* bursts between its turns, until none has come for an hour */
+	int64_t extra_ns;
 	struct record *routine, *outsized; /* or NULL */
 };
 

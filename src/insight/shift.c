@@ -301,8 +301,8 @@ bool shift_is_surely_not(const struct totals *totals, double rate)
 
 double shift_quality_step_min(enum unit unit)
 {
-	/* A third as long again; or for a size, a little over twice. */
-	return unit == UNIT_DURATION ? 0.018 : 0.05;
+	/* A third as long again; or for a size, a little over twice. A bare quality may be a duration. */
+	return unit == UNIT_DURATION || unit == UNIT_NONE ? 0.018 : 0.05;
 }
 
 static bool find_mean_shift(const struct test *test, enum unit unit, struct shift *shift)
@@ -320,7 +320,7 @@ static bool find_mean_shift(const struct test *test, enum unit unit, struct shif
 	shift->direction = step > 0 ? 1 : -1;
 	return seconds >= 1 && EVIDENCE_PER_EVENT_MAX * n_pieces >= PROOF &&
 	       fabs(step) >= (test->search->is_of_tail ? 1 : share_needed(test->search, shift)) *
-	                             shift_quality_step_min(seconds < 3 ? UNIT_NONE : unit);
+	                             shift_quality_step_min(seconds < 3 ? UNIT_SIZE : unit);
 }
 
 static bool find_tail_shift(const struct test *test, struct shift *shift)

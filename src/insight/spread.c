@@ -16,7 +16,10 @@ enum {
 	MEDIAN_EVENTS_MIN = 4,
 	SETTLING_EVENTS_MIN = 8,
 	P99_EVENTS_MIN = 100,
-	HELD_BINS_MAX = 16 * BINS_PER_S
+	HELD_BINS_MAX = 16 * BINS_PER_S,
+	/* A sparse series needs longer to prove a step. */
+	SPARSE_EVENTS = 16,
+	SPARSE_HELD_BINS_MAX = 48 * BINS_PER_S,
 };
 
 float spread_add(struct spread *spread, const struct events *events)
@@ -35,6 +38,7 @@ float spread_add(struct spread *spread, const struct events *events)
 	spread->held_totals.quality_sum += count * events->mean;
 	spread->held_totals.n_high += n_high;
 	spread->n_events += count;
+	spread->n_merged += has_peak && events->count > P99_EVENTS_MIN ? count : 0;
 	spread->n_runs++;
 	return n_high;
 }
@@ -51,6 +55,7 @@ static void take_held(struct spread *spread)
 	spread->usual_totals.count /= 2;
 	spread->usual_totals.quality_sum /= 2;
 	spread->n_events /= 2;
+	spread->n_merged /= 2;
 	spread->n_runs /= 2;
 }
 
@@ -69,7 +74,7 @@ void spread_advance(struct spread *spread, bool expects_high)
 		(expects_high || held->n_high <= HIGH_SHARE_USUAL * held->count);
 
 	if (is_alike || spread->usual_totals.count < SETTLING_EVENTS_MIN || spread->variance == 0 ||
-	    ++held->n_bins > HELD_BINS_MAX)
+	    ++held->n_bins > (held->count < SPARSE_EVENTS ? SPARSE_HELD_BINS_MAX : HELD_BINS_MAX))
 		take_held(spread);
 }
 

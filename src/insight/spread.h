@@ -11,6 +11,7 @@ struct spread {
 	struct quantiles usual, held;
 	struct totals usual_totals, held_totals; /* n_bins is how long they have been held */
 	double n_events, n_runs;                 /* lately */
+	double n_merged; /* those in runs too large for the peak to be the 99th percentile */
 
 	/* As of the last spread_settle(), or zeros. */
 	float variance;             /* of the mean of n events, times n */
@@ -31,6 +32,12 @@ void spread_settle(struct spread *spread, bool keeps_high);
 
 /* The qualities have shifted to this mean. What is held stays if it agrees, and the rest is forgotten. */
 void spread_restart(struct spread *spread, double mean);
+
+/* A run gives only its mean and its peak, so very large ones do not show the 99th percentile. */
+static inline bool spread_shows_p99(const struct spread *spread)
+{
+	return 2 * spread->n_merged <= spread->n_events;
+}
 
 /* The usual median and 99th percentile. With too few events for those, they are made from this mean. */
 struct figures spread_figures(const struct spread *spread, double mean);

@@ -251,6 +251,88 @@ static void a_job_that_comes_twice_as_often_is_news(void **state)
 	       is_near(first_cause()->after.value, 0.2, 0.1));
 }
 
+static bool is_told_as(const char *words)
+{
+	char out[CHANGE_TEXT_SIZE];
+	const struct text summary = incident_summary(found.incident, out);
+
+	return memmem(summary.bytes, summary.length, words, strlen(words));
+}
+
+static void a_job_between_its_turns_is_news_unless_that_is_common(void **state)
+{
+	(void)state;
+	send_traffic(timed("db.query", NULL, 20, 1), 0, 600);
+	for (int at_s = 5; at_s < 600; at_s += 10) {
+		emit(timed("job.run", NULL, 0, 20), at_s);
+		if (at_s % 150 == 135)
+			emit(timed("job.run", NULL, 0, 20), at_s + 5);
+	}
+	EXPECT(ask(200) == 2 && is_told_as("job.run came between its turns: it comes every 10 s"));
+	EXPECT(is_near(seconds_at(first_cause()->at_ns), 140, 0.001));
+	EXPECT(ask(600) == 1 && found.incident[0].is_routine);
+}
+
+static void a_step_in_one_event_every_few_seconds_is_found(void **state)
+{
+	int n_found = 0;
+
+	(void)state;
+	for (int trial = 0; trial < 2 * TRIALS; trial++, start_again()) {
+		send_traffic(timed("http.request", NULL, 0.2, 5), 0, 300);
+		send_traffic(timed("http.request", NULL, 0.2, 50), 300, 600);
+		n_found += ask(600) && first_cause()->kind == HEAVIER;
+	}
+	assert_in_range(n_found, 17, 20);
+}
+
+static void a_step_of_a_half_is_found_without_a_unit(void **state)
+{
+	(void)state;
+	send_traffic((struct traffic){ .rate = 100, .quality = 0.61F, .spread = 0.01F }, 0, 30);
+	send_traffic((struct traffic){ .rate = 100, .quality = 0.638F, .spread = 0.01F }, 30, 35);
+	EXPECT(ask(35) == 1 && is_told_as("heavier: quality 0.61 to 0.64 (99th percentile 0.6"));
+}
+
+static void what_begins_in_the_first_moments_is_usual_and_a_leap_from_a_trickle_is_a_start(void **state)
+{
+	(void)state;
+	emit(timed("fs.write", NULL, 0, 1), 0.03);
+	send_traffic(timed("fs.write", NULL, 5000, 1), 0.9, 25);
+	for (int at_s = 0; at_s < 3; at_s++)
+		emit(timed("fs.sync", NULL, 0, 1), at_s);
+	send_traffic(timed("fs.sync", NULL, 1000, 1), 20, 25);
+	EXPECT(ask(25) == 1 && found.incident[0].n_causes == 1 && is_told_as("fs.sync started: ") &&
+	       is_told_as(" a second, up from "));
+}
+
+static void hear_run(struct traffic traffic, double at_s)
+{
+	struct events events = events_of(traffic, at_s);
+
+	events.span_ns = NS_PER_S / 2;
+	events.peak += 0.1F;
+	hear(&events);
+}
+
+static void in_a_relays_runs_errors_follow_their_cause_and_no_99th_percentile_is_made_up(void **state)
+{
+	(void)state;
+	for (unsigned size = 30; size <= 300; size *= 10, start_again()) {
+		for (int half = 0; half < 70; half++) {
+			struct traffic requests = timed("http.request", NULL, 0, half < 40 ? 10 : 60);
+
+			requests.clump = size;
+			requests.spread = 0.004F;
+			hear_run(requests, half / 2.0 + 0.2);
+			if (half >= 42)
+				hear_run((struct traffic){ "http.5xx", .clump = 3 }, half / 2.0 + 0.2);
+		}
+		EXPECT(ask(35) == 1 && found.incident[0].n_causes == 2 && first_cause()->kind == HEAVIER);
+		EXPECT(is_told_as("99th percentile") == (size < 100));
+	}
+}
+
 static void a_stall_that_begins_to_recur_is_one_incident(void **state)
 {
 	(void)state;
@@ -363,6 +445,11 @@ int main(int argc, char **argv)
 		CASE(onsets_are_timed_from_the_events_and_the_first_leads),
 		CASE(a_job_on_a_timer_is_one_routine_until_it_is_missed_or_doubles),
 		CASE(a_job_that_comes_twice_as_often_is_news),
+		CASE(a_job_between_its_turns_is_news_unless_that_is_common),
+		CASE(a_step_in_one_event_every_few_seconds_is_found),
+		CASE(a_step_of_a_half_is_found_without_a_unit),
+		CASE(what_begins_in_the_first_moments_is_usual_and_a_leap_from_a_trickle_is_a_start),
+		CASE(in_a_relays_runs_errors_follow_their_cause_and_no_99th_percentile_is_made_up),
 		CASE(a_stall_that_begins_to_recur_is_one_incident),
 		CASE(two_faults_apart_are_two_incidents_and_a_service_is_one_source),
 		CASE(an_hour_of_a_hundred_healthy_cogs_has_one_false_incident_at_most),
