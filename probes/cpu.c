@@ -101,6 +101,8 @@ static void take_sample(struct probe *probe, const struct record *record, int64_
 	stack_reader_read(&reader, &record->snapshot, now_ns, &sample);
 	probe_stack(probe, &sample);
 	add_to_hot(&reader.frames, record->snapshot.is_in_kernel);
+	if (!sample.program.length)
+		return;
 	unsampled.pid = record->pid;
 	unsampled.tid = record->tid;
 	snprintf(unsampled.program, sizeof(unsampled.program), "%.*s", (int)sample.program.length,
@@ -128,8 +130,9 @@ static void take_records(struct probe *probe, int64_t now_ns)
 static void send_unsampled(struct probe *probe, int64_t start_ns, int64_t span_ns, int64_t cpu_ns)
 {
 	const struct stack_frame kernel = { text_of(KERNEL_FUNCTION), text_of(""), 0, false };
+	const struct space *space = *unsampled.program ? NULL : spaces_get(&reader.spaces, pid, pid);
 	const struct stack_sample sample = {
-		.program = text_of(unsampled.program),
+		.program = text_of(space ? space->program : unsampled.program),
 		.pid = (uint32_t)unsampled.pid,
 		.tid = (uint32_t)unsampled.tid,
 		.start_ns = start_ns,

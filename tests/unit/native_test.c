@@ -165,6 +165,8 @@ static void crates_from_a_registry_are_not_the_programs_own(void **state)
 	ownership_find_crates(&crates, text_of("x/registry/src/i.x-6f/regex-syntax-0.8.2/src/a.rs/registry/src/"));
 	assert_false(ownership_of_function("regex_syntax::parse", &crates));
 	assert_false(ownership_of_function("core::slice::sort", &crates));
+	assert_false(ownership_of_function("dyn_core::ops::function::Fn::call_once", &crates));
+	assert_false(ownership_of_function("mut_F::call_mut", &crates));
 	assert_true(ownership_of_function("regex::parse", &crates));
 }
 

@@ -98,6 +98,13 @@ bool ownership_of_function(const char *name, const struct crates *crates)
 	static const char cpp[] = "std boost absl ";
 	static const char rust[] = "std core alloc hashbrown compiler_builtins bool char str u8 u16 u32 u64 u128 "
 				   "usize i8 i16 i32 i64 i128 isize f32 f64 ";
+	/* What is left of "<dyn Trait>", "<&mut T>" and "<*const T>". */
+	static const char *const qualifiers[] = { "dyn_", "mut_", "const_" };
+
+	for (size_t i = 0; crates && i < COUNT_OF(qualifiers); i++)
+		if (!strncmp(name, qualifiers[i], strlen(qualifiers[i])))
+			name += strlen(qualifiers[i]);
+
 	const size_t length = strcspn(name, ":");
 
 	/* The languages reserve these names. */
