@@ -23,13 +23,13 @@ static const float scale[] = { 1, 9.0F / 8, 5.0F / 4, 4.0F / 3, 3.0F / 2, 5.0F /
 static const struct {
 	float reed, drone_level, drone_pitch;
 } timbres[1 + EFFECT_TIMBRES] = {
-	{ 1, 1, 1 },        /* the plain pipes */
-	{ 0.1F, 0, 1 },     /* a flute */
-	{ 0.6F, 0, 1 },     /* an oboe */
-	{ 1.1F, 0, 1 },     /* a harsh reed */
-	{ 0.1F, 1.4F, 1 },  /* a flute over low drones */
-	{ 0.1F, 1.4F, 3 },  /* a flute among drones a twelfth higher */
-	{ 1.1F, 1.4F, 2 },  /* a harsh reed over drones an octave higher */
+	{ 1, 1, 1 },       /* the plain pipes */
+	{ 0.1F, 0, 1 },    /* a flute */
+	{ 0.6F, 0, 1 },    /* an oboe */
+	{ 1.1F, 0, 1 },    /* a harsh reed */
+	{ 0.1F, 1.4F, 1 }, /* a flute over low drones */
+	{ 0.1F, 1.4F, 3 }, /* a flute among drones a twelfth higher */
+	{ 1.1F, 1.4F, 2 }, /* a harsh reed over drones an octave higher */
 };
 
 #define LEVEL 0.13F
@@ -100,9 +100,11 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 	const struct resonator_tuning grace =
 		resonator_tune(GRACE_HARMONIC * key_hz, lanes_of(GRACE_S), frame_s);
 	const lanes beat = param[BRIGHTNESS] * (0.25F + 0.75F * motion->power);
-	const lanes reed = wave_limit_richness(lanes_min(reed_share * beat, lanes_max(beat, lanes_of(0.9F))), chanter_hz);
+	const lanes reed = wave_limit_richness(lanes_min(reed_share * beat, lanes_max(beat, lanes_of(0.9F))),
+	                                       chanter_hz);
 	const lanes hum = wave_limit_richness(beat, 2 * drone_pitch * key_hz);
-	const lanes hum_level = drone_share * param[DRONES] * (0.4F + 0.04F * motion->speed) * wave_level(hum);
+	const lanes hum_level =
+		drone_share * param[DRONES] * (0.4F + 0.04F * motion->speed) * wave_level(hum);
 	struct ramp chanter_step =
 		ramp_to(&pipes->chanter_step, wave_step(chanter_hz, frame_s), now.was_quiet);
 	struct ramp chanter_richness = ramp_to(&pipes->chanter.richness, reed, now.was_quiet);

@@ -79,7 +79,8 @@ static struct binary *make_room(struct binaries *binaries, size_t size)
 		struct binary *stalest = NULL, *vacant = look_up(binaries, 0);
 		size_t total = size;
 
-		for (struct binary *binary = binaries->slots; binary < binaries->slots + BINARIES_MAX; binary++) {
+		for (struct binary *binary = binaries->slots; binary < binaries->slots + BINARIES_MAX;
+		     binary++) {
 			total += image_size(binary->image);
 			if (binary->identity && (!stalest || binary->last_use < stalest->last_use))
 				stalest = binary;

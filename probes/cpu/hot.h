@@ -11,9 +11,9 @@ enum { HOT_MAX = 4, HOT_CANDIDATES = 64, HOT_NOTE_SIZE = 240 };
 
 struct spot {
 	char name[NAME_SIZE], note[HOT_NOTE_SIZE]; /* the latest sample's */
-	double recent_ns; /* fades */
-	int64_t span_ns;  /* in this span */
-	int64_t odd_ns;   /* for the caller: time that it has yet to send */
+	double recent_ns;                          /* fades */
+	int64_t span_ns;                           /* in this span */
+	int64_t odd_ns;                            /* for the caller: time that it has yet to send */
 	bool is_hot;
 };
 

@@ -10,9 +10,9 @@
 struct snapshot {
 	pid_t pid, tid;
 	uint64_t pc, sp;
-	bool is_sample;  /* the thread was running, and the rest is known */
-	bool is_in_kernel; /* in a call from pc */
-	uint64_t fp, lr; /* the frame pointer, and the link register where there is one */
+	bool is_sample;             /* the thread was running, and the rest is known */
+	bool is_in_kernel;          /* in a call from pc */
+	uint64_t fp, lr;            /* the frame pointer, and the link register where there is one */
 	const unsigned char *stack; /* a copy of the memory from sp upwards */
 	size_t stack_size;
 };

@@ -21,7 +21,7 @@ struct stack_reader {
 void stack_reader_init(struct stack_reader *reader, pid_t root);
 void stack_reader_clear(struct stack_reader *reader);
 
-/* Sets the sample's frames and n_frames, which is 0 if nothing could be read, and its program. They last until
- * the next call. Set its weight_ns first: it pays for the reading of files. */
+/* Sets the sample's frames and n_frames, which is 0 if nothing could be read, and its program. They last
+ * until the next call. Set its weight_ns first: it pays for the reading of files. */
 void stack_reader_read(struct stack_reader *reader, const struct snapshot *snapshot, int64_t now_ns,
                        struct stack_sample *sample);

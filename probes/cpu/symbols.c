@@ -13,12 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-	BUILD_ID_MAX = 64,
-	SYMBOLS_MAX = 1 << 21,
-	NAME_LENGTH_MAX = 1024,
-	NAMES_SIZE_MAX = 1 << 27
-};
+enum { BUILD_ID_MAX = 64, SYMBOLS_MAX = 1 << 21, NAME_LENGTH_MAX = 1024, NAMES_SIZE_MAX = 1 << 27 };
 
 struct function {
 	uint64_t address;

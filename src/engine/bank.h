@@ -28,7 +28,7 @@ struct bank {
 	lanes fade;                       /* 1 until its voice leaves */
 	lanes db, semitones, place, note; /* the voice's, gliding */
 	lanes timbre;
-	lanes rate, mean_quality;         /* from drive, until the voice leaves */
+	lanes rate, mean_quality; /* from drive, until the voice leaves */
 	struct drive drive;
 	lanes gain[2]; /* at the end of the last block */
 	lanes quiet_s;

@@ -111,6 +111,21 @@ def test_time_in_libraries_is_charged_to_the_programs_own_function(attach, built
     assert any(re.search(note, run.note) for run in sink.runs(types[0]))
 
 
+def test_callers_shares_agree_with_perfs_dwarf_unwinding(attach, built, sink, tmp_path):
+    if not shutil.which("perf"):
+        pytest.skip("perf is not installed")
+    data = tmp_path / "perf.data"
+    run("cc", "-O2", "-fomit-frame-pointer", "-o", built / "phases", SOURCE.with_name("phases.c"))
+    record = f"perf record -qN -e cpu-clock:u -F 499 --call-graph dwarf -o {data}"
+    finish(*attach(f"exec {record} ./phases 2", "--rate", 997, user={}))
+    report = run("perf", "report", "-i", data, "--stdio", "--no-inline", "-g", "none", "--sort", "symbol").stdout
+    theirs = {name: float(share) for share, name in re.findall(r"([\d.]+)% .* \[\.\] (\w+_numbers|main)\b", report)}
+    ours = sink.counts()
+    total = ours["cpu.format_numbers"] + ours["cpu.parse_numbers"] + ours["cpu.main"]
+    for name in ["format_numbers", "parse_numbers"]:
+        assert ours[f"cpu.{name}"] / total == pytest.approx(theirs[name] / theirs["main"], abs=0.05)
+
+
 def test_old_and_new_threads_children_and_plugins_are_followed(attach, sink):
     finish(*attach("./pie threads plugin; ./fixed minor; ./stripped major; ./linked major"))
     counts = sink.counts()

@@ -103,7 +103,9 @@ static void any_go_table_gives_back_what_was_put_in(void **state)
 			const size_t index = i / 2 / N_STRETCHES;
 			const struct stretch *stretch = &stretches[index][i / 2 % N_STRETCHES];
 
-			assert_true(gopclntab_find(&table, TEXT_START + stretch->start + i % 2 * (stretch->length - 1), &function));
+			assert_true(gopclntab_find(
+				&table, TEXT_START + stretch->start + i % 2 * (stretch->length - 1),
+				&function));
 			snprintf(name, sizeof(name), "main.f%zu", index);
 			assert_string_equal(function.name, name);
 			assert_string_equal(function.file, "app/a.go");
@@ -122,14 +124,16 @@ static void a_damaged_go_table_is_read_within_its_bounds(void **state)
 
 	(void)state;
 	for (uint64_t round = 0, seed = 2; round < 2000; round++) {
-		const uint32_t code_size = make_table(&seed, true), size = TABLE_SIZE - random_below(&seed, 900);
+		const uint32_t code_size = make_table(&seed, true),
+			       size = TABLE_SIZE - random_below(&seed, 900);
 		char *copy = malloc(size);
 
 		assert_non_null(copy);
 		for (int i = 0; i < 30; i++)
 			put(random_below(&seed, TABLE_SIZE), random_next(&seed), 1);
 		memcpy(copy, bytes, size);
-		for (uint32_t at = 0; at < code_size && !gopclntab_init(&table, (struct text){ copy, size }, 0); at += 97) {
+		for (uint32_t at = 0;
+		     at < code_size && !gopclntab_init(&table, (struct text){ copy, size }, 0); at += 97) {
 			if (gopclntab_find(&table, TEXT_START + at, &function)) {
 				assert_in_range(function.name + strlen(function.name) - copy, 1, size - 1);
 				n_found++;
@@ -162,7 +166,8 @@ static void crates_from_a_registry_are_not_the_programs_own(void **state)
 	static struct crates crates;
 
 	(void)state;
-	ownership_find_crates(&crates, text_of("x/registry/src/i.x-6f/regex-syntax-0.8.2/src/a.rs/registry/src/"));
+	ownership_find_crates(&crates,
+	                      text_of("x/registry/src/i.x-6f/regex-syntax-0.8.2/src/a.rs/registry/src/"));
 	assert_false(ownership_of_function("regex_syntax::parse", &crates));
 	assert_false(ownership_of_function("core::slice::sort", &crates));
 	assert_false(ownership_of_function("dyn_core::ops::function::Fn::call_once", &crates));
@@ -178,7 +183,8 @@ static void gos_library_and_modules_are_not_the_programs_own(void **state)
 	assert_true(ownership_of_go_function("go.example.com/app.Run", "/app/run.go"));
 	assert_false(ownership_of_go_function("net/http.(*conn).serve", "net/http/server.go"));
 	assert_false(ownership_of_go_function("memeqbody", "internal/bytealg/equal_amd64.s"));
-	assert_false(ownership_of_go_function("example.com/pq.Open", "/go/pkg/mod/example.com/pq@v1.2.0/conn.go"));
+	assert_false(
+		ownership_of_go_function("example.com/pq.Open", "/go/pkg/mod/example.com/pq@v1.2.0/conn.go"));
 }
 
 int main(void)

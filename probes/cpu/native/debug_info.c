@@ -126,7 +126,8 @@ static void read_call_site(Dwarf_Die *unit, Dwarf_Die *call, struct source_place
 		caller->line = (uint32_t)number;
 }
 
-size_t debug_info_find(struct debug_info *info, uint64_t address, struct source_place places[INLINE_DEPTH_MAX])
+size_t debug_info_find(struct debug_info *info, uint64_t address,
+                       struct source_place places[INLINE_DEPTH_MAX])
 {
 	struct range *unit = find_range(&info->units, address);
 	const struct range *function = unit ? find_function(info, unit, address) : NULL;

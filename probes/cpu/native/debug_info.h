@@ -18,4 +18,5 @@ struct debug_info *debug_info_new(Elf *elf);
 void debug_info_free(struct debug_info *info);
 
 /* Gives the function at that address and then the calls inlined in it, and returns how many there are. */
-size_t debug_info_find(struct debug_info *info, uint64_t address, struct source_place places[INLINE_DEPTH_MAX]);
+size_t debug_info_find(struct debug_info *info, uint64_t address,
+                       struct source_place places[INLINE_DEPTH_MAX]);

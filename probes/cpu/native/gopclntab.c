@@ -50,7 +50,9 @@ int gopclntab_init(struct gopclntab *table, struct text bytes, uint64_t text_sta
 	table->n_functions = number_at(bytes, N_FUNCTIONS_AT, 8);
 	table->instruction_size = (uint8_t)number_at(bytes, INSTRUCTION_SIZE_AT, 1);
 	table->flags_at = magic == MAGIC_1_18 ? FLAGS_AT_1_18 : FLAGS_AT_1_20;
-	return table->n_functions && table->n_functions < table->functions.length / INDEX_ENTRY_SIZE ? 0 : -EINVAL;
+	return table->n_functions && table->n_functions < table->functions.length / INDEX_ENTRY_SIZE
+	               ? 0
+	               : -EINVAL;
 }
 
 static uint32_t read_varint(struct text bytes, uint64_t *at)
@@ -106,7 +108,8 @@ static void read_function(const struct gopclntab *table, uint64_t record, uint64
 	*function = (struct go_function){
 		.name = string_at(table->names, number_at(bytes, record + NAME_AT, 4)),
 		.file = file < 0 ? ""
-		                 : string_at(table->files, number_at(table->units, 4 * (unit + (uint64_t)file), 4)),
+		                 : string_at(table->files,
+		                             number_at(table->units, 4 * (unit + (uint64_t)file), 4)),
 		.line = (uint32_t)MAX(line, 0),
 		.frame_size = value_at(table, number_at(bytes, record + FRAME_SIZES_AT, 4), offset),
 		.is_outermost = flags & FLAG_TOP_FRAME,

@@ -37,7 +37,8 @@ static uint64_t full_size(Elf_Scn *section, const GElf_Shdr *header)
 {
 	GElf_Chdr packed;
 
-	if (header->sh_size <= TABLE_SIZE_MAX && header->sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &packed))
+	if (header->sh_size <= TABLE_SIZE_MAX && header->sh_flags & SHF_COMPRESSED &&
+	    gelf_getchdr(section, &packed))
 		return MIN(packed.ch_size, TABLE_SIZE_MAX + 1);
 	return MIN(header->sh_size, TABLE_SIZE_MAX + 1);
 }
@@ -50,7 +51,8 @@ static struct sections find_sections(Elf *elf)
 
 	elf_getshdrstrndx(elf, &names);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
 
 		if (!name)
 			continue;
@@ -93,13 +95,16 @@ static void read_tables(struct image *image)
 			image->segments[image->n_segments++] = segment;
 	if (sections.unwind_size <= TABLE_SIZE_MAX && (image->unwind_table = dwarf_getcfi_elf(image->elf)))
 		image->size += sections.unwind_size;
-	image->is_go = !gopclntab_init(&image->go, read_section(image, sections.go_table), sections.text_start);
+	image->is_go =
+		!gopclntab_init(&image->go, read_section(image, sections.go_table), sections.text_start);
 	if (!image->nameless.is_own || image->is_go)
 		return;
 	if (sections.debug_size && sections.debug_size <= TABLE_SIZE_MAX &&
 	    (image->debug_info = debug_info_new(image->elf)))
-		image->size += 3 * sections.debug_size; /* libdw unpacks the line tables that it is asked about */
-	if (memmem(comment.bytes, comment.length, "rustc", 5) && (image->crates = calloc(1, sizeof(struct crates))))
+		image->size +=
+			3 * sections.debug_size; /* libdw unpacks the line tables that it is asked about */
+	if (memmem(comment.bytes, comment.length, "rustc", 5) &&
+	    (image->crates = calloc(1, sizeof(struct crates))))
 		ownership_find_crates(image->crates, read_section(image, sections.constants));
 }
 
@@ -119,7 +124,8 @@ struct image *image_new(int fd, const char *path, pid_t pid)
 	elf_cntl(image->elf, ELF_C_FDDONE);
 	image->symbols = symbols_new(fd, path, pid);
 	image->size += symbols_size(image->symbols);
-	if (image->nameless.is_own && !(image->libc_start = symbols_address_of(image->symbols, "__libc_start_call_main")))
+	if (image->nameless.is_own &&
+	    !(image->libc_start = symbols_address_of(image->symbols, "__libc_start_call_main")))
 		image->libc_start = symbols_address_of(image->symbols, "__libc_start_main");
 	return image;
 }
@@ -175,7 +181,8 @@ static void describe_place(const struct image *image, const struct source_place 
 
 static uint64_t address_of(const struct image *image, uint64_t offset)
 {
-	for (const GElf_Phdr *segment = image->segments; segment < image->segments + image->n_segments; segment++)
+	for (const GElf_Phdr *segment = image->segments; segment < image->segments + image->n_segments;
+	     segment++)
 		if (offset - segment->p_offset < segment->p_filesz)
 			return offset - segment->p_offset + segment->p_vaddr;
 	return 0;
@@ -190,7 +197,8 @@ size_t image_describe(struct image *image, uint64_t offset, struct unwind_rule *
 
 	if (image->is_go && gopclntab_find(&image->go, address, &go)) {
 		*rule = unwind_table_rule_of_go(&go);
-		*frames = (struct frame){ .is_named = true, .is_own = ownership_of_go_function(go.name, go.file) };
+		*frames = (struct frame){ .is_named = true,
+			                  .is_own = ownership_of_go_function(go.name, go.file) };
 		name_of_symbol(go.name, frames->function);
 		set_source(frames, go.file, go.line);
 		return 1;

@@ -24,14 +24,16 @@ static bool is_listed(const char *list, const char *word, size_t length)
 
 static bool is_vendored(const char *path)
 {
-	static const char folders[] = "vendor vendored third_party third-party thirdparty 3rdparty external deps "
-				      "_deps subprojects node_modules site-packages dist-packages vcpkg_installed "
-				      ".cargo .rustup .conan .conan2 ";
+	static const char folders[] =
+		"vendor vendored third_party third-party thirdparty 3rdparty external deps "
+		"_deps subprojects node_modules site-packages dist-packages vcpkg_installed "
+		".cargo .rustup .conan .conan2 ";
 	const char *previous = "";
 
 	for (const char *end; (end = strchr(path, '/')); previous = path, path = end + 1) {
 		/* Cargo builds a package's own tests and benchmarks in target/PROFILE/deps. */
-		const bool is_cargo = !strncmp(previous, "debug/deps/", 11) || !strncmp(previous, "release/deps/", 13);
+		const bool is_cargo =
+			!strncmp(previous, "debug/deps/", 11) || !strncmp(previous, "release/deps/", 13);
 
 		if (!is_cargo && is_listed(folders, path, (size_t)(end - path)))
 			return true;
@@ -41,13 +43,15 @@ static bool is_vendored(const char *path)
 
 bool ownership_of_binary(const char *path)
 {
-	static const char *const runtimes[] = { "python",   "python[0-9]*", "libpython*", "node",
-		                                "nodejs",   "libnode.*",    "java",       "libjvm.*",         "libc.so*",
-		                                "libm.so*", "libstdc++.*",  "libc++*",    "libgcc_s.*",       "libstd-*",
-		                                "ld-*.so*", "libearshot*",  "\\[vdso]" };
-	static const char *const installed[] = { "/usr/lib*",  "/lib*/*",    "/usr/local/lib*", "/nix/store/*",
-		                                 "/snap/*",    "*conda*/lib/*", "*/envs/*/lib/*",  "*/lib-dynload/*",
-		                                 "*/jvm/*",    "*jdk*/lib/*" };
+	static const char *const runtimes[] = { "python",     "python[0-9]*", "libpython*",  "node",
+		                                "nodejs",     "libnode.*",    "java",        "libjvm.*",
+		                                "libc.so*",   "libm.so*",     "libstdc++.*", "libc++*",
+		                                "libgcc_s.*", "libstd-*",     "ld-*.so*",    "libearshot*",
+		                                "\\[vdso]" };
+	static const char *const installed[] = { "/usr/lib*",      "/lib*/*",         "/usr/local/lib*",
+		                                 "/nix/store/*",   "/snap/*",         "*conda*/lib/*",
+		                                 "*/envs/*/lib/*", "*/lib-dynload/*", "*/jvm/*",
+		                                 "*jdk*/lib/*" };
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
 	const bool is_library = strstr(name, ".so") || strstr(name, ".node");
 
@@ -57,9 +61,10 @@ bool ownership_of_binary(const char *path)
 
 bool ownership_of_source(const char *path)
 {
-	static const char *const installed[] = { "/usr/include/*", "/usr/local/include/*", "/usr/lib*",
-		                                 "*/include/c++/*", "/rustc/*", "/rust/deps/*", "/usr/src/rustc-*",
-		                                 "*/registry/src/*" };
+	static const char *const installed[] = { "/usr/include/*",   "/usr/local/include/*",
+		                                 "/usr/lib*",        "*/include/c++/*",
+		                                 "/rustc/*",         "/rust/deps/*",
+		                                 "/usr/src/rustc-*", "*/registry/src/*" };
 
 	return !is_vendored(path) && !matches_any(path, installed, COUNT_OF(installed));
 }
@@ -70,7 +75,8 @@ void ownership_find_crates(struct crates *crates, struct text constants)
 	static const char mark[] = "/registry/src/";
 	size_t used = strlen(crates->names);
 
-	for (const char *at; constants.length && (at = memmem(constants.bytes, constants.length, mark, strlen(mark)));) {
+	for (const char *at;
+	     constants.length && (at = memmem(constants.bytes, constants.length, mark, strlen(mark)));) {
 		char path[160] = "";
 
 		constants = text_from(constants, (size_t)(at - constants.bytes) + strlen(mark));
@@ -96,8 +102,9 @@ void ownership_find_crates(struct crates *crates, struct text constants)
 bool ownership_of_function(const char *name, const struct crates *crates)
 {
 	static const char cpp[] = "std boost absl ";
-	static const char rust[] = "std core alloc hashbrown compiler_builtins bool char str u8 u16 u32 u64 u128 "
-				   "usize i8 i16 i32 i64 i128 isize f32 f64 ";
+	static const char rust[] =
+		"std core alloc hashbrown compiler_builtins bool char str u8 u16 u32 u64 u128 "
+		"usize i8 i16 i32 i64 i128 isize f32 f64 ";
 	/* What is left of "<dyn Trait>", "<&mut T>" and "<*const T>". */
 	static const char *const qualifiers[] = { "dyn_", "mut_", "const_" };
 
@@ -121,11 +128,13 @@ bool ownership_of_function(const char *name, const struct crates *crates)
 bool ownership_of_go_function(const char *symbol, const char *source)
 {
 	/* The first part of a standard package's path, and the prefixes of generated code. */
-	static const char standard[] =
-		"archive bufio bytes cmp compress container context crypto database debug embed encoding errors "
-		"expvar flag fmt go hash html image index internal io iter log maps math mime net os path plugin "
-		"reflect regexp runtime slices sort strconv strings structs sync syscall testing text time type "
-		"unicode unique unsafe vendor weak ";
+	static const char standard[] = "archive bufio bytes cmp compress container context crypto database "
+	                               "debug embed encoding errors "
+				       "expvar flag fmt go hash html image index internal io iter log maps "
+	                               "math mime net os path plugin "
+				       "reflect regexp runtime slices sort strconv strings structs sync "
+	                               "syscall testing text time type "
+				       "unicode unique unsafe vendor weak ";
 	const size_t length = strcspn(symbol, "./:");
 	const char *dot = symbol + length;
 	/* As in "go.example.com/app.Run". */

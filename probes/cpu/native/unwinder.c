@@ -114,7 +114,8 @@ static uint64_t evaluate(struct unwinder *unwinder, struct unwind_value value, u
 	/* In an epilogue, the table still points to where a register was before it was popped. */
 	if (value.is_in_memory && value.base == BASE_CFA && result < unwinder->sp)
 		return unwinder->fp;
-	return bases[value.base] && (!value.is_in_memory || read_word(unwinder, result, &result)) ? result : 0;
+	return bases[value.base] && (!value.is_in_memory || read_word(unwinder, result, &result)) ? result
+	                                                                                          : 0;
 }
 
 bool unwinder_step(struct unwinder *unwinder, const struct unwind_rule *rule)

@@ -36,7 +36,8 @@ int tuning_place(struct text type)
 	uint32_t sum = 0;
 
 	for (size_t i = 0; i < type.length; i++)
-		sum += (1 + random_below(&seed, TUNING_PLACES - 1)) * word_lower((unsigned char)type.bytes[i]);
+		sum += (1 + random_below(&seed, TUNING_PLACES - 1)) *
+		       word_lower((unsigned char)type.bytes[i]);
 	return (int)(sum % TUNING_PLACES);
 }
 

@@ -121,8 +121,9 @@ static OUT_OF_LINE void update_route(struct router *router, const struct cog *co
 	struct route *route = &router->of_cog[cog->index];
 	const struct preset_master *master = &router->preset->master;
 	const struct mapping mapping = router_mapping(router, cog);
-	const struct variety_choice choice = mapping.variety ? variety_choose(&router->variety, cog->type)
-	                                                     : (struct variety_choice){ .place = tuning_place(cog->type) };
+	const struct variety_choice choice =
+		mapping.variety ? variety_choose(&router->variety, cog->type)
+				: (struct variety_choice){ .place = tuning_place(cog->type) };
 	const int note = tuning_semitones_at(master->root, master->scale, choice.place);
 	const struct sound sound = {
 		.effect = (uint8_t)mapping.effect,
