@@ -282,6 +282,7 @@ static void decode_sample(const struct ring *ring, uint64_t end, const union raw
 
 	*record = (struct record){ RECORD_SAMPLE, .pid = raw->sample.pid, .tid = raw->sample.tid };
 	*snapshot = (struct snapshot){
+		.time_ns = (int64_t)raw->sample.time_ns,
 		.pid = record->pid,
 		.tid = record->tid,
 		.pc = raw->sample.address,

@@ -15,4 +15,5 @@ struct snapshot {
 	uint64_t fp, lr;            /* the frame pointer, and the link register where there is one */
 	const unsigned char *stack; /* a copy of the memory from sp upwards */
 	size_t stack_size;
+	int64_t time_ns; /* when the sample was taken */
 };

@@ -1,5 +1,6 @@
 #include "probes/cpu/python/python.h"
 
+#include "base/clock.h"
 #include "base/libc_compat.h"
 #include "base/macros.h"
 #include "base/report.h"
@@ -8,20 +9,16 @@
 #include "probes/cpu/python/threads.h"
 #include "probes/cpu/runtime/exports.h"
 #include "probes/cpu/runtime/memory.h"
+#include "probes/proc/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A deeper stack loses its outer frames. */
-enum { CALLS_MAX = 256, ATTEMPTS = 2 };
+enum { CALLS_MAX = 256, ATTEMPTS = 2, BUSY_THREADS_KEPT = 8, MENDING_ATTEMPTS = 8 };
 
-struct python {
-	struct python_layout layout;
-	struct python_threads threads;
-	uint64_t start, end;    /* of the interpreter's code */
-	char library_path[256]; /* "PREFIX/lib/" */
-};
+#define LATE_NS (500 * NS_PER_US)
 
 /* The innermost first. */
 struct calls {
@@ -30,6 +27,18 @@ struct calls {
 		bool is_entry; /* C called the interpreter to run it */
 	} at[CALLS_MAX];
 	size_t count;
+};
+
+struct python {
+	struct python_layout layout;
+	struct python_threads threads;
+	struct last_busy {
+		pid_t tid;
+		struct calls calls;
+		struct calls donor; /* the last stack that gave a cut one its callers */
+	} last_busy[BUSY_THREADS_KEPT];
+	uint64_t start, end;    /* of the interpreter's code */
+	char library_path[256]; /* "PREFIX/lib/" */
 };
 
 static int minor_of(const char *path, pid_t tid, uint64_t version)
@@ -122,8 +131,7 @@ static bool read_calls(const struct python_layout *layout, pid_t tid, uint64_t f
 		call->is_entry = layout->minor < 11 || (layout->minor == 11 && head[at[FRAME_ENTRY]]);
 		calls->count++;
 	}
-	/* A generator that has just yielded has lost its link to its caller. */
-	return calls->count && (calls->count == CALLS_MAX || calls->at[calls->count - 1].is_entry);
+	return calls->count;
 }
 
 static bool describe_calls(const struct python_layout *layout, pid_t tid, const struct calls *calls,
@@ -176,17 +184,92 @@ static void merge(const struct python *python, const struct calls *calls, const 
 	frames->count = merged.count;
 }
 
+static bool has_blocked_since(const struct snapshot *sample)
+{
+	char stat[1024];
+
+	if (clock_now_ns() - sample->time_ns < LATE_NS ||
+	    file_read(NULL, stat, sizeof(stat), "/proc/%d/task/%d/stat", sample->pid, sample->tid))
+		return false;
+
+	const char *name_end = strrchr(stat, ')');
+
+	return name_end && strncmp(name_end, ") R", 3) != 0;
+}
+
+static uint64_t root_of(const struct calls *calls)
+{
+	return calls->count ? calls->at[calls->count - 1].code : 0;
+}
+
+/* Adds the callers that the outermost function has in another stack, if it has any there. */
+static bool borrow_callers(struct calls *calls, const struct calls *donor)
+{
+	for (size_t i = donor->count; i-- > 1;) {
+		if (donor->at[i - 1].code == root_of(calls) && root_of(donor) != root_of(calls)) {
+			calls->at[calls->count - 1].is_entry = donor->at[i - 1].is_entry;
+			while (i < donor->count && calls->count < CALLS_MAX)
+				calls->at[calls->count++] = donor->at[i++];
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A generator loses its link to its caller when it yields, which a quick one does while we read. To read
+ * again instead would take its share away, so it gets the callers that it had when it was last seen whole. */
+static void mend(struct python *python, const struct snapshot *snapshot, int64_t now_ns,
+                 struct last_busy *last, struct calls *calls)
+{
+	struct calls again;
+
+	if (calls->count == CALLS_MAX || borrow_callers(calls, &last->donor) ||
+	    root_of(calls) == root_of(&last->calls))
+		return;
+	for (int i = 0; i < MENDING_ATTEMPTS; i++) {
+		const uint64_t frame =
+			python_threads_find_frame(&python->threads, &python->layout, snapshot, now_ns);
+
+		if (read_calls(&python->layout, snapshot->tid, frame, &again) &&
+		    borrow_callers(calls, &again)) {
+			last->donor = again;
+			return;
+		}
+	}
+}
+
+/* A function that waits must not get the time of one that ran before it. So a sample that we come to late,
+ * when its thread has blocked, repeats the thread's last. */
+static bool find_calls(struct python *python, const struct snapshot *snapshot, int64_t now_ns,
+                       struct calls *calls)
+{
+	struct last_busy *last = &python->last_busy[snapshot->tid % BUSY_THREADS_KEPT];
+	const uint64_t frame = python_threads_find_frame(&python->threads, &python->layout, snapshot, now_ns);
+
+	if (!read_calls(&python->layout, snapshot->tid, frame, calls))
+		return false;
+	if (!snapshot->is_sample)
+		return true;
+	if (has_blocked_since(snapshot)) {
+		*calls = last->calls;
+		return last->tid == snapshot->tid;
+	}
+	if (last->tid != snapshot->tid)
+		last->donor.count = 0;
+	mend(python, snapshot, now_ns, last, calls);
+	last->tid = snapshot->tid;
+	last->calls = *calls;
+	return true;
+}
+
 void python_add_frames(struct python *python, const struct snapshot *snapshot, int64_t now_ns,
                        struct frames *frames)
 {
 	static struct frame described[CALLS_MAX];
-	struct calls calls;
+	struct calls calls = { .count = 0 };
 
 	for (int i = 0; i < ATTEMPTS; i++) {
-		const uint64_t frame =
-			python_threads_find_frame(&python->threads, &python->layout, snapshot, now_ns);
-
-		if (read_calls(&python->layout, snapshot->tid, frame, &calls) &&
+		if (find_calls(python, snapshot, now_ns, &calls) &&
 		    describe_calls(&python->layout, snapshot->tid, &calls, described)) {
 			merge(python, &calls, described, frames);
 			return;
