@@ -32,7 +32,7 @@ static struct waits waits;
 static struct {
 	int64_t accounted_ns, due_ns;
 	int64_t spans_left; /* until the total is read again */
-	pid_t pid, tid;     /* who is charged: the thread that was sampled last */
+	pid_t pid, tid;     /* who is charged: the last to be sampled or to start a program */
 	char program[32];
 } unsampled;
 
@@ -87,6 +87,13 @@ static void add_to_hot(const struct frames *frames, bool is_in_kernel)
 	}
 }
 
+static void charge_unsampled_to(pid_t process, pid_t thread, struct text name)
+{
+	unsampled.pid = process;
+	unsampled.tid = thread;
+	snprintf(unsampled.program, sizeof(unsampled.program), "%.*s", (int)name.length, name.bytes);
+}
+
 static void take_sample(struct probe *probe, const struct record *record, int64_t now_ns)
 {
 	struct stack_sample sample = {
@@ -101,12 +108,8 @@ static void take_sample(struct probe *probe, const struct record *record, int64_
 	stack_reader_read(&reader, &record->snapshot, now_ns, &sample);
 	probe_stack(probe, &sample);
 	add_to_hot(&reader.frames, record->snapshot.is_in_kernel);
-	if (!sample.program.length)
-		return;
-	unsampled.pid = record->pid;
-	unsampled.tid = record->tid;
-	snprintf(unsampled.program, sizeof(unsampled.program), "%.*s", (int)sample.program.length,
-	         sample.program.bytes);
+	if (sample.program.length)
+		charge_unsampled_to(record->pid, record->tid, sample.program);
 }
 
 static void collect_records(void)
@@ -123,6 +126,9 @@ static void take_records(struct probe *probe, int64_t now_ns)
 			take_sample(probe, &sampler.records[i], now_ns);
 		else
 			spaces_update(&reader.spaces, &sampler.records[i]);
+		if (sampler.records[i].kind == RECORD_EXEC)
+			charge_unsampled_to(sampler.records[i].pid, sampler.records[i].pid,
+			                    text_of(sampler.records[i].path));
 	}
 }
 
