@@ -19,6 +19,7 @@ from harness.waiting import wait_until
 
 RUN = ("earshot", "run", "--")
 TO_FILE = ("earshot", "run", "--osc", "0", "-o", "out.wav")
+NO_STACKS = ("--probes", "proc")
 
 # Real-time signals queue, so one that came twice would be printed twice.
 PRINTS_SIGNALS = """
@@ -160,7 +161,7 @@ def test_hears_the_whole_of_a_short_command(sink):
 
 
 def test_writes_the_sound_and_sums_up():
-    done = run(*TO_FILE, "--map", "job.*=bagpipes", "sh", "-c", "earshot-send job.done; earshot-send job.done")
+    done = run(*TO_FILE, *NO_STACKS, "--map", "job.*=bagpipes", "sh", "-c", "earshot-send job.done; earshot-send job.done")
     assert re.search(r"\b2 +job\.done +bagpipes", done.stderr)
     assert done.stderr.endswith("earshot: wrote out.wav\n")
     assert np.abs(read_wav("out.wav")[0]).max() > 0.01
@@ -175,14 +176,14 @@ def test_sums_up_only_what_a_given_server_heard_meanwhile(serve):
     server = serve("-o", "server.wav")
     run("earshot-send", input="job.done\njob.done\njob.old\n")
     server.settle(received=3)
-    done = run("earshot", "run", "--server", server.address, "--osc", server.osc, "earshot-send", "job.done")
+    done = run("earshot", "run", "--server", server.address, "--osc", server.osc, *NO_STACKS, "earshot-send", "job.done")
     assert re.search(r"\b1 +job\.done", done.stderr) and "job.old" not in done.stderr
     assert server.process.running
 
 
 def test_closing_table_merges_sources_and_stays_short():
     twice = "for s in a b; do yes job.done | head -n 5000 | earshot-send --source $s; done"
-    lines = run(*TO_FILE, "sh", "-c", f"{twice}; seq -f job.%g 30 | earshot-send").stderr
+    lines = run(*TO_FILE, *NO_STACKS, "sh", "-c", f"{twice}; seq -f job.%g 30 | earshot-send").stderr
     assert re.search(r"\b10000 +job\.done", lines) and re.search(r"and \d+ more", lines)
     assert len(lines.splitlines()) < 20
 

@@ -14,6 +14,8 @@
 #define SETTLE_STEP_NS (25 * NS_PER_MS)
 #define SETTLE_MAX_NS (250 * NS_PER_MS)
 #define MEMORY_NS (NS_PER_S * 60 * 60)
+/* A briefer run has too few samples to judge by. */
+#define PROFILE_MIN_S 0.1
 
 enum { TYPES_SHOWN = 12, INCIDENTS_SHOWN = 3 };
 
@@ -151,13 +153,14 @@ static bool print_account(const struct account *account)
 {
 	const struct profiles *profiles = account->profiles;
 
-	for (size_t i = 0; profiles && i < profiles->length; i++) {
+	if (!profiles || !profiles->length || phase_seconds(&profiles->profile->whole) < PROFILE_MIN_S)
+		return false;
+	for (size_t i = 0; i < profiles->length; i++) {
 		fprintf(stderr, "%s: ", program_invocation_short_name);
 		profile_print(&profiles->profile[i], -profiles->profile[i].whole.from_ns, stderr);
 	}
-	if (profiles)
-		profiles_print_unseen(profiles, stderr);
-	return profiles && profiles->length;
+	profiles_print_unseen(profiles, stderr);
+	return true;
 }
 
 /* Whether it tells of this run something that the account has not. */
