@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -24,6 +25,10 @@ peer.send(b"?"); peer.recv(1)
 from concurrent.futures import ThreadPoolExecutor
 pool = ThreadPoolExecutor(); pool.submit(int)
 socket.create_server(("127.0.0.1", 0)).accept()"""
+PYTHON_LOCK = """import queue, threading
+def work(): queue.Queue().get()
+def take_twice(lock): lock.acquire(); lock.acquire()
+threading.Thread(target=work).start(); take_twice(threading.Lock())"""
 ASYNCIO = """import asyncio, sys
 async def main():
     reader, writer = await asyncio.open_connection("127.0.0.1", sys.argv[1])
@@ -134,6 +139,18 @@ def test_each_kind_of_wait_has_its_type(watch, sink, argv, type, detail):
     hear(sink, type, detail)
 
 
+def test_a_zombie_waits_no_more(watch, sink):
+    watch("sh", "-c", "sleep 0.6 & exec ./waits pool 1")
+    hear(sink, "wait.sleep", "")
+    hear_no_waits(sink)
+
+
+def test_a_python_lock_is_heard_and_a_queue_is_not(watch, sink):
+    watch("/usr/bin/python3", "-c", PYTHON_LOCK)
+    hear(sink, "wait.lock", "take_twice")
+    assert not [run for run in sink.runs("wait.lock") if run.detail in ("work", "wait", "get")]
+
+
 def test_parked_workers_are_silent_and_so_is_their_wrapper(watch, sink):
     watch("sh", "-c", "./waits pool 200; true")
     hear_no_waits(sink)
@@ -154,3 +171,28 @@ def test_a_request_is_heard_until_it_is_answered(watch, sink, built, listener, l
         client.send(b"!")
         hear_no_waits(sink)
         assert probe.running and not sink.counts()["wait.sleep"]
+
+
+def test_postgresql_is_silent_until_a_backend_is_locked_out(watch, spawn, sink, built):
+    tools = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+    if not tools or (os.getuid() == 0 and not USER):
+        pytest.skip("needs PostgreSQL, and an ordinary user")
+    run(tools / "initdb", "--no-sync", "-A", "trust", "db", cwd=built, timeout=120, **USER)
+    watch(tools / "postgres", "-D", "db", "-k", built, "-h", "")
+    wait_until(lambda: not subprocess.call([tools / "pg_isready", "-qh", built]), "PostgreSQL")
+    psql = [tools / "psql", "-Xh", built, "postgres"]
+    holder = spawn(*psql, "-c", "begin; lock pg_description", "-f", "-", stdin=subprocess.PIPE, cwd=built, **USER)
+    holder.wait_for("LOCK TABLE")
+    hear_no_waits(sink)
+    spawn(*psql, "-c", "select count(*) from pg_description", cwd=built, **USER)
+    hear(sink, "wait.lock", "on a table or row lock")
+
+
+def test_many_brief_waits_add_up_to_the_wall_time(prefix, built, tmp_path):
+    earshot, recording = prefix / "bin/earshot", tmp_path / "naps.earshot"
+    timed = ["bash", "-c", 'TIMEFORMAT=wall=%R; time "$@"', "bash", built / "waits", "naps", "8000"]
+    ended = run(earshot, "run", "--record", recording, "-o", tmp_path / "naps.wav", "--", *timed)
+    wall_us = 1e6 * float(re.search(r"wall=([\d.]+)", ended.stderr)[1])
+    stacks = run(earshot, "export", "--format", "folded", recording).stdout.splitlines()
+    total_us = sum(int(line.split()[-1]) for line in stacks if line.startswith("waits;"))
+    assert total_us == pytest.approx(wall_us, rel=0.05)

@@ -155,8 +155,23 @@ static bool takes_python_lock(const struct call *call, const struct stack_frame 
 	if (call->number != SYS_futex)
 		return false;
 	for (size_t i = n_frames; i-- && !glob_match(text_of("*queue*"), frames[i].function);)
-		if (glob_match(text_of("*.py"), frames[i].file))
+		if (glob_match(text_of("*.py"), frames[i].file) || glob_match(text_of("<*>"), frames[i].file))
 			return frames[i].is_own;
+	return false;
+}
+
+/* Returns whether a known function is among the innermost frames, which are those about the wait. */
+static bool judge_by_function(struct cause *cause, const struct stack_frame *frames, size_t n_frames)
+{
+	for (size_t i = 0; i < COUNT_OF(known_functions); i++) {
+		for (size_t at = n_frames - MIN(n_frames, 16); at < n_frames; at++) {
+			if (glob_match(text_of(known_functions[i].function), frames[at].function)) {
+				*cause = (struct cause){ .state = known_functions[i].state };
+				snprintf(cause->peer, sizeof(cause->peer), "%s", known_functions[i].peer);
+				return true;
+			}
+		}
+	}
 	return false;
 }
 
@@ -166,22 +181,10 @@ void cause_refine(struct cause *cause, const struct call *call, const struct sta
 
 	if (cause->state == THREAD_WAITS_FOR_NETWORK || *cause->peer)
 		return;
-	for (size_t i = 0; i < COUNT_OF(known_functions); i++) {
-		const struct text pattern = text_of(known_functions[i].function);
-
-		/* Only the innermost frames are about the wait. */
-		for (size_t at = n_frames - MIN(n_frames, 16); at < n_frames; at++) {
-			if (glob_match(pattern, frames[at].function)) {
-				cause->state = known_functions[i].state;
-				cause->may_be_child = false;
-				snprintf(cause->peer, sizeof(cause->peer), "%s", known_functions[i].peer);
-				return;
-			}
-		}
-	}
-	if (takes_python_lock(call, frames, n_frames))
+	if (!judge_by_function(cause, frames, n_frames) && takes_python_lock(call, frames, n_frames))
 		cause->state = THREAD_WAITS_FOR_LOCK;
-	/* A thread that runs none of the program's code is a runtime's timer. */
-	if (cause->state == THREAD_SLEEPS && call->tid != call->pid && !(own && own->is_own))
+	/* A thread that runs none of the program's code sleeps and locks for a runtime's housekeeping. */
+	if ((cause->state == THREAD_SLEEPS || cause->state == THREAD_WAITS_FOR_LOCK) && call->tid != call->pid &&
+	    !(own && own->is_own))
 		cause->state = THREAD_IDLE;
 }

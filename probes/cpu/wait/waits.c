@@ -132,6 +132,18 @@ static bool count_time(struct thread *thread, int64_t now_ns, uint64_t *new_turn
 	return true;
 }
 
+/* The thread is a zombie, or we may not look at it. Its last wait is over, as far as anyone can tell. */
+static void lose_sight(struct waits *waits, struct thread *thread, int64_t now_ns)
+{
+	charge_wait(waits->probe, waits->span, thread, thread->blocked_ns);
+	if (thread->call.pc) {
+		charge_flush(waits->probe, thread, now_ns);
+		charge_set_frames(thread, NULL, 0);
+	}
+	thread->call = (struct call){ 0 };
+	thread->cause = (struct cause){ .state = THREAD_IDLE };
+}
+
 /* Returns false if the thread has gone. */
 static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 {
@@ -163,9 +175,11 @@ static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 			call = thread->call;
 		judge(waits, thread, &call, has_run, now_ns);
 		charge_wait(waits->probe, waits->span, thread, thread->blocked_ns);
+	} else if (found) {
+		lose_sight(waits, thread, now_ns);
 	} else if (thread->is_blocked && new_turns && thread->length_ns > interval_ns) {
 		charge_wait(waits->probe, waits->span, thread, MIN(thread->blocked_ns, interval_ns));
-	} else if (found || (new_turns && thread->blocked_ns > UNSEEN_MAX_NS)) {
+	} else if (new_turns && thread->blocked_ns > UNSEEN_MAX_NS) {
 		charge_wait(waits->probe, waits->span, thread, thread->blocked_ns);
 	}
 	if (!found || thread->cause.state != THREAD_IDLE || run_ns > interval_ns / 20)
