@@ -189,10 +189,8 @@ def test_postgresql_is_silent_until_a_backend_is_locked_out(watch, spawn, sink, 
 
 
 def test_many_brief_waits_add_up_to_the_wall_time(prefix, built, tmp_path):
-    earshot, recording = prefix / "bin/earshot", tmp_path / "naps.earshot"
-    timed = ["bash", "-c", 'TIMEFORMAT=wall=%R; time "$@"', "bash", built / "waits", "naps", "8000"]
-    ended = run(earshot, "run", "--record", recording, "-o", tmp_path / "naps.wav", "--", *timed)
-    wall_us = 1e6 * float(re.search(r"wall=([\d.]+)", ended.stderr)[1])
-    stacks = run(earshot, "export", "--format", "folded", recording).stdout.splitlines()
-    total_us = sum(int(line.split()[-1]) for line in stacks if line.startswith("waits;"))
-    assert total_us == pytest.approx(wall_us, rel=0.05)
+    ending = run(prefix / "bin/earshot", "run", "-o", tmp_path / "naps.wav", "--", built / "waits", "naps", 8000).stderr
+    print(ending)
+    wall_s = float(re.search(r"after ([\d.]+) s", ending)[1])
+    counted_s = sum(map(float, re.findall(r"([\d.]+) s (?:busy|waiting)\b", ending)))
+    assert counted_s == pytest.approx(wall_s, rel=0.05)

@@ -1,7 +1,8 @@
 #include "probes/cpu/wait/exchange.h"
 #include "tests/unit/unit.h"
 
-/* The counters are: bytes sent and received, segments unacknowledged, and ms since sent, received and acked. */
+/* The counters are: bytes sent and received, segments unacknowledged, and ms since sent, received and acked.
+ */
 static bool is_unanswered(struct exchange *exchange, struct tcp_counters counters)
 {
 	exchange_update(exchange, &counters);
@@ -25,7 +26,8 @@ static void a_late_acknowledgement_breaks_a_tie_unless_it_is_a_keep_alive(void *
 	assert_false(is_unanswered(&(struct exchange){ 0 }, (struct tcp_counters){ 9, 5, 0, 80, 80, 80 }));
 	assert_true(is_unanswered(&(struct exchange){ 0 }, (struct tcp_counters){ 9, 5, 1, 20, 20, 20 }));
 	assert_true(is_unanswered(&(struct exchange){ 0 }, (struct tcp_counters){ 9, 5, 0, 80, 80, 40 }));
-	assert_false(is_unanswered(&(struct exchange){ 0 }, (struct tcp_counters){ 9, 5, 0, 16000, 16000, 1000 }));
+	assert_false(
+		is_unanswered(&(struct exchange){ 0 }, (struct tcp_counters){ 9, 5, 0, 16000, 16000, 1000 }));
 }
 
 static void a_slow_peer_is_presumed_slow_again_but_not_for_ever(void **state)

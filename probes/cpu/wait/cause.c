@@ -15,8 +15,8 @@ static bool is_mutex(const struct call *call)
 {
 	const int operation = (int)call->arguments[1] & FUTEX_CMD_MASK;
 
-	return operation == FUTEX_LOCK_PI ||
-	       ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && (uint32_t)call->arguments[2] == 2);
+	return operation == FUTEX_LOCK_PI || ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+	                                      (uint32_t)call->arguments[2] == 2);
 }
 
 static void judge_file(const struct call *call, enum thread_state state, struct cause *cause)
@@ -25,10 +25,10 @@ static void judge_file(const struct call *call, enum thread_state state, struct 
 	descriptor_name(call, (int)call->arguments[0], cause->peer);
 }
 
-struct cause cause_of_call(struct sockets *sockets, const struct call *call)
+/* Returns false for a call that neither transfers nor polls. */
+static bool judge_io(struct sockets *sockets, const struct call *call, struct cause *cause)
 {
-	struct cause cause = { .state = THREAD_IDLE };
-	const int first = (int)call->arguments[0], second = (int)call->arguments[1];
+	const int first = (int)call->arguments[0];
 
 	switch (call->number) {
 	case SYS_read:
@@ -38,8 +38,8 @@ struct cause cause_of_call(struct sockets *sockets, const struct call *call)
 	case SYS_recvfrom:
 	case SYS_recvmsg:
 	case SYS_recvmmsg:
-		descriptor_judge(sockets, call, first, false, &cause);
-		break;
+		descriptor_judge(sockets, call, first, false, cause);
+		return true;
 	case SYS_write:
 	case SYS_writev:
 	case SYS_pwrite64:
@@ -49,20 +49,20 @@ struct cause cause_of_call(struct sockets *sockets, const struct call *call)
 	case SYS_sendmmsg:
 	case SYS_sendfile:
 	case SYS_connect:
-		descriptor_judge(sockets, call, first, true, &cause);
-		break;
+		descriptor_judge(sockets, call, first, true, cause);
+		return true;
 #ifdef SYS_poll
 	case SYS_poll:
 #endif
 	case SYS_ppoll:
-		descriptors_judge_poll(sockets, call, &cause);
-		break;
+		descriptors_judge_poll(sockets, call, cause);
+		return true;
 #ifdef SYS_select
 	case SYS_select:
 #endif
 	case SYS_pselect6:
-		descriptors_judge_select(sockets, call, &cause);
-		break;
+		descriptors_judge_select(sockets, call, cause);
+		return true;
 #ifdef SYS_epoll_wait
 	case SYS_epoll_wait:
 #endif
@@ -70,8 +70,19 @@ struct cause cause_of_call(struct sockets *sockets, const struct call *call)
 	case SYS_epoll_pwait2:
 #endif
 	case SYS_epoll_pwait:
-		descriptors_judge_epoll(sockets, call, &cause);
-		break;
+		descriptors_judge_epoll(sockets, call, cause);
+		return true;
+	default:
+		return false;
+	}
+}
+
+struct cause cause_of_call(struct sockets *sockets, const struct call *call)
+{
+	struct cause cause = { .state = THREAD_IDLE };
+	const int first = (int)call->arguments[0], second = (int)call->arguments[1];
+
+	switch (call->number) {
 	case SYS_futex:
 		cause.state = is_mutex(call) ? THREAD_WAITS_FOR_LOCK : THREAD_IDLE;
 		break;
@@ -116,7 +127,7 @@ struct cause cause_of_call(struct sockets *sockets, const struct call *call)
 		cause.may_be_child = true;
 		break;
 	default:
-		if (call_is_uninterruptible(call))
+		if (!judge_io(sockets, call, &cause) && call_is_uninterruptible(call))
 			cause.state = THREAD_WAITS_FOR_DISK;
 	}
 	return cause;
@@ -175,7 +186,8 @@ static bool judge_by_function(struct cause *cause, const struct stack_frame *fra
 	return false;
 }
 
-void cause_refine(struct cause *cause, const struct call *call, const struct stack_frame *frames, size_t n_frames)
+void cause_refine(struct cause *cause, const struct call *call, const struct stack_frame *frames,
+                  size_t n_frames)
 {
 	const struct stack_frame *own = stack_own_frame(frames, n_frames);
 
@@ -184,7 +196,7 @@ void cause_refine(struct cause *cause, const struct call *call, const struct sta
 	if (!judge_by_function(cause, frames, n_frames) && takes_python_lock(call, frames, n_frames))
 		cause->state = THREAD_WAITS_FOR_LOCK;
 	/* A thread that runs none of the program's code sleeps and locks for a runtime's housekeeping. */
-	if ((cause->state == THREAD_SLEEPS || cause->state == THREAD_WAITS_FOR_LOCK) && call->tid != call->pid &&
-	    !(own && own->is_own))
+	if ((cause->state == THREAD_SLEEPS || cause->state == THREAD_WAITS_FOR_LOCK) &&
+	    call->tid != call->pid && !(own && own->is_own))
 		cause->state = THREAD_IDLE;
 }

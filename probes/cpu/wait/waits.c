@@ -29,7 +29,8 @@ static void find_child(struct cause *cause, const struct process *process, int64
 		return;
 	cause->state = THREAD_IDLE;
 	*cause->peer = '\0';
-	for (const struct process *child = LIST_FIRST(&process->children); child; child = LIST_NEXT(child, sibling)) {
+	for (const struct process *child = LIST_FIRST(&process->children); child;
+	     child = LIST_NEXT(child, sibling)) {
 		if ((!cause->child || cause->child == child->pid) && now_ns - child->worked_ns < AT_WORK_NS) {
 			cause->state = THREAD_WAITS_FOR_CHILD;
 			snprintf(cause->peer, sizeof(cause->peer), "%s", child->name);
@@ -40,31 +41,39 @@ static void find_child(struct cause *cause, const struct process *process, int64
 
 static bool is_same_place(const struct call *a, const struct call *b)
 {
-	return a->number == b->number && a->arguments[0] == b->arguments[0] && a->sp == b->sp && a->pc == b->pc;
+	return a->number == b->number && a->arguments[0] == b->arguments[0] && a->sp == b->sp &&
+	       a->pc == b->pc;
 }
 
 static void read_stack(struct waits *waits, struct thread *thread, struct cause *cause, int64_t now_ns)
 {
 	const struct call *call = &thread->call;
-	const struct snapshot snapshot = { .pid = call->pid, .tid = call->tid, .pc = call->pc, .sp = call->sp };
-	/* A wait that is heard is worth its symbols at once, or its detail would change midway. A build's many
-	 * brief parents are not. */
+	const struct snapshot snapshot = {
+		.pid = call->pid, .tid = call->tid, .pc = call->pc, .sp = call->sp
+	};
+	/* A wait that is heard is worth its symbols at once, or its detail would change midway. A build's
+	 * many brief parents are not. */
 	const bool is_urgent = cause->state != THREAD_IDLE && cause->state != THREAD_WAITS_FOR_CHILD;
-	struct stack_sample sample = { .weight_ns = (uint64_t)(is_urgent ? NS_PER_S : MAX(thread->length_ns, waits->span.span_ns)) };
+	struct stack_sample sample = {
+		.weight_ns = (uint64_t)(is_urgent ? NS_PER_S : MAX(thread->length_ns, waits->span.span_ns))
+	};
 
 	stack_reader_read(waits->reader, &snapshot, now_ns, &sample);
 	cause_refine(cause, call, sample.frames, sample.n_frames);
-	charge_set_frames(thread, sample.frames, cause->state != THREAD_IDLE || call->tid == call->pid ? sample.n_frames : 0);
+	charge_set_frames(thread, sample.frames,
+	                  cause->state != THREAD_IDLE || call->tid == call->pid ? sample.n_frames : 0);
 
 	/* Names may come later, from a runtime or with a file's symbols. */
 	thread->next_stack_ns = now_ns + MAX(2 * thread->length_ns, 4 * (int64_t)waits->span.span_ns);
 }
 
-static void judge(struct waits *waits, struct thread *thread, const struct call *call, bool has_run, int64_t now_ns)
+static void judge(struct waits *waits, struct thread *thread, const struct call *call, bool has_run,
+                  int64_t now_ns)
 {
 	const struct cause *old = &thread->cause;
 	const bool is_same = is_same_place(call, &thread->call), is_due = now_ns >= thread->next_stack_ns;
-	const bool may_differ = has_run || is_due || !is_same || (old->state == THREAD_WAITS_FOR_NETWORK && (old->is_poll || !*old->peer)) ||
+	const bool may_differ = has_run || is_due || !is_same ||
+	                        (old->state == THREAD_WAITS_FOR_NETWORK && (old->is_poll || !*old->peer)) ||
 	                        (old->is_poll && thread->process->ran_ns >= thread->judged_ns);
 	struct cause cause = *old;
 
@@ -73,15 +82,17 @@ static void judge(struct waits *waits, struct thread *thread, const struct call 
 
 		cause = cause_of_call(&waits->sockets, call);
 		thread->judged_ns = now_ns;
-		thread->next_judgement_ns = MAX(thread->next_judgement_ns, now_ns - NS_PER_S) +
-		                            JUDGEMENT_PAUSE * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+		thread->next_judgement_ns =
+			MAX(thread->next_judgement_ns, now_ns - NS_PER_S) +
+			JUDGEMENT_PAUSE * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 		/* Connections that come and go faster than they can be listed are taken to be alike. */
-		if (cause.state == THREAD_WAITS_FOR_NETWORK && !*cause.peer && call->pc == thread->call.pc && call->sp == thread->call.sp)
+		if (cause.state == THREAD_WAITS_FOR_NETWORK && !*cause.peer && call->pc == thread->call.pc &&
+		    call->sp == thread->call.sp)
 			cause = *old;
 	}
 	find_child(&cause, thread->process, now_ns);
 
-	const bool is_new = !is_same || cause.state != old->state || strcmp(cause.peer, old->peer);
+	const bool is_new = !is_same || cause.state != old->state || strcmp(cause.peer, old->peer) != 0;
 
 	if (is_new || is_due || (has_run && cause.state != THREAD_IDLE)) {
 		charge_flush(waits->probe, thread, thread->seen_ns);
@@ -95,12 +106,15 @@ static void judge(struct waits *waits, struct thread *thread, const struct call 
 static int read_call(struct waits *waits, struct thread *thread, struct call *call)
 {
 	char text[256];
-	const int error = file_read(&thread->syscall, text, sizeof(text), "/proc/%d/task/%d/syscall", call->pid, call->tid);
+	const int error = file_read(&thread->syscall, text, sizeof(text), "/proc/%d/task/%d/syscall",
+	                            call->pid, call->tid);
 
 	/* A process that is exiting refuses too, but not for long. */
-	if ((error == -EPERM || error == -EACCES) && call->tid == waits->root && waits->n_refusals < REFUSALS_TO_REPORT &&
-	    ++waits->n_refusals == REFUSALS_TO_REPORT)
-		report("may not see what process %d waits for: run this with sudo, or set kernel.yama.ptrace_scope=0", waits->root);
+	if ((error == -EPERM || error == -EACCES) && call->tid == waits->root &&
+	    waits->n_refusals < REFUSALS_TO_REPORT && ++waits->n_refusals == REFUSALS_TO_REPORT)
+		report("may not see what process %d waits for: run this with sudo, or set "
+		       "kernel.yama.ptrace_scope=0",
+		       waits->root);
 	return error ? error : call_parse(call, text);
 }
 
@@ -110,7 +124,8 @@ static bool count_time(struct thread *thread, int64_t now_ns, uint64_t *new_turn
 	uint64_t counters[N_COUNTERS];
 	char text[96];
 
-	if (file_read(&thread->schedstat, text, sizeof(text), "/proc/%d/task/%d/schedstat", thread->process->pid, thread->tid))
+	if (file_read(&thread->schedstat, text, sizeof(text), "/proc/%d/task/%d/schedstat",
+	              thread->process->pid, thread->tid))
 		return false;
 	file_numbers(text, counters, N_COUNTERS);
 	*new_turns = 0;
@@ -157,7 +172,8 @@ static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 
 	const int64_t interval_ns = now_ns - thread->seen_ns;
 	const bool has_run = new_turns || run_ns || !thread->is_blocked;
-	/* One that has been woken but has had no turn yet shows no change. That matters if it is being heard. */
+	/* One that has been woken but has had no turn yet shows no change. That matters if it is being heard.
+	 */
 	const bool is_parked = !has_run && thread->cause.state == THREAD_IDLE;
 	const int found = is_parked ? 1 : read_call(waits, thread, &call);
 	const bool is_blocked = found > 0 && (is_parked || call.pc);
@@ -168,9 +184,11 @@ static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 	}
 	if (is_blocked) {
 		/* A long wait that has ended had some of this interval. */
-		if (has_run && thread->is_blocked && thread->length_ns > interval_ns && !is_same_place(&call, &thread->call))
+		if (has_run && thread->is_blocked && thread->length_ns > interval_ns &&
+		    !is_same_place(&call, &thread->call))
 			charge_wait(waits->probe, waits->span, thread, thread->blocked_ns / 2);
-		thread->length_ns = has_run ? MAX(thread->blocked_ns, 0) / (int64_t)(new_turns + 1) : thread->length_ns + interval_ns;
+		thread->length_ns = has_run ? MAX(thread->blocked_ns, 0) / (int64_t)(new_turns + 1)
+		                            : thread->length_ns + interval_ns;
 		if (is_parked)
 			call = thread->call;
 		judge(waits, thread, &call, has_run, now_ns);
@@ -201,7 +219,8 @@ static void end_thread(struct waits *waits, struct thread *thread, int64_t now_n
 	tasks_remove_thread(&waits->tasks, thread);
 }
 
-static void look_at_queue(struct waits *waits, struct thread_queue *queue, size_t *length, size_t n, int64_t budget_ns)
+static void look_at_queue(struct waits *waits, struct thread_queue *queue, size_t *length, size_t n,
+                          int64_t budget_ns)
 {
 	struct tasks *tasks = &waits->tasks;
 	int64_t now_ns = clock_now_ns();
@@ -215,7 +234,8 @@ static void look_at_queue(struct waits *waits, struct thread_queue *queue, size_
 		--*length;
 		if (!look_at(waits, thread, now_ns)) {
 			end_thread(waits, thread, now_ns);
-		} else if (thread->is_blocked && thread->cause.state == THREAD_IDLE && thread->turns == turns && thread->tid != waits->root) {
+		} else if (thread->is_blocked && thread->cause.state == THREAD_IDLE &&
+		           thread->turns == turns && thread->tid != waits->root) {
 			TAILQ_INSERT_TAIL(&tasks->idle, thread, turn);
 			tasks->n_idle++;
 		} else {
@@ -235,15 +255,18 @@ void waits_start(struct waits *waits, struct probe *probe, struct stack_reader *
 	waits->root = root;
 	tasks_init(&waits->tasks);
 	tasks_add_process(&waits->tasks, root, 0, 0);
-	for (struct thread *thread = TAILQ_FIRST(&waits->tasks.active); thread; thread = TAILQ_NEXT(thread, turn))
+	for (struct thread *thread = TAILQ_FIRST(&waits->tasks.active); thread;
+	     thread = TAILQ_NEXT(thread, turn))
 		count_time(thread, clock_now_ns(), &turns, &run_ns);
 }
 
 void waits_take_births(struct waits *waits, const struct sampler *sampler)
 {
-	for (const struct record *record = sampler->records; record < sampler->records + sampler->n_records; record++)
+	for (const struct record *record = sampler->records; record < sampler->records + sampler->n_records;
+	     record++)
 		if (record->kind == RECORD_FORK)
-			tasks_add_process(&waits->tasks, record->pid, record->parent, (int64_t)record->time_ns);
+			tasks_add_process(&waits->tasks, record->pid, record->parent,
+			                  (int64_t)record->time_ns);
 }
 
 void waits_look(struct waits *waits, int64_t start_ns, uint32_t span_ns)
