@@ -157,7 +157,9 @@ static void send_unsampled(struct probe *probe, int64_t start_ns, int64_t span_n
 static int64_t take_unsampled_ns(bool is_last)
 {
 	if (!unsampled.spans_left || is_last) {
-		const int64_t total_ns = sampler_read_cpu_ns(&sampler);
+		/* The first misses the cost of switching threads, and the second brief processes. */
+		const int64_t sampler_ns = sampler_read_cpu_ns(&sampler);
+		const int64_t total_ns = MAX(sampler_ns, waits.run_ns);
 
 		unsampled.due_ns += MAX(total_ns - unsampled.accounted_ns, 0);
 		unsampled.accounted_ns = MAX(total_ns, unsampled.accounted_ns);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void charge_wait(struct probe *probe, struct events span, struct thread *thread, int64_t blocked_ns)
+void charge_wait(struct probe *probe, struct events span, struct thread *thread, int64_t blocked_ns, int64_t until_ns)
 {
 	const struct stack_frame *frame = stack_own_frame(thread->frames, thread->n_frames);
 	const char *peer = thread->cause.peer;
@@ -13,6 +13,7 @@ void charge_wait(struct probe *probe, struct events span, struct thread *thread,
 		return;
 	thread->blocked_ns -= blocked_ns;
 	thread->unsent_wait_ns += blocked_ns;
+	thread->wait_until_ns = until_ns;
 	if (thread->cause.state == THREAD_IDLE)
 		return;
 
@@ -46,6 +47,8 @@ void charge_flush(struct probe *probe, struct thread *thread, int64_t now_ns)
 
 	if (sample.weight_ns)
 		probe_stack(probe, &sample);
+	sample.span_ns = (uint32_t)CLAMP(thread->wait_until_ns - thread->wait_from_ns, 1, UINT32_MAX);
+	sample.start_ns = thread->wait_until_ns - sample.span_ns;
 	sample.weight_ns = (uint64_t)thread->unsent_wait_ns;
 	sample.state = thread->cause.state;
 	sample.peer = text_of(thread->cause.peer);
@@ -55,6 +58,7 @@ void charge_flush(struct probe *probe, struct thread *thread, int64_t now_ns)
 		probe_stack(probe, &sample);
 	thread->unsent_ready_ns = thread->unsent_wait_ns = 0;
 	thread->unsent_since_ns = now_ns;
+	thread->wait_from_ns = MAX(thread->wait_from_ns, thread->wait_until_ns);
 }
 
 static struct text append(char **end, struct text text)

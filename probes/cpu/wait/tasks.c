@@ -42,7 +42,7 @@ static void add_thread(struct tasks *tasks, struct process *process, pid_t tid, 
 	if (!thread)
 		return;
 	*thread = (struct thread){ .process = process, .tid = tid, .is_counted = born_ns, .seen_ns = born_ns,
-		                   .unsent_since_ns = born_ns, .cause.state = THREAD_IDLE };
+		                   .unsent_since_ns = born_ns, .wait_from_ns = born_ns, .cause.state = THREAD_IDLE };
 	hash_table_add(&tasks->threads, &thread->link, (uint64_t)tid);
 	TAILQ_INSERT_TAIL(&tasks->active, thread, turn);
 	tasks->n_active++;

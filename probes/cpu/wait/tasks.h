@@ -43,7 +43,9 @@ struct thread {
 	int64_t next_stack_ns;
 
 	/* What has yet to be sent. */
-	int64_t unsent_since_ns, unsent_wait_ns, unsent_ready_ns, odd_ns;
+	int64_t unsent_since_ns, unsent_ready_ns;
+	int64_t unsent_wait_ns, wait_from_ns, wait_until_ns; /* it lies between the two */
+	int64_t odd_ns;
 };
 
 TAILQ_HEAD(thread_queue, thread);

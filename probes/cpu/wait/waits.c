@@ -138,7 +138,7 @@ static bool count_time(struct thread *thread, int64_t now_ns, uint64_t *new_turn
 		thread->unsent_ready_ns += queued_ns;
 		thread->blocked_ns += now_ns - thread->seen_ns - *run_ns - queued_ns;
 	} else {
-		thread->seen_ns = thread->unsent_since_ns = now_ns;
+		thread->seen_ns = thread->unsent_since_ns = thread->wait_from_ns = now_ns;
 	}
 	thread->is_counted = true;
 	thread->run_ns = counters[RUN_NS];
@@ -150,7 +150,7 @@ static bool count_time(struct thread *thread, int64_t now_ns, uint64_t *new_turn
 /* The thread is a zombie, or we may not look at it. Its last wait is over, as far as anyone can tell. */
 static void lose_sight(struct waits *waits, struct thread *thread, int64_t now_ns)
 {
-	charge_wait(waits->probe, waits->span, thread, thread->blocked_ns);
+	charge_wait(waits->probe, waits->span, thread, thread->blocked_ns, now_ns);
 	if (thread->call.pc) {
 		charge_flush(waits->probe, thread, now_ns);
 		charge_set_frames(thread, NULL, 0);
@@ -178,6 +178,7 @@ static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 	const int found = is_parked ? 1 : read_call(waits, thread, &call);
 	const bool is_blocked = found > 0 && (is_parked || call.pc);
 
+	waits->run_ns += run_ns;
 	if (has_run) {
 		process->ran_ns = now_ns;
 		tasks_update_process(&waits->tasks, process, now_ns);
@@ -186,19 +187,19 @@ static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 		/* A long wait that has ended had some of this interval. */
 		if (has_run && thread->is_blocked && thread->length_ns > interval_ns &&
 		    !is_same_place(&call, &thread->call))
-			charge_wait(waits->probe, waits->span, thread, thread->blocked_ns / 2);
+			charge_wait(waits->probe, waits->span, thread, thread->blocked_ns / 2, now_ns - interval_ns / 2);
 		thread->length_ns = has_run ? MAX(thread->blocked_ns, 0) / (int64_t)(new_turns + 1)
 		                            : thread->length_ns + interval_ns;
 		if (is_parked)
 			call = thread->call;
 		judge(waits, thread, &call, has_run, now_ns);
-		charge_wait(waits->probe, waits->span, thread, thread->blocked_ns);
+		charge_wait(waits->probe, waits->span, thread, thread->blocked_ns, now_ns);
 	} else if (found) {
 		lose_sight(waits, thread, now_ns);
 	} else if (thread->is_blocked && new_turns && thread->length_ns > interval_ns) {
-		charge_wait(waits->probe, waits->span, thread, MIN(thread->blocked_ns, interval_ns));
+		charge_wait(waits->probe, waits->span, thread, MIN(thread->blocked_ns, interval_ns), thread->seen_ns + MIN(thread->blocked_ns, interval_ns));
 	} else if (new_turns && thread->blocked_ns > UNSEEN_MAX_NS) {
-		charge_wait(waits->probe, waits->span, thread, thread->blocked_ns);
+		charge_wait(waits->probe, waits->span, thread, thread->blocked_ns, now_ns);
 	}
 	if (!found || thread->cause.state != THREAD_IDLE || run_ns > interval_ns / 20)
 		process->worked_ns = now_ns;
@@ -214,7 +215,7 @@ static void end_thread(struct waits *waits, struct thread *thread, int64_t now_n
 {
 	if (thread->is_blocked)
 		thread->blocked_ns += MIN(now_ns - thread->seen_ns, IDLE_FLUSH_NS) / 2;
-	charge_wait(waits->probe, waits->span, thread, thread->call.pc ? thread->blocked_ns : 0);
+	charge_wait(waits->probe, waits->span, thread, thread->call.pc ? thread->blocked_ns : 0, now_ns);
 	charge_flush(waits->probe, thread, now_ns);
 	tasks_remove_thread(&waits->tasks, thread);
 }

@@ -18,6 +18,7 @@ struct waits {
 	struct tasks tasks;
 	struct sockets sockets;
 	struct events span;
+	int64_t run_ns; /* the threads' CPU time so far, by the scheduler's count */
 	int n_refusals;
 };
 
