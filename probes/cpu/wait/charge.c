@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void charge_wait(struct probe *probe, struct events span, struct thread *thread, int64_t blocked_ns, int64_t until_ns)
+void charge_wait(struct probe *probe, struct events span, struct thread *thread, int64_t blocked_ns,
+                 int64_t until_ns)
 {
 	const struct stack_frame *frame = stack_own_frame(thread->frames, thread->n_frames);
 	const char *peer = thread->cause.peer;

@@ -34,15 +34,21 @@ static void add_children(struct tasks *tasks, pid_t pid, pid_t tid)
 
 static void add_thread(struct tasks *tasks, struct process *process, pid_t tid, int64_t born_ns)
 {
-	if (tid <= 0 || tasks->threads.length >= THREADS_MAX || hash_table_first(&tasks->threads, (uint64_t)tid))
+	if (tid <= 0 || tasks->threads.length >= THREADS_MAX ||
+	    hash_table_first(&tasks->threads, (uint64_t)tid))
 		return;
 
 	struct thread *thread = malloc(sizeof(*thread));
 
 	if (!thread)
 		return;
-	*thread = (struct thread){ .process = process, .tid = tid, .is_counted = born_ns, .seen_ns = born_ns,
-		                   .unsent_since_ns = born_ns, .wait_from_ns = born_ns, .cause.state = THREAD_IDLE };
+	*thread = (struct thread){ .process = process,
+		                   .tid = tid,
+		                   .is_counted = born_ns,
+		                   .seen_ns = born_ns,
+		                   .unsent_since_ns = born_ns,
+		                   .wait_from_ns = born_ns,
+		                   .cause.state = THREAD_IDLE };
 	hash_table_add(&tasks->threads, &thread->link, (uint64_t)tid);
 	TAILQ_INSERT_TAIL(&tasks->active, thread, turn);
 	tasks->n_active++;
@@ -71,7 +77,8 @@ static void read_name(struct process *process)
 	char name[2 * TASK_NAME_SIZE];
 
 	if (!file_read(NULL, name, sizeof(name), "/proc/%d/comm", process->pid))
-		snprintf(process->name, sizeof(process->name), "%.*s", (int)MIN(strcspn(name, "\n"), TASK_NAME_SIZE - 1), name);
+		snprintf(process->name, sizeof(process->name), "%.*s",
+		         (int)MIN(strcspn(name, "\n"), TASK_NAME_SIZE - 1), name);
 }
 
 static void remove_process(struct tasks *tasks, struct process *process)
@@ -93,8 +100,11 @@ void tasks_add_process(struct tasks *tasks, pid_t pid, pid_t parent, int64_t bor
 
 	if (!process)
 		return;
-	*process = (struct process){ .pid = pid, .listed_ns = clock_now_ns(), .worked_ns = born_ns,
-		                     .parent = HASH_FIRST(&tasks->processes, struct process, (uint64_t)parent) };
+	*process =
+		(struct process){ .pid = pid,
+		                  .listed_ns = clock_now_ns(),
+		                  .worked_ns = born_ns,
+		                  .parent = HASH_FIRST(&tasks->processes, struct process, (uint64_t)parent) };
 	hash_table_add(&tasks->processes, &process->link, (uint64_t)pid);
 	if (process->parent)
 		LIST_INSERT_HEAD(&process->parent->children, process, sibling);

@@ -58,7 +58,8 @@ struct tasks {
 
 void tasks_init(struct tasks *tasks);
 
-/* Adds a process and its threads. With a born_ns of 0 it is older than we are, and its descendants are added. */
+/* Adds a process and its threads. With a born_ns of 0 it is older than we are, and its descendants are added.
+ */
 void tasks_add_process(struct tasks *tasks, pid_t pid, pid_t parent, int64_t born_ns);
 
 /* Adds the threads that a process has started, and reads its name again. */

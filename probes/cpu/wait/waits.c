@@ -187,7 +187,8 @@ static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 		/* A long wait that has ended had some of this interval. */
 		if (has_run && thread->is_blocked && thread->length_ns > interval_ns &&
 		    !is_same_place(&call, &thread->call))
-			charge_wait(waits->probe, waits->span, thread, thread->blocked_ns / 2, now_ns - interval_ns / 2);
+			charge_wait(waits->probe, waits->span, thread, thread->blocked_ns / 2,
+			            now_ns - interval_ns / 2);
 		thread->length_ns = has_run ? MAX(thread->blocked_ns, 0) / (int64_t)(new_turns + 1)
 		                            : thread->length_ns + interval_ns;
 		if (is_parked)
@@ -197,7 +198,8 @@ static bool look_at(struct waits *waits, struct thread *thread, int64_t now_ns)
 	} else if (found) {
 		lose_sight(waits, thread, now_ns);
 	} else if (thread->is_blocked && new_turns && thread->length_ns > interval_ns) {
-		charge_wait(waits->probe, waits->span, thread, MIN(thread->blocked_ns, interval_ns), thread->seen_ns + MIN(thread->blocked_ns, interval_ns));
+		charge_wait(waits->probe, waits->span, thread, MIN(thread->blocked_ns, interval_ns),
+		            thread->seen_ns + MIN(thread->blocked_ns, interval_ns));
 	} else if (new_turns && thread->blocked_ns > UNSEEN_MAX_NS) {
 		charge_wait(waits->probe, waits->span, thread, thread->blocked_ns, now_ns);
 	}
