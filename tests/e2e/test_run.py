@@ -161,7 +161,8 @@ def test_hears_the_whole_of_a_short_command(sink):
 
 
 def test_writes_the_sound_and_sums_up():
-    done = run(*TO_FILE, *NO_STACKS, "--map", "job.*=bagpipes", "sh", "-c", "earshot-send job.done; earshot-send job.done")
+    twice = "earshot-send job.done; earshot-send job.done"
+    done = run(*TO_FILE, *NO_STACKS, "--map", "job.*=bagpipes", "sh", "-c", twice)
     assert re.search(r"\b2 +job\.done +bagpipes", done.stderr)
     assert done.stderr.endswith("earshot: wrote out.wav\n")
     assert np.abs(read_wav("out.wav")[0]).max() > 0.01
@@ -176,7 +177,8 @@ def test_sums_up_only_what_a_given_server_heard_meanwhile(serve):
     server = serve("-o", "server.wav")
     run("earshot-send", input="job.done\njob.done\njob.old\n")
     server.settle(received=3)
-    done = run("earshot", "run", "--server", server.address, "--osc", server.osc, *NO_STACKS, "earshot-send", "job.done")
+    given = ("--server", server.address, "--osc", server.osc)
+    done = run("earshot", "run", *given, *NO_STACKS, "earshot-send", "job.done")
     assert re.search(r"\b1 +job\.done", done.stderr) and "job.old" not in done.stderr
     assert server.process.running
 

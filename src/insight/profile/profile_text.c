@@ -80,6 +80,15 @@ static void print_rest(const struct profile *profile, const struct phase *phase,
 	fprintf(out, "%s\n", what);
 }
 
+/* Where the time is spread thin, or mostly idle, the first few are still the place to look. */
+static bool is_worth_a_line(const struct phase *phase, size_t index, double rest_s)
+{
+	const double share = phase->entry[index].seconds / phase_seconds(phase);
+	const bool is_much_left = rest_s > (phase->busy_s + phase->waiting_s) / 4;
+
+	return share >= (is_much_left && index < ENTRIES_SHOWN ? SHARE_MIN / 8 : SHARE_MIN);
+}
+
 static void print_phase(const struct profile *profile, const struct phase *phase, FILE *out)
 {
 	const size_t most =
@@ -89,10 +98,7 @@ static void print_phase(const struct profile *profile, const struct phase *phase
 	char others[48];
 	size_t i = 0;
 
-	/* Where the time is spread thin, or mostly idle, the first few are still the place to look. */
-	for (; i < most && phase->entry[i].seconds >= SHARE_MIN * MIN(seconds, 5 * phase->entry->seconds) &&
-	       phase->entry[i].seconds >= seconds / 200;
-	     i++) {
+	for (; i < most && is_worth_a_line(phase, i, rest_s); i++) {
 		print_figures(profile, phase, phase->entry[i].seconds, out);
 		profile_entry_print(&phase->entry[i], profile->has_many_programs, out);
 		fputc('\n', out);
