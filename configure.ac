@@ -61,6 +61,10 @@ AS_IF([test "$enable_server" = yes], [
 	EARSHOT_SERVER_NEEDS([SNDFILE], [sndfile], [libsndfile1-dev])
 	EARSHOT_SERVER_NEEDS([SAMPLERATE], [samplerate], [libsamplerate0-dev])
 	EARSHOT_SERVER_NEEDS([ZLIB], [zlib], [zlib1g-dev])
+	EARSHOT_SERVER_NEEDS([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
+	AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+	AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR(m4_normalize([the server needs protoc-c (Debian: protobuf-c-compiler);
+		--disable-server builds the library and probes without it]))])
 	AC_DEFINE([HAVE_SERVER], [1], [Whether the server is built.])
 ])
 AM_CONDITIONAL([SERVER], [test "$enable_server" = yes])

@@ -1,84 +1,112 @@
-/* earshot export: a recording as CSV. */
-#include "base/clock.h"
-#include "base/progress.h"
+/* earshot export: a recording's events or stacks, for other tools. */
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/common/input.h"
-#include "score/csv/cell_escape.h"
-#include "score/csv/figure.h"
+#include "cli/export/formats.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
-static const struct option_spec specs[] = { INPUT_OPTION_SPECS };
+enum { FORMAT = N_INPUT_OPTIONS, STATES };
+
+static const struct option_spec specs[] = {
+	INPUT_OPTION_SPECS,
+	[FORMAT] = { "format", 0, "FORMAT", "csv (the default), folded, pprof or trace" },
+	[STATES] = { "states", 0, "LIST",
+	             "which stacks: busy, waiting, idle, all... (default: busy,waiting)" },
+};
 
 static const struct usage usage = {
 	.name = "earshot export",
 	.synopsis = "[OPTION]... IN",
-	.about = "Print a recording's events as CSV.",
+	.about = "Print a recording's events as CSV, or its stacks for a profile viewer.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
 	.epilogue = INPUT_EPILOGUE,
 };
 
-static void print_seconds(int64_t ns)
+static const struct format {
+	const char *name;
+	int (*write)(struct selection *selection, struct problem *problem);
+	bool has_events, has_stacks, is_binary;
+} formats[] = {
+	{ "csv", export_csv, .has_events = true },
+	{ "folded", export_folded, .has_stacks = true },
+	{ "pprof", export_pprof, .has_stacks = true, .is_binary = true },
+	{ "trace", export_trace, .has_events = true, .has_stacks = true },
+};
+
+static const struct format *read_format(const struct options *options)
 {
-	printf("%" PRId64 ".%09" PRId64, ns / NS_PER_S, ns % NS_PER_S);
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (!strcmp(options->value, formats[i].name))
+			return &formats[i];
+	options_refuse(options, "--format takes csv, folded, pprof or trace, not \"%s\"", options->value);
 }
 
-/* Nine digits give a float back exactly. length_ns is 0 for no progress. */
-static int print_row(void *length_ns, const struct events *events)
+static unsigned read_states(const struct options *options)
 {
-	print_seconds(events->start_ns);
-	putchar(',');
-	cell_write(events->type, stdout);
-	printf(",%.9g,", events->mean);
-	cell_write(events->source, stdout);
-	if (events->count == 1 && !events->span_ns && events->peak == events->mean) {
-		fputs(",,,,", stdout);
-	} else {
-		printf(",%" PRIu64 ",", events->count);
-		print_seconds(events->span_ns);
-		printf(",%.9g,", events->peak);
-	}
-	cell_write(events->note, stdout);
-	printf(",%s,", figure_unit_name(events->unit));
-	cell_write(events->detail, stdout);
-	putchar('\n');
-	if (*(double *)length_ns > 0)
-		progress_show("exporting", (double)events->start_ns / *(double *)length_ns);
-	return ferror(stdout) ? -EPIPE : 0;
+	const unsigned states = selection_parse_states(options->value);
+
+	if (!states)
+		options_refuse(
+			options,
+			"--states takes a list of busy, waiting, idle, all, ready, network, lock, disk, "
+			"child and sleep, not \"%s\"",
+			options->value);
+	return states;
+}
+
+static int write_selection(const struct format *format, struct selection *selection, const char *path,
+                           struct problem *problem)
+{
+	if (!format->has_events && !score_outline(selection->score)->stacks.has_stacks)
+		return problem_set(problem, -EINVAL, "%s has no stacks; \"earshot run --record\" keeps them",
+		                   input_name(path));
+
+	const int error = format->write(selection, problem);
+
+	if (!error && !format->has_events && !selection->n_given)
+		report("%s has no stacks of those states in that range of time", input_name(path));
+	return error;
 }
 
 int export_main(int argc, char **argv)
 {
+	const struct format *format = &formats[0];
 	struct excerpt_range range = INPUT_WHOLE;
+	struct selection selection = { .range = &range };
 	struct options options;
 	struct problem problem;
-	struct score *score;
 
 	options_init(&options, &usage, argc, argv);
-	for (int option; (option = options_next(&options)) != OPTIONS_END;)
-		input_take_option(&range, &options, option);
+	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
+		if (option == FORMAT)
+			format = read_format(&options);
+		else if (option == STATES)
+			selection.states = read_states(&options);
+		else
+			input_take_option(&range, &options, option);
+	}
 	options_limit_operands(&options, 1);
 	input_check(&range, &options);
-	if (input_open(&score, options.operands[0], &problem))
-		return report_failure("%s", problem.text);
-	if (input_place_range(score, &range, options.operands[0], &problem)) {
-		score_close(score);
-		return report_failure("%s", problem.text);
-	}
+	if (format->has_stacks && range.speed != 1)
+		options_refuse(&options, "--speed goes only with --format csv");
+	if (!format->has_stacks && selection.states)
+		options_refuse(&options, "--states needs --format folded, pprof or trace");
+	if (format->is_binary && isatty(STDOUT_FILENO))
+		options_refuse(&options, "%s is binary; send it to a file with >FILE", format->name);
+	if (!selection.states)
+		selection.states = STATES_BUSY | STATES_WAITING;
 
-	const int64_t last_ns = MIN(range.to_ns, score_outline(score)->last_ns);
-	double length_ns = isatty(STDOUT_FILENO) ? 0 : input_output_seconds(&range, last_ns) * NS_PER_S;
+	const char *path = options.operands[0];
+	int error = input_open(&selection.score, path, &problem);
 
-	puts("time,type,quality,source,count,span,peak,note,unit,detail");
-
-	const int error = excerpt_play(score, &range, print_row, &length_ns, &problem);
-
-	progress_clear();
-	score_close(score);
+	if (!error)
+		error = input_place_range(selection.score, &range, path, &problem);
+	if (!error)
+		error = write_selection(format, &selection, path, &problem);
+	score_close(selection.score);
 	/* main() reports output that was lost. */
 	return error && !ferror(stdout) ? report_failure("%s", problem.text) : EXIT_DONE;
 }

@@ -30,7 +30,7 @@ static const struct command {
 	{ "replay", replay_main, "send a file of events to a running server" },
 	{ "report", report_main, "write a page that plays and shows a recording" },
 	{ "diff", diff_main, "say what changed between two recordings" },
-	{ "export", export_main, "print a recording as CSV" },
+	{ "export", export_main, "print a recording as CSV, or its stacks as a profile" },
 	{ "serve", serve_main, "receive events, and play them through JACK or PipeWire" },
 	{ "ctl", ctl_main, "question or change a running server" },
 	{ "top", top_main, "show what a server is playing, and what stood out" },

@@ -7,6 +7,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import tempfile
 from pathlib import Path
@@ -15,6 +16,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.browser import Browser
 from harness.jack import Jackd, PipeWire
 from harness.network import Sink, free_port
 from harness.processes import Process, run
@@ -132,3 +134,23 @@ def may_trace():
 def may_sample():
     if os.getuid() and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("perf_event_paranoid forbids sampling")
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not installed")
+    home = tmp_path_factory.mktemp("chromium")
+    environment = {"HOME": str(home), "PATH": f"{Path(shutil.which('chromium')).parent}:/usr/bin:/bin"}
+    with contextlib.ExitStack() as stack:
+        browser = Browser(lambda *argv, **options: stack.enter_context(Process(*argv, env=environment, **options)),
+                          home / "profile")
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    chromium.errors.clear()
+    yield chromium
+    assert not chromium.errors

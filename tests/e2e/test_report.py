@@ -1,17 +1,14 @@
 """earshot report: the file it writes, and the page in a real browser."""
 
-import contextlib
 import json
 import re
 import resource
-import shutil
 import socket
 from pathlib import Path
 
 import pytest
 
-from harness.browser import Browser
-from harness.processes import Process, run
+from harness.processes import run
 
 SOUNDS = "[...document.querySelectorAll('audio')]"
 
@@ -36,26 +33,6 @@ def report(*arguments):
     run("earshot", "report", *arguments, "-o", "out.html")
     blocks = re.findall(r'class="take">(.*?)</script>', Path("out.html").read_text(), re.S)
     return [json.loads(block) for block in blocks]
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
-    home = tmp_path_factory.mktemp("chromium")
-    environment = {"HOME": str(home), "PATH": f"{Path(shutil.which('chromium')).parent}:/usr/bin:/bin"}
-    with contextlib.ExitStack() as stack:
-        browser = Browser(lambda *argv, **options: stack.enter_context(Process(*argv, env=environment, **options)),
-                          home / "profile")
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.errors.clear()
-    yield chromium
-    assert not chromium.errors
 
 
 def show(browser, *arguments, **view):

@@ -4,6 +4,7 @@
 #include "score/memory/memory.h"
 #include "score/memory/memory_saver.h"
 #include "score/score.h"
+#include "wire/stack_pack.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -210,12 +211,58 @@ static void dense_groups_in_a_full_memory_keep_their_figures(void **state)
 	memory_free(memory);
 }
 
+static void stacks_keep_to_a_quarter_and_the_newest_are_saved_in_order(void **state)
+{
+	enum { N_PACKS = 4000, N_SAMPLES = 50 };
+	static struct stack_packer packer;
+	struct memory *memory = memory_new(LIMIT, START_NS, 1);
+	struct stack_sample sample;
+	int64_t now_ns = START_NS, last_ns = 0;
+	uint64_t random = 1, n_kept = 0;
+	bool is_cut;
+
+	(void)state;
+	for (int i = 0; i < N_PACKS; i++) {
+		now_ns += NS_PER_S / 4;
+		stack_packer_init(&packer, STACK_PACK_MAX);
+		for (int n = 0; n < N_SAMPLES; n++) {
+			sample = (struct stack_sample){ .start_ns =
+				                                -(int64_t)random_below(&random, NS_PER_S / 2),
+				                        .weight_ns = 3 };
+			sample.tid = (uint32_t)random_next(&random);
+			stack_packer_add(&packer, &sample);
+		}
+		memory_add_stacks(memory, now_ns, now_ns, text_of("host/cpu"), stack_packer_pack(&packer));
+		memory_collect(memory, now_ns, false);
+		while (memory_tend(memory, now_ns))
+			continue;
+		assert_true(memory_size(memory) <= LIMIT / 4);
+	}
+
+	struct score *score = save(memory, now_ns, MEMORY_SPAN_NS, &is_cut);
+
+	for (int pass = 0; pass < 2; pass++) {
+		assert_int_equal(score_rewind_stacks(score, &problem), 0);
+		for (last_ns = 0; score_next_stack(score, &sample, &problem) > 0; last_ns = sample.start_ns) {
+			assert_true(sample.start_ns >= last_ns && sample.weight_ns == 3);
+			assert_true(text_equal(sample.source, text_of("host/cpu")));
+			n_kept += pass == 1;
+		}
+	}
+	assert_in_range(n_kept, N_PACKS * N_SAMPLES / 4, N_PACKS * N_SAMPLES * 3 / 4);
+	assert_in_range(last_ns, now_ns - START_NS - NS_PER_S / 4, now_ns - START_NS);
+	assert_int_equal(score_outline(score)->stacks.last_ns, last_ns);
+	score_close(score);
+	memory_free(memory);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_coarse_hour_keeps_its_figures_its_peak_and_its_records),
 		cmocka_unit_test(what_does_not_fit_is_forgotten_from_the_oldest_and_leaves_no_hole),
 		cmocka_unit_test(dense_groups_in_a_full_memory_keep_their_figures),
+		cmocka_unit_test(stacks_keep_to_a_quarter_and_the_newest_are_saved_in_order),
 		cmocka_unit_test(events_go_after_an_hour_and_the_mix_in_force_stays),
 	};
 

@@ -96,12 +96,35 @@ static void waiting_sends_a_span_that_has_ended(void **state)
 	assert_int_equal(heard_total("a").count, 1);
 }
 
+static void stacks_follow_a_span_with_its_times(void **state)
+{
+	static char pack[WIRE_DATAGRAM_MAX];
+	uint8_t datagram[512];
+	struct wire_batch batch;
+	uint32_t size;
+
+	(void)state;
+	probe_stack(&probe, &(struct stack_sample){ .start_ns = 90 * NS_PER_MS, .weight_ns = 1 });
+	count_from("a", 100 * NS_PER_MS, 1);
+	assert_int_equal(probe_finish(&probe, EXIT_DONE), EXIT_DONE);
+	lseek(probe.outlet.fd, 0, SEEK_SET);
+	for (int i = 0; i < 2; i++) {
+		assert_int_equal(read(probe.outlet.fd, &size, sizeof(size)), sizeof(size));
+		assert_int_equal(read(probe.outlet.fd, datagram, le32toh(size)), le32toh(size));
+		assert_int_equal(wire_batch_decode(&batch, datagram, le32toh(size)), 0);
+		assert_true(batch.start_ns == 100 * NS_PER_MS && batch.span_ns == 20 * NS_PER_MS);
+		assert_int_equal(wire_batch_stacks(&batch, pack) > 0, i);
+	}
+	close(probe.outlet.fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(spans_follow_on_and_leave_out_idle_time, start_probe),
 		cmocka_unit_test_setup(ticks_out_of_order_keep_their_times, start_probe),
 		cmocka_unit_test_setup(counts_of_one_interval_travel_together, start_probe),
+		cmocka_unit_test_setup(stacks_follow_a_span_with_its_times, start_probe),
 		cmocka_unit_test_setup(waiting_sends_a_span_that_has_ended, start_probe),
 	};
 

@@ -74,6 +74,11 @@ int input_open(struct score **out, const char *path, struct problem *problem)
 	return error;
 }
 
+static int64_t last_ns_of(const struct score_outline *outline)
+{
+	return MAX(outline->last_ns, outline->stacks.last_ns);
+}
+
 static int refuse_time(const struct score_outline *outline, const char *complaint, const char *path,
                        struct problem *problem)
 {
@@ -81,7 +86,7 @@ static int refuse_time(const struct score_outline *outline, const char *complain
 
 	for (int i = 0; i < 2; i++) {
 		const time_t seconds =
-			(time_t)(wall_clock_at(&outline->clock, i ? outline->last_ns : 0) / NS_PER_S);
+			(time_t)(wall_clock_at(&outline->clock, i ? last_ns_of(outline) : 0) / NS_PER_S);
 		struct tm time = { 0 };
 
 		localtime_r(&seconds, &time);
@@ -104,14 +109,14 @@ int input_place_range(const struct score *score, struct excerpt_range *range, co
 		                   input_name(path));
 	if (range->from_time.is_given) {
 		range->from_ns =
-			MAX(time_of_day_place(&range->from_time, &outline->clock, 0, outline->last_ns), 0);
-		if (range->from_ns > outline->last_ns)
+			MAX(time_of_day_place(&range->from_time, &outline->clock, 0, last_ns_of(outline)), 0);
+		if (range->from_ns > last_ns_of(outline))
 			return refuse_time(outline, "--from is past the last event", path, problem);
 	}
 	if (range->to_time.is_given)
-		range->to_ns = MIN(
-			time_of_day_place(&range->to_time, &outline->clock, range->from_ns, outline->last_ns),
-			SECONDS_MAX * NS_PER_S);
+		range->to_ns = MIN(time_of_day_place(&range->to_time, &outline->clock, range->from_ns,
+		                                     last_ns_of(outline)),
+		                   SECONDS_MAX * NS_PER_S);
 	if (range->to_ns <= range->from_ns)
 		return refuse_time(outline,
 		                   range->from_ns ? "--to must be later than --from"
