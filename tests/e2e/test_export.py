@@ -72,7 +72,8 @@ def test_states_and_a_range_choose_the_time(record):
     entries = json.loads(export("trace").read_text())["traceEvents"]
     start, event = (next(entry["ts"] for entry in entries if entry["ph"] == phase) / 1e6 for phase in "BI")
     assert start - event == pytest.approx(0.005), "the pack's time is the end of the span"
-    assert list(folded("--from", start + 0.75, "--to", start + 1.5).values()) == [250_000, 500_000]
+    part = folded("--from", start + 0.75, "--to", start + 1.5)
+    assert list(part.values()) == pytest.approx([250_000, 500_000], abs=1)
     assert "no stacks of" in run("earshot", "export", "take.ear", "--format", "folded", "--from", 99).stderr
 
 

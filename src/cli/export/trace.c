@@ -27,13 +27,13 @@ struct trace {
 	struct problem *problem;
 };
 
-/* Leaves the object open. */
+/* Leaves the object open. Times are whole microseconds: with fractions, a reader's rounding can make a call
+ * outlast its caller, and it is then dropped. */
 static void begin_entry(struct trace *trace, const struct track *track, const char *phase,
                         const char *category, struct text name, int64_t ns)
 {
-	printf("%s\n{\"ph\":\"%s\",\"cat\":\"%s\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"ts\":%" PRId64
-	       ".%03" PRId64 ",\"name\":",
-	       trace->has_entries ? "," : "", phase, category, track->pid, track->tid, ns / 1000, ns % 1000);
+	printf("%s\n{\"ph\":\"%s\",\"cat\":\"%s\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"ts\":%" PRId64 ",\"name\":",
+	       trace->has_entries ? "," : "", phase, category, track->pid, track->tid, ns / 1000);
 	text_write_json(name, stdout);
 	trace->has_entries = true;
 }
@@ -109,16 +109,6 @@ static struct track *find_thread(struct trace *trace, const struct stack_sample 
 	return find_track(trace, text_of(process), text_of(thread));
 }
 
-static void write_place(const struct stack_frame *frame)
-{
-	fputs(",\"args\":{", stdout);
-	if (frame->file.length) {
-		fputs("\"file\":", stdout);
-		text_write_json(frame->file, stdout);
-	}
-	fputs("}}", stdout);
-}
-
 /* A thread's samples lie end to end, each as long as its weight. */
 static int write_sample(struct trace *trace, const struct stack_sample *sample)
 {
@@ -144,7 +134,7 @@ static int write_sample(struct trace *trace, const struct stack_sample *sample)
 		track->open[track->depth++] = call;
 		begin_entry(trace, track, "B", call.is_wait ? "wait" : "stack", call.name->text,
 		            track->end_ns);
-		write_place(&sample->frames[i]);
+		putchar('}');
 	}
 	track->end_ns = MIN(track->end_ns + (int64_t)sample->weight_ns, INT64_MAX / 2);
 	return 0;
