@@ -105,10 +105,10 @@ static void any_samples_arrive_in_datagrams_of_any_size(void **state)
 	static struct stack_batcher stacks;
 	static struct outlet outlet;
 	static const sig_atomic_t is_stopping;
+	struct stack_sample *sent = test_calloc(N_SAMPLES, sizeof(*sent));
 
 	(void)state;
 	for (uint64_t seed = 0; seed < 30; seed++) {
-		struct stack_sample sent[N_SAMPLES];
 		struct batcher batcher;
 		uint64_t random = seed;
 
@@ -124,6 +124,7 @@ static void any_samples_arrive_in_datagrams_of_any_size(void **state)
 		assert_int_equal(check_stream(outlet.fd, outlet.capacity, sent), N_SAMPLES);
 		close(outlet.fd);
 	}
+	test_free(sent);
 }
 
 static void the_longest_names_fit_the_smallest_pack(void **state)

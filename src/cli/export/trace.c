@@ -32,7 +32,8 @@ struct trace {
 static void begin_entry(struct trace *trace, const struct track *track, const char *phase,
                         const char *category, struct text name, int64_t ns)
 {
-	printf("%s\n{\"ph\":\"%s\",\"cat\":\"%s\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"ts\":%" PRId64 ",\"name\":",
+	printf("%s\n{\"ph\":\"%s\",\"cat\":\"%s\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"ts\":%" PRId64
+	       ",\"name\":",
 	       trace->has_entries ? "," : "", phase, category, track->pid, track->tid, ns / 1000);
 	text_write_json(name, stdout);
 	trace->has_entries = true;
