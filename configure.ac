@@ -105,10 +105,13 @@ dnl What needs a dynamic loader. _dl_find_object came with glibc 2.35; before 2.
 AS_IF([test "$enable_static_programs" = no], [
 	PKG_CHECK_MODULES([LIBNATS], [libnats >= 3.4], [have_nats=yes],
 		[left_out="${left_out}the --nats option is not built: it needs libnats-dev;"])
+	PKG_CHECK_MODULES([LIBCURL], [libcurl >= 7.68], [have_LIBCURL=yes],
+		[left_out="${left_out}earshot-prom is not built: it needs libcurl4-openssl-dev;"])
 	AC_CHECK_FUNC([_dl_find_object], [have_preload=yes], [have_preload=no])
 	PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 ])
 AM_CONDITIONAL([HAVE_LIBNATS], [test "$have_nats" = yes])
+AM_CONDITIONAL([HAVE_LIBCURL], [test "$have_LIBCURL" = yes])
 AM_CONDITIONAL([HAVE_PRELOAD], [test "$have_preload" = yes])
 AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
 
