@@ -36,6 +36,7 @@ benchmarks =
 include src/base/local.am
 include src/net/local.am
 include src/wire/local.am
+include src/otlp/local.am
 include src/lib/local.am
 include src/bus/local.am
 include probes/local.am

@@ -79,6 +79,9 @@ AC_DEFUN([EARSHOT_OPTIONAL], [
 left_out=
 EARSHOT_OPTIONAL([PCRE2], [libpcre2-8], [libpcre2-dev], [earshot-log])
 
+EARSHOT_OPTIONAL([JANSSON], [jansson >= 2.11], [libjansson-dev], [the reading of OTLP/JSON])
+AS_IF([test "$have_JANSSON" = yes], [AC_DEFINE([HAVE_JANSSON], [1], [Whether OTLP/JSON can be read.])])
+
 EARSHOT_OPTIONAL([LIBDW], [libdw libelf], [libdw-dev], [earshot-cpu])
 AC_CHECK_HEADER([libiberty/demangle.h],
 	[AC_CHECK_LIB([iberty], [rust_demangle_callback], [LIBIBERTY_LIBS=-liberty])])
