@@ -5,7 +5,7 @@
 #include "otlp/span.h"
 #include "wire/events.h"
 
-/* Exporters send every 5 s. A span takes about 100 bytes while it is held. */
+/* Exporters send every 5 s. A span takes 72 bytes while it is held. */
 #define JOINER_WINDOW_NS INT64_C(8000000000)
 enum { JOINER_SPANS = 1 << 19 };
 
@@ -21,8 +21,9 @@ void joiner_free(struct joiner *joiner);
 void joiner_add(struct joiner *joiner, const struct otlp_span *span, struct text source, struct text operation,
                 int64_t now_ns);
 
-/* Lets go of the spans that came JOINER_WINDOW_NS before now_ns. Call it a few times a second. */
+/* Tells of the servers' spans so far, and of the others that came JOINER_WINDOW_NS before now_ns. Call it a
+ * few times a second, between batches. */
 void joiner_advance(struct joiner *joiner, int64_t now_ns);
 
-/* Lets go of all of them, at the end of the input. */
+/* Tells of all the rest, at the end of the input. */
 void joiner_flush(struct joiner *joiner);

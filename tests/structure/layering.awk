@@ -10,7 +10,7 @@ BEGIN {
 	uses["osc"] = "net"
 	uses["lib"] = "net earshot.h"
 	uses["bus"] = "net"
-	uses["otlp"] = "wire"
+	uses["otlp"] = "wire fleet"
 	uses["probes"] = "lib bus otlp"
 	uses["demo"] = "net earshot.h"
 	uses["dsp"] = "wire"
