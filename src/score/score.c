@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/progress.h"
 #include "score/csv/csv.h"
+#include "score/otlp_file.h"
 #include "score/recording/recording_file.h"
 #include "score/sorter.h"
 
@@ -83,22 +84,70 @@ static void outline_csv(struct score *score, const struct csv_totals *totals, co
 			*outline->warning.text ? "; " : "");
 }
 
-static int read_csv(struct score *score, int fd, const char *name, struct problem *problem)
+static int read_csv(struct score *score, struct text_input *input, const char *name, struct problem *problem)
 {
 	struct csv *csv;
 	const struct events *events;
-	int result = csv_open(&csv, fd, name, problem);
+	int result = csv_open(&csv, input, name, problem);
 
 	if (result)
 		return result;
 	while ((result = csv_next(csv, &events, problem)) > 0) {
-		result = add(score, fd, events, problem);
+		result = add(score, input->fd, events, problem);
 		if (result)
 			break;
 	}
 	outline_csv(score, csv_totals(csv), name);
 	csv_close(csv);
 	return result;
+}
+
+struct otlp_reading {
+	struct score *score;
+	int fd;
+};
+
+static int add_from_otlp(void *context, const struct events *events, struct problem *problem)
+{
+	const struct otlp_reading *reading = context;
+
+	return add(reading->score, reading->fd, events, problem);
+}
+
+static int read_otlp(struct score *score, struct text_input *input, const char *name, struct problem *problem)
+{
+	struct otlp_reading reading = { score, input->fd };
+	struct otlp_totals totals;
+	const int error = otlp_file_read(input, name, add_from_otlp, &reading, &totals, problem);
+
+	/* Its times are those of a CSV file with epoch times. */
+	outline_csv(score,
+	            &(struct csv_totals){ .counts_from_first = true,
+	                                  .earliest_ns = totals.earliest_ns,
+	                                  .latest_ns = totals.latest_ns,
+	                                  .earliest_line = totals.earliest_line,
+	                                  .latest_line = totals.latest_line },
+	            name);
+	if (totals.n_timeless)
+		problem_set(&score->outline.warning, 0,
+		            "%s:%zu: a span or log record without a time is left out (%zu in all)", name,
+		            totals.first_timeless_line, totals.n_timeless);
+	return error;
+}
+
+static int read_text(struct score *score, int fd, const char *name, struct problem *problem)
+{
+	struct text_input *input = calloc(1, sizeof(*input));
+
+	if (!input)
+		return problem_set(problem, -ENOMEM, "no memory to read %s", name);
+
+	int error = text_input_init(input, fd);
+
+	error = error ? text_input_explain(error, name, problem)
+	              : (otlp_file_is_next(input) ? read_otlp : read_csv)(score, input, name, problem);
+	free(input);
+	return error;
 }
 
 static void add_gap(struct score_outline *outline, struct gap gap)
@@ -212,7 +261,7 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 
 static int read_all(struct score *score, int fd, const char *name, struct problem *problem)
 {
-	const int error = (recording_is_next(fd) ? read_recording : read_csv)(score, fd, name, problem);
+	const int error = (recording_is_next(fd) ? read_recording : read_text)(score, fd, name, problem);
 
 	progress_clear();
 	return error ? error : sorter_finish(score->sorter, problem);

@@ -1,5 +1,5 @@
-/* A recording or a CSV file, given out in order of time from 0, in memory that does not grow with the file.
- */
+/* A recording, a CSV file or a file of OTLP/JSON lines, given out in order of time from 0, in memory that
+ * does not grow with the file. */
 #pragma once
 
 #include "base/problem.h"
@@ -48,5 +48,5 @@ int score_rewind(struct score *score, struct problem *problem);
 int score_next_stack(struct score *score, struct stack_sample *sample, struct problem *problem);
 int score_rewind_stacks(struct score *score, struct problem *problem);
 
-/* The mixes that a recording was played with; a CSV has none. */
+/* The mixes that a recording was played with; other files have none. */
 struct mix_spool *score_mixes(struct score *score);

@@ -32,7 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	require(pwrite(fd, data, size, 0) == (ssize_t)size);
 
-	int result = csv_open(&csv, fd, "a.csv", &problem);
+	static struct text_input input;
+	int result = text_input_init(&input, fd);
+
+	result = result ? text_input_explain(result, "a.csv", &problem) : csv_open(&csv, &input, "a.csv", &problem);
 
 	while (result >= 0 && (result = csv_next(csv, &events, &problem)) > 0)
 		check_events(events, csv_summary(csv));

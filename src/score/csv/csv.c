@@ -18,7 +18,7 @@ static const char separators[] = { '\t', ';', '|', ',' };
 
 struct csv {
 	const char *name;
-	size_t line; /* of the row at input.at */
+	size_t line; /* of the row at input->at */
 	char separator;
 	struct columns columns;
 	struct csv_totals totals;
@@ -29,7 +29,7 @@ struct csv {
 	bool has_rest; /* row holds what is left of a long one */
 	struct events piece;
 	uint64_t random;
-	struct text_input input;
+	struct text_input *input;
 	struct cells cells;
 };
 
@@ -38,15 +38,9 @@ static int fail_at(const struct csv *csv, size_t line, struct problem *problem)
 	return problem_prefix(problem, -EINVAL, "%s:%zu: ", csv->name, line);
 }
 
-static int fail_to_read(const struct csv *csv, int error, struct problem *problem)
-{
-	return problem_set(problem, error, "cannot read %s: %s", csv->name,
-	                   error == -EILSEQ ? "it starts like UTF-16 text, but is not" : strerror(-error));
-}
-
 static int split(struct csv *csv, struct problem *problem)
 {
-	const int error = cells_split(&csv->cells, csv->input.at, csv->input.end, csv->separator);
+	const int error = cells_split(&csv->cells, csv->input->at, csv->input->end, csv->separator);
 
 	if (error == -E2BIG)
 		return problem_set(problem, error, "the line is longer than 64 KiB%s",
@@ -58,20 +52,20 @@ static int split(struct csv *csv, struct problem *problem)
 
 static void pass_row(struct csv *csv)
 {
-	csv->input.at = csv->cells.next;
+	csv->input->at = csv->cells.next;
 	csv->line += csv->cells.n_lines;
 }
 
 static void pass_line(struct csv *csv)
 {
-	csv->input.at = cells_skip_line(csv->input.at, csv->input.end);
+	csv->input->at = cells_skip_line(csv->input->at, csv->input->end);
 	csv->line++;
 }
 
 /* For a line that cannot be read. A broken row may start with # too: "#1", or a spreadsheet's "#DIV/0!". */
 static bool is_comment(const struct csv *csv)
 {
-	const char *at = csv->input.at;
+	const char *at = csv->input->at;
 
 	if (*at != '#')
 		return false;
@@ -144,7 +138,7 @@ static int find_start(struct csv *csv, struct problem *problem)
 	struct rejection rejection = { 0 };
 
 	columns_init_unnamed(&csv->columns);
-	while (csv->input.at < csv->input.end && csv->line <= TITLE_LINES_MAX) {
+	while (csv->input->at < csv->input->end && csv->line <= TITLE_LINES_MAX) {
 		const int found = try_start(csv, &rejection, problem);
 
 		if (found < 0)
@@ -157,15 +151,15 @@ static int find_start(struct csv *csv, struct problem *problem)
 			return rejection.line ? fail_to_start(csv, &rejection, problem) : 0;
 		pass_line(csv);
 
-		const int error = text_input_fill(&csv->input);
+		const int error = text_input_fill(csv->input);
 
 		if (error)
-			return fail_to_read(csv, error, problem);
+			return text_input_explain(error, csv->name, problem);
 	}
 	return fail_to_start(csv, &rejection, problem);
 }
 
-int csv_open(struct csv **out, int fd, const char *name, struct problem *problem)
+int csv_open(struct csv **out, struct text_input *input, const char *name, struct problem *problem)
 {
 	struct csv *csv = calloc(1, sizeof(*csv));
 
@@ -173,10 +167,10 @@ int csv_open(struct csv **out, int fd, const char *name, struct problem *problem
 		return problem_set(problem, -ENOMEM, "no memory to read %s", name);
 	csv->name = name;
 	csv->line = 1;
+	csv->input = input;
 
-	int error = text_input_init(&csv->input, fd);
+	const int error = find_start(csv, problem);
 
-	error = error ? fail_to_read(csv, error, problem) : find_start(csv, problem);
 	if (error)
 		csv_close(csv);
 	else
@@ -282,11 +276,11 @@ static int read_row(struct csv *csv, struct row *row, struct problem *problem)
 static int next_row(struct csv *csv, struct problem *problem)
 {
 	for (;;) {
-		int result = text_input_fill(&csv->input);
+		int result = text_input_fill(csv->input);
 
 		if (result)
-			return fail_to_read(csv, result, problem);
-		if (csv->input.at == csv->input.end)
+			return text_input_explain(result, csv->name, problem);
+		if (csv->input->at == csv->input->end)
 			return check_marks(csv, problem);
 		result = split(csv, problem);
 		if (!result)

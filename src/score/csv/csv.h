@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/problem.h"
+#include "score/csv/text_input.h"
 #include "wire/events.h"
 
 struct csv;
@@ -17,8 +18,8 @@ struct csv_totals {
 	size_t unknown_unit_line; /* the first, or 0 */
 };
 
-/* Borrows fd and name, and finds the columns. Returns 0 or -errno, with the name and line in problem. */
-int csv_open(struct csv **out, int fd, const char *name, struct problem *problem);
+/* Borrows input and name, and finds the columns. Returns 0 or -errno, with the name and line in problem. */
+int csv_open(struct csv **out, struct text_input *input, const char *name, struct problem *problem);
 void csv_close(struct csv *csv);
 
 /* Returns 1, 0 at the end, or -errno. The events are good until the next call. A row that counts no events

@@ -76,3 +76,9 @@ int text_input_init(struct text_input *input, int fd)
 	input->at = text_without_bom((struct text){ input->at, (size_t)(input->end - input->at) }).bytes;
 	return error;
 }
+
+int text_input_explain(int error, const char *name, struct problem *problem)
+{
+	return problem_set(problem, error, "cannot read %s: %s", name,
+	                   error == -EILSEQ ? "it starts like UTF-16 text, but is not" : strerror(-error));
+}

@@ -1,6 +1,8 @@
 /* Reads a text file as UTF-8 through a window, whether it was saved as UTF-8 or as UTF-16. */
 #pragma once
 
+#include "base/problem.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,3 +24,6 @@ int text_input_init(struct text_input *input, int fd);
 
 /* Brings at least TEXT_INPUT_AHEAD bytes into view, or all that is left. May move them. */
 int text_input_fill(struct text_input *input);
+
+/* Puts an error of those two in words, and returns it. */
+int text_input_explain(int error, const char *name, struct problem *problem);
