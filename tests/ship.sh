@@ -5,7 +5,8 @@
 #
 #   tarball   configure, make and install, then "earshot run" with the sources gone
 #   debs      the Debian packages: lintian, then dpkg in a root of their own. Needs debhelper and lintian
-#   static    "./bootstrap static", then the programs in a root that holds nothing else. Needs root, or user namespaces
+#   static    "./bootstrap static", then the programs in a root that holds nothing else, and sent by --via to
+#             one that holds only BusyBox. Needs busybox, and root or user namespaces
 #   musl      the headless tree on musl, whose programs are then heard by $EARSHOT (earshot). Needs musl-tools
 #   jack1     configure refuses a JACK library that lacks what JACK 2 added
 #
@@ -97,8 +98,35 @@ in_empty_root() {
 		"$work/root" "$@"
 }
 
+# Its /tmp is noexec, and only /var/tmp will do. The near end is a static earshot too.
+sends_itself_to_busybox() {
+	local far=$work/far busybox as_root=()
+
+	((EUID == 0)) || as_root=(--map-root-user)
+	busybox=$(command -v busybox) || fail "busybox is not installed"
+	mkdir -p "$far"/{bin,dev,proc,tmp,var/tmp} "$work/near/bin"
+	cp "$work/root/e/earshot" "$work/near/bin"
+	cp "$busybox" "$far/bin"
+	{ ldd "$busybox" || true; } | { grep -o '/[^ ]*' || true; } | xargs -r cp --parents -t "$far"
+	for name in sh env cat chmod head mkdir mktemp rm uname wc; do
+		ln -s busybox "$far/bin/$name"
+	done
+	cat >"$work/enter" <<-'EOF'
+		ip link set lo up; mount --rbind /proc far/proc; mount -t tmpfs -o noexec none far/tmp
+		for name in null zero; do touch far/dev/$name; mount --bind /dev/$name far/dev/$name; done
+		exec chroot far /bin/env -i PATH=/bin "$@"
+	EOF
+	echo hello | PATH=$PATH:/usr/sbin:/sbin quietly timeout 60 "$work/near/bin/earshot" run \
+		--via "unshare ${as_root[*]} --mount --net sh -e enter" -- sh -c 'cat; echo /var/tmp/*/earshot-cpu'
+	for line in '^hello$' '^/var/tmp/earshot\.[^*]*/earshot-cpu$' 'listening to sh with proc'; do
+		says "$line" cat "$work/log"
+	done
+	rmdir "$far/var/tmp" || fail "--via left its programs behind"
+}
+
 check_static() {
 	quietly ./bootstrap static
+	mv build/prefix "$work/near"
 	mkdir -p "$work"/root/{dev,proc}
 	mv build/earshot-static "$work/root/e"
 	cd "$work" && rm -r source
@@ -118,6 +146,7 @@ check_static() {
 	echo 'hosts: mdns4_minimal resolve' >root/etc/nsswitch.conf
 	quietly in_empty_root /e/earshot-send --server speakers a.b
 	says 'cannot find the host' in_empty_root /e/earshot-send --server nobody.invalid a.b
+	sends_itself_to_busybox
 }
 
 # The probes that need a library are left out, since Debian has none of those for musl.

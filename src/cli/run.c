@@ -107,7 +107,8 @@ static int run_for_near_end(int argc, char **argv, const struct local_run_outlet
 static int run_there(struct request *request)
 {
 	const char *options[2 * (2 + LOGS_MAX) + 1] = { "--probes", request->probes };
-	const struct via_request via = { request->via, options, request->local.command };
+	const struct via_request via = { request->via, options, request->local.command, request->local.probes,
+		                         request->n_logs > 0 };
 	const char **end = subprocess_add_option(options + 2, "--pid", request->pid);
 
 	for (size_t i = 0; i < request->n_logs; i++)

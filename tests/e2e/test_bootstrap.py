@@ -36,6 +36,11 @@ STAND_INS = {
         *TESTS=) echo "  CC       a_test.o";;
         *check-e2e) echo "7 passed";;
         *check*) echo "${UNIT_RESULT:=PASS}: a_test"; [ $UNIT_RESULT = PASS ];;
+        *print-bindir) echo "$SYSTEM/usr/bin";;
+        *print-libdir) echo "$SYSTEM/usr/lib";;
+        *install-binPROGRAMS*)
+            [ -z "$NO_STATIC_LIBC" ] || exit 2
+            for word; do folder=${word#bindir=}; done; mkdir "$folder"; touch "$folder/earshot";;
         *install) echo "libtool: install";;
         *) [ -z "$BREAK" ] || echo "a.c:1: error: $BREAK" >&2; seq -f "  CC       %g.o" 50; [ -z "$BREAK" ];;
         esac""",
@@ -56,6 +61,7 @@ def bootstrap(isolated, tmp_path, monkeypatch):
     monkeypatch.setenv("SYSTEM", str(system))
     monkeypatch.setenv("PATH", str(system), prepend=os.pathsep)
     monkeypatch.delenv("EXTRA_PACKAGES", raising=False)
+    monkeypatch.delenv("STATIC", raising=False)
 
     def start(*arguments, absent="", unoffered="", conflicting="", status=0):
         for name, words in dict(absent=absent, unoffered=unoffered, conflicting=conflicting, done="").items():
@@ -141,6 +147,30 @@ def test_a_failed_build_shows_its_error(bootstrap, monkeypatch):
     done = bootstrap(status=1)
     assert "a.c:1: error: no such type" in done.stderr and "build/bootstrap.log" in done.stderr
     assert "PATH" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, static, place",
+    [
+        ("build", "", "build/prefix"),
+        ("install", "", "system/usr"),
+        ("static", "no", "build/prefix"),
+        ("install", "no", None),
+        ("install --disable-server", "", None),
+        ("test", "", None),
+    ],
+)
+def test_static_programs_go_where_via_looks(bootstrap, monkeypatch, tmp_path, arguments, static, place):
+    monkeypatch.setenv("STATIC", static)
+    bootstrap(*arguments.split())
+    expected = [tmp_path / f"{place}/lib/earshot/static/{os.uname().machine}/earshot"] if place else []
+    assert list(tmp_path.glob("**/static/*/earshot")) == expected
+
+
+def test_a_failed_static_build_is_only_said(bootstrap, monkeypatch):
+    monkeypatch.setenv("NO_STATIC_LIBC", "1")
+    done = bootstrap()
+    assert "going on without the static programs" in done.stderr and "export PATH" in done.stderr
 
 
 def test_test_results_are_shown(bootstrap, monkeypatch):

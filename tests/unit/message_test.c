@@ -84,6 +84,18 @@ static void any_changed_bit_is_junk(void **state)
 	}
 }
 
+static void a_reply_is_no_banner_however_it_is_cut(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 200; seed++) {
+		begin("Hi\177" MESSAGE_REPLY_WORDS "is Linux x86_64\n" MESSAGE_GREETING);
+		assert_int_equal(read_all(seed), 0);
+		assert_false(reader.awaits_greeting);
+		assert_int_equal(reader.banner_size, 2);
+		assert_string_equal(reader.reply, "is Linux x86_64");
+	}
+}
+
 static void assert_refused(const char *cause)
 {
 	assert_int_equal(read_all(1), -EPROTO);
@@ -108,6 +120,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(messages_follow_a_banner_however_they_are_cut),
+		cmocka_unit_test(a_reply_is_no_banner_however_it_is_cut),
 		cmocka_unit_test(any_changed_bit_is_junk),
 		cmocka_unit_test(refusals_name_their_cause),
 	};

@@ -41,6 +41,29 @@ struct text message_reader_banner(const struct message_reader *reader)
 	return text_trim(text);
 }
 
+/* Returns the size of the reply that comes next, 0 if none does, or -EAGAIN if more bytes must tell. */
+static int read_reply(struct message_reader *reader)
+{
+	static const char mark[] = "\177" MESSAGE_REPLY_WORDS;
+	const size_t skipped = strlen(mark), longest = skipped + sizeof(reader->reply);
+	const size_t left = MIN(reader->end - reader->start, longest);
+	const char *at = (const char *)reader->bytes + reader->start;
+
+	if (memcmp(at, mark, MIN(left, skipped)) != 0)
+		return 0;
+
+	const char *newline = memchr(at, '\n', left);
+
+	if (!newline)
+		return left < longest ? -EAGAIN : 0;
+
+	const size_t length = (size_t)(newline - at);
+
+	memcpy(reader->reply, at + skipped, length - skipped);
+	reader->reply[length - skipped] = '\0';
+	return (int)length + 1;
+}
+
 static int find_greeting(struct message_reader *reader, struct problem *problem)
 {
 	const size_t whole = strlen(MESSAGE_GREETING), stem = strlen(MESSAGE_GREETING_STEM);
@@ -48,7 +71,14 @@ static int find_greeting(struct message_reader *reader, struct problem *problem)
 	for (; reader->start < reader->end; reader->start++) {
 		const uint8_t *at = reader->bytes + reader->start;
 		const size_t left = reader->end - reader->start;
+		const int reply_size = read_reply(reader);
 
+		if (reply_size < 0)
+			return 0;
+		if (reply_size) {
+			reader->start += (size_t)reply_size - 1;
+			continue;
+		}
 		if (!memcmp(at, MESSAGE_GREETING, MIN(left, whole))) {
 			reader->awaits_greeting = left < whole;
 			reader->start += left < whole ? 0 : whole;

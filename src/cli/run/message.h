@@ -13,6 +13,8 @@
 
 #define MESSAGE_GREETING_STEM "\177earshot link "
 #define MESSAGE_GREETING MESSAGE_GREETING_STEM "1\n"
+/* Before the greeting, a line that starts with DEL and these words is a reply from via_upload's script. */
+#define MESSAGE_REPLY_WORDS "earshot shell "
 
 enum { MESSAGE_HEADER_SIZE = 10, MESSAGE_PAYLOAD_MAX = 65536, MESSAGE_BANNER_MAX = 65536 };
 
@@ -43,6 +45,7 @@ struct message_reader {
 	bool awaits_greeting;
 	size_t banner_size; /* what came before the greeting, and its start */
 	char banner[80];
+	char reply[80]; /* the rest of the last reply's line, until the owner empties it */
 	size_t start, end;
 	uint8_t bytes[MESSAGE_HEADER_SIZE + MESSAGE_PAYLOAD_MAX];
 };

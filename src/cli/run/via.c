@@ -6,8 +6,10 @@
 #include "base/signals.h"
 #include "cli/common/subprocess.h"
 #include "cli/run/link.h"
+#include "cli/run/remote.h"
 #include "cli/run/target.h"
 #include "cli/run/via_transport.h"
+#include "cli/run/via_upload.h"
 #include "lib/outlet.h"
 #include "wire/batch.h"
 
@@ -19,15 +21,17 @@
 
 /* Logging in may take a password and a second factor. After a fault, the far end needs a moment to tidy up.
  */
-enum { GREETING_PATIENCE_S = 120, TIDYING_MS = 3000 };
+enum { GREETING_PATIENCE_S = 120, TIDYING_MS = 3000, EXIT_SSH_FAILED = 255 };
 
 struct via {
 	const struct via_request *request;
 	struct session *session;
 	struct via_transport transport;
+	struct via_upload upload;
 	struct link link;
 	struct outlet outlet;
 	struct pollfd signals;
+	bool asks_shell; /* and not earshot itself */
 	bool has_heard, has_ended;
 	int status; /* a wait status */
 };
@@ -78,11 +82,19 @@ static int obey_signals(struct via *via)
 
 static int await_greeting(struct via *via, struct problem *problem)
 {
-	const int64_t until_ns = clock_now_ns() + GREETING_PATIENCE_S * NS_PER_S;
-	int error = 0;
+	struct link *link = &via->link;
+	int64_t until_ns = clock_now_ns() + GREETING_PATIENCE_S * NS_PER_S;
+	int error = via->asks_shell ? via_upload_start(&link->outgoing, problem) : 0;
 
-	while (!error && via->link.reader.awaits_greeting) {
-		error = link_turn(&via->link, &via->signals, 1, problem);
+	while (!error && link->reader.awaits_greeting) {
+		const size_t unsent = link->outgoing.length;
+
+		error = link_turn(link, &via->signals, 1, problem);
+		if (link->outgoing.length < unsent)
+			until_ns = clock_now_ns() + GREETING_PATIENCE_S * NS_PER_S;
+		if (!error && via->asks_shell && *link->reader.reply)
+			error = via_upload_answer(&via->upload, link->reader.reply, &link->outgoing, problem);
+		*link->reader.reply = '\0';
 		if (!error)
 			error = obey_signals(via);
 		if (!error)
@@ -105,17 +117,27 @@ static void report_banner(const struct via *via)
 		       via->link.reader.banner_size, text_escape(line, shown, sizeof(shown)));
 }
 
-static void explain_early_end(int status, struct problem *problem)
+static void explain_early_end(const struct via *via, int status, struct problem *problem)
 {
 	const int code = WEXITSTATUS(status);
 
 	if (WIFSIGNALED(status))
 		problem_set(problem, 0, "it was ended by a signal (%s) before earshot answered",
 		            strsignal(WTERMSIG(status)));
+	else if (via->upload.n_sent)
+		problem_set(problem, 0,
+		            "it exited with status %d before the probes that were sent could start", code);
+	else if ((code == EXIT_NOT_FOUND || code == EXIT_NOT_EXECUTABLE) && !via_upload_is_possible())
+		problem_set(problem, 0,
+		            "earshot was not found there (status %d), and this copy has no static probes to "
+		            "send: "
+		            "\"./bootstrap install\" in Earshot's sources adds them",
+		            code);
 	else if (code == EXIT_NOT_FOUND || code == EXIT_NOT_EXECUTABLE)
 		problem_set(problem, 0,
-		            "earshot was not found there (status %d): install it in the far PATH "
-		            "(--disable-server will do), and check the command itself",
+		            "earshot was not found there (status %d), nor a shell to bring it: check the "
+		            "command, "
+		            "and that it passes on its input (-i), or install Earshot there",
 		            code);
 	else
 		problem_set(problem, 0,
@@ -236,24 +258,53 @@ static void hear(struct via *via)
 		session_abandon(session);
 }
 
-/* The session comes second, so that a mistyped host starts and replaces nothing. */
-static void connect_and_hear(struct via *via)
+/* The session comes second, so that a mistyped host starts and replaces nothing. Returns false if no shell
+ * answered but earshot still might: an image may have no sh, and sudo or a key may allow only earshot. */
+static bool greet_and_hear(struct via *via)
 {
 	struct problem problem;
 	const int error = await_greeting(via, &problem);
+	const bool lacks_shell = via->asks_shell && !via->upload.has_shell;
 
 	report_banner(via);
-	if (!error && !session_open(via->session)) {
+	if (!error && !lacks_shell && !session_open(via->session)) {
 		hear(via);
-		return;
+		return true;
 	}
 
-	const int status = via_transport_stop(&via->transport, error == -EPIPE ? TIDYING_MS : 0);
+	const int status =
+		via_transport_stop(&via->transport, error == -EPIPE || via->upload.n_files ? TIDYING_MS : 0);
 
+	if (lacks_shell &&
+	    (!error || (error == -EPIPE && WIFEXITED(status) && WEXITSTATUS(status) != EXIT_SSH_FAILED)))
+		return false;
 	if (error == -EPIPE)
-		explain_early_end(status, &problem);
+		explain_early_end(via, status, &problem);
 	if (error && error != -EINTR)
 		report("--via %s: %s", via->request->via, problem.text);
+	return true;
+}
+
+/* Returns as greet_and_hear() does. */
+static bool connect_and_hear(struct via *via, bool asks_shell)
+{
+	const char *words = asks_shell ? VIA_UPLOAD_SHELL : "earshot run --" REMOTE_OPTION;
+	struct problem problem;
+
+	if (via_transport_start(&via->transport, via->request->via, words, &problem)) {
+		report("%s", problem.text);
+		return true;
+	}
+	via->asks_shell = asks_shell;
+	link_init(&via->link, via->transport.from, via->transport.to);
+	via->link.reader.awaits_greeting = true;
+	via->link.handle = handle_message;
+	via->link.owner = via;
+
+	const bool is_done = greet_and_hear(via);
+
+	link_close(&via->link);
+	return is_done;
 }
 
 int via_run(struct session *session, const struct via_request *request)
@@ -261,7 +312,6 @@ int via_run(struct session *session, const struct via_request *request)
 	static const int passed_on[] = { SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGUSR1,
 		                         SIGUSR2, SIGTSTP, SIGCONT, SIGCHLD, 0 };
 	static struct via via;
-	struct problem problem;
 	sigset_t unwanted;
 
 	subprocess_reserve_standard_descriptors();
@@ -272,21 +322,17 @@ int via_run(struct session *session, const struct via_request *request)
 	sigaddset(&unwanted, SIGTTOU);
 	sigprocmask(SIG_BLOCK, &unwanted, NULL);
 	via.request = request;
+	via.session = session;
+	via.upload.probes = request->probes;
+	via.upload.needs_log = request->needs_log;
 	via.status = W_EXITCODE(EXIT_FAILED, 0);
 	via.outlet.fd = -1;
 	via.signals = (struct pollfd){ signals_divert(passed_on), POLLIN, 0 };
 	if (via.signals.fd < 0) {
 		report("cannot wait for signals: %s", strerror(-via.signals.fd));
-	} else if (via_transport_start(&via.transport, request->via, &problem)) {
-		report("%s", problem.text);
-	} else {
-		link_init(&via.link, via.transport.from, via.transport.to);
-		via.link.reader.awaits_greeting = true;
-		via.link.handle = handle_message;
-		via.link.owner = &via;
-		via.session = session;
-		connect_and_hear(&via);
-		link_close(&via.link);
+	} else if (!connect_and_hear(&via, via_upload_is_possible())) {
+		report("no shell answered there: connecting again, to run earshot itself");
+		connect_and_hear(&via, false);
 	}
 	return via.status;
 }

@@ -7,6 +7,8 @@ struct via_request {
 	const char *via;
 	const char *const *options; /* for the far "earshot run"; ends with NULL */
 	char *const *command;       /* or NULL */
+	unsigned probes;            /* what the options call for, should the far end lack it */
+	bool needs_log;
 };
 
 /* Opens and closes the session. Returns a wait status to pass on. */

@@ -4,7 +4,6 @@
 #include "base/report.h"
 #include "base/signals.h"
 #include "cli/common/subprocess.h"
-#include "cli/run/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +24,7 @@ static bool lacks_kubectl_dashes(const char *command)
 }
 
 /* These words read the same whether or not a shell sees them on the way. The rest goes over the link. */
-static _Noreturn void become_transport(const char *command, int input, int output)
+static _Noreturn void become_transport(const char *command, const char *words, int input, int output)
 {
 	char *script;
 
@@ -34,20 +33,20 @@ static _Noreturn void become_transport(const char *command, int input, int outpu
 	signals_unblock_all();
 	dup2(input, STDIN_FILENO);
 	dup2(output, STDOUT_FILENO);
-	if (asprintf(&script, "%s%s earshot run --" REMOTE_OPTION, command,
-	             lacks_kubectl_dashes(command) ? " --" : "") >= 0)
+	if (asprintf(&script, "%s%s %s", command, lacks_kubectl_dashes(command) ? " --" : "", words) >= 0)
 		execl("/bin/sh", "sh", "-c", script, (char *)NULL);
 	_exit(report_failure("cannot run /bin/sh: %s", strerror(errno)));
 }
 
-int via_transport_start(struct via_transport *transport, const char *command, struct problem *problem)
+int via_transport_start(struct via_transport *transport, const char *command, const char *words,
+                        struct problem *problem)
 {
 	int to[2] = { -1, -1 }, from[2] = { -1, -1 };
 	const pid_t pid = pipe2(to, O_CLOEXEC) || pipe2(from, O_CLOEXEC) ? -1 : fork();
 	const int error = errno;
 
 	if (!pid)
-		become_transport(command, to[0], from[1]);
+		become_transport(command, words, to[0], from[1]);
 	*transport = (struct via_transport){ pid, to[1], from[0], -1 };
 	close(to[0]);
 	close(from[1]);

@@ -13,8 +13,9 @@ struct via_transport {
 	int terminal; /* -1 unless it is on loan */
 };
 
-/* Starts the far end's earshot through it. Returns 0 or -errno. */
-int via_transport_start(struct via_transport *transport, const char *command, struct problem *problem);
+/* Runs these plain words at the far end. Returns 0 or -errno. */
+int via_transport_start(struct via_transport *transport, const char *command, const char *words,
+                        struct problem *problem);
 
 /* Call on SIGCHLD, with SIGTTOU blocked. Returns -ENOTTY if it waits for a terminal that we do not have. */
 int via_transport_lend_terminal(struct via_transport *transport, struct problem *problem);
