@@ -47,6 +47,7 @@ include probes/cpu/local.am
 include probes/trace/local.am
 include probes/preload/local.am
 include probes/relay/local.am
+include probes/otlp/local.am
 if SERVER
 include src/server/local.am
 include src/osc/local.am

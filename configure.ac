@@ -115,6 +115,13 @@ AS_IF([test "$enable_static_programs" = no], [
 ])
 AM_CONDITIONAL([HAVE_LIBNATS], [test "$have_nats" = yes])
 AM_CONDITIONAL([HAVE_LIBCURL], [test "$have_LIBCURL" = yes])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+AS_IF([test "$have_LIBCURL" = yes && test "$have_JANSSON" = yes && test -n "$PROTOC_C"],
+	[PKG_CHECK_MODULES([OTLP], [libmicrohttpd >= 0.9.71 libnghttp2 libprotobuf-c zlib], [have_otlp=yes], [have_otlp=no])])
+AS_IF([test "$have_otlp" != yes && test "$enable_static_programs" = no], [left_out="${left_out}m4_normalize([
+	earshot-otlp is not built: it needs libcurl4-openssl-dev, libjansson-dev, libmicrohttpd-dev, libnghttp2-dev,
+	libprotobuf-c-dev, protobuf-c-compiler and zlib1g-dev]);"])
+AM_CONDITIONAL([HAVE_OTLP_PROBE], [test "$have_otlp" = yes])
 AM_CONDITIONAL([HAVE_PRELOAD], [test "$have_preload" = yes])
 AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
 

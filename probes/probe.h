@@ -34,6 +34,9 @@ extern const struct probe_kind probe_kind;
 /* Call it once watching, for whoever waits on --ready-fd. */
 void probe_ready(struct probe *probe);
 
+/* The same, with a text before the newline. Returns whether anybody was waiting. */
+bool probe_ready_with(struct probe *probe, const char *text);
+
 /* One event that has happened. Here and in probe_count(), a detail's ids are folded, and all but the busiest
  * 64 details of a type become "other". */
 void probe_event(struct probe *probe, const struct single_event *event);
@@ -57,6 +60,10 @@ void probe_begin_span(struct probe *probe, int64_t start_ns, uint32_t span_ns);
  * poll() would. Returns false when it is time to stop: on SIGINT, SIGTERM or SIGHUP, or when the reader of
  * "--server -" has gone. */
 bool probe_wait(struct probe *probe, int64_t until_ns, struct pollfd *fds, size_t n_fds);
+
+/* For a probe that has senders of its own: the outlet that they share, and whether --omit names a type. */
+struct outlet *probe_outlet(struct probe *probe);
+bool probe_omits(const struct probe *probe, struct text type);
 
 /* Where the batches go, or NULL if to standard output. */
 const struct endpoint *probe_server(const struct probe *probe);

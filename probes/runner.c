@@ -35,14 +35,22 @@ void probe_catch_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
-void probe_ready(struct probe *probe)
+bool probe_ready_with(struct probe *probe, const char *text)
 {
-	if (probe->ready_fd >= 0 && write(probe->ready_fd, "\n", 1) < 0)
+	if (probe->ready_fd < 0)
+		return false;
+	if (dprintf(probe->ready_fd, "%s\n", text) < 0)
 		report("cannot write to descriptor %d: %s", probe->ready_fd, strerror(errno));
 	probe->ready_fd = -1;
+	return true;
 }
 
-static bool omits(const struct probe *probe, struct text type)
+void probe_ready(struct probe *probe)
+{
+	probe_ready_with(probe, "");
+}
+
+bool probe_omits(const struct probe *probe, struct text type)
 {
 	for (const char *at = probe->omitted, *end; at; at = *end ? end + 1 : NULL) {
 		end = strchrnul(at, ',');
@@ -107,7 +115,7 @@ void probe_event(struct probe *probe, const struct single_event *event)
 {
 	const int64_t time_ns = event->time_ns;
 
-	if (omits(probe, event->type))
+	if (probe_omits(probe, event->type))
 		return;
 	/* A tick that is a little out of order stretches the span rather than costing a datagram. */
 	if (time_ns >= probe->end_ns || time_ns < MIN(probe->start_ns, probe->end_ns - 2 * BATCHER_SPAN_NS))
@@ -139,10 +147,15 @@ void probe_begin_span(struct probe *probe, int64_t start_ns, uint32_t span_ns)
 
 void probe_count(struct probe *probe, const struct events *events)
 {
-	if (!events->count || omits(probe, events->type))
+	if (!events->count || probe_omits(probe, events->type))
 		return;
 	probe_begin_span(probe, events->start_ns, events->span_ns);
 	batcher_count(&probe->batcher, events);
+}
+
+struct outlet *probe_outlet(struct probe *probe)
+{
+	return &probe->outlet;
 }
 
 const struct endpoint *probe_server(const struct probe *probe)

@@ -13,7 +13,7 @@ enum { PROBES = N_SESSION_OPTIONS, PID, LOG, VIA, REMOTE_END, N_OPTIONS };
 static const struct option_spec specs[N_OPTIONS] = {
 	SESSION_OPTION_SPECS,
 	[PROBES] = { "probes", 0, "LIST",
-	             "among proc, cpu, trace, net, preload, default and none (proc,cpu)" },
+	             "among proc, cpu, trace, net, preload, otlp, default and none (proc,cpu)" },
 	[PID] = { "pid", 0, "N", "hear a live process, until it ends or Ctrl-C" },
 	[LOG] = { "log", 0, "FILE", "hear the lines added to this log too; may be repeated" },
 	[VIA] = { "via", 0, "COMMAND", "run the probes through this, such as 'ssh HOST'" },
@@ -88,6 +88,9 @@ static void read_request(struct request *request, int argc, char **argv)
 		options_refuse(&options, "a command is needed, as in \"earshot run -- make\", or --pid");
 	if (request->pid && request->local.probes & PROBE_BIT(PROBE_PRELOAD))
 		options_refuse(&options, "preload cannot enter a live process: give a command, or use trace");
+	if (request->pid && request->local.probes & PROBE_BIT(PROBE_OTLP))
+		options_refuse(&options,
+		               "otlp cannot redirect a live process: give a command, or use earshot-otlp");
 	if (request->pid && !request->local.probes)
 		options_refuse(&options, "--pid needs a probe");
 	request->local.command = options.n_operands ? options.operands : NULL;

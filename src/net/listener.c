@@ -7,15 +7,20 @@
 /* The kernel grants as much of it as net.core.rmem_max allows. */
 enum { RECEIVE_BUFFER_SIZE = 8 << 20, ANY_PORT_TRIES = 8, NEAR_PORT_TRIES = 64 };
 
-static int open_socket(struct endpoint *endpoint)
+static int open_socket(struct endpoint *endpoint, int type)
 {
-	const int fd = socket(endpoint->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	const int fd = socket(endpoint->any.sa_family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (fd < 0)
 		return -errno;
-	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ RECEIVE_BUFFER_SIZE }, sizeof(int));
-	setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){ 1 }, sizeof(int));
-	if (bind(fd, &endpoint->any, endpoint->size) || getsockname(fd, &endpoint->any, &endpoint->size)) {
+	if (type == SOCK_STREAM) {
+		setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	} else {
+		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){ RECEIVE_BUFFER_SIZE }, sizeof(int));
+		setsockopt(fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){ 1 }, sizeof(int));
+	}
+	if (bind(fd, &endpoint->any, endpoint->size) || getsockname(fd, &endpoint->any, &endpoint->size) ||
+	    (type == SOCK_STREAM && listen(fd, SOMAXCONN))) {
 		const int error = -errno;
 
 		close(fd);
@@ -24,7 +29,8 @@ static int open_socket(struct endpoint *endpoint)
 	return fd;
 }
 
-static int open_sockets(struct listener *listener, const struct endpoint *endpoints, int n_endpoints)
+static int open_sockets(struct listener *listener, const struct endpoint *endpoints, int n_endpoints,
+                        int type)
 {
 	int error = 0;
 
@@ -34,7 +40,7 @@ static int open_sockets(struct listener *listener, const struct endpoint *endpoi
 		if (listener->n_sockets)
 			endpoint_set_port(&endpoint, endpoint_port(&listener->endpoint));
 
-		const int fd = open_socket(&endpoint);
+		const int fd = open_socket(&endpoint, type);
 
 		if (fd >= 0) {
 			if (!listener->n_sockets)
@@ -52,8 +58,8 @@ static int open_sockets(struct listener *listener, const struct endpoint *endpoi
 	return listener->n_sockets ? 0 : error;
 }
 
-int listener_open(struct listener *listener, const struct address *address, const char *purpose,
-                  struct problem *problem)
+static int open_of_type(struct listener *listener, const struct address *address, int type,
+                        const char *purpose, struct problem *problem)
 {
 	struct endpoint endpoints[LISTENER_SOCKETS_MAX];
 	const int n_endpoints = address_resolve(address, endpoints, LISTENER_SOCKETS_MAX, problem);
@@ -65,13 +71,25 @@ int listener_open(struct listener *listener, const struct address *address, cons
 		return n_endpoints;
 	/* The port that is free for IPv4 may be taken for IPv6. */
 	for (int tries = address->port ? 1 : ANY_PORT_TRIES; tries && error == -EADDRINUSE; tries--)
-		error = open_sockets(listener, endpoints, n_endpoints);
+		error = open_sockets(listener, endpoints, n_endpoints, type);
 	if (!error)
 		return 0;
 	return problem_set(problem, error, "cannot listen for %s on %s: %s", purpose,
 	                   endpoint_format(&endpoints[0], name),
 	                   error == -EADDRINUSE ? "the port is in use (by another earshot?)"
 	                                        : strerror(-error));
+}
+
+int listener_open(struct listener *listener, const struct address *address, const char *purpose,
+                  struct problem *problem)
+{
+	return open_of_type(listener, address, SOCK_DGRAM, purpose, problem);
+}
+
+int listener_open_stream(struct listener *listener, const struct address *address, const char *purpose,
+                         struct problem *problem)
+{
+	return open_of_type(listener, address, SOCK_STREAM, purpose, problem);
 }
 
 int listener_open_near(struct listener *listener, const struct address *address, const char *purpose,

@@ -1,4 +1,4 @@
-/* The UDP sockets of one ADDR: loopback has one for IPv4 and one for IPv6. They never block. */
+/* The sockets of one ADDR: loopback has one for IPv4 and one for IPv6. They never block. */
 #pragma once
 
 #include "net/address.h"
@@ -11,11 +11,15 @@ struct listener {
 	struct endpoint endpoint; /* the first socket's, with its real port */
 };
 
-/* purpose is for the message: "events". Returns 0, or -errno with nothing open. */
+/* For UDP. purpose is for the message: "events". Returns 0, or -errno with nothing open. */
 int listener_open(struct listener *listener, const struct address *address, const char *purpose,
                   struct problem *problem);
 
-/* The same, but a port that is taken gives way to the next free one in steps of two: 7440, 7442 and so on. */
+/* The same for TCP. */
+int listener_open_stream(struct listener *listener, const struct address *address, const char *purpose,
+                         struct problem *problem);
+
+/* For UDP, and a port that is taken gives way to the next free one in steps of two: 7440, 7442 and so on. */
 int listener_open_near(struct listener *listener, const struct address *address, const char *purpose,
                        struct problem *problem);
 void listener_close(struct listener *listener);

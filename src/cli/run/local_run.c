@@ -4,6 +4,7 @@
 #include "base/libc_compat.h"
 #include "base/report.h"
 #include "base/signals.h"
+#include "cli/run/exporters.h"
 #include "cli/run/goodbye.h"
 #include "cli/run/preloading.h"
 #include "cli/run/runtimes.h"
@@ -86,6 +87,8 @@ static void attach_to_command(struct probe_procs *procs, const struct local_run 
 		preloading_apply(target, library, source, procs->attached);
 	if (procs->attached & PROBE_BIT(PROBE_CPU))
 		runtimes_prepare(target);
+	if (procs->attached & PROBE_BIT(PROBE_OTLP))
+		exporters_prepare(target, procs->ready_line[PROBE_OTLP]);
 	announce(basename(target->argv[0]), procs);
 }
 

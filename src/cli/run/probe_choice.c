@@ -8,6 +8,7 @@
  * comes first although it misses the calls that libc makes itself. The samples of cpu stand for cpu.busy,
  * and its wait.disk for io.wait. */
 const struct probe_facts probe_facts[N_PROBES] = {
+	[PROBE_OTLP] = { "otlp", "traces and logs", "libmicrohttpd-dev and libnghttp2-dev", { NULL } },
 	[PROBE_TRACE] = { "trace",
 	                  "system calls",
 	                  "libbpf-dev and clang",
@@ -62,7 +63,7 @@ int probe_choice_parse(unsigned *set, const char *list, struct problem *problem)
 			return problem_set(
 				problem, -EINVAL,
 				"unknown probe \"%.*s\"; choose among proc, cpu, trace, net, preload, "
-				"default and none",
+				"otlp, default and none",
 				(int)MIN(name.length, 100), name.bytes);
 		list += name.length + strspn(list + name.length, separators);
 	} while (*list);

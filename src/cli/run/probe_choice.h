@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 /* Best first: a probe leaves out the types of those before it. */
-enum probe_id { PROBE_TRACE, PROBE_PRELOAD, PROBE_NET, PROBE_CPU, PROBE_PROC, N_PROBES };
+enum probe_id { PROBE_OTLP, PROBE_TRACE, PROBE_PRELOAD, PROBE_NET, PROBE_CPU, PROBE_PROC, N_PROBES };
 
 /* A set of probes has one bit for each. */
 #define PROBE_BIT(id) (1U << (id))

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/report.h"
 #include "cli/common/programs.h"
+#include "cli/run/exporters.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -45,6 +46,10 @@ static int launch(struct probe_procs *procs, enum probe_id id, const struct prob
 		end = subprocess_add_option(end, "--omit", omissions);
 	if (id == PROBE_NET) {
 		*end = spec->net_filter;
+	} else if (id == PROBE_OTLP) {
+		end = subprocess_add_option(end, "--listen", "0");
+		end = subprocess_add_option(end, "--grpc", "0");
+		subprocess_add_option(end, "--delay", exporters_delay());
 	} else {
 		end = subprocess_add_option(end, "--pid", pid);
 		end = subprocess_add_option(end, "--source", spec->source);
@@ -54,10 +59,10 @@ static int launch(struct probe_procs *procs, enum probe_id id, const struct prob
 }
 
 /* A probe that exits with a failure has given the cause and the remedy itself. */
-static bool becomes_ready(struct subprocess *probe, const char *name, int64_t until_ns)
+static bool becomes_ready(struct subprocess *probe, const char *name, char line[READY_LINE_SIZE],
+                          int64_t until_ns)
 {
-	char line[16];
-	const int error = subprocess_read_line(probe, line, sizeof(line), until_ns);
+	const int error = subprocess_read_line(probe, line, READY_LINE_SIZE, until_ns);
 
 	if (!error)
 		return true;
@@ -88,7 +93,7 @@ static void start_set(struct probe_procs *procs, unsigned set, const struct prob
 	}
 	for (enum probe_id id = 0; id < N_PROBES; id++)
 		if (set & ~failed & PROBE_BIT(id) &&
-		    !becomes_ready(&procs->probe[id], probe_facts[id].name, until_ns))
+		    !becomes_ready(&procs->probe[id], probe_facts[id].name, procs->ready_line[id], until_ns))
 			failed |= PROBE_BIT(id);
 	procs->attached &= ~failed;
 }
@@ -105,7 +110,7 @@ static void stop_set(struct probe_procs *procs, unsigned set)
 
 static void start_log(struct subprocess *log, const struct probe_procs_spec *spec)
 {
-	char program[PATH_MAX];
+	char program[PATH_MAX], line[READY_LINE_SIZE];
 	const char *argv[ARGUMENTS_MAX + LOGS_MAX] = { program, "--server", spec->server, "--ready-fd",
 		                                       SUBPROCESS_CHANNEL };
 	const char **end = subprocess_add_option(argv + 5, "--source", spec->source);
@@ -121,7 +126,7 @@ static void start_log(struct subprocess *log, const struct probe_procs_spec *spe
 	    subprocess_start(log, &subprocess, &problem))
 		report("%s", problem.text);
 	else
-		becomes_ready(log, "log", clock_now_ns() + PATIENCE_S * NS_PER_S);
+		becomes_ready(log, "log", line, clock_now_ns() + PATIENCE_S * NS_PER_S);
 }
 
 /* Those that are leaving a type to a probe that did not come. */

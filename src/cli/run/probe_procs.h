@@ -4,7 +4,7 @@
 #include "cli/common/subprocess.h"
 #include "cli/run/probe_choice.h"
 
-enum { LOGS_MAX = 16 };
+enum { LOGS_MAX = 16, READY_LINE_SIZE = 128 };
 
 struct probe_procs_spec {
 	pid_t pid;
@@ -20,6 +20,7 @@ struct probe_procs_spec {
 struct probe_procs {
 	unsigned attached; /* a set of probes */
 	struct subprocess probe[N_PROBES], log;
+	char ready_line[N_PROBES][READY_LINE_SIZE];
 };
 
 /* Returns 0, or -ENOENT with the remedy. */
