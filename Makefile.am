@@ -45,6 +45,7 @@ include probes/log/local.am
 include probes/proc/local.am
 include probes/cpu/local.am
 include probes/trace/local.am
+include probes/postgres/local.am
 include probes/preload/local.am
 include probes/relay/local.am
 include probes/otlp/local.am

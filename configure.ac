@@ -110,11 +110,14 @@ AS_IF([test "$enable_static_programs" = no], [
 		[left_out="${left_out}the --nats option is not built: it needs libnats-dev;"])
 	PKG_CHECK_MODULES([LIBCURL], [libcurl >= 7.68], [have_LIBCURL=yes],
 		[left_out="${left_out}earshot-prom is not built: it needs libcurl4-openssl-dev;"])
+	PKG_CHECK_MODULES([LIBPQ], [libpq], [have_LIBPQ=yes],
+		[left_out="${left_out}earshot-postgres is not built: it needs libpq-dev;"])
 	AC_CHECK_FUNC([_dl_find_object], [have_preload=yes], [have_preload=no])
 	PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 ])
 AM_CONDITIONAL([HAVE_LIBNATS], [test "$have_nats" = yes])
 AM_CONDITIONAL([HAVE_LIBCURL], [test "$have_LIBCURL" = yes])
+AM_CONDITIONAL([HAVE_LIBPQ], [test "$have_LIBPQ" = yes])
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test "$have_LIBCURL" = yes && test "$have_JANSSON" = yes && test -n "$PROTOC_C"],
 	[PKG_CHECK_MODULES([OTLP], [libmicrohttpd >= 0.9.71 libnghttp2 libprotobuf-c zlib], [have_otlp=yes], [have_otlp=no])])

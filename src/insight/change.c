@@ -59,6 +59,10 @@ enum type_class change_type_class(struct text type)
 		{ "disk.*", TYPE_KERNEL_COUNTER },
 		{ "net.?x", TYPE_KERNEL_COUNTER },
 		{ "idle.*", TYPE_KERNEL_COUNTER },
+		/* Samples of a database's sessions swing as those counters do. */
+		{ "db.busy", TYPE_KERNEL_COUNTER },
+		{ "db.wait.*.*", TYPE_KERNEL_COUNTER },
+		{ "db.blocked", TYPE_TROUBLE },
 		{ "*error*", TYPE_TROUBLE },
 		{ "*fail*", TYPE_TROUBLE },
 		{ "*timeout*", TYPE_TROUBLE },

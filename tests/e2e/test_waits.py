@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from harness.postgres import Postgres
 from harness.processes import run
 from harness.waiting import wait_until
 
@@ -174,17 +175,14 @@ def test_a_request_is_heard_until_it_is_answered(watch, sink, built, listener, l
 
 
 def test_postgresql_is_silent_until_a_backend_is_locked_out(watch, spawn, sink, built):
-    tools = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
-    if not tools or (os.getuid() == 0 and not USER):
-        pytest.skip("needs PostgreSQL, and an ordinary user")
-    run(tools / "initdb", "--no-sync", "-A", "trust", "db", cwd=built, timeout=120, **USER)
-    watch(tools / "postgres", "-D", "db", "-k", built, "-h", "")
-    wait_until(lambda: not subprocess.call([tools / "pg_isready", "-qh", built]), "PostgreSQL")
-    psql = [tools / "psql", "-Xh", built, "postgres"]
-    holder = spawn(*psql, "-c", "begin; lock pg_description", "-f", "-", stdin=subprocess.PIPE, cwd=built, **USER)
-    holder.wait_for("LOCK TABLE")
+    if os.getuid() == 0 and not USER:
+        pytest.skip("needs an ordinary user")
+    postgres = Postgres(built)
+    watch(*postgres.argv)
+    postgres.wait_until_ready()
+    postgres.session(spawn, "begin; lock pg_description").wait_for("LOCK TABLE")
     hear_no_waits(sink)
-    spawn(*psql, "-c", "select count(*) from pg_description", cwd=built, **USER)
+    postgres.session(spawn, "select count(*) from pg_description")
     hear(sink, "wait.lock", "on a table or row lock")
 
 
