@@ -41,13 +41,28 @@ static size_t quoted_length(struct text text, bool has_escapes)
 	return text.length;
 }
 
+/* PostgreSQL's comments nest. A quote in the rest of one would turn every later string inside out. */
+static size_t comment_length(struct text text, bool nests)
+{
+	size_t n = 2;
+
+	for (size_t depth = 1; depth && n < text.length;) {
+		const bool opens = nests && text_starts(text_from(text, n), "/*");
+		const bool closes = text_starts(text_from(text, n), "*/");
+
+		depth = depth + opens - closes;
+		n += opens || closes ? 2 : 1;
+	}
+	return n;
+}
+
 /* Of white space or a comment, or 0. */
-static size_t blank_length(struct text text)
+static size_t blank_length(struct text text, bool comments_nest)
 {
 	if (text_starts(text, "--"))
 		return length_through(text, 2, text_of("\n"));
 	if (text_starts(text, "/*"))
-		return length_through(text, 2, text_of("*/"));
+		return comment_length(text, comments_nest);
 	return (unsigned char)text.bytes[0] <= ' ';
 }
 
@@ -118,7 +133,7 @@ static struct text fold(struct text rest, bool is_double_quoted, char out[DETAIL
 	char before = '(';
 
 	for (size_t n; rest.length && length < sizeof(folded); rest = text_from(rest, n)) {
-		if ((n = blank_length(rest))) {
+		if ((n = blank_length(rest, !is_double_quoted))) {
 			if (length && folded[length - 1] != ' ')
 				folded[length++] = ' ';
 			continue;
