@@ -21,6 +21,10 @@ bool change_is_notable(const struct change *change, double usual_for_s)
 	const bool is_rise = change->kind == STARTED || change->kind == FASTER;
 	const bool is_duration = change->unit == UNIT_DURATION;
 
+	/* A database session is sampled ten times a second, and rare waits come and go: ask for more than
+	 * one. */
+	if (class == TYPE_KERNEL_COUNTER && text_starts(kept_text(&change->type), "db."))
+		return is_rise && change->after.value >= 15 && doublings >= 3 && seconds >= 5;
 	if (class == TYPE_KERNEL_COUNTER)
 		return doublings >= 3 && seconds >= 5;
 	/* An event of a wait is a millisecond, and brief waits are sampled in lumps: ask for half a thread.

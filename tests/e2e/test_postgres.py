@@ -73,6 +73,8 @@ def test_waits_are_types_and_no_literal_or_password_leaves(postgres, watch, spaw
     postgres.session(spawn, f"select pg_sleep(60) as cut, '{'hunter2' * 500}'")
     hear(sink, "db.wait.timeout.pgsleep", "select pg_sleep(?), ? a, ? b, ? c")
     hear(sink, "db.wait.timeout.pgsleep", "select pg_sleep(?) as cut, ?")
+    postgres.session(spawn, "select /* a /* b */ it's */ 'hunter2', pg_sleep(60)")
+    hear(sink, "db.wait.timeout.pgsleep", "select ?, pg_sleep(?)")
     postgres.session(spawn, "do 'begin loop end loop; end'")
     hear(sink, "db.busy", "do ?")
     assert b"hunter2" not in b"".join(sink.datagrams()) + Path(f"/proc/{probe.pid}/cmdline").read_bytes()
@@ -168,3 +170,14 @@ def test_under_pgbench_a_held_lock_is_the_only_incident(postgres, watch, spawn, 
     assert (cause["type"], cause["change"]) == ("db.blocked", "started")
     assert cause["note"] == f"held by pid {holder.backend}, idle in transaction after begin; lock pgbench_branches"
     assert cause["note"] in run("earshot", "what", "--osc", server.osc).stdout
+
+
+@pytest.mark.parametrize("before, after, changes", [(2, 0, []), (0, 2, []), (2, 40, ["faster"])])
+def test_a_sampled_wait_is_an_incident_only_when_sessions_pile_up(before, after, changes):
+    rows = [f"{second + n / rate:.3f},{type},0.5\n" for second in range(100)
+            for type, rate in (("db.busy", 20), ("db.wait.io.walsync", before if second < 60 else after))
+            for n in range(rate)]
+    rows.sort(key=lambda row: float(row.split(",")[0]))
+    Path("waits.csv").write_text("time,type,quality\n" + "".join(rows))
+    found = json.loads(run("earshot", "what", "--json", "waits.csv").stdout)["incidents"]
+    assert [incident["causes"][0]["change"] for incident in found] == changes
