@@ -79,7 +79,7 @@ static int open_event(const struct sampler *sampler, pid_t tid, int cpu)
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = (uint64_t)sampler->period_ns,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-		               (REGISTER_MASK ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0),
+		               (REGISTER_MASK != 0 ? PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER : 0),
 		.sample_regs_user = REGISTER_MASK,
 		.sample_stack_user = (uint32_t)sampler->stack_size,
 		.sample_id_all = 1,

@@ -23,7 +23,8 @@ bool change_is_notable(const struct change *change, double usual_for_s)
 
 	if (class == TYPE_KERNEL_COUNTER)
 		return doublings >= 3 && seconds >= 5;
-	/* An event of a wait is a millisecond, and brief waits are sampled in lumps: ask for half a thread. */
+	/* An event of a wait is a millisecond, and brief waits are sampled in lumps: ask for half a thread.
+	 */
 	if (change_is_of_rate(change->kind) && glob_match(text_of("wait.*"), kept_text(&change->type)))
 		return is_rise && change->after.value >= 500 && doublings >= 1.5 && seconds >= 1;
 	/* What a healthy program uses swings with its caches and its neighbours. */

@@ -129,11 +129,11 @@ bool ownership_of_go_function(const char *symbol, const char *source)
 {
 	/* The first part of a standard package's path, and the prefixes of generated code. */
 	static const char standard[] = "archive bufio bytes cmp compress container context crypto database "
-	                               "debug embed encoding errors "
+				       "debug embed encoding errors "
 				       "expvar flag fmt go hash html image index internal io iter log maps "
-	                               "math mime net os path plugin "
+				       "math mime net os path plugin "
 				       "reflect regexp runtime slices sort strconv strings structs sync "
-	                               "syscall testing text time type "
+				       "syscall testing text time type "
 				       "unicode unique unsafe vendor weak ";
 	const size_t length = strcspn(symbol, "./:");
 	const char *dot = symbol + length;

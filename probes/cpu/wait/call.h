@@ -27,5 +27,6 @@ bool call_parse(struct call *call, const char *text);
 /* Copies the caller's memory. Returns whether all of it was there. */
 bool call_read_memory(const struct call *call, uint64_t address, void *out, size_t size);
 
-/* Whether the thread is in state D, as one that waits for a disk is, and one that waits for a terminal is not. */
+/* Whether the thread is in state D, as one that waits for a disk is, and one that waits for a terminal is
+ * not. */
 bool call_is_uninterruptible(const struct call *call);

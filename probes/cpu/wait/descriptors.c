@@ -48,8 +48,8 @@ static void blame(struct cause *cause, enum thread_state state, const char *peer
 	snprintf(cause->peer, sizeof(cause->peer), "%s", peer);
 }
 
-static void judge_socket(struct sockets *sockets, const struct call *call, struct socket *socket, bool is_output,
-                         struct cause *cause)
+static void judge_socket(struct sockets *sockets, const struct call *call, struct socket *socket,
+                         bool is_output, struct cause *cause)
 {
 	if (!socket || socket->role == SOCKET_UNKNOWN) {
 		blame(cause, THREAD_WAITS_FOR_NETWORK, "");
@@ -59,18 +59,21 @@ static void judge_socket(struct sockets *sockets, const struct call *call, struc
 		blame(cause, THREAD_WAITS_FOR_NETWORK, socket->peer);
 	} else if (socket->role == SOCKET_OUTGOING) {
 		sockets_refresh(sockets, socket);
-		if (call->tid == call->pid || socket->exchange.is_unanswered || socket->exchange.age_ms < SUBSCRIBER_MS)
+		if (call->tid == call->pid || socket->exchange.is_unanswered ||
+		    socket->exchange.age_ms < SUBSCRIBER_MS)
 			blame(cause, THREAD_WAITS_FOR_NETWORK, socket->peer);
 	}
 }
 
-void descriptor_judge(struct sockets *sockets, const struct call *call, int fd, bool is_output, struct cause *cause)
+void descriptor_judge(struct sockets *sockets, const struct call *call, int fd, bool is_output,
+                      struct cause *cause)
 {
 	char name[PEER_SIZE];
 
 	descriptor_name(call, fd, name);
 	if (socket_inode(name))
-		judge_socket(sockets, call, sockets_find(sockets, call, fd, socket_inode(name)), is_output, cause);
+		judge_socket(sockets, call, sockets_find(sockets, call, fd, socket_inode(name)), is_output,
+		             cause);
 	else if (starts_with(name, "pipe:") && is_output)
 		blame(cause, THREAD_WAITS_FOR_CHILD, "a full pipe");
 	else if (starts_with(name, "pipe:") || strstr(name, "[pidfd]"))
@@ -88,7 +91,8 @@ static void add_socket(struct poll_set *set, int fd, uint64_t inode)
 	if (!socket || socket->role != SOCKET_OUTGOING)
 		return;
 	sockets_refresh(set->sockets, socket);
-	if (socket->role == SOCKET_OUTGOING && socket->exchange.is_unanswered && socket->exchange.age_ms >= set->oldest_ms) {
+	if (socket->role == SOCKET_OUTGOING && socket->exchange.is_unanswered &&
+	    socket->exchange.age_ms >= set->oldest_ms) {
 		set->oldest_ms = socket->exchange.age_ms;
 		blame(set->cause, THREAD_WAITS_FOR_NETWORK, socket->peer);
 	}
@@ -139,8 +143,8 @@ void descriptors_judge_select(struct sockets *sockets, const struct call *call, 
 	size_t n = 0;
 
 	for (size_t i = 0; i < 2; i++)
-		if (call->arguments[1 + i] &&
-		    !call_read_memory(call, call->arguments[1 + i], sets[i], howmany(limit, BITS) * sizeof(long)))
+		if (call->arguments[1 + i] && !call_read_memory(call, call->arguments[1 + i], sets[i],
+		                                                howmany(limit, BITS) * sizeof(long)))
 			return;
 	for (size_t fd = 0; fd < limit; fd++) {
 		const bool writes = sets[1][fd / BITS] >> fd % BITS & 1;

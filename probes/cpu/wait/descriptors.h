@@ -1,9 +1,11 @@
-/* What a thread waits for when it is blocked on descriptors. Each call fills in a cause that starts as idle. */
+/* What a thread waits for when it is blocked on descriptors. Each call fills in a cause that starts as idle.
+ */
 #pragma once
 
 #include "probes/cpu/wait/sockets.h"
 
-void descriptor_judge(struct sockets *sockets, const struct call *call, int fd, bool is_output, struct cause *cause);
+void descriptor_judge(struct sockets *sockets, const struct call *call, int fd, bool is_output,
+                      struct cause *cause);
 
 /* These take the descriptors from the call's arguments. */
 void descriptors_judge_poll(struct sockets *sockets, const struct call *call, struct cause *cause);

@@ -21,8 +21,8 @@ enum { LISTING_PAUSE = 200 };
 
 typedef void reply_reader(struct sockets *sockets, struct nlmsghdr *reply, struct socket *socket);
 
-static void ask(struct sockets *sockets, const void *request, size_t size, bool is_listing, reply_reader *take,
-                struct socket *subject)
+static void ask(struct sockets *sockets, const void *request, size_t size, bool is_listing,
+                reply_reader *take, struct socket *subject)
 {
 	struct {
 		struct nlmsghdr header;
@@ -32,7 +32,8 @@ static void ask(struct sockets *sockets, const void *request, size_t size, bool 
 	uint32_t replies[8192];
 
 	if (!sockets->is_open)
-		sockets->fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
+		sockets->fd =
+			socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG);
 	sockets->is_open = sockets->fd >= 0;
 	memcpy(message.body, request, size);
 	if (send(sockets->fd, &message, message.header.nlmsg_len, 0) < 0)
@@ -93,7 +94,8 @@ static struct socket *add(struct sockets *sockets, uint64_t inode, const struct 
 static void name_inet_peer(struct socket *socket)
 {
 	const uint32_t *address = socket->id.idiag_dst;
-	const bool is_mapped = socket->family == AF_INET6 && !address[0] && !address[1] && address[2] == htonl(0xffff);
+	const bool is_mapped =
+		socket->family == AF_INET6 && !address[0] && !address[1] && address[2] == htonl(0xffff);
 	const bool is_v6 = socket->family == AF_INET6 && !is_mapped;
 	char host[INET6_ADDRSTRLEN] = "";
 
@@ -120,7 +122,8 @@ static void take_listed(struct sockets *sockets, struct nlmsghdr *reply, struct 
 	if (!body->id.idiag_dport)
 		socket.role = SOCKET_LISTENS;
 	else
-		socket.role = kind->protocol == IPPROTO_TCP && *ports & bit ? SOCKET_ACCEPTED : SOCKET_OUTGOING;
+		socket.role =
+			kind->protocol == IPPROTO_TCP && *ports & bit ? SOCKET_ACCEPTED : SOCKET_OUTGOING;
 	add(sockets, body->idiag_inode, &socket);
 }
 
@@ -129,15 +132,16 @@ static void list_inet(struct sockets *sockets, struct socket kind)
 	const struct inet_diag_req_v2 request = {
 		.sdiag_family = kind.family,
 		.sdiag_protocol = kind.protocol,
-		.idiag_states = 1 << ESTABLISHED | 1 << SYN_SENT | 1 << FIN_WAIT1 | 1 << FIN_WAIT2 | 1 << CLOSE_WAIT |
-		                1 << LISTEN | (kind.protocol == IPPROTO_UDP) << CLOSE,
+		.idiag_states = 1 << ESTABLISHED | 1 << SYN_SENT | 1 << FIN_WAIT1 | 1 << FIN_WAIT2 |
+		                1 << CLOSE_WAIT | 1 << LISTEN | (kind.protocol == IPPROTO_UDP) << CLOSE,
 	};
 	const int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	memset(sockets->listening_ports, 0, sizeof(sockets->listening_ports));
 	ask(sockets, &request, sizeof(request), true, take_listed, &kind);
 
-	/* Time that was not used is saved, up to a second of it, so that a rare new connection never waits. */
+	/* Time that was not used is saved, up to a second of it, so that a rare new connection never waits.
+	 */
 	sockets->next_listing_ns = MAX(sockets->next_listing_ns, clock_now_ns() - NS_PER_S) +
 	                           LISTING_PAUSE * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
@@ -146,7 +150,8 @@ static void list_inet(struct sockets *sockets, struct socket kind)
 static void take_unix(struct sockets *sockets, struct nlmsghdr *reply, struct socket *socket)
 {
 	const struct unix_diag_msg *body = NLMSG_DATA(reply);
-	const size_t length = read_attribute(reply, sizeof(*body), UNIX_DIAG_NAME, socket->peer, sizeof(socket->peer) - 1);
+	const size_t length =
+		read_attribute(reply, sizeof(*body), UNIX_DIAG_NAME, socket->peer, sizeof(socket->peer) - 1);
 	struct unix_diag_rqlen queues = { 0 };
 
 	(void)sockets;
@@ -155,7 +160,9 @@ static void take_unix(struct sockets *sockets, struct nlmsghdr *reply, struct so
 	read_attribute(reply, sizeof(*body), UNIX_DIAG_PEER, socket->id.idiag_cookie, sizeof(uint32_t));
 	read_attribute(reply, sizeof(*body), UNIX_DIAG_RQLEN, &queues, sizeof(queues));
 	socket->exchange.is_unanswered = queues.udiag_wqueue;
-	socket->role = body->udiag_state != ESTABLISHED ? SOCKET_LISTENS : length ? SOCKET_ACCEPTED : SOCKET_PAIRED;
+	socket->role = body->udiag_state != ESTABLISHED ? SOCKET_LISTENS
+	               : length                         ? SOCKET_ACCEPTED
+	                                                : SOCKET_PAIRED;
 }
 
 static struct socket describe_unix(struct sockets *sockets, uint64_t inode)
@@ -231,9 +238,9 @@ static void take_counters(struct sockets *sockets, struct nlmsghdr *reply, struc
 	(void)sockets;
 	read_attribute(reply, sizeof(*body), INET_DIAG_INFO, &info, sizeof(info));
 	exchange_update(&socket->exchange,
-	                &(struct tcp_counters){ info.tcpi_bytes_sent, info.tcpi_bytes_received, info.tcpi_unacked,
-	                                        info.tcpi_last_data_sent, info.tcpi_last_data_recv,
-	                                        info.tcpi_last_ack_recv });
+	                &(struct tcp_counters){ info.tcpi_bytes_sent, info.tcpi_bytes_received,
+	                                        info.tcpi_unacked, info.tcpi_last_data_sent,
+	                                        info.tcpi_last_data_recv, info.tcpi_last_ack_recv });
 	if (body->idiag_state == SYN_SENT || body->idiag_state == CLOSE_WAIT)
 		socket->exchange.is_unanswered = body->idiag_state == SYN_SENT;
 	socket->role = SOCKET_OUTGOING;
