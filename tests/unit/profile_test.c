@@ -192,14 +192,21 @@ static void only_a_change_of_phase_is_explained(void **state)
 	finish();
 	kept_text_set(&change.source, text_of("vm/app"));
 	kept_text_set(&change.type, text_of("fs.read"));
-	assert_true(profiles_explain(profiles, &change, 100 * NS_PER_S));
-	assert_false(profiles_explain(profiles, &change, 102 * NS_PER_S));
+	assert_true(profiles_explain(profiles, &change, 1, 100 * NS_PER_S));
+	assert_false(profiles_explain(profiles, &change, 1, 102 * NS_PER_S));
 	kept_text_set(&change.type, text_of("log.error"));
-	assert_false(profiles_explain(profiles, &change, 100 * NS_PER_S));
+	assert_false(profiles_explain(profiles, &change, 1, 100 * NS_PER_S));
 	kept_text_set(&change.type, text_of("cpu.checksum"));
-	assert_true(profiles_explain(profiles, &change, 102 * NS_PER_S));
+	assert_true(profiles_explain(profiles, &change, 1, 102 * NS_PER_S));
+
+	struct change causes[] = { change, change };
+
+	kept_text_set(&causes[1].type, text_of("sched.wait"));
+	assert_true(profiles_explain(profiles, causes, 2, 102 * NS_PER_S));
+	kept_text_set(&causes[1].type, text_of("http.5xx"));
+	assert_false(profiles_explain(profiles, causes, 2, 102 * NS_PER_S));
 	kept_text_set(&change.source, text_of("vm/other"));
-	assert_false(profiles_explain(profiles, &change, 100 * NS_PER_S));
+	assert_false(profiles_explain(profiles, &change, 1, 100 * NS_PER_S));
 }
 
 static struct profiles *job(double steady_s, double parse_s, double wait_s, const char *peer)

@@ -167,16 +167,13 @@ static bool print_account(const struct account *account)
 static bool is_news(const struct incident *incident, const struct exit_stats *exit_stats,
                     const struct account *account, int64_t shift_ns)
 {
-	const bool takes_any_source = !exit_stats->is_shared || !exit_stats->sources.length;
+	bool is_ours = !exit_stats->is_shared || !exit_stats->sources.length;
 
-	for (size_t i = 0; !incident->is_routine && i < incident->n_causes; i++) {
-		const struct change *cause = &incident->causes[i];
-
-		if ((takes_any_source || source_set_has(&exit_stats->sources, kept_text(&cause->source))) &&
-		    !(account->profiles && profiles_explain(account->profiles, cause, shift_ns)))
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < incident->n_causes; i++)
+		is_ours |= source_set_has(&exit_stats->sources, kept_text(&incident->causes[i].source));
+	return is_ours && !incident->is_routine &&
+	       !(account->profiles &&
+	         profiles_explain(account->profiles, incident->causes, incident->n_causes, shift_ns));
 }
 
 static void print_worst(const struct findings *findings, struct incidents *incidents,

@@ -208,7 +208,8 @@ static bool is_at_an_edge(const struct profile *profile, const struct change *ch
 	return false;
 }
 
-bool profiles_explain(const struct profiles *profiles, const struct change *change, int64_t shift_ns)
+static bool explains(const struct profiles *profiles, const struct change *change, bool is_first,
+                     int64_t shift_ns)
 {
 	const struct text type = kept_text(&change->type);
 
@@ -216,6 +217,15 @@ bool profiles_explain(const struct profiles *profiles, const struct change *chan
 		if (text_equal(at->source, kept_text(&change->source)))
 			return text_starts(type, "cpu.") || text_starts(type, "wait.") ||
 			       (change_type_class(type) <= TYPE_RESOURCE &&
-			        is_at_an_edge(at, change, shift_ns));
+			        (!is_first || is_at_an_edge(at, change, shift_ns)));
 	return false;
+}
+
+bool profiles_explain(const struct profiles *profiles, const struct change *causes, size_t n_causes,
+                      int64_t shift_ns)
+{
+	for (size_t i = 0; i < n_causes; i++)
+		if (!explains(profiles, &causes[i], i == 0, shift_ns))
+			return false;
+	return true;
 }

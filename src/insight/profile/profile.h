@@ -41,8 +41,9 @@ void profiles_free(struct profiles *profiles);
 /* Returns 0 or -ENOMEM. */
 int profiles_finish(struct profiles *profiles);
 
-/* Whether the profiles tell of it already: it is of a function or a wait, or of a resource as a phase ends.
- * shift_ns is the profiles' time 0 on the change's clock. */
-bool profiles_explain(const struct profiles *profiles, const struct change *change, int64_t shift_ns);
+/* Whether the profiles tell of an incident already: its causes are all functions, waits or resources, and the
+ * first is no resource that changed within a phase. shift_ns is the profiles' time 0 on the causes' clock. */
+bool profiles_explain(const struct profiles *profiles, const struct change *causes, size_t n_causes,
+                      int64_t shift_ns);
 
 double phase_seconds(const struct phase *phase);
