@@ -77,7 +77,10 @@ static void take_quality(const struct level *level, const struct spread *spread,
 {
 	struct change *change = &level->open->change;
 	const double step = totals_mean(totals) - level->home;
-	const struct figures estimate = { change->before.value + step, level->is_of_tail ? totals->peak : 0 };
+	/* The median need not have moved with the mean, but it cannot be past the highest event. */
+	const struct figures estimate = { MIN(change->before.value + step,
+		                              totals->peak > 0 ? totals->peak : 1),
+		                          level->is_of_tail ? totals->peak : 0 };
 	struct figures after = spread_figures(spread, estimate.value);
 	const double median_step = level->direction * (after.value - change->before.value);
 

@@ -3,7 +3,8 @@
 #include <map>
 #include <string>
 
-namespace app {
+namespace app
+{
 __attribute__((noinline)) static size_t count_words(int seed)
 {
 	std::map<std::string, int> counts;
