@@ -120,7 +120,8 @@ def test_counts_agree_with_nginx_under_load_and_rotation(sink, spawn, follow):
     "format",
     [
         """'$remote_addr - - [$time_local] "$request" $status $body_bytes_sent "-" "-" $request_time'""",
-        """escape=json '{"ts":$msec,"method":"$request_method","uri":"$request_uri","status":$status,"rt":$request_time}'""",
+        """escape=json '{"ts":$msec,"method":"$request_method","uri":"$request_uri", """
+        """ "status":$status,"rt":$request_time}'""",
     ],
     ids=["text", "json"],
 )
