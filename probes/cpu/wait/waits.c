@@ -136,7 +136,13 @@ static bool count_time(struct thread *thread, int64_t now_ns, uint64_t *new_turn
 		*new_turns = rise(thread->turns, counters[TURNS]);
 		*run_ns = (int64_t)rise(thread->run_ns, counters[RUN_NS]);
 		thread->unsent_ready_ns += queued_ns;
-		thread->blocked_ns += now_ns - thread->seen_ns - *run_ns - queued_ns;
+
+		const int64_t blocked_ns = now_ns - thread->seen_ns - *run_ns - queued_ns;
+
+		thread->blocked_ns += blocked_ns;
+		/* It has not waited, so its next wait must not be spread back over this time. */
+		if (blocked_ns < (now_ns - thread->seen_ns) / 50 && !thread->unsent_wait_ns)
+			thread->wait_from_ns = MAX(thread->wait_from_ns, now_ns - MAX(thread->blocked_ns, 0));
 	} else {
 		thread->seen_ns = thread->unsent_since_ns = thread->wait_from_ns = now_ns;
 	}
