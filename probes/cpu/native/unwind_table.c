@@ -47,7 +47,7 @@ static struct unwind_value value_of(const Dwarf_Op *ops, size_t n_ops, bool is_l
 
 static struct unwind_rule rule_of(Dwarf_Frame *frame)
 {
-	struct unwind_rule rule = { .fp = { BASE_FP } };
+	struct unwind_rule rule = { .fp.base = BASE_FP };
 	const int return_register = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal);
 	Dwarf_Op room[3], *ops;
 	size_t n_ops;
@@ -84,7 +84,7 @@ struct unwind_rule unwind_table_find(Dwarf_CFI *table, uint64_t address)
 struct unwind_rule unwind_table_rule_of_go(const struct go_function *function)
 {
 	const int32_t size = function->frame_size;
-	struct unwind_rule rule = { .fp = { BASE_FP }, .is_outermost = function->is_outermost };
+	struct unwind_rule rule = { .fp.base = BASE_FP, .is_outermost = function->is_outermost };
 
 	if (size < 0 || size > INT32_MAX - 8 || function->switches_stacks)
 		return rule;

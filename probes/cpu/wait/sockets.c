@@ -133,7 +133,8 @@ static void list_inet(struct sockets *sockets, struct socket kind)
 		.sdiag_family = kind.family,
 		.sdiag_protocol = kind.protocol,
 		.idiag_states = 1 << ESTABLISHED | 1 << SYN_SENT | 1 << FIN_WAIT1 | 1 << FIN_WAIT2 |
-		                1 << CLOSE_WAIT | 1 << LISTEN | (kind.protocol == IPPROTO_UDP) << CLOSE,
+		                1 << CLOSE_WAIT | 1 << LISTEN |
+		                (kind.protocol == IPPROTO_UDP ? 1U << CLOSE : 0),
 	};
 	const int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
