@@ -14,13 +14,13 @@ static void require(bool holds)
 		abort();
 }
 
-static void check_events(const struct events *events, const struct csv_summary *summary)
+static void check_events(const struct events *events, const struct csv_totals *totals)
 {
 	require(events->count && events->type.length);
 	require(MAX(events->type.length, MAX(events->source.length, events->note.length)) <= WIRE_TEXT_MAX);
 	require(events->mean >= 0 && events->mean <= 1 && events->peak >= 0 && events->peak <= 1);
-	require(summary->earliest_ns >= 0 && events->start_ns >= summary->earliest_ns);
-	require(events->start_ns + events->span_ns <= summary->latest_ns);
+	require(totals->earliest_ns >= 0 && events->start_ns >= totals->earliest_ns);
+	require(events->start_ns + events->span_ns <= totals->latest_ns);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int result = csv_open(&csv, fd, "a.csv", &problem);
 
 	while (result >= 0 && (result = csv_next(csv, &events, &problem)) > 0)
-		check_events(events, csv_summary(csv));
+		check_events(events, csv_totals(csv));
 	require(!result || strstr(problem.text, "a.csv"));
 	csv_close(csv);
 	close(fd);
