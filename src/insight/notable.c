@@ -13,20 +13,30 @@ static bool is_much(const struct change *change, double seconds)
 	                                                                         : rate * seconds >= 30;
 }
 
+static bool has_risen(const struct change *change)
+{
+	return change->kind == STARTED || change->kind == FASTER;
+}
+
+static bool is_counter_notable(const struct change *change, bool is_rise, double seconds)
+{
+	/* A database's sessions are sampled ten times a second, and rare waits come and go. Only a rise to
+	 * more than one session counts. */
+	if (text_starts(kept_text(&change->type), "db.") && (!is_rise || change->after.value < 15))
+		return false;
+	return change_doublings(change) >= 3 && seconds >= 5;
+}
+
 bool change_is_notable(const struct change *change, double usual_for_s)
 {
 	const enum type_class class = change_type_class(kept_text(&change->type));
 	const double seconds = (double)(change->end_ns - change->at_ns) / NS_PER_S;
 	const double doublings = change_doublings(change);
-	const bool is_rise = change->kind == STARTED || change->kind == FASTER;
+	const bool is_rise = has_risen(change);
 	const bool is_duration = change->unit == UNIT_DURATION;
 
-	/* A database session is sampled ten times a second, and rare waits come and go: ask for more than
-	 * one. */
-	if (class == TYPE_KERNEL_COUNTER && text_starts(kept_text(&change->type), "db."))
-		return is_rise && change->after.value >= 15 && doublings >= 3 && seconds >= 5;
 	if (class == TYPE_KERNEL_COUNTER)
-		return doublings >= 3 && seconds >= 5;
+		return is_counter_notable(change, is_rise, seconds);
 	/* An event of a wait is a millisecond, and brief waits are sampled in lumps: ask for half a thread.
 	 */
 	if (change_is_of_rate(change->kind) && glob_match(text_of("wait.*"), kept_text(&change->type)))

@@ -95,7 +95,7 @@ static size_t dollar_length(struct text text)
 static size_t literal_length(struct text text, char before, bool is_double_quoted)
 {
 	const char first = text.bytes[0];
-	const char second = text.length > 1 ? text.bytes[1] : ' ';
+	const char second = (char)(text.length > 1 ? text.bytes[1] : ' ');
 
 	if (first == '\'' || (first == '"' && is_double_quoted))
 		return quoted_length(text, is_double_quoted);
