@@ -9,7 +9,7 @@ struct forward;
 typedef void forward_failure(void *context, const char *cause);
 
 /* url is the collector's, without /v1/traces. Returns 0, -EINVAL or -ENOMEM. */
-int forward_new(struct forward **forward, const char *url, forward_failure *on_failure, void *context);
+int forward_new(struct forward **out, const char *url, forward_failure *on_failure, void *context);
 
 /* What is still under way has failed. */
 void forward_free(struct forward *forward);

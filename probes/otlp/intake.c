@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+enum { JSON_VALUES_MAX = 8000000 };
+
 static void add(struct intake *intake, const struct events *events, bool is_derived)
 {
 	if (!intake->omits || !intake->omits(events->type))
@@ -48,13 +50,23 @@ int intake_open(struct intake *intake, struct outlet *outlet, int64_t delay_ns, 
 	return -ENOMEM;
 }
 
+/* Each value costs over 100 bytes to decode, and may take only two. */
+static bool has_too_many_values(struct text json)
+{
+	size_t n = 0;
+
+	for (size_t i = 0; json.length > JSON_VALUES_MAX && i < json.length; i++)
+		n += json.bytes[i] == ',' || json.bytes[i] == '{' || json.bytes[i] == '[';
+	return n > JSON_VALUES_MAX;
+}
+
 static void decode(struct intake *intake, struct request *request, struct text body, struct problem *problem)
 {
 	const struct otlp_sink sink = { take_span, take_log, intake };
 	int error;
 
 	if (request->is_json)
-		error = otlp_json_decode(body, &sink, problem);
+		error = has_too_many_values(body) ? -E2BIG : otlp_json_decode(body, &sink, problem);
 	else if (request->signal == SIGNAL_TRACES)
 		error = protobuf_read_traces(body, &sink);
 	else

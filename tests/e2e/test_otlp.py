@@ -36,8 +36,9 @@ def probe(spawn, sink):
 
 
 @pytest.fixture
-def collector():
+def collector(monkeypatch):
     """Keeps each request in .requests, and answers with .statuses in turn once .may_answer is set."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
@@ -163,6 +164,10 @@ def test_refusals_name_their_cause_and_are_counted(probe, sink):
     assert not sink.counts()["http.2xx"]
 
 
+def test_a_small_body_cannot_ask_for_endless_memory(probe):
+    assert probe.post(gzip.compress(b"[" + b"{}," * 5_000_000), type=otlp.JSON, headers=GZIP).status == 413
+
+
 def test_slow_and_silent_clients_hold_up_nobody(probe, sink):
     body = export([span()])
     head = b"POST /v1/traces HTTP/1.1\r\nHost: a\r\nContent-Type: %b\r\nContent-Length: %d\r\n\r\n"
@@ -212,12 +217,24 @@ def test_a_stalled_collector_stalls_nothing_until_the_queue_is_full(spawn, sink,
     wait_until(lambda: probe.post(b"").status == 200, "room")
 
 
+def test_forwarding_to_itself_goes_round_once(spawn, sink, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    probe = Probe(spawn, "--delay", 0, "--listen", f"127.0.0.1:{port}", "--forward", f"http://127.0.0.1:{port}")
+    probe.post(export([span()]))
+    wait_until(lambda: errors(sink) == {"400": 1, "forward": 1}, "the refusal")
+    assert "leads back" in probe.stop()
+    assert sink.counts()["http.2xx"] == 1
+
+
 def test_a_taken_port_and_a_wrong_url_are_named(probe):
     assert "in use" in run("earshot-otlp", "--listen", 0, "--grpc", probe.port, status=1).stderr
     assert "--forward" in run("earshot-otlp", "--listen", 0, "--grpc", 0, "--forward", "shop", status=2).stderr
 
 
 def test_run_points_the_command_at_the_probe(monkeypatch):
+    monkeypatch.delenv("OTEL_BSP_SCHEDULE_DELAY", raising=False)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
     script = """if True:
         import http.client, os
