@@ -43,6 +43,7 @@ include probes/local.am
 include probes/net/local.am
 include probes/log/local.am
 include probes/proc/local.am
+include probes/prom/local.am
 include probes/cpu/local.am
 include probes/trace/local.am
 include probes/postgres/local.am

@@ -68,6 +68,9 @@ bool probe_omits(const struct probe *probe, struct text type);
 /* Where the batches go, or NULL if to standard output. */
 const struct endpoint *probe_server(const struct probe *probe);
 
+/* What --source says, or else HOST/PROGRAM. */
+const char *probe_source(const struct probe *probe);
+
 /* How many datagrams have left this host since the last call, for a probe that must not hear itself. */
 uint32_t probe_take_remote_datagrams(struct probe *probe);
 

@@ -171,6 +171,11 @@ uint32_t probe_take_remote_datagrams(struct probe *probe)
 	return probe->outlet.is_stream || endpoint_is_loopback(&probe->outlet.server) ? 0 : n;
 }
 
+const char *probe_source(const struct probe *probe)
+{
+	return probe->batcher.source;
+}
+
 int64_t probe_span_end(const struct probe *probe)
 {
 	return probe->is_gathering ? probe->end_ns : 0;
