@@ -31,7 +31,7 @@ static const struct usage usage = {
 	.about = "Say what changed from one run to another, the likeliest cause first.",
 	.options = specs,
 	.n_options = N_OPTIONS,
-	.epilogue = "BEFORE and AFTER are recordings or CSV files. One may be - for standard input.\n",
+	.epilogue = "BEFORE and AFTER are recordings, CSV or OTLP/JSON. One may be - for standard input.\n",
 };
 
 struct request {

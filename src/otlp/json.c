@@ -31,8 +31,8 @@ static const json_t *field(const json_t *object, const char *key)
 	return json_is_null(value) ? NULL : value;
 }
 
-static const json_t *typed_field(struct decoder *decoder, const json_t *object, const char *key, json_type type,
-                                 const char *wanted)
+static const json_t *typed_field(struct decoder *decoder, const json_t *object, const char *key,
+                                 json_type type, const char *wanted)
 {
 	const json_t *value = field(object, key);
 
@@ -124,23 +124,23 @@ static int read_enum(struct decoder *decoder, const json_t *object, const char *
 	return 0;
 }
 
-/* Leaves id alone, and returns false, if there is none. */
-static bool read_id(struct decoder *decoder, const json_t *object, const char *key, uint8_t *id, size_t size)
+/* Leaves id alone if there is none. */
+static void read_id(struct decoder *decoder, const json_t *object, const char *key, uint8_t *id, size_t size)
 {
 	const struct text hex = read_text(decoder, object, key);
 
 	if (!hex.length)
-		return false;
+		return;
 	if (hex.length != 2 * size || strspn(hex.bytes, "0123456789abcdefABCDEF") != hex.length) {
 		refuse(decoder, key, size == 8 ? "16 hex digits" : "32 hex digits");
-		return false;
+		return;
 	}
 	for (size_t i = 0; i < hex.length; i++) {
 		const char digit = hex.bytes[i];
 
-		id[i / 2] = (uint8_t)(id[i / 2] << 4 | (digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10));
+		id[i / 2] =
+			(uint8_t)(id[i / 2] << 4 | (digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10));
 	}
-	return true;
 }
 
 static uint64_t read_span_id(struct decoder *decoder, const json_t *object, const char *key)
@@ -189,10 +189,15 @@ static struct otlp_attributes read_attributes(struct decoder *decoder, const jso
 static void read_span(struct decoder *decoder, const json_t *object, struct otlp_attributes resource,
                       struct text scope)
 {
-	static const char *const kinds[] = { "SPAN_KIND_UNSPECIFIED", "SPAN_KIND_INTERNAL", "SPAN_KIND_SERVER",
-		                             "SPAN_KIND_CLIENT",      "SPAN_KIND_PRODUCER", "SPAN_KIND_CONSUMER",
+	static const char *const kinds[] = { "SPAN_KIND_UNSPECIFIED",
+		                             "SPAN_KIND_INTERNAL",
+		                             "SPAN_KIND_SERVER",
+		                             "SPAN_KIND_CLIENT",
+		                             "SPAN_KIND_PRODUCER",
+		                             "SPAN_KIND_CONSUMER",
 		                             NULL };
-	static const char *const codes[] = { "STATUS_CODE_UNSET", "STATUS_CODE_OK", "STATUS_CODE_ERROR", NULL };
+	static const char *const codes[] = { "STATUS_CODE_UNSET", "STATUS_CODE_OK", "STATUS_CODE_ERROR",
+		                             NULL };
 	enum { STATUS_CODE_ERROR = 2 };
 	const json_t *status = read_object(decoder, object, "status");
 	struct otlp_span span = {
@@ -214,14 +219,21 @@ static void read_span(struct decoder *decoder, const json_t *object, struct otlp
 		decoder->sink->span(decoder->sink->context, &span);
 }
 
-#define LEVEL(name) \
-	"SEVERITY_NUMBER_" name, "SEVERITY_NUMBER_" name "2", "SEVERITY_NUMBER_" name "3", "SEVERITY_NUMBER_" name "4"
+#define LEVEL(name)                                                                                          \
+	"SEVERITY_NUMBER_" name, "SEVERITY_NUMBER_" name "2", "SEVERITY_NUMBER_" name "3",                   \
+		"SEVERITY_NUMBER_" name "4"
 
 static void read_log(struct decoder *decoder, const json_t *object, struct otlp_attributes resource,
                      struct text scope)
 {
-	static const char *const severities[] = { "SEVERITY_NUMBER_UNSPECIFIED", LEVEL("TRACE"), LEVEL("DEBUG"),
-		LEVEL("INFO"), LEVEL("WARN"), LEVEL("ERROR"), LEVEL("FATAL"), NULL };
+	static const char *const severities[] = { "SEVERITY_NUMBER_UNSPECIFIED",
+		                                  LEVEL("TRACE"),
+		                                  LEVEL("DEBUG"),
+		                                  LEVEL("INFO"),
+		                                  LEVEL("WARN"),
+		                                  LEVEL("ERROR"),
+		                                  LEVEL("FATAL"),
+		                                  NULL };
 	const int64_t ns = read_time(decoder, object, "timeUnixNano");
 	const int64_t observed_ns = read_time(decoder, object, "observedTimeUnixNano");
 	struct otlp_log log = {

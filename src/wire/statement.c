@@ -2,6 +2,8 @@
 
 #include "base/macros.h"
 
+#include <ctype.h>
+
 static bool is_digit(char byte)
 {
 	return byte >= '0' && byte <= '9';
@@ -66,7 +68,20 @@ static size_t blank_length(struct text text, bool comments_nest)
 	return (unsigned char)text.bytes[0] <= ' ';
 }
 
-/* Takes in 1.5e-3, 0xff and a bare UUID. */
+/* Cassandra writes a UUID without quotes. */
+static size_t uuid_length(struct text text)
+{
+	static const char shape[] = "00000000-0000-0000-0000-000000000000";
+
+	if (text.length < strlen(shape))
+		return 0;
+	for (size_t i = 0; shape[i]; i++)
+		if (shape[i] == '-' ? text.bytes[i] != '-' : !isxdigit((unsigned char)text.bytes[i]))
+			return 0;
+	return strlen(shape);
+}
+
+/* Takes in 1.5e-3 and 0xff. */
 static size_t number_length(struct text text)
 {
 	size_t n = 1;
@@ -101,6 +116,8 @@ static size_t literal_length(struct text text, char before, bool is_double_quote
 		return quoted_length(text, is_double_quoted);
 	if (second == '\'' && strchr("EeNnXxBb", first))
 		return 1 + quoted_length(text_from(text, 1), is_double_quoted || (first | 0x20) == 'e');
+	if (uuid_length(text))
+		return uuid_length(text);
 	if (is_digit(first) || (is_digit(second) && first == '-' && strchr("=<>(,+*/", before)))
 		return number_length(text);
 	return first == '$' ? dollar_length(text) : first == '?';
