@@ -216,9 +216,26 @@ static void the_parts_of_a_flush_may_come_in_any_order(void **state)
 	assert_steady(outcome, 1020, 1030);
 }
 
+static void a_heartbeat_does_not_join_two_flushes(void **state)
+{
+	struct sender_clock clock = { 0 };
+	const int64_t delay_ns = 20 * NS_PER_MS;
+
+	(void)state;
+	for (int64_t start_ns = NS_PER_S; start_ns < 20 * NS_PER_S; start_ns += NS_PER_S) {
+		const int64_t beat_ns = start_ns + 900 * NS_PER_MS;
+		const struct batch_timing beat = { (uint64_t)beat_ns, 0, false, beat_ns };
+		const struct batch_timing batch = { (uint64_t)start_ns, NS_PER_S, true, start_ns + NS_PER_S };
+
+		sender_clock_place(&clock, &beat, delay_ns);
+		assert_int_equal(sender_clock_place(&clock, &batch, delay_ns), batch.arrival_ns + delay_ns);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_heartbeat_does_not_join_two_flushes),
 		cmocka_unit_test(events_sound_after_the_interval_and_the_delay_whatever_the_clock_reads),
 		cmocka_unit_test(jitter_within_the_delay_does_not_bend_the_rhythm),
 		cmocka_unit_test(jitter_does_not_bend_the_rhythm_of_a_sender_that_seldom_sends),

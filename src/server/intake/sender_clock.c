@@ -121,7 +121,7 @@ static void extend_flush(struct sender_clock *clock, const struct batch_timing *
 {
 	const int64_t into_ns = (int64_t)(batch->start_ns - clock->flush.start_ns);
 
-	if (batch->arrival_ns - clock->last_arrival_ns > MAX(SAME_FLUSH_NS, batch->span_ns / 4) ||
+	if (batch->arrival_ns - clock->flush.arrival_ns > MAX(SAME_FLUSH_NS, batch->span_ns / 4) ||
 	    into_ns < -(int64_t)UINT32_MAX || into_ns > UINT32_MAX) {
 		clock->flush.start_ns = batch->start_ns;
 		clock->flush.previous_span_ns = clock->flush.span_ns;
@@ -141,6 +141,7 @@ static void follow_interval(struct sender_clock *clock, const struct batch_timin
 		extend_flush(clock, batch);
 	else
 		begin_first_flush(clock, batch, delay_ns);
+	clock->flush.arrival_ns = batch->arrival_ns;
 
 	/* A flush that was split counts whole. It has to happen twice running, or a backlog would count too.
 	 */

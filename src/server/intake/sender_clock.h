@@ -23,6 +23,7 @@ struct sender_clock {
 	struct {
 		uint64_t start_ns;
 		int64_t span_ns, previous_span_ns;
+		int64_t arrival_ns; /* of its latest part, which a heartbeat is not */
 		bool is_first;
 	} flush; /* datagrams that were sent together */
 };
