@@ -82,6 +82,9 @@ static void hand_over(const struct layer_sink *sink, const struct layer_entry *e
 		for (size_t i = 0; entry->part == PART_BUCKET && i < sample.n_labels; i++)
 			if (text_equal(sample.labels[i].name, text_of("le")))
 				sample.labels[i].value.length = 0;
+		/* The line is that of the first bucket, whose bound would mislead. */
+		if (entry->part == PART_BUCKET)
+			events.note = sample.metric;
 		events.type = metric_type(&sample, type);
 		events.unit = (enum unit)entry->unit;
 		if (entry->has_detail)
