@@ -5,6 +5,7 @@ import contextlib
 import gzip
 import http.server
 import json
+import random
 import shutil
 import socket
 import sys
@@ -162,6 +163,20 @@ def test_refusals_name_their_cause_and_are_counted(probe, sink):
     assert "requests refused with 400: 7" in probe.stop()
     assert errors(sink) == {"400": 7, "404": 2, "405": 1, "413": 4, "415": 2}
     assert not sink.counts()["http.2xx"]
+
+
+def test_unknown_fields_change_nothing_and_a_damaged_request_is_all_or_nothing(probe, sink):
+    chance, n_taken = random.Random(1), 0
+    for _ in range(100):
+        unknown = [otlp.field(chance.randrange(20, 999), chance.randbytes(chance.randrange(40))) for _ in range(3)]
+        spans = [unknown[0] + span(id=chance.getrandbits(64)) + unknown[1] for _ in range(chance.randrange(1, 9))]
+        body = export(spans)
+        cut = chance.randrange(1, len(body))
+        assert probe.post([body[:cut], body[cut:] + unknown[2]]).status == 200
+        assert probe.post(body[:cut]).status == 400
+        n_taken += len(spans)
+    probe.stop()
+    assert (sink.counts()["http.2xx"], errors(sink)) == (n_taken, {"400": 100})
 
 
 def test_a_small_body_cannot_ask_for_endless_memory(probe):
