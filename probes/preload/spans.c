@@ -59,7 +59,7 @@ void spans_init(void)
 	for (size_t kind = 0; kind < N_KINDS; kind++) {
 		builders[kind] = (struct run_builder *)memory[kind];
 		run_builder_init(builders[kind], text_of(types[kind]), ticks[kind]);
-		builders[kind]->unit = event_buffer_holds_sizes(kind) ? UNIT_SIZE : UNIT_DURATION;
+		builders[kind]->unit = event_buffer_holds_sizes((enum kind)kind) ? UNIT_SIZE : UNIT_DURATION;
 		peaks[kind].quality = -1;
 	}
 }

@@ -107,7 +107,7 @@ char *note_write_detail(char out[NOTE_SIZE], enum trace_type type, const struct 
 		return out;
 
 	/* The kernel cannot change a copy while we measure and write it. */
-	const struct trace_target copy = target ? *target : (struct trace_target){ TRACE_UNKNOWN };
+	const struct trace_target copy = target ? *target : (struct trace_target){ .kind = TRACE_UNKNOWN };
 
 	if (type == TRACE_ERROR && calls_name(tick->call))
 		snprintf(out, NOTE_SIZE, "%s: %s", calls_name(tick->call), strerror(tick->error));

@@ -30,7 +30,10 @@ struct key {
 	enum field field;
 };
 
-#define KEY(name, field) { name, sizeof(name) - 1, field }
+#define KEY(name, field)                                                                                     \
+	{                                                                                                    \
+		name, sizeof(name) - 1, field                                                                \
+	}
 
 static const struct key resource_keys[] = {
 	KEY("k8s.pod.name", POD),
@@ -170,7 +173,8 @@ static struct text host_and_path(struct text url)
 	return at ? text_from(url, (size_t)(at + 1 - url.bytes)) : url;
 }
 
-static struct text http_detail(const struct otlp_span *span, const struct fields *fields, char out[DETAIL_MAX])
+static struct text http_detail(const struct otlp_span *span, const struct fields *fields,
+                               char out[DETAIL_MAX])
 {
 	char request[2 * DETAIL_MAX];
 	const struct text url = host_and_path(before(before(text_in(fields, URL), '?'), '#'));
@@ -182,7 +186,8 @@ static struct text http_detail(const struct otlp_span *span, const struct fields
 	if (!target.length)
 		return detail_fold(span->name, out);
 	return detail_fold(
-		join(request, sizeof(request), text_shorten(text_in(fields, HTTP_METHOD), 16), ' ', target), out);
+		join(request, sizeof(request), text_shorten(text_in(fields, HTTP_METHOD), 16), ' ', target),
+		out);
 }
 
 static const char *http_type(const struct otlp_span *span, const struct fields *fields)
@@ -287,8 +292,9 @@ struct events otlp_log_events(const struct otlp_log *log, struct otlp_texts *tex
 	static const struct {
 		const char *type;
 		float quality;
-	} levels[] = { { "log.line", 0.4F }, { "log.trace", 0.1F }, { "log.debug", 0.2F }, { "log.info", 0.4F },
-		       { "log.warn", 0.6F }, { "log.error", 0.8F }, { "log.error", 1 } };
+	} levels[] = { { "log.line", 0.4F }, { "log.trace", 0.1F }, { "log.debug", 0.2F },
+		       { "log.info", 0.4F }, { "log.warn", 0.6F },  { "log.error", 0.8F },
+		       { "log.error", 1 } };
 	const struct fields fields = fields_of(log->resource, log->attributes);
 	const bool has_number = log->severity >= 1 && log->severity <= 24;
 	const int level = ((has_number ? log->severity : severity_of_name(log->severity_text)) + 3) / 4;

@@ -146,7 +146,8 @@ static struct children children_of(const struct joiner *joiner, const struct nod
 
 static struct node *next_child(const struct joiner *joiner, struct children *children)
 {
-	for (struct node *node; children->n_steps++ < CHAIN_MAX && (node = node_at(joiner, children->number));) {
+	for (struct node *node;
+	     children->n_steps++ < CHAIN_MAX && (node = node_at(joiner, children->number));) {
 		children->number = node->next_by_parent;
 		if (node->parent_key == children->key)
 			return node;
@@ -231,8 +232,9 @@ static bool gather(const struct joiner *joiner, const struct node *entry, struct
 
 		while ((child = next_child(joiner, &children))) {
 			const bool is_call = is_remote(child, parent) || is_sender(child);
-			const struct node *callee =
-				!is_call && child->kind == SPAN_UNSPECIFIED ? only_callee(joiner, child) : NULL;
+			const struct node *callee = !is_call && child->kind == SPAN_UNSPECIFIED
+			                                    ? only_callee(joiner, child)
+			                                    : NULL;
 
 			if (tree->n_nodes + tree->n_waits == TREE_MAX)
 				return false;
@@ -314,8 +316,8 @@ static uint64_t key_of(uint64_t trace, uint64_t span_id)
 	return random_mix(trace ^ span_id) | UINT64_C(1) << 63;
 }
 
-void joiner_add(struct joiner *joiner, const struct otlp_span *span, struct text source, struct text operation,
-                int64_t now_ns)
+void joiner_add(struct joiner *joiner, const struct otlp_span *span, struct text source,
+                struct text operation, int64_t now_ns)
 {
 	if (span->start_ns < 0 || span->end_ns < span->start_ns)
 		return;
@@ -323,8 +325,8 @@ void joiner_add(struct joiner *joiner, const struct otlp_span *span, struct text
 	if (joiner->n_unsettled > joiner->mask / 2)
 		settle_oldest(joiner);
 
-	const uint64_t trace =
-		name_hash(joiner->seed, (struct text){ (const char *)span->trace_id, sizeof(span->trace_id) });
+	const uint64_t trace = name_hash(
+		joiner->seed, (struct text){ (const char *)span->trace_id, sizeof(span->trace_id) });
 	struct node *node = &joiner->ring[joiner->next & joiner->mask];
 
 	*node = (struct node){
@@ -336,7 +338,8 @@ void joiner_add(struct joiner *joiner, const struct otlp_span *span, struct text
 		.kind = (uint8_t)span->kind,
 	};
 	node->source = name_keep(joiner, text_shorten(source, NAME_MAX_BYTES));
-	node->operation = name_keep(joiner, text_shorten(operation.length ? operation : span->name, OPERATION_MAX));
+	node->operation =
+		name_keep(joiner, text_shorten(operation.length ? operation : span->name, OPERATION_MAX));
 	node->next_by_key = joiner->by_key[node->key & joiner->mask];
 	joiner->by_key[node->key & joiner->mask] = joiner->next;
 	if (node->parent_key) {

@@ -18,8 +18,8 @@ void joiner_free(struct joiner *joiner);
 
 /* source and operation are the source and detail of the span's own event; an empty operation stands for the
  * span's name. now_ns is on any clock that does not go back. A file may give 0 throughout. */
-void joiner_add(struct joiner *joiner, const struct otlp_span *span, struct text source, struct text operation,
-                int64_t now_ns);
+void joiner_add(struct joiner *joiner, const struct otlp_span *span, struct text source,
+                struct text operation, int64_t now_ns);
 
 /* Tells of the servers' spans so far, and of the others that came JOINER_WINDOW_NS before now_ns. Call it a
  * few times a second, between batches. */

@@ -164,8 +164,9 @@ int otlp_file_read(struct text_input *input, const char *name, otlp_file_output 
 	/* The seed is fixed, so that a file always gives the same events. */
 	reader.joiner = joiner_new(JOINER_SPANS, 1, put_out, &reader);
 
-	const int error = reader.line && reader.joiner ? read_lines(&reader)
-	                                               : problem_set(problem, -ENOMEM, "no memory to read %s", name);
+	const int error = reader.line && reader.joiner
+	                          ? read_lines(&reader)
+	                          : problem_set(problem, -ENOMEM, "no memory to read %s", name);
 
 	if (reader.joiner)
 		joiner_free(reader.joiner);
@@ -180,7 +181,8 @@ int otlp_file_read(struct text_input *input, const char *name, otlp_file_output 
 {
 	(void)input, (void)output, (void)context;
 	*totals = (struct otlp_totals){ 0 };
-	return problem_set(problem, -ENOTSUP, "%s is JSON, and this earshot was built without libjansson-dev", name);
+	return problem_set(problem, -ENOTSUP, "%s is JSON, and this earshot was built without libjansson-dev",
+	                   name);
 }
 
 #endif

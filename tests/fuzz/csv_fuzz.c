@@ -35,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static struct text_input input;
 	int result = text_input_init(&input, fd);
 
-	result = result ? text_input_explain(result, "a.csv", &problem) : csv_open(&csv, &input, "a.csv", &problem);
+	result = result ? text_input_explain(result, "a.csv", &problem)
+	                : csv_open(&csv, &input, "a.csv", &problem);
 
 	while (result >= 0 && (result = csv_next(csv, &events, &problem)) > 0)
 		check_events(events, csv_totals(csv));
