@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "insight/services/sift.h"
 #include "wire/liveness.h"
+#include "wire/span_types.h"
 
 #include <stdlib.h>
 
@@ -12,6 +14,8 @@
 #define LATER_WEIGHT_MAX 7.0
 /* Errors are more often an effect than a cause, so for them it counts even to seem later, up to a second. */
 #define SEEMS_LATER_WEIGHT 2.0
+/* Joined spans show where the time went, so they come before the requests that suffer from it. */
+#define JOINED_WEIGHT (FELT_WEIGHT + 2.0)
 #define KERNEL_WEIGHT (-20.0)
 #define MINOR_WEIGHT (-8.0)
 /* A cog speaks for this many details, if they have this share of its events, but for one that went much
@@ -37,6 +41,8 @@ double cause_gravity(const struct change *change)
 		return weight + KERNEL_WEIGHT;
 	if (is_better)
 		return weight / 4;
+	if (span_type_is_joined(kept_text(&change->type)))
+		return weight + JOINED_WEIGHT;
 	return class <= TYPE_OTHER ? weight : weight + FELT_WEIGHT;
 }
 
@@ -160,6 +166,8 @@ struct beginning {
 
 static double lateness_weight(const struct change *change, const struct beginning *beginning)
 {
+	if (span_type_is_joined(kept_text(&change->type)))
+		return 0;
 	if (change->earliest_ns > beginning->latest_ns)
 		return MIN(LATER_WEIGHT + log2(1 + 4 * (double)(change->earliest_ns - beginning->latest_ns) /
 		                                           NS_PER_S),
@@ -193,6 +201,7 @@ size_t causes_rank(struct change *changes, size_t length)
 	for (struct change *cog = changes; cog < changes + length; cog++)
 		if (cog->repeats && !cog->detail.length)
 			choose_cog_or_details(cog, changes, length);
+	services_sift(changes, length);
 	qsort_r(changes, length, sizeof(*changes), by_score, &beginning);
 	for (struct change *a = changes; a < changes + length; a++)
 		for (struct change *b = a + 1; a->repeats && b < changes + length; b++)

@@ -48,6 +48,7 @@ struct change {
 	double share;       /* of its cog's events, for a detail */
 	uint32_t n_peers;   /* unless 0, it differs from so many peers, and before is their median */
 	uint32_t n_sources; /* unless 0, it stands for so many sources of one program */
+	uint32_t n_links;   /* unless 0, it is the slowest of so many slower links of its service */
 	uint32_t repeats;   /* 1 unless it recurs */
 	int64_t last_at_ns; /* when it last began */
 	double period_s;    /* 0 unless it recurs regularly */

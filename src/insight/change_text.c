@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "wire/span_types.h"
 
 #include <stdarg.h>
 
@@ -147,6 +148,8 @@ static void put_step(struct sentence *sentence, const struct change *change)
 	char text[2][FIGURE_TEXT_SIZE];
 
 	say(sentence, change->flags & CHANGE_GRADUAL ? " gradually became " : " became ");
+	if (change->n_links > 1)
+		say(sentence, "up to ");
 	put_comparison(sentence, change);
 	say(sentence, "%s: %s to %s", is_of_tail ? " at the 99th percentile" : "",
 	    figure_text(change, change_figure(change, &change->before), text[0]),
@@ -214,6 +217,50 @@ static void put_predicate(struct sentence *sentence, const struct change *change
 	}
 }
 
+static void put_joined_subject(struct sentence *sentence, const struct change *change)
+{
+	const struct text type = kept_text(&change->type), detail = kept_text(&change->detail);
+	const struct text program = change_program(kept_text(&change->source));
+	struct text entry = detail, callee = text_of("");
+
+	if (!text_equal(type, text_of(SPAN_GAP_TYPE))) {
+		const bool is_call = text_equal(type, text_of(SPAN_CALL_TYPE));
+
+		if (is_call)
+			span_call_split(detail, &entry, &callee);
+		say(sentence, is_call ? "calls from " : "the own time of ");
+		put(sentence, entry);
+		say(sentence, "%s", entry.length ? " in " : "");
+	} else if (change->n_links > 1) {
+		say(sentence, "%u links of ", (unsigned)change->n_links);
+	} else if (detail.length) {
+		say(sentence, "the link from ");
+		put(sentence, detail);
+		say(sentence, " to ");
+	} else {
+		say(sentence, change->n_links ? "a link from " : "the links to ");
+	}
+	put(sentence, program.length ? program : kept_text(&change->source));
+	say(sentence, "%s", callee.length ? " to " : "");
+	put(sentence, callee);
+}
+
+static bool put_joined(struct sentence *sentence, const struct change *change)
+{
+	char text[2][FIGURE_TEXT_SIZE];
+
+	if (!span_type_is_joined(kept_text(&change->type)))
+		return false;
+	put_joined_subject(sentence, change);
+	if (change->unit == UNIT_SHARE)
+		say(sentence, " were left out: %s of its requests made them before, and %s after",
+		    figure_text(change, change->before.value, text[0]),
+		    figure_text(change, change->after.value, text[1]));
+	else
+		put_predicate(sentence, change);
+	return true;
+}
+
 static bool put_notice(struct sentence *sentence, const struct change *change)
 {
 	const bool is_lost = text_equal(kept_text(&change->type), text_of("earshot.source.lost"));
@@ -234,7 +281,7 @@ struct text change_text(const struct change *change, char out[CHANGE_TEXT_SIZE])
 	char period[FIGURE_TEXT_SIZE];
 
 	sentence.bytes = out;
-	if (!put_notice(&sentence, change)) {
+	if (!put_notice(&sentence, change) && !put_joined(&sentence, change)) {
 		put_subject(&sentence, change);
 		put_predicate(&sentence, change);
 	}

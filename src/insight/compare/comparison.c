@@ -5,6 +5,8 @@
 #include "insight/change_text.h"
 #include "insight/compare/job.h"
 #include "insight/compare/regression.h"
+#include "insight/compare/suspects.h"
+#include "wire/span_types.h"
 
 #include <stdlib.h>
 
@@ -98,6 +100,8 @@ static void compare(struct comparison *comparison, struct setting *setting, cons
 		for (end = at + 1;
 		     end < pairs->length && pair_latest(&pairs->pair[end])->kind != TALLY_SERVICE;)
 			end++;
+		if (span_type_is_joined(pair_latest(service)->type))
+			continue;
 		findings_of_service(setting, service, end - at, take_finding, &collectors);
 		mixes_units |= pair_is_whole(service) && !pair_is_comparable(service);
 	}
@@ -112,6 +116,39 @@ static void compare(struct comparison *comparison, struct setting *setting, cons
 	           "There were too many changes, and the least of them are left out.");
 }
 
+/* New errors, and a database that became slower, are causes that no service's own time shows. */
+static bool comes_before(const struct change *cause, const struct suspect_service *suspect)
+{
+	const struct text type = kept_text(&cause->type);
+
+	if (change_is_of_rate(cause->kind))
+		return (cause->kind == STARTED || cause->kind == FASTER) && suspect->weight < 1 &&
+		       change_type_class(type) == TYPE_TROUBLE;
+	return cause->kind == HEAVIER && change_doublings(cause) > change_doublings(&suspect->change) &&
+	       (text_starts(type, "db.") || text_starts(type, "cache."));
+}
+
+static void put_suspects_first(struct change_list *causes, const struct suspects *suspects)
+{
+	struct change *list = causes->change;
+	size_t at = 0;
+
+	for (size_t i = 0; i < suspects->length && at < COMPARISON_CHANGES_MAX; i++) {
+		for (size_t other = at; other < causes->length && at < COMPARISON_CHANGES_MAX - 1; other++) {
+			if (!comes_before(&list[other], &suspects->suspect[i]))
+				continue;
+
+			const struct change earlier = list[other];
+
+			memmove(&list[at + 1], &list[at], (other - at) * sizeof(*list));
+			list[at++] = earlier;
+		}
+		causes->length = MIN(causes->length + 1, COMPARISON_CHANGES_MAX);
+		memmove(&list[at + 1], &list[at], (causes->length - 1 - at) * sizeof(*list));
+		list[at++] = suspects->suspect[i].change;
+	}
+}
+
 struct comparison *comparison_new(const struct summary *before, const struct summary *after, double share)
 {
 	struct pairs pairs;
@@ -119,7 +156,9 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 	if (pairs_find(&pairs, before, after))
 		return NULL;
 
-	struct comparison *comparison = calloc(1, sizeof(*comparison));
+	struct suspects suspects;
+	struct comparison *comparison =
+		suspects_find(&suspects, &pairs, before, after) ? NULL : calloc(1, sizeof(*comparison));
 	struct setting setting = { before, after, chance_deviate(pairs.length * (1 + N_STATISTICS)), false };
 
 	if (comparison) {
@@ -132,6 +171,7 @@ struct comparison *comparison_new(const struct summary *before, const struct sum
 		else
 			add_caveat(comparison, true, "An input lasts no time, so nothing was compared.");
 		causes->length = causes_rank(causes->change, causes->length);
+		put_suspects_first(causes, &suspects);
 		regressions->length = causes_rank(regressions->change, regressions->length);
 	}
 	pairs_release(&pairs);
