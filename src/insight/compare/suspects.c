@@ -86,10 +86,12 @@ static struct change slowing_of(const struct pair *service, const struct pair *d
 {
 	struct change change = change_of(service, detail->after);
 	const float *before = detail->before->figure, *after = detail->after->figure;
-	const bool is_of_tail =
-		(after[STATISTIC_MEDIAN] - before[STATISTIC_MEDIAN]) * DOUBLINGS_PER_QUALITY < DOUBLINGS_MIN &&
-		after[STATISTIC_P99] - before[STATISTIC_P99] > after[STATISTIC_MEDIAN] - before[STATISTIC_MEDIAN];
-	const bool tells_tail = is_of_tail || MIN(detail->before->count, detail->after->count) >= P99_EVENTS_MIN;
+	const bool is_of_tail = (after[STATISTIC_MEDIAN] - before[STATISTIC_MEDIAN]) * DOUBLINGS_PER_QUALITY <
+	                                DOUBLINGS_MIN &&
+	                        after[STATISTIC_P99] - before[STATISTIC_P99] >
+	                                after[STATISTIC_MEDIAN] - before[STATISTIC_MEDIAN];
+	const bool tells_tail =
+		is_of_tail || MIN(detail->before->count, detail->after->count) >= P99_EVENTS_MIN;
 
 	change.kind = HEAVIER;
 	change.unit = UNIT_DURATION;
@@ -214,15 +216,18 @@ static bool call_of(struct call *call, struct runs runs, const struct pair *serv
 	if (!span_call_split(pair_latest(pair)->name, &call->entry, &call->callee))
 		return false;
 
-	const struct proportion before = proportion_of(runs.before, service->before, pair->before, call->entry);
-	const struct proportion after = proportion_of(runs.after, pair_latest(service), pair->after, call->entry);
+	const struct proportion before =
+		proportion_of(runs.before, service->before, pair->before, call->entry);
+	const struct proportion after =
+		proportion_of(runs.after, pair_latest(service), pair->after, call->entry);
 
 	if (MIN(before.of, after.of) < EVENTS_MIN)
 		return false;
 	call->before = before.made / before.of;
 	call->after = after.made / after.of;
-	call->evidence = log_likelihood(before) + log_likelihood(after) -
-	                 log_likelihood((struct proportion){ before.made + after.made, before.of + after.of });
+	call->evidence =
+		log_likelihood(before) + log_likelihood(after) -
+		log_likelihood((struct proportion){ before.made + after.made, before.of + after.of });
 	return true;
 }
 
@@ -242,7 +247,8 @@ static bool is_replaced(const struct call *call, struct runs runs, const struct 
 
 	for (const struct pair *pair = service + 1; pair < end; pair++)
 		if (call_of(&other, runs, service, pair) && text_equal(other.entry, call->entry) &&
-		    other.after - other.before > (call->before - call->after) / 2 && !handles_errors(other.callee))
+		    other.after - other.before > (call->before - call->after) / 2 &&
+		    !handles_errors(other.callee))
 			return true;
 	return false;
 }
@@ -266,7 +272,8 @@ static void find_left_out(struct suspects *suspects, struct runs runs, const str
 		change.before.value = call.before;
 		change.after.value = call.after;
 		offer(suspects, &change,
-		      CALL_WEIGHT_MAX - (CALL_WEIGHT_MAX - CALL_WEIGHT_MIN) / (1 + call.evidence / EVIDENCE_MIN));
+		      CALL_WEIGHT_MAX -
+		              (CALL_WEIGHT_MAX - CALL_WEIGHT_MIN) / (1 + call.evidence / EVIDENCE_MIN));
 	}
 }
 
@@ -296,8 +303,8 @@ int suspects_find(struct suspects *suspects, const struct pairs *pairs, const st
 		else if (text_equal(type, text_of(SPAN_CALL_TYPE)))
 			find_left_out(suspects, (struct runs){ before, after }, service, end);
 	}
-	for (int n = 0; n < SUSPECTS_MAX && (change = links_explain_next(links->link, links->length, &doublings));
-	     n++)
+	for (int n = 0;
+	     n < SUSPECTS_MAX && (change = links_explain_next(links->link, links->length, &doublings)); n++)
 		offer(suspects, change, doublings);
 	free(links);
 	return 0;

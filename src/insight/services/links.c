@@ -14,7 +14,8 @@ struct suspect {
 
 static bool touches(const struct service_link *link, struct text service)
 {
-	return !link->is_explained && (text_equal(link->caller, service) || text_equal(link->callee, service));
+	return !link->is_explained &&
+	       (text_equal(link->caller, service) || text_equal(link->callee, service));
 }
 
 static struct suspect suspect_of(struct service_link *links, size_t length, struct text service)
@@ -48,7 +49,8 @@ struct change *links_explain_next(struct service_link *links, size_t length, dou
 	for (const struct service_link *link = links; link < links + length; link++) {
 		for (int end = 0; end < 2 && !link->is_explained && link->doublings > 0; end++) {
 			const struct text service = end ? link->caller : link->callee;
-			const struct suspect suspect = suspect_of(links, service.length ? length : 0, service);
+			const struct suspect suspect =
+				suspect_of(links, service.length ? length : 0, service);
 
 			best = suspect.weight > best.weight ? suspect : best;
 		}
@@ -67,10 +69,11 @@ struct change *links_explain_next(struct service_link *links, size_t length, dou
 		char source[WIRE_TEXT_MAX] = CHANGE_ALL_SOURCES "/";
 		const size_t n = strlen(source);
 
-		kept_text_set(&change->source,
-		              (struct text){ source, n + text_copy(source + n, text_shorten(best.service,
-		                                                                            WIRE_TEXT_MAX - n))
-		                                                     .length });
+		kept_text_set(
+			&change->source,
+			(struct text){ source, n + text_copy(source + n,
+		                                             text_shorten(best.service, WIRE_TEXT_MAX - n))
+		                                               .length });
 	}
 	change->n_links = (uint32_t)best.n_slower;
 	change->detail.length = 0;

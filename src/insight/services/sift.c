@@ -39,7 +39,8 @@ static bool is_skipped_call(const struct change *call, const struct change *chan
 		return false;
 	for (const struct change *other = changes; other < changes + length; other++)
 		if (other->repeats && is_rarer(other) && text_equal(service_of(other), service_of(call)) &&
-		    (is_of(other, SPAN_OWN_TYPE) || change_type_class(kept_text(&other->type)) == TYPE_REQUEST))
+		    (is_of(other, SPAN_OWN_TYPE) ||
+		     change_type_class(kept_text(&other->type)) == TYPE_REQUEST))
 			return false;
 	return true;
 }
