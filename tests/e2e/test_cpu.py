@@ -91,7 +91,7 @@ PHASES = ["cpu.format_numbers", "cpu.parse_numbers", "cpu.smooth_numbers"]
 BUILDS = {
     "c": ("cc -O2 -g -fomit-frame-pointer", "c", PHASES, r"format_numbers in phases\.c:15, calling \w+"),
     "static": ("cc -O2 -static", "c", [*PHASES[:2], "cpu.main"], r"format_numbers in static, calling \w+"),
-    "cxx": ("c++ -O2 -g", "cpp", ["cpu.app::count_words"], r"count_words in phases\.cpp:12, calling std::"),
+    "cxx": ("c++ -O2 -g", "cpp", ["cpu.app::count_words"], r"count_words in phases\.cpp:13, calling std::"),
     "rust": ("rustc -O", "rs", ["cpu.phases::order_words"], r"order_words in rust, calling "),
     "go": ("go build -ldflags=-s", "go", ["cpu.main.hashBlocks"], r"in phases\.go:18, calling crypto/.*sha256"),
 }

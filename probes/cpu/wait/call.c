@@ -21,6 +21,7 @@ bool call_parse(struct call *call, const char *text)
 
 bool call_read_memory(const struct call *call, uint64_t address, void *out, size_t size)
 {
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the other process's */
 	const struct iovec ours = { out, size }, theirs = { (void *)(uintptr_t)address, size };
 
 	return process_vm_readv(call->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;

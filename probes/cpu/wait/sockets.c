@@ -205,7 +205,7 @@ static struct socket *discover(struct sockets *sockets, const struct call *call,
 		return NULL;
 	if (!strncmp(name, "UNIX", 4))
 		return add_unix(sockets, inode);
-	if (strncmp(name, "TCP", 3) && strncmp(name, "UDP", 3))
+	if (strncmp(name, "TCP", 3) != 0 && strncmp(name, "UDP", 3) != 0)
 		return add(sockets, inode, &(struct socket){ .role = SOCKET_OTHER });
 	if (clock_now_ns() < sockets->next_listing_ns)
 		return NULL;
