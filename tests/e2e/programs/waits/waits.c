@@ -55,7 +55,8 @@ static void run_child(void)
 int main(int argc, char **argv)
 {
 	const char *way = argv[1], *what = argv[argc - 1];
-	struct sockaddr_in inet = { AF_INET, htons(atoi(what)), { htonl(INADDR_LOOPBACK) } };
+	const int number = (int)strtol(what, NULL, 10);
+	struct sockaddr_in inet = { AF_INET, htons(number), { htonl(INADDR_LOOPBACK) } };
 	struct sockaddr_un local = { AF_UNIX };
 	pthread_t thread;
 
@@ -69,16 +70,17 @@ int main(int argc, char **argv)
 	if (!strcmp(way, "child"))
 		run_child();
 	if (!strcmp(way, "naps"))
-		nap(atoi(what), 200);
+		nap(number, 200);
 	if (!strcmp(way, "mutex")) {
 		take_mutex(NULL);
 		pthread_create(&thread, NULL, take_mutex, NULL);
 		pthread_join(thread, NULL);
 	}
 	if (!strcmp(way, "pool")) {
-		for (int n = atoi(what); n--;)
+		for (int n = 0; n < number; n++)
 			pthread_create(&thread, NULL, park, NULL);
-		pthread_join(thread, NULL);
+		if (number > 0)
+			pthread_join(thread, NULL);
 	}
 	return 0;
 }
