@@ -5,7 +5,6 @@
 #include "probes/log/scan.h"
 
 #include <errno.h>
-#include <strings.h>
 
 enum { SHOWN_MAX = 40, UNIT_SYMBOL_MAX = 3 };
 
@@ -30,15 +29,10 @@ static struct text unquoted(struct text text)
 	return text;
 }
 
-static bool is_word(struct text text, const char *word)
-{
-	return text.length == strlen(word) && !strncasecmp(text.bytes, word, text.length);
-}
-
 /* The "sep=;" that some exports begin with. */
 static bool is_spreadsheet_hint(struct text line)
 {
-	return is_word(without_separators(line), "sep=");
+	return text_is_word(without_separators(line), "sep=");
 }
 
 static size_t first_field_length(struct text line)
@@ -106,7 +100,7 @@ int pair_parse(struct pair *pair, struct text line, struct problem *problem)
 	struct text value = unquoted((struct text){ rest.bytes, value_length(rest) });
 	const struct text after = without_separators(text_from(rest, value_length(rest)));
 
-	if (is_word(type, "type") && (is_word(value, "quality") || is_word(value, "value")))
+	if (text_is_word(type, "type") && (text_is_word(value, "quality") || text_is_word(value, "value")))
 		return 0;
 	if (!type.length)
 		return problem_set(problem, -EINVAL, "the type is empty");

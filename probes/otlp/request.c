@@ -36,11 +36,6 @@ static bool starts(struct text text, const char *start)
 	return text.length >= strlen(start) && !strncasecmp(text.bytes, start, strlen(start));
 }
 
-static bool is_word(struct text text, const char *word)
-{
-	return text.length == strlen(word) && starts(text, word);
-}
-
 void request_set_path(struct request *request, struct text path, const char *const paths[N_SIGNALS])
 {
 	for (enum request_signal signal = 0; signal < N_SIGNALS; signal++) {
@@ -54,8 +49,8 @@ void request_set_path(struct request *request, struct text path, const char *con
 
 void request_set_encoding(struct request *request, struct text encoding)
 {
-	request->is_gzip = is_word(encoding, "gzip");
-	if (!request->is_gzip && encoding.length && !is_word(encoding, "identity"))
+	request->is_gzip = text_is_word(encoding, "gzip");
+	if (!request->is_gzip && encoding.length && !text_is_word(encoding, "identity"))
 		request_refuse(request, STATUS_UNSUPPORTED, "the only compression taken is gzip");
 }
 
@@ -83,7 +78,7 @@ static bool is_for_next_server(struct text name)
 		if (starts(name, starts_of_ours[i]))
 			return false;
 	for (size_t i = 0; i < COUNT_OF(ours); i++)
-		if (is_word(name, ours[i]))
+		if (text_is_word(name, ours[i]))
 			return false;
 	return true;
 }

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <strings.h>
 
 void exposition_init(struct exposition *exposition, struct text page)
 {
@@ -69,11 +68,6 @@ static bool take_quoted(struct text *text, struct text *value)
 	return false;
 }
 
-static bool is_word(struct text text, const char *word)
-{
-	return text.length == strlen(word) && !strncasecmp(text.bytes, word, text.length);
-}
-
 static bool read_value(struct text text, double *value)
 {
 	if (!memchr(text.bytes, ',', text.length) && !number_parse(text, value))
@@ -83,8 +77,8 @@ static bool read_value(struct text text, double *value)
 
 	if (!is_negative)
 		take_mark(&text, '+');
-	*value = is_word(text, "nan") ? NAN : is_negative ? -INFINITY : INFINITY;
-	return is_word(text, "nan") || is_word(text, "inf") || is_word(text, "infinity");
+	*value = text_is_word(text, "nan") ? NAN : is_negative ? -INFINITY : INFINITY;
+	return text_is_word(text, "nan") || text_is_word(text, "inf") || text_is_word(text, "infinity");
 }
 
 static const char *read_labels(struct text *line, struct sample *sample)
@@ -131,16 +125,16 @@ static void read_comment(struct exposition *exposition, struct text line)
 
 	const struct text kind = take_word(&line);
 
-	exposition->family_kind = is_word(kind, "unknown") ? METRIC_UNTYPED : METRIC_OTHER;
+	exposition->family_kind = text_is_word(kind, "unknown") ? METRIC_UNTYPED : METRIC_OTHER;
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (is_word(kind, names[i]))
+		if (text_is_word(kind, names[i]))
 			exposition->family_kind = (enum metric_kind)i;
 }
 
 static const char *take_bound(struct sample *sample)
 {
 	for (size_t i = 0; i < sample->n_labels; i++) {
-		if (!is_word(sample->labels[i].name, "le"))
+		if (!text_is_word(sample->labels[i].name, "le"))
 			continue;
 		if (!read_value(sample->labels[i].value, &sample->bound) || isnan(sample->bound))
 			break;
@@ -164,11 +158,11 @@ static const char *place_in_family(const struct exposition *exposition, struct s
 	const struct text suffix = text_from(sample->metric, family.length);
 
 	if (kind == METRIC_HISTOGRAM || kind == METRIC_SUMMARY) {
-		if (is_word(suffix, "_sum"))
+		if (text_is_word(suffix, "_sum"))
 			sample->part = PART_SUM;
-		else if (is_word(suffix, "_count"))
+		else if (text_is_word(suffix, "_count"))
 			sample->part = PART_COUNT;
-		else if (is_word(suffix, "_bucket") && kind == METRIC_HISTOGRAM)
+		else if (text_is_word(suffix, "_bucket") && kind == METRIC_HISTOGRAM)
 			sample->part = PART_BUCKET;
 		if (sample->part != PART_VALUE) {
 			sample->kind = kind;
@@ -176,10 +170,10 @@ static const char *place_in_family(const struct exposition *exposition, struct s
 		} else if (!suffix.length) {
 			sample->kind = METRIC_OTHER;
 		}
-	} else if (!suffix.length || (kind == METRIC_COUNTER && is_word(suffix, "_total"))) {
+	} else if (!suffix.length || (kind == METRIC_COUNTER && text_is_word(suffix, "_total"))) {
 		sample->kind = kind;
 	}
-	if (is_word(suffix, "_created") || (kind == METRIC_OTHER && is_word(suffix, "_info")))
+	if (text_is_word(suffix, "_created") || (kind == METRIC_OTHER && text_is_word(suffix, "_info")))
 		sample->kind = METRIC_OTHER;
 	return sample->part == PART_BUCKET ? take_bound(sample) : NULL;
 }

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* Not terminated, and may hold any byte. */
 struct text {
@@ -27,6 +28,12 @@ static inline struct text text_of(const char *string)
 static inline bool text_equal(struct text a, struct text b)
 {
 	return a.length == b.length && (!a.length || !memcmp(a.bytes, b.bytes, a.length));
+}
+
+/* In either letter case. */
+static inline bool text_is_word(struct text text, const char *word)
+{
+	return text.length == strlen(word) && !strncasecmp(text.bytes, word, text.length);
 }
 
 /* What follows the first index bytes, which text must have. */
@@ -58,6 +65,15 @@ static inline struct text text_copy(char *out, struct text text)
 	if (text.length)
 		memcpy(out, text.bytes, text.length);
 	return (struct text){ out, text.length };
+}
+
+/* As text_copy(), and moves *end past the copy. */
+static inline struct text text_append(char **end, struct text text)
+{
+	const struct text copy = text_copy(*end, text);
+
+	*end += text.length;
+	return copy;
 }
 
 /* Orders two struct text, for tsearch() and qsort(): by length, then by bytes. */

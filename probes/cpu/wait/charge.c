@@ -62,14 +62,6 @@ void charge_flush(struct probe *probe, struct thread *thread, int64_t now_ns)
 	thread->wait_from_ns = MAX(thread->wait_from_ns, thread->wait_until_ns);
 }
 
-static struct text append(char **end, struct text text)
-{
-	const struct text copy = text_copy(*end, text);
-
-	*end += text.length;
-	return copy;
-}
-
 void charge_set_frames(struct thread *thread, const struct stack_frame *frames, size_t n_frames)
 {
 	size_t size = n_frames * sizeof(*frames);
@@ -86,7 +78,7 @@ void charge_set_frames(struct thread *thread, const struct stack_frame *frames, 
 
 	for (size_t i = 0; i < n_frames; i++) {
 		thread->frames[i] = frames[i];
-		thread->frames[i].function = append(&end, frames[i].function);
-		thread->frames[i].file = append(&end, frames[i].file);
+		thread->frames[i].function = text_append(&end, frames[i].function);
+		thread->frames[i].file = text_append(&end, frames[i].file);
 	}
 }

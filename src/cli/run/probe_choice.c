@@ -30,24 +30,19 @@ const struct probe_facts probe_facts[N_PROBES] = {
 	                 { "cpu.busy", "fs.read", "fs.write", "io.wait", "proc.spawn", "sched.wait" } },
 };
 
-static bool is_word(struct text text, const char *word)
-{
-	return text.length == strlen(word) && !strncasecmp(text.bytes, word, text.length);
-}
-
 static bool add_named(unsigned *set, struct text name)
 {
-	if (is_word(name, "default")) {
+	if (text_is_word(name, "default")) {
 		*set |= PROBES_DEFAULT;
 		return true;
 	}
 	for (enum probe_id id = 0; id < N_PROBES; id++) {
-		if (is_word(name, probe_facts[id].name)) {
+		if (text_is_word(name, probe_facts[id].name)) {
 			*set |= PROBE_BIT(id);
 			return true;
 		}
 	}
-	return is_word(name, "none");
+	return text_is_word(name, "none");
 }
 
 int probe_choice_parse(unsigned *set, const char *list, struct problem *problem)

@@ -123,12 +123,6 @@ static struct activity *look_up(const struct timeline *timeline, const struct so
 	return HASH_FIRST(&timeline->table, struct activity, hash_of(timeline, source, key));
 }
 
-static struct text append(char **end, struct text text)
-{
-	*end += text.length;
-	return text_copy(*end - text.length, text);
-}
-
 static struct activity *add_activity(struct timeline *timeline, struct source_timeline *source,
                                      const struct key *key)
 {
@@ -142,10 +136,10 @@ static struct activity *add_activity(struct timeline *timeline, struct source_ti
 
 	activity->state = key->state;
 	activity->claim = key->claim;
-	activity->program = append(&end, key->program);
-	activity->function = append(&end, key->function);
-	activity->file = append(&end, key->file);
-	activity->peer = append(&end, key->peer);
+	activity->program = text_append(&end, key->program);
+	activity->function = text_append(&end, key->function);
+	activity->file = text_append(&end, key->file);
+	activity->peer = text_append(&end, key->peer);
 	activity->next = source->activities;
 	source->activities = activity;
 	source->n_activities++;

@@ -2,8 +2,6 @@
 
 #include "base/macros.h"
 
-#include <strings.h>
-
 static const char *const unit_names[N_UNITS] = { "", "duration", "size", "share" };
 static const char *const other_names[N_UNITS] = { "none", "seconds", "bytes", "share" };
 
@@ -29,11 +27,6 @@ static const struct {
 	{ "%", UNIT_NONE, 1e-2 },
 };
 
-static bool is_word(struct text text, const char *word)
-{
-	return text.length == strlen(word) && !strncasecmp(text.bytes, word, text.length);
-}
-
 const char *figure_unit_name(enum unit unit)
 {
 	return unit_names[unit];
@@ -43,7 +36,7 @@ bool figure_parse_unit(struct text word, enum unit *unit)
 {
 	*unit = UNIT_NONE;
 	for (enum unit known = UNIT_NONE; word.length && known < N_UNITS; known++) {
-		if (is_word(word, unit_names[known]) || is_word(word, other_names[known])) {
+		if (text_is_word(word, unit_names[known]) || text_is_word(word, other_names[known])) {
 			*unit = known;
 			return true;
 		}
@@ -64,7 +57,7 @@ bool figure_parse(struct text text, struct decimal *number, double *quality, enu
 	const struct text suffix = text_trim(text_from(text, length));
 
 	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-		if (!is_word(suffix, suffixes[i].suffix))
+		if (!text_is_word(suffix, suffixes[i].suffix))
 			continue;
 
 		const double value = decimal_value(number) * suffixes[i].factor;
