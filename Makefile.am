@@ -28,6 +28,8 @@ EXTRA_DIST = LICENSE README.md bootstrap docs man \
 	$(wildcard $(addprefix $(srcdir)/,desktop/*.in src/cli/report/*.css src/cli/report/*.html src/cli/report/*.js src/cli/run/*.cjs))
 # Headers need no line of their own: automake finds what depends on them.
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/,demo/*.h probes/*.h probes/*/*.h probes/*/*/*.h src/*/*.h src/*/*/*.h))
+web_page_parts = $(wildcard $(addprefix $(srcdir)/src/web/,*.awk page/*.* page/*/*.*))
+EXTRA_DIST += $(web_page_parts)
 server_libraries =
 unit_tests =
 threaded_tests =
@@ -52,6 +54,7 @@ include probes/relay/local.am
 include probes/otlp/local.am
 if SERVER
 include src/server/local.am
+include src/web/local.am
 include src/osc/local.am
 include src/insight/local.am
 include src/insight/compare/local.am

@@ -33,7 +33,10 @@ BEGIN {
 	uses["server/output"] = "server/state audio"
 	uses["server/control"] = "server/output osc"
 	uses["server/commands"] = "server/control"
-	uses["server"] = "server/commands server/intake"
+	uses["web"] = "base"
+	uses["server/web"] = "server/state web"
+	uses["server/web_service"] = "server/commands server/web"
+	uses["server"] = "server/web_service server/intake"
 	uses["cli"] = "server effects probes demo"
 
 	if (ARGC < 2) {
