@@ -56,6 +56,7 @@ if SERVER
 include src/server/local.am
 include src/web/local.am
 include src/osc/local.am
+include src/findings/local.am
 include src/insight/local.am
 include src/insight/compare/local.am
 include src/insight/profile/local.am

@@ -26,6 +26,7 @@ BEGIN {
 	uses["score"] = "score/csv score/recording otlp"
 	uses["score/memory"] = "score"
 	uses["insight"] = "fleet"
+	uses["findings"] = "insight score"
 	uses["server/play"] = "patch/preset"
 	uses["server/state"] = "server/play patch/route patch/file insight score/memory net"
 	uses["server/intake"] = "server/state bus"
@@ -35,7 +36,7 @@ BEGIN {
 	uses["server/commands"] = "server/control"
 	uses["web"] = "base"
 	uses["server/web"] = "server/state web"
-	uses["server/web_service"] = "server/commands server/web"
+	uses["server/web_service"] = "server/commands server/web findings"
 	uses["server"] = "server/web_service server/intake"
 	uses["cli"] = "server effects probes demo"
 

@@ -1,15 +1,8 @@
 /* A server's changes, whole, fetched over OSC. */
 #pragma once
 
-#include "insight/blind_spots.h"
-#include "insight/change.h"
+#include "findings/findings.h"
 #include "osc/client.h"
-
-enum { EFFECT_NAME_SIZE = 48 };
-
-struct effect_name {
-	char text[EFFECT_NAME_SIZE];
-};
 
 /* As they were at one moment. Times count from the server's start. */
 struct server_changes {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/common/preset_options.h"
-#include "cli/what/findings.h"
+#include "findings/findings.h"
 #include "score/excerpt.h"
 
 /* Uses up the score and its mixes. The options are as for a render. Returns 0 or -errno; findings_free() is

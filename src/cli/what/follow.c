@@ -4,8 +4,8 @@
 #include "base/report.h"
 #include "cli/what/findings_server.h"
 #include "cli/what/follower.h"
-#include "cli/what/incident_json.h"
 #include "cli/what/incident_text.h"
+#include "findings/incident_json.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Tells of each incident once as it opens and once as it closes, from one look at a server after another. */
 #pragma once
 
-#include "cli/what/findings.h"
+#include "findings/findings.h"
 
 enum follow_event {
 	FOLLOW_OPENED,

@@ -1,7 +1,7 @@
 /* Incidents for people. All that came from a sender is escaped. */
 #pragma once
 
-#include "cli/what/findings.h"
+#include "findings/findings.h"
 
 enum { MOMENT_TEXT_SIZE = 40 };
 

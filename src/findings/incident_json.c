@@ -1,4 +1,4 @@
-#include "cli/what/incident_json.h"
+#include "findings/incident_json.h"
 
 #include "base/clock.h"
 
@@ -38,18 +38,12 @@ void incident_write_members(const struct findings *findings, const struct incide
 	fputc(']', out);
 }
 
-void incidents_write_json(const struct findings *findings, const struct incidents *incidents, FILE *out)
+void incidents_write_unseen(const struct findings *findings, FILE *out)
 {
 	char sentence[BLIND_SPOT_TEXT_SIZE];
 	const char *comma = "";
 
-	fputs("{\"incidents\": [", out);
-	for (size_t i = 0; i < incidents->length; i++) {
-		fputs(i ? ", {" : "{", out);
-		incident_write_members(findings, &incidents->incident[i], out);
-		fputc('}', out);
-	}
-	fputs("], \"unseen\": [", out);
+	fputc('[', out);
 	for (enum blind_spot spot = 0; spot < N_BLIND_SPOTS; spot++) {
 		if (!blind_spots_describe(&findings->blind_spots, spot, findings->from_ns, sentence))
 			continue;
@@ -57,5 +51,18 @@ void incidents_write_json(const struct findings *findings, const struct incident
 		text_write_json(text_of(sentence), out);
 		comma = ", ";
 	}
-	fputs("]}\n", out);
+	fputc(']', out);
+}
+
+void incidents_write_json(const struct findings *findings, const struct incidents *incidents, FILE *out)
+{
+	fputs("{\"incidents\": [", out);
+	for (size_t i = 0; i < incidents->length; i++) {
+		fputs(i ? ", {" : "{", out);
+		incident_write_members(findings, &incidents->incident[i], out);
+		fputc('}', out);
+	}
+	fputs("], \"unseen\": ", out);
+	incidents_write_unseen(findings, out);
+	fputs("}\n", out);
 }
