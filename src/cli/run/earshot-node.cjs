@@ -1,8 +1,8 @@
 // @ts-check
 // "earshot run" has Node load this first. It unlinks the files that V8 opened in order to name its code, so
 // that none is left however the process ends. earshot-cpu reads the perf map through /proc.
-'use strict';
-const fs = require('fs');
+"use strict";
+const fs = require("fs");
 
 /** @type {(flag: RegExp) => boolean} */
 const isAskedFor = (flag) => process.execArgv.some((argument) => flag.test(argument));
@@ -11,7 +11,7 @@ const isAskedFor = (flag) => process.execArgv.some((argument) => flag.test(argum
 function attempt(action) {
 	try {
 		action();
-	} catch (error) {
+	} catch {
 		// The program must not fail because of us.
 	}
 }
@@ -19,7 +19,7 @@ function attempt(action) {
 if (!isAskedFor(/^--perf.basic.prof/)) attempt(() => fs.unlinkSync(`/tmp/perf-${process.pid}.map`));
 if (!isAskedFor(/^--(prof$|log)/)) {
 	attempt(() => {
-		for (const descriptor of fs.readdirSync('/proc/self/fd')) {
+		for (const descriptor of fs.readdirSync("/proc/self/fd")) {
 			attempt(() => {
 				const path = fs.readlinkSync(`/proc/self/fd/${descriptor}`);
 

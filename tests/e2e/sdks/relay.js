@@ -2,6 +2,6 @@
 const http = require("node:http");
 
 const server = http.createServer((request, response) => {
-  http.get({ host: "127.0.0.1", port: process.argv[2], path: request.url }, (answer) => answer.pipe(response));
+	http.get({ host: "127.0.0.1", port: process.argv[2], path: request.url }, (answer) => answer.pipe(response));
 });
 server.listen(0, "127.0.0.1", () => console.log(`port ${server.address().port}`));
