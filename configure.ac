@@ -60,6 +60,7 @@ AS_IF([test "$enable_server" = yes], [
 	EARSHOT_SERVER_NEEDS([NCURSES], [ncursesw], [libncurses-dev])
 	EARSHOT_SERVER_NEEDS([SNDFILE], [sndfile], [libsndfile1-dev])
 	EARSHOT_SERVER_NEEDS([SAMPLERATE], [samplerate], [libsamplerate0-dev])
+	EARSHOT_SERVER_NEEDS([WEBSOCKETS], [libwebsockets >= 4.0], [libwebsockets-dev])
 	EARSHOT_SERVER_NEEDS([ZLIB], [zlib], [zlib1g-dev])
 	EARSHOT_SERVER_NEEDS([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
 	AC_CHECK_PROGS([PROTOC_C], [protoc-c])

@@ -3,6 +3,7 @@
 
 #include "base/report.h"
 #include "cli/commands.h"
+#include "cli/common/web_options.h"
 #include "cli/serve/audio_system.h"
 #include "cli/serve/nsm_session.h"
 #include "cli/serve/tablet_setup.h"
@@ -44,6 +45,11 @@ static const struct option_spec specs[] = {
 	[SERVE_QUIET] = { "quiet", 'q', NULL, "print nothing but errors" },
 	[SERVE_SUPERVISED] = { "supervised", 0, NULL,
 	                       "exit with 2 if starting again would fail the same way" },
+	[SERVE_WEB] = { "web", 0, "ADDR", "let browsers listen and look there (the usual port is 7442)" },
+	[SERVE_WEB_HOST] = { "web-host", 0, "NAME[:PORT]",
+	                     "a further name for the page, such as a proxy's; may be repeated" },
+	[SERVE_WEB_TOKENS] = { "web-tokens", 0, "FILE",
+	                       "keep the links' tokens there, so that they outlast a restart" },
 	[SERVE_CONTROL_FD] = { "control-fd", 0, "FD", "report readiness there, and stop when it closes" },
 };
 
@@ -141,6 +147,16 @@ static void read_option(struct options *options, int option, struct server_setti
 	case SERVE_OUTPUT:
 		settings->wav = options->value;
 		break;
+	case SERVE_WEB:
+		settings->web.address = options_address(options, WEB_PORT);
+		settings->web.is_on = true;
+		break;
+	case SERVE_WEB_HOST:
+		web_options_add_host(&settings->web, options);
+		break;
+	case SERVE_WEB_TOKENS:
+		settings->web.token_file = options->value;
+		break;
 	case SERVE_QUIET:
 		settings->is_quiet = settings->nats.is_quiet = true;
 		break;
@@ -209,6 +225,9 @@ void serve_request_read(struct serve_request *request, int argc, char **argv)
 	options_limit_operands(&options, 0);
 	if (request->settings.nats.n_subjects && !request->settings.nats.url)
 		options_refuse(&options, "--subject needs --nats");
+	if ((request->settings.web.n_hosts || request->settings.web.token_file) &&
+	    !request->settings.web.is_on)
+		options_refuse(&options, "--web-host and --web-tokens need --web");
 }
 
 int serve_start(struct server **out, struct preset *preset, struct serve_request *request,
@@ -219,6 +238,10 @@ int serve_start(struct server **out, struct preset *preset, struct serve_request
 
 	if (!error && !settings->wav)
 		error = audio_system_choose(problem);
+	if (error == -ENODEV && settings->web.is_on) {
+		settings->keeps_own_time = true;
+		error = 0;
+	}
 	if (error) {
 		preset_free(preset);
 		return error;
@@ -227,6 +250,10 @@ int serve_start(struct server **out, struct preset *preset, struct serve_request
 	settings->maps = request->mix.map;
 	settings->n_maps = request->mix.n_maps;
 	error = server_start(out, preset, settings, problem);
+	/* Quiet or not, new links are of no use unless somebody is told. */
+	if (!error && settings->web.is_on && settings->lifeline_fd < 0 &&
+	    !(settings->is_quiet && settings->web.token_file))
+		web_options_print_links(server_link(*out, true), server_link(*out, false));
 	if (!error && request->is_for_tablet)
 		tablet_setup_explain(server_osc_endpoint(*out), settings->reply_port);
 	return error;

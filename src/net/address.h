@@ -4,7 +4,7 @@
 #include "base/problem.h"
 #include "net/endpoint.h"
 
-enum { EVENTS_PORT = 7440, OSC_PORT = 7441 };
+enum { EVENTS_PORT = 7440, OSC_PORT = 7441, WEB_PORT = 7442 };
 
 struct address {
 	char host[256]; /* empty for loopback */

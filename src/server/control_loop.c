@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum { OSC_DATAGRAMS_AT_ONCE = 64 };
-enum { POLL_SIGNALS, POLL_LIFELINE, POLL_OSC, N_POLLED = POLL_OSC + LISTENER_SOCKETS_MAX };
+enum { POLL_SIGNALS, POLL_LIFELINE, POLL_WEB, POLL_OSC, N_POLLED = POLL_OSC + LISTENER_SOCKETS_MAX };
 
 static int take_signals(void)
 {
@@ -64,6 +64,14 @@ static void read_osc(struct control_loop *loop, int fd)
 			osc_service_receive(&loop->osc_service, (struct osc_packet){ bytes, (size_t)size },
 			                    &peer, clock_read_ns(CLOCK_REALTIME));
 	}
+}
+
+static void read_web(struct control_loop *loop)
+{
+	const struct web_reply reply = { 404, "text/plain", text_of("There is no such page.\n"), -1 };
+
+	for (struct web_request request; web_server_take_request(loop->web, &request);)
+		web_server_reply(loop->web, request.id, &reply);
 }
 
 void control_loop_print(struct control_loop *loop)
@@ -131,6 +139,7 @@ bool control_loop_run(struct control_loop *loop)
 	struct pollfd polled[N_POLLED] = {
 		[POLL_SIGNALS] = { loop->signal_fd, POLLIN, 0 },
 		[POLL_LIFELINE] = { loop->settings->lifeline_fd, POLLIN, 0 },
+		[POLL_WEB] = { loop->web ? web_server_fd(loop->web) : -1, POLLIN, 0 },
 	};
 
 	for (int i = 0; i < loop->osc->n_sockets; i++)
@@ -151,6 +160,8 @@ bool control_loop_run(struct control_loop *loop)
 		for (int i = 0; i < loop->osc->n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(loop, loop->osc->fd[i]);
+		if (polled[POLL_WEB].revents)
+			read_web(loop);
 		do_periodic_work(loop);
 	}
 	return polled[POLL_LIFELINE].revents != 0;

@@ -30,6 +30,7 @@ struct server {
 	struct nats_receiver *nats;
 	struct live_recording recording;
 	struct control_loop loop;
+	char link[2][WEB_LINK_SIZE]; /* to look, and to control */
 };
 
 /* A frozen JACK is no reason to fail at the end: nothing is lost. */
@@ -61,6 +62,7 @@ static int stop(struct server *server, struct problem *problem)
 		listener_close(&server->events[format]);
 	listener_close(&server->osc);
 	control_loop_close(&server->loop);
+	web_server_stop(server->loop.web);
 	live_memory_stop(&server->controls.memory);
 	intake_free(server->intake);
 	server_state_free(server->controls.state);
@@ -82,6 +84,30 @@ static int start_recording(struct server *server, struct problem *problem)
 	                            settings->replaces_recording, problem);
 }
 
+static int start_web(struct server *server, struct problem *problem)
+{
+	const int error = web_server_start(&server->loop.web, &server->settings->web,
+	                                   server->controls.state->live, problem);
+
+	if (!error) {
+		web_server_link(server->loop.web, false, server->link[false]);
+		web_server_link(server->loop.web, true, server->link[true]);
+	}
+	return error;
+}
+
+static int start_output(struct server *server, struct problem *problem)
+{
+	const struct server_settings *settings = server->settings;
+	struct server_state *state = server->controls.state;
+
+	if (settings->wav || settings->keeps_own_time)
+		return wav_output_start(&server->controls.output, state->live, state->preset, settings->wav,
+		                        problem);
+	return jack_output_start(&server->controls.output, state->live, state->preset, &settings->jack,
+	                         settings->delay_ns, server->loop.signal_fd, problem);
+}
+
 static int start_parts(struct server *server, struct problem *problem)
 {
 	const struct server_settings *settings = server->settings;
@@ -97,6 +123,8 @@ static int start_parts(struct server *server, struct problem *problem)
 		error = listener_open(&server->events[FORMAT_STATSD], &settings->statsd, "StatsD", problem);
 	if (!error)
 		error = open_listener(&server->osc, &settings->osc, "OSC", problem);
+	if (!error && settings->web.is_on)
+		error = start_web(server, problem);
 	if (!error && settings->nats.url)
 		error = bus_check(&settings->nats, problem);
 	if (!error && settings->recording)
@@ -104,11 +132,7 @@ static int start_parts(struct server *server, struct problem *problem)
 	if (!error && settings->wav)
 		error = recording_protect(settings->wav, problem);
 	if (!error)
-		error = settings->wav ? wav_output_start(&server->controls.output, state->live, state->preset,
-		                                         settings->wav, problem)
-		                      : jack_output_start(&server->controls.output, state->live,
-		                                          state->preset, &settings->jack, settings->delay_ns,
-		                                          server->loop.signal_fd, problem);
+		error = start_output(server, problem);
 	if (!error)
 		error = live_memory_start(&server->controls.memory, state, settings->memory_size, problem);
 	/* After the sound: a start that fails must leave no recording in the way of the next. */
@@ -127,10 +151,15 @@ static void say_where(const struct server *server)
 	char events[ENDPOINT_TEXT_SIZE];
 	char osc[ENDPOINT_TEXT_SIZE];
 
-	report("events on %s, OSC on %s, playing %s \"%s\"",
-	       endpoint_format(server_events_endpoint(server), events),
-	       endpoint_format(&server->osc.endpoint, osc), server->controls.output->how,
-	       server->controls.output->name);
+	endpoint_format(server_events_endpoint(server), events);
+	endpoint_format(&server->osc.endpoint, osc);
+	if (server->settings->keeps_own_time)
+		report("events on %s, OSC on %s, playing only to browsers: with no JACK, the server keeps "
+		       "its own time",
+		       events, osc);
+	else
+		report("events on %s, OSC on %s, playing %s \"%s\"", events, osc,
+		       server->controls.output->how, server->controls.output->name);
 	if (server->settings->has_composer)
 		report("composer packets on %s",
 		       endpoint_format(&server->events[FORMAT_COMPOSER].endpoint, events));
@@ -177,6 +206,9 @@ int server_start(struct server **out, struct preset *preset, const struct server
 		report("OSC is open to the network: %s can change the mix, save presets and copy the last "
 		       "hour's events",
 		       settings->allow_osc.length ? "any host that is allowed" : "without --allow, any host");
+	if (server->loop.web && !web_server_is_on_loopback(server->loop.web))
+		report("the page is open to the network over plain HTTP: whoever can read that traffic can "
+		       "use the links");
 	*out = server;
 	return 0;
 }
@@ -191,9 +223,18 @@ const struct endpoint *server_osc_endpoint(const struct server *server)
 	return &server->osc.endpoint;
 }
 
-static bool is_audible(const struct output *output)
+const char *server_link(const struct server *server, bool may_control)
 {
-	return output->is_audible && output->is_audible(output);
+	return server->loop.web ? server->link[may_control] : NULL;
+}
+
+static bool is_audible(const struct server *server)
+{
+	const struct output *output = server->controls.output;
+
+	return (output->is_audible && output->is_audible(output)) ||
+	       (server->loop.web && web_server_n_listeners(server->loop.web) &&
+	        live_engine_is_live(server->controls.state->live));
 }
 
 static void wait_for_silence(struct server *server, int64_t patience_ns, int interrupt_fd)
@@ -201,7 +242,7 @@ static void wait_for_silence(struct server *server, int64_t patience_ns, int int
 	const int64_t until_ns = clock_now_ns() + patience_ns;
 	struct pollfd interrupt = { interrupt_fd, POLLIN, 0 };
 
-	while (!live_engine_is_idle(server->controls.state->live) && is_audible(server->controls.output) &&
+	while (!live_engine_is_idle(server->controls.state->live) && is_audible(server) &&
 	       clock_now_ns() < until_ns)
 		if (poll(&interrupt, 1, SILENCE_LOOK_MS) > 0)
 			break;
@@ -226,7 +267,7 @@ int server_run(struct server *server, struct problem *problem)
 	receiver_stop(server->receiver);
 	server->receiver = NULL;
 	control_loop_print(&server->loop);
-	if (is_audible(server->controls.output))
+	if (is_audible(server))
 		end_quietly(server, plays_out);
 	return stop(server, problem);
 }

@@ -6,6 +6,7 @@
 #include "net/allow.h"
 #include "server/control/nsm.h"
 #include "server/output/jack_output.h"
+#include "server/web/web_settings.h"
 
 struct server_settings {
 	struct address events, osc, composer, statsd;
@@ -15,10 +16,12 @@ struct server_settings {
 	uint16_t reply_port; /* or 0 */
 	int64_t delay_ns;
 	const char *wav;       /* play into this file, and not through JACK */
+	bool keeps_own_time;   /* there is no JACK, and no file either: only browsers hear it */
 	const char *recording; /* or NULL */
 	bool replaces_recording;
 	size_t memory_size; /* for the last hour's events, or 0 */
 	struct jack_settings jack;
+	struct web_settings web;
 	bool is_quiet;
 	int lifeline_fd;         /* when this reaches its end, play out and stop; or -1 */
 	const char *preset;      /* the name or path that it came from, or NULL for the default */

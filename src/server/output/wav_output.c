@@ -20,6 +20,11 @@ struct wav_output {
 	struct problem problem;
 };
 
+static bool is_done(const struct wav_output *output)
+{
+	return output->is_stopping && (!output->wav || live_engine_is_idle(output->live));
+}
+
 /* The engine is told when a period was due, so a slow disk costs no events while the ring lasts. */
 static void *play(void *context)
 {
@@ -37,8 +42,12 @@ static void *play(void *context)
 
 		process_period(output->live, due_ns, PERIOD_FRAMES, &outputs);
 		output->live->busy_ns += clock_now_ns() - began_ns;
-		output->error = wav_write(output->wav, audio[0], audio[1], PERIOD_FRAMES, &output->problem);
-	} while (!output->error && !(output->is_stopping && live_engine_is_idle(output->live)));
+		if (output->wav)
+			output->error =
+				wav_write(output->wav, audio[0], audio[1], PERIOD_FRAMES, &output->problem);
+		else if (began_ns - due_ns > LATE_MAX_NS)
+			due_ns = began_ns; /* with no file to fill, time that was lost is not made up */
+	} while (!output->error && !is_done(output));
 	return NULL;
 }
 
@@ -55,7 +64,7 @@ static int stop(struct output *base, struct problem *problem)
 	output->is_stopping = true;
 	pthread_join(output->thread, NULL);
 
-	int error = wav_close(output->wav, problem);
+	int error = output->wav ? wav_close(output->wav, problem) : 0;
 
 	if (output->error) {
 		error = output->error;
@@ -73,7 +82,7 @@ int wav_output_start(struct output **out, struct live_engine *live, const struct
 	if (!output)
 		return problem_set(problem, -ENOMEM, "out of memory");
 
-	int error = wav_open(&output->wav, path, WAV_OUTPUT_RATE, problem);
+	int error = path ? wav_open(&output->wav, path, WAV_OUTPUT_RATE, problem) : 0;
 
 	if (error)
 		goto fail;
@@ -85,7 +94,8 @@ int wav_output_start(struct output **out, struct live_engine *live, const struct
 		*out = &output->base;
 		return 0;
 	}
-	wav_close(output->wav, problem);
+	if (output->wav)
+		wav_close(output->wav, problem);
 	problem_set(problem, error, "cannot start a thread: %s", strerror(-error));
 fail:
 	free(output);

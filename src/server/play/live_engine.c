@@ -40,6 +40,7 @@ void live_engine_free(struct live_engine *live)
 	sample_refs_destroy(&live->refs);
 	ring_destroy(&live->cues);
 	ring_destroy(&live->controls);
+	ring_destroy(&live->tap.blocks);
 	midi_out_free(live->midi);
 	free(live->engine);
 	free(live);

@@ -8,6 +8,7 @@
 #include "server/play/midi_out.h"
 #include "server/play/ring.h"
 #include "server/play/sample_refs.h"
+#include "server/play/tap.h"
 #include "wire/counters.h"
 
 /* What is later than this is dropped: nothing plays a backlog. */
@@ -23,6 +24,7 @@ struct live_engine {
 	struct ring controls; /* written by the control thread */
 	struct sample_refs refs;
 	struct midi_out *midi;
+	struct tap tap;
 
 	/* Written by the control thread. */
 	atomic_bool is_open;

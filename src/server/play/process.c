@@ -117,6 +117,7 @@ void process_period(struct live_engine *live, int64_t now_ns, size_t n_frames,
 	live->n_timely = (n_frames + live->sample_rate / 50) * CUES_PER_FRAME_MAX;
 	take_notes(live, &period, n_frames);
 	engine_render(live->engine, n_frames, outputs);
+	tap_write(&live->tap, outputs->master, n_frames, live->sample_rate);
 	sample_refs_retire(&live->refs, live->engine);
 	publish_peaks(live);
 	live->n_frames += (int64_t)n_frames;

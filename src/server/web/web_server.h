@@ -2,31 +2,22 @@
  * master. Any other request that passes is for the control thread to answer. All are [control]. */
 #pragma once
 
-#include "base/problem.h"
-#include "base/text.h"
+#include "server/play/live_engine.h"
+#include "server/web/web_request.h"
+#include "server/web/web_settings.h"
 
-#include <stdint.h>
-
-enum { WEB_TARGET_MAX = 1024, WEB_BODY_MAX = 4096 };
+enum { WEB_LINK_SIZE = 384 };
 
 struct web_server;
 
-struct web_request {
-	uint64_t id;
-	bool may_control; /* it came with the full link */
-	bool is_post;
-	char path[WEB_TARGET_MAX];  /* "/incidents" */
-	char query[WEB_TARGET_MAX]; /* "from=1&to=2", decoded, and without the token */
-	size_t body_length;
-	char body[WEB_BODY_MAX];
-};
+/* Borrows the settings and the engine. Returns 0, -EADDRINUSE or another -errno. */
+int web_server_start(struct web_server **out, const struct web_settings *settings, struct live_engine *live,
+                     struct problem *problem);
+void web_server_stop(struct web_server *server);
 
-struct web_reply {
-	int status;
-	const char *content_type;
-	struct text text; /* the body, which is copied */
-	int fd;           /* or a file to send from its start and then close; -1 for none */
-};
+/* The full link, or the one that may only listen and look. Returns out. */
+char *web_server_link(const struct web_server *server, bool may_control, char out[WEB_LINK_SIZE]);
+bool web_server_is_on_loopback(const struct web_server *server);
 
 /* Readable while a request waits. */
 int web_server_fd(const struct web_server *server);
@@ -40,3 +31,4 @@ bool web_server_is_awaited(struct web_server *server, uint64_t id);
  */
 void web_server_broadcast(struct web_server *server, struct text json);
 size_t web_server_n_pages(const struct web_server *server);
+size_t web_server_n_listeners(const struct web_server *server);
