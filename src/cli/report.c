@@ -3,21 +3,33 @@
 #include "cli/commands.h"
 #include "cli/common/input.h"
 #include "cli/common/outputs.h"
-#include "cli/report/page.h"
-#include "cli/report/section.h"
+#include "cli/common/summing.h"
+#include "cli/report/take.h"
+#include "web/page.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { INPUTS_MAX = 2 };
-enum { OUTPUT = N_INPUT_OPTIONS, PRESET, MAP, N_OPTIONS };
+enum { OUTPUT = N_INPUT_OPTIONS, PRESET, MAP, NO_SOUND, N_OPTIONS };
+
+struct report_request {
+	char **inputs; /* ends with NULL */
+	const char *output;
+	struct excerpt_range range;
+	struct preset_options preset;
+	bool is_silent;
+};
 
 static const struct option_spec specs[N_OPTIONS] = {
 	INPUT_OPTION_SPECS,
 	[OUTPUT] = { "output", 'o', "OUT.html", "the file to write" },
 	[PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules to use" },
 	[MAP] = { "map", 0, "PATTERN=EFFECT", "add a rule after the preset's; may be repeated" },
+	[NO_SOUND] = { "no-sound", 0, NULL,
+	               "leave the sound out, for a smaller page that is written sooner" },
 };
 
 static const struct usage usage = {
@@ -41,6 +53,8 @@ static void read_request(struct report_request *request, int argc, char **argv)
 			request->preset.name = options.value;
 		else if (option == MAP)
 			preset_options_add_map(&request->preset, &options);
+		else if (option == NO_SOUND)
+			request->is_silent = true;
 		else
 			input_take_option(&request->range, &options, option);
 	}
@@ -53,7 +67,7 @@ static void read_request(struct report_request *request, int argc, char **argv)
 		options_refuse(&options, "only one input can be standard input");
 }
 
-/* The inputs are read in turn, to save memory, but a second that is missing should not wait for the first. */
+/* A second input that is missing should not wait for the first to be read. */
 static int protect_inputs(const struct report_request *request, struct problem *problem)
 {
 	const char *preset = request->preset.name;
@@ -70,6 +84,108 @@ static int protect_inputs(const struct report_request *request, struct problem *
 	return 0;
 }
 
+/* As earshot diff does. Returns 0, after which the caller frees it, or -errno. */
+static int compare(struct comparison **comparison, const struct take takes[INPUTS_MAX],
+                   struct problem *problem)
+{
+	struct summary summaries[INPUTS_MAX] = { 0 };
+	int error = 0;
+
+	for (int i = 0; i < INPUTS_MAX && !error; i++)
+		error = summing_read(&summaries[i], takes[i].score, takes[i].preset, &takes[i].range,
+		                     (struct cog_patterns){ 0 }, problem);
+	if (!error) {
+		*comparison = comparison_new(&summaries[0], &summaries[1], INFINITY);
+		if (!*comparison ||
+		    growths_find(&(*comparison)->growths, takes[0].profiles, takes[1].profiles))
+			error = report_lacks_memory(problem);
+	}
+	for (int i = 0; i < INPUTS_MAX; i++)
+		summary_release(&summaries[i]);
+	return error;
+}
+
+static int write_index(const struct report_request *request, struct blocks *blocks, FILE *json,
+                       struct problem *problem)
+{
+	const int n_takes = request->inputs[1] ? 2 : 1;
+	struct take takes[INPUTS_MAX] = { 0 };
+	struct comparison *comparison = NULL;
+	int error = 0;
+
+	for (int i = 0; i < n_takes && !error; i++) {
+		takes[i] = (struct take){ request->inputs[i], request->range, &request->preset,
+			                  .has_sound = !request->is_silent };
+		error = take_open(&takes[i], problem);
+	}
+	if (n_takes == 2 && !error)
+		error = compare(&comparison, takes, problem);
+	fputs("{\"takes\":[", json);
+	for (int i = 0; i < n_takes && !error; i++) {
+		fputs(i ? ",\n" : "", json);
+		error = take_write(&takes[i], comparison, blocks, json, problem);
+	}
+	fputs("],\n\"comparison\":", json);
+	if (comparison)
+		comparison_write_json(comparison, json);
+	fputs(comparison ? "}" : "null}", json);
+	free(comparison);
+	for (int i = 0; i < n_takes; i++)
+		take_close(&takes[i]);
+	return error;
+}
+
+/* The page can show itself at the event, while the bulk is still being read. */
+static int put_together(struct text index, struct blocks *blocks, FILE *out, struct problem *problem)
+{
+	const struct text page = web_page();
+
+	fwrite(page.bytes, 1, page.length, out);
+	fputs("<script type=\"application/json\" id=\"report\">", out);
+	/* With no "<" left, no name can end the block or open a comment. */
+	for (size_t i = 0; i < index.length; i++)
+		if (index.bytes[i] == '<')
+			fputs("\\u003c", out);
+		else
+			putc(index.bytes[i], out);
+	fputs("</script>\n", out);
+
+	int error = blocks_write(blocks, BLOCK_EARLY, out, problem);
+
+	fputs("<script>document.dispatchEvent(new Event(\"report\"))</script>\n", out);
+	if (!error)
+		error = blocks_write(blocks, BLOCK_LATE, out, problem);
+	fputs("<script type=\"text/plain\" id=\"report-end\"></script>\n", out);
+	return error;
+}
+
+static int write_report(const struct report_request *request, FILE *out, struct problem *problem)
+{
+	struct blocks blocks = { 0 };
+	char *index = NULL;
+	size_t length = 0;
+	FILE *json = open_memstream(&index, &length);
+
+	if (!json)
+		return report_lacks_memory(problem);
+
+	int error = write_index(request, &blocks, json, problem);
+	const bool has_failed = ferror(json);
+
+	if ((fclose(json) || has_failed) && !error)
+		error = report_lacks_memory(problem);
+	if (!error)
+		error = put_together((struct text){ index, length }, &blocks, out, problem);
+	free(index);
+	blocks_release(&blocks);
+	return error;
+}
+
+static int cannot_write(const struct report_request *request, struct problem *problem)
+{
+	return problem_set(problem, -EIO, "cannot write %s: %s", request->output, strerror(errno));
+}
+
 static int write_page(const struct report_request *request, struct problem *problem)
 {
 	const int fd = outputs_open(request->output, problem);
@@ -78,30 +194,17 @@ static int write_page(const struct report_request *request, struct problem *prob
 		return fd;
 
 	FILE *out = fdopen(fd, "w");
-	int error = 0;
+	int error = out ? write_report(request, out, problem) : cannot_write(request, problem);
 
 	if (!out) {
-		error = report_cannot_write(request, problem);
 		close(fd);
 		return error;
 	}
 
-	struct summary summaries[INPUTS_MAX] = { 0 };
-	const bool compares = request->inputs[1];
-
-	page_begin(out);
-	for (int i = 0; i <= compares && !error; i++)
-		error = section_write(request, request->inputs[i], compares ? &summaries[i] : NULL, out,
-		                      problem);
-	if (compares && !error)
-		error = page_write_comparison(out, &summaries[0], &summaries[1], problem);
-	for (int i = 0; i < INPUTS_MAX; i++)
-		summary_release(&summaries[i]);
-
 	const bool has_failed = ferror(out);
 
 	if ((fclose(out) || has_failed) && !error)
-		error = report_cannot_write(request, problem);
+		error = cannot_write(request, problem);
 	return error ? error : outputs_commit(problem);
 }
 

@@ -12,6 +12,7 @@ import pytest
 from harness import wire
 from harness.audio import RATE, read_wav
 from harness.processes import run
+from harness.report import index_of
 from harness.waiting import wait_until
 
 HOSTS = 1000
@@ -91,9 +92,10 @@ def test_the_render_repeats_and_the_report_names_the_host():
     rows = list(fleet("http.request", factor=5))
     assert np.array_equal(render("one", rows), render("two", rows))
     run("earshot", "report", "one.csv", "-o", "out.html")
-    first = json.loads(re.search(r'"surprises":\[\s*(\{.*?\})', Path("out.html").read_text(), re.S)[1])
+    (take,) = index_of("out.html")["takes"]
+    first = take["what"]["incidents"][0]["causes"][0]
     assert (first["source"], first["change"], first["peers"]) == (f"web-{SICK}/app", "faster", HOSTS - 1)
-    assert first["cog"] >= 0
+    assert first["source"] in [name for _, name, *_ in take["lanes"]]
 
 
 def test_what_names_it_first(serve):

@@ -1,16 +1,36 @@
-"""earshot report: the file it writes, and the page in a real browser."""
+"""earshot report: the file it writes, and what the page's supply reads from that in a real browser."""
 
 import json
-import re
+import random
 import resource
 import socket
+import subprocess
+from collections import Counter
+from datetime import datetime, timezone
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from harness.processes import run
+from harness.report import bytes_of, data_of, index_of
 
-SOUNDS = "[...document.querySelectorAll('audio')]"
+PAGE_SOURCE = Path(__file__).resolve().parents[2] / "src/web/page"
+# The supply alone, which reads its own document as that loads.
+SUPPLY = """<!DOCTYPE html><meta charset="utf-8"><body><script>
+@script report/report.js
+document.addEventListener("report", () => { window.report = readReport(document); window.take = report.takes[0]; });
+const lane = (...names) => names.reduce((parent, name) => parent.children.find((child) => child[child.level] === name),
+                                        { children: take.types });
+async function settledBins(...view) {
+    take.bins(...view);
+    await Promise.all(take.pyramid.levels.flatMap((level) => level.tiles.map((tile) => tile.loading)));
+    const { from, step, count, mean, peak } = take.bins(...view);
+    return { from, step, count: [...count], mean: [...mean], peak: [...peak] };
+}
+const spread = (...range) => take.spread(...range).then((got) => ({ ...got, count: [...got.count] }));
+</script>
+"""
 
 
 def steady(type, source, rate, start, end, quality=0.4, note=""):
@@ -31,47 +51,109 @@ def slowing(type="db.query", note="SELECT 1", end=20):
 
 def report(*arguments):
     run("earshot", "report", *arguments, "-o", "out.html")
-    blocks = re.findall(r'class="take">(.*?)</script>', Path("out.html").read_text(), re.S)
-    return [json.loads(block) for block in blocks]
+    return index_of("out.html")
 
 
-def show(browser, *arguments, **view):
-    report(*arguments)
-    browser.open("out.html", **view)
-    browser.wait_for(f"{SOUNDS}.length && {SOUNDS}.every(sound => sound.readyState >= 2)")
+def read(browser, data=None):
+    """Opens out.html's data with the supply, and returns its damage."""
+    supply = subprocess.run(["awk", "-f", "../bundle.awk"], cwd=PAGE_SOURCE, input=SUPPLY, text=True,
+                            capture_output=True, check=True).stdout
+    Path("supply.html").write_text(supply + (data or data_of("out.html")))
+    browser.open("supply.html")
+    return browser.value("report.damage")
 
 
-def times(browser):
-    return browser.value(f"{SOUNDS}.map(sound => sound.currentTime)")
+def answer(*arguments):
+    return json.loads(run("earshot", *arguments, "--json").stdout)
 
 
-def test_a_surprise_is_listed_once_at_the_inputs_own_time_whatever_the_speed():
-    (take,) = report(write("in.csv", slowing(end=100)), "--from", 5, "--to", 95, "--speed", 60)
-    assert [(s["type"], s["change"], s["time"], s["note"]) for s in take["surprises"]] == [
+def events_in(bins):
+    return [(pytest.approx(bins["from"] + i * bins["step"]), count, pytest.approx(bins["peak"][i], abs=1e-4))
+            for i, count in enumerate(bins["count"]) if count]
+
+
+def test_incidents_are_those_of_what_at_the_inputs_own_time_whatever_the_speed():
+    part = [write("in.csv", slowing(end=100)), "--from", 5, "--to", 95]
+    (take,) = report(*part, "--speed", 60)["takes"]
+    assert take["what"] == answer("what", *part)
+    assert [(c["type"], c["change"], c["at"], c["note"]) for c in take["what"]["incidents"][0]["causes"]] == [
         ("db.query", "heavier", pytest.approx(12, abs=0.3), "SELECT 1")]
-    assert [(cog["type"], cog["total"][0]) for cog in take["cogs"]] == [("db.query", 4500), ("fs.read", 1800)]
+    assert (take["from"], take["to"]) == (5, 95)
+    assert {name: count for parent, name, count, *_ in take["lanes"] if parent < 0} == {
+        "db.query": 4500, "fs.read": 1800}
 
 
-def test_an_incident_is_a_sentence_at_its_time_of_day_and_lanes_are_in_units(browser, monkeypatch):
-    monkeypatch.setenv("TZ", "UTC")
-    rows = [f"2026-03-01T14:02:{i / 50:06.3f}Z,db.query,{0.528 if i < 600 else 0.786},duration\n" for i in range(1000)]
-    Path("in.csv").write_text("time,type,quality,unit\n" + "".join(rows))
-    show(browser, "in.csv", "--speed", 10)
-    assert browser.texts("#surprises button")[0].startswith("14:02:12 db.query became 64 times slower: 5 ms to 318 ms")
-    assert browser.texts(".label .quality") == ["4.97 ms"]
+def test_the_comparison_is_that_of_diff():
+    fixed = steady("db.query", "b/shop", 50, 0, 16) + steady("fs.read", "b/shop", 60, 0, 16)
+    inputs = write("before.csv", slowing()), write("after.csv", fixed)
+    index = report(*inputs, "--no-sound")
+    assert index["comparison"] == answer("diff", *inputs) and index["comparison"]["causes"]
+    assert [(take["name"], "sound" in take) for take in index["takes"]] == [("before.csv", False), ("after.csv", False)]
 
 
-def test_a_crowd_leaves_lanes_for_the_surprising_and_the_busiest_and_loses_no_event():
-    crowd = "".join(f"{i / 10000},once.{i},0.5,b,\n" for i in range(12000))
-    early = steady("db.query", "a/shop", 1, 0, 1)
-    (take,) = report(write("in.csv", early + crowd + steady("busy", "b", 100, 1.5, 2)), "--speed", 2)
-    lanes = [cog["lane"] for cog in take["cogs"] if "lane" in cog]
-    assert take["hasMoreCogs"] and len(lanes) == 40 and take["cogs"][0]["type"] == "busy"
-    assert sum(count for lane in [*lanes, take["rest"]] for count, _, _ in lane) == take["events"] == 12051
+def test_lanes_open_into_sources_and_details_and_the_clock_follows_summer_time(browser, monkeypatch):
+    monkeypatch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+    Path("in.csv").write_text("""time,type,quality,unit,source,detail
+2026-03-29T00:59:59Z,fs.read,0.2,size,a,
+2026-03-29T00:59:59Z,http,0.5,duration,a,GET /users/1
+2026-03-29T01:00:00Z,http,0.5,duration,b,
+2026-03-29T01:00:00Z,http,0.5,duration,b,GET /users/2
+2026-03-29T01:00:01Z,http,0.7,duration,b,GET /users/3
+""")
+    report("in.csv", "--no-sound", "--map", "http@a=wood", "--map", "http@b=bell", "--map", "fs.*=none")
+    assert read(browser) == ""
+    assert browser.value("""(function list(lanes) { return lanes.flatMap((l) =>
+        [[l.level, l.type, l.source, l.detail, l.unit, l.effect, l.count].join(), ...list(l.children)]) })(take.types)
+        """) == ["type,http,,,duration,bell,4", "source,http,b,,duration,bell,3",
+                 "detail,http,b,GET /users/{id},duration,bell,2", "source,http,a,,duration,wood,1",
+                 "detail,http,a,GET /users/{id},duration,wood,1", "type,fs.read,,,size,,1", "source,fs.read,a,,size,,1"]
+    assert events_in(browser.value("settledBins(lane('http', 'b'), 0, 2, 2000)")) == [(1, 2, 0.5), (2, 1, 0.7)]
+    assert [f"{datetime.fromtimestamp(ms / 1000, timezone.utc):%T}"
+            for ms in browser.value("[take.clock(0), take.clock(2)]")] == ["01:59:59", "03:00:01"]
+    assert browser.value("[take.player, take.sounds]") == [None, []]
 
-    louder = "".join(steady(f"loud.{i}", "a/shop", 60, 0, 20) for i in range(41))
-    (take,) = report(write("in.csv", slowing() + louder), "--speed", 50)
-    assert take["cogs"][0]["type"] == "db.query" and "lane" in take["cogs"][0]
+
+def test_bins_and_spreads_at_any_zoom_hold_just_the_events_of_their_time(browser):
+    rng = random.Random(1)
+    # Enough for several tiles, and none on the edge of a millisecond or a bucket.
+    rows = sorted((rng.randrange(600000) / 1000 + 0.0005, rng.randrange(20, 80) / 100 + 0.004, rng.randrange(3))
+                  for _ in range(150000))
+    write("in.csv", "0,start,0,s,\n" + "".join(f"{t:.4f},a,{q:.3f},s{source},\n" for t, q, source in rows))
+    report("in.csv", "--no-sound", "--from", 20)
+    read(browser)
+    times, qualities, sources = np.array(rows).T
+    for length in [579, 200, 30, 2, 0.1]:
+        for names, is_its in [("'a'", times >= 20), ("'a', 's1'", sources == 1)]:
+            start = rng.uniform(20, 599.9 - length)
+            view = f"lane({names}), {start}, {start + length}"
+            bins = browser.value(f"settledBins({view}, 400)")
+            edges = bins["from"] + bins["step"] * np.arange(len(bins["count"]) + 1)
+            assert 100 <= len(bins["count"]) <= 800 and edges[0] <= start and edges[-1] >= start + length
+            counts, sums = (np.histogram(times[is_its], edges, weights=w)[0] for w in (None, qualities[is_its]))
+            assert bins["count"] == list(counts)
+            assert bins["mean"] == pytest.approx(sums / np.maximum(counts, 1), abs=0.001)
+            spread = browser.value(f"spread({view})")
+            assert (spread["from"], spread["to"]) == pytest.approx((start, start + length), abs=length / 50)
+            inside = is_its & (times >= spread["from"]) & (times < spread["to"])
+            assert spread["count"] == list(np.histogram(qualities[inside], np.linspace(0, 1, 101))[0])
+
+
+def test_a_crowd_folds_into_other_but_not_what_an_incident_names_and_no_event_is_lost():
+    crowd = "".join(f"{1 + i / 1000},crowd,0.5,host-{i % 5000},\n" for i in range(15000))
+    (take,) = report(write("in.csv", crowd + "15,earshot.lost,1,rare,\n15,crowd,0.5,rarest,\n"), "--no-sound")["takes"]
+    totals = Counter()
+    for parent, name, count, *_ in take["lanes"]:
+        totals[take["lanes"][parent][1] if parent >= 0 else None] += count
+    assert totals == {None: 15002, "crowd": 15001, "earshot.lost": 1}
+    names = [name for _, name, *_ in take["lanes"]]
+    assert "rare" in names and "other" in names and "rarest" not in names and len(names) > 4096
+    assert "4096 sources" in take["warnings"][0]
+
+
+@pytest.mark.parametrize("rows, arguments, span", [("", [], (0, 0.001)), ("0,a,0.5,s,\n", ["--from", 5, "--to", 6], (5, 6))])
+def test_a_stretch_without_events_is_an_empty_take(rows, arguments, span):
+    (take,) = report(write("in.csv", rows), *arguments)["takes"]
+    assert (take["from"], take["to"]) == span and not take["lanes"] and not take["what"]["incidents"]
 
 
 @pytest.mark.parametrize("arguments, status, words", [
@@ -81,7 +163,7 @@ def test_a_crowd_leaves_lanes_for_the_surprising_and_the_busiest_and_loses_no_ev
     ("in.csv bad.csv -o out.html", 1, "bad.csv"),
     ("in.csv long.csv -o long.csv", 1, "long.csv"),
     ("long.csv -o out.html", 1, "--speed"),
-    ("in.csv --from 5 --to 6 -o out.html", 1, "in.csv"),
+    ("in.csv --from 5 -o out.html", 1, "in.csv"),
 ])
 def test_a_refusal_names_its_cause_and_changes_no_file(arguments, status, words):
     write("in.csv", "0,a,0.5,s,\n")
@@ -93,67 +175,70 @@ def test_a_refusal_names_its_cause_and_changes_no_file(arguments, status, words)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_a_failed_write_leaves_no_page():
-    done = run("earshot", "report", write("in.csv", slowing()), "-o", "out.html", status=1,
-               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40000, 40000)))
-    assert "cannot write out.html: File too large" in done.stderr
+@pytest.mark.parametrize("size, flags, words", [(2000, ["--no-sound"], "cannot write out.html"), (40000, [], "sound")])
+def test_a_failed_write_leaves_no_page(size, flags, words):
+    done = run("earshot", "report", write("in.csv", slowing()), *flags, "-o", "out.html", status=1,
+               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)))
+    assert words in done.stderr and "File too large" in done.stderr
     assert list(Path().iterdir()) == [Path("in.csv")]
 
 
-def test_the_sound_is_in_step_with_the_events(browser):
-    report(write("in.csv", "2.25,test.tick,0.5,s,\n3,test.tick,0.5,s,\n"), "--from", 2)
-    encoded = re.search(r'class="sound">(.*?)<', Path("out.html").read_text())[1]
-    onset, duration = browser.value(f"""new OfflineAudioContext(2, 1, 48000)
-        .decodeAudioData(Uint8Array.from(atob("{encoded}"), c => c.charCodeAt(0)).buffer)
-        .then(sound => [sound.getChannelData(0).findIndex(x => Math.abs(x) > 0.01) / 48000, sound.duration])""")
-    assert onset == pytest.approx(0.25, abs=0.005) and duration == pytest.approx(1.5, abs=0.03)
+def test_a_cut_is_damage_and_what_came_before_it_still_shows(browser):
+    path = write("in.csv", slowing())
+    report(path, path, "--speed", 20)
+    data = data_of("out.html")
+    assert "cut short" in read(browser, data[:-1000])
+    assert "cut short" in browser.value("report.takes[1].player.play().catch((error) => error.message)")
+    assert "cut short" in read(browser, data[:data.index('new Event("report")') + 100])
+    assert sum(browser.value("settledBins(lane('db.query'), 0, 20, 4000)")["count"]) == 1000
+    assert browser.value(f"""Promise.all([0, 1000].map((cut) => readReport(new DOMParser()
+        .parseFromString({json.dumps(data)}.slice(0, {len(data)} - cut), "text/html")).damage.then(Boolean)))
+        """) == [False, True]
 
 
-def test_mouse_and_keyboard_seek_and_play(browser):
-    show(browser, write("in.csv", slowing()), "--speed", 2)
-    browser.click(".track", across=0.8)
-    assert times(browser) == pytest.approx([8], abs=0.05)
-    assert browser.texts(".label .quality") == ["0.70", "0.40"]
-    for key, position in [("p", 5), ("0", 0), ("ArrowRight", 0.5), ("n", 5), ("ArrowLeft", 4.5)]:
-        browser.press(key)
-        assert times(browser) == pytest.approx([position], abs=0.15), key
-    browser.press(" ")
-    browser.wait_for("parseFloat(lanes.style.getPropertyValue('--playhead')) > 47")
-    browser.press(" ")
-    assert browser.texts("#play") == ["Play"]
-    browser.press("0")
-    browser.press("Tab")
-    assert "db.query became heavier" in browser.value("document.activeElement.textContent")
-    browser.press("Enter")
-    assert browser.texts("#play") == ["Pause"] and times(browser)[0] > 4.8
+def decode(browser, blocks):
+    """The times at which the sound starts after a silence, and its length."""
+    return browser.value(f"""new OfflineAudioContext(2, 1, 48000)
+        .decodeAudioData(Uint8Array.from({list(bytes_of("out.html", blocks))}).buffer).then((sound) => {{
+            const loud = [...sound.getChannelData(0).keys()].filter((i) => Math.abs(sound.getChannelData(0)[i]) > 0.01);
+            return [loud.filter((at, i) => !i || at - loud[i - 1] > 9600).map((at) => at / 48000), sound.duration];
+        }})""")
 
 
-def test_one_key_switches_at_the_same_moment_and_a_table_gives_the_changes(browser):
-    fixed = (steady("db.query", "b/shop", 50, 0, 16) + steady("fs.read", "b/shop", 60, 0, 16)
-             + steady("fs.read", "b/backup", 10, 0, 16))
-    show(browser, write("before.csv", slowing()), write("after.csv", fixed), "--speed", 2)
-    browser.click(".track", across=0.7)
-    browser.press("b")
-    assert times(browser) == pytest.approx([7, 7], abs=0.05)
-    assert browser.texts("[aria-pressed=true]") == ["After"] and browser.texts(".label .quality")[0] == "0.40"
-    browser.press("0")
-    browser.press(" ")
-    browser.press("b")
-    assert browser.value(f"{SOUNDS}.map(sound => sound.paused)") == [False, True]
-    causes = json.loads(run("earshot", "diff", "before.csv", "after.csv", "--json").stdout)["causes"]
-    assert {(cause["type"], cause["change"]) for cause in causes} == {
-        ("db.query", "lighter"), ("fs.read", "started"), ("fs.read", "faster")}
-    assert browser.texts("td:first-child > :first-child") == [cause["summary"] for cause in causes]
-    assert browser.texts("td:nth-child(2)") == [cause["source"] for cause in causes]
+def test_the_sound_is_in_step_with_the_events_and_each_clip_has_one_effect(browser):
+    rows = "2.5,a,0.5,s,\n3.5,b,0.5,s,\n4.5,a,0.5,s,\n"
+    (take,) = report(write("in.csv", rows), "--from", 2, "--speed", 0.5, "--map", "a=geiger", "--map", "b=wood")["takes"]
+    assert decode(browser, take["sound"]["blocks"]) == [pytest.approx([1, 3, 5], abs=0.005), pytest.approx(5.5, abs=0.03)]
+    clips = {clip["effect"]: clip for clip in take["sound"]["clips"]}
+    assert set(clips) == {"geiger", "wood"} and all(clip["description"] for clip in clips.values())
+    assert decode(browser, clips["geiger"]["blocks"])[0] == pytest.approx([0], abs=0.01)
 
 
-def test_names_stay_text_and_fit_a_phone_and_nothing_reaches_the_network(browser):
-    name = "</script><!--<img src=x onerror=alert(1)>" + "w" * 150
+def test_each_take_plays_in_its_own_times_and_pauses_where_it_is_told(browser):
+    report(write("a.csv", slowing(end=100)), write("b.csv", slowing(end=40)), "--from", 10, "--speed", 10)
+    read(browser)
+    browser.click("html")  # sound needs a press
+    for index, start in [(0, 70), (1, 30)]:
+        browser.value(f"take = report.takes[{index}]; take.player.seek({start}); take.player.play({start + 3})")
+        browser.wait_for("!take.player.isPlaying")
+        assert browser.value("take.player.time") == start + 3
+        assert (start + 3 - 10) / 10 <= browser.value("take.player.audio.currentTime") < (start + 3 - 10) / 10 + 1
+    browser.value("take.player.seek(39); take.player.play()")
+    browser.wait_for("!take.player.isPlaying")
+    assert browser.value("take.player.time == take.to")
+    assert browser.value("take.player.play().then(() => (take.player.pause(), take.player.time))") < 20
+    assert browser.value("take.sounds[0].hear(AbortSignal.timeout(100)).then(() => 'over')") == "over"
+
+
+def test_names_stay_text_and_nothing_reaches_the_network(browser):
+    name = "</script><!--<img src=x onerror=alert(1)>"
     path = write("<b>.csv", slowing(name, name + "\x1b\u202e\udcff"))
-    show(browser, path, path, "--speed", 20, width=360, scheme="dark")
-    assert browser.texts(".label strong")[0] == name and not browser.texts("img, b")
-    assert browser.texts(".note") == [name + "\\u001b\\u202e\ufffd"]
-    assert browser.value("document.documentElement.scrollWidth") <= 360
+    report(path, path, "--no-sound")
+    read(browser)
+    assert browser.value("[take.name, take.types[0].type, take.incidents[0].causes[0].note]") == [
+        path, name, name + "\x1b\u202e\ufffd"]
+    browser.open("out.html")
+    assert not browser.texts("img[src=x]") and browser.texts("#report-end") == [""]
     with socket.create_server(("127.0.0.1", 0)) as ours:
         assert browser.value(f"""new Promise(resolve => {{
             addEventListener("securitypolicyviolation", event => resolve(event.effectiveDirective));

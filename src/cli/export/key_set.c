@@ -7,6 +7,20 @@
 
 enum { FULL_SIZE = 16 << 20 };
 
+static struct key *find(const struct key_set *set, struct text text, uint64_t hash)
+{
+	struct key *key = HASH_FIRST(&set->table, struct key, hash);
+
+	while (key && !text_equal(key->text, text))
+		key = HASH_NEXT(key, struct key);
+	return key;
+}
+
+struct key *key_set_find(const struct key_set *set, struct text text)
+{
+	return find(set, text, random_hash(set->seed, text.bytes, text.length));
+}
+
 struct key *key_set_add(struct key_set *set, struct text text, bool *is_new)
 {
 	if (!set->n_added)
@@ -14,10 +28,8 @@ struct key *key_set_add(struct key_set *set, struct text text, bool *is_new)
 
 	const uint64_t hash = random_hash(set->seed, text.bytes, text.length);
 	const size_t size = sizeof(struct key) + set->data_size + text.length;
-	struct key *key = HASH_FIRST(&set->table, struct key, hash);
+	struct key *key = find(set, text, hash);
 
-	while (key && !text_equal(key->text, text))
-		key = HASH_NEXT(key, struct key);
 	if (is_new)
 		*is_new = !key;
 	if (key || !(key = calloc(1, size)))

@@ -21,6 +21,9 @@ struct key_set {
 	size_t size;
 };
 
+/* NULL if it is not there. */
+struct key *key_set_find(const struct key_set *set, struct text text);
+
 /* NULL without memory. is_new may be NULL. */
 struct key *key_set_add(struct key_set *set, struct text text, bool *is_new);
 

@@ -1,105 +1,72 @@
 #include "cli/report/sound.h"
 
-#include <errno.h>
-#include <sndfile.h>
-#include <stdint.h>
-#include <stdlib.h>
+#include "base/clock.h"
+#include "base/macros.h"
+#include "cli/report/clips.h"
+#include "cli/report/mp3.h"
 
-/* About 100 kbit/s. Any lower smears single clicks. */
-#define VORBIS_QUALITY 0.3
-
-enum { BLOCK_FRAMES = 256 };
-
-struct sound {
-	SNDFILE *file;
-	FILE *out;
-	sf_count_t length;
-	uint32_t group; /* the length % 3 bytes that wait to be written */
+enum {
+	/* For the last event to be heard. */
+	TAIL_FRAMES = MP3_RATE / 2,
+	/* Longer sound gets half the bit rate, so that the page can still be sent to somebody. */
+	SHORT_S = 600,
+	SHORT_KBIT_PER_S = 128,
 };
 
-static void write_group(struct sound *sound, int n_bytes)
-{
-	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	const uint32_t bits = sound->group << (8 * (3 - n_bytes));
+struct sound {
+	const struct score_render *rendering;
+	struct problem *problem;
+	int64_t frame, first_frame, end_frame;
+	struct mp3 mp3;
+	struct clips clips;
+};
 
-	for (int i = 0; i < 4; i++)
-		putc(i <= n_bytes ? digits[(bits >> (18 - 6 * i)) & 63] : '=', sound->out);
-	sound->group = 0;
-}
-
-static sf_count_t write_bytes(const void *bytes, sf_count_t count, void *context)
+static int take_audio(void *context, const struct player_chunk *chunk)
 {
 	struct sound *sound = context;
+	const int64_t start = MAX(sound->first_frame - sound->frame, 0);
+	const int64_t end = MIN(sound->end_frame - sound->frame, (int64_t)chunk->n_frames);
 
-	for (sf_count_t i = 0; i < count; i++) {
-		sound->group = sound->group << 8 | ((const uint8_t *)bytes)[i];
-		if (++sound->length % 3 == 0)
-			write_group(sound, 3);
-	}
-	return count;
+	sound->frame += (int64_t)chunk->n_frames;
+	if (start >= end)
+		return 0;
+	if (clips_add(&sound->clips, sound->rendering->preset, chunk, (size_t)start, (size_t)end))
+		return report_lacks_memory(sound->problem);
+	return mp3_write(&sound->mp3, chunk->master[0] + start, chunk->master[1] + start,
+	                 (size_t)(end - start), sound->problem);
 }
 
-static sf_count_t tell(void *context)
+int sound_write(struct score_render *rendering, struct excerpt_range range, double seconds,
+                struct blocks *blocks, FILE *json, struct problem *problem)
 {
-	return ((struct sound *)context)->length;
-}
+	struct sound sound = { .rendering = rendering, .problem = problem };
 
-/* Ogg is written straight through. */
-static sf_count_t seek(sf_count_t offset, int whence, void *context)
-{
-	(void)offset;
-	(void)whence;
-	return tell(context);
-}
+	range.lead_ns = score_render_lead_ns(rendering, &range);
+	if (range.to_ns > score_outline(rendering->score)->last_ns)
+		range.to_ns = INT64_MAX;
+	sound.first_frame = range.lead_ns / NS_PER_S * MP3_RATE;
+	sound.end_frame = sound.first_frame + llround(seconds * MP3_RATE) + TAIL_FRAMES;
 
-int sound_open(struct sound **sound, FILE *out, struct problem *problem)
-{
-	SF_VIRTUAL_IO io = { .get_filelen = tell, .seek = seek, .write = write_bytes, .tell = tell };
-	SF_INFO info = { .samplerate = SOUND_RATE,
-		         .channels = 2,
-		         .format = SF_FORMAT_OGG | SF_FORMAT_VORBIS };
-	double quality = VORBIS_QUALITY;
-	struct sound *made = calloc(1, sizeof(*made));
+	const struct score_render_output output = {
+		.sample_rate = MP3_RATE,
+		.with_stems = true,
+		.end_frame = sound.end_frame,
+		.take_audio = take_audio,
+		.context = &sound,
+	};
+	int error =
+		mp3_open(&sound.mp3, seconds > SHORT_S ? SHORT_KBIT_PER_S / 2 : SHORT_KBIT_PER_S, problem);
 
-	if (!made)
-		return problem_set(problem, -ENOMEM, "no memory to compress the sound");
-	made->out = out;
-	made->file = sf_open_virtual(&io, SFM_WRITE, &info, made);
-	if (!made->file) {
-		free(made);
-		return problem_set(problem, -ENOTSUP, "libsndfile cannot write Ogg Vorbis: %s",
-		                   sf_strerror(NULL));
-	}
-	sf_command(made->file, SFC_SET_VBR_ENCODING_QUALITY, &quality, sizeof(quality));
-	*sound = made;
-	return 0;
-}
-
-int sound_write(struct sound *sound, const float *left, const float *right, size_t n_frames,
-                struct problem *problem)
-{
-	float frames[2 * BLOCK_FRAMES];
-
-	for (size_t done = 0; done < n_frames; done += BLOCK_FRAMES) {
-		const size_t length = MIN(n_frames - done, BLOCK_FRAMES);
-
-		for (size_t i = 0; i < length; i++) {
-			frames[2 * i] = left[done + i];
-			frames[2 * i + 1] = right[done + i];
-		}
-		if (sf_writef_float(sound->file, frames, (sf_count_t)length) != (sf_count_t)length)
-			return problem_set(problem, -EIO, "cannot compress the sound: %s",
-			                   sf_strerror(sound->file));
-	}
-	return 0;
-}
-
-void sound_close(struct sound *sound)
-{
-	if (!sound)
-		return;
-	sf_close(sound->file);
-	if (sound->length % 3)
-		write_group(sound, (int)(sound->length % 3));
-	free(sound);
+	if (!error)
+		error = score_render_play(rendering, &range, &output, problem);
+	fprintf(json, "{\"speed\":%.17g,\"clips\":", range.speed);
+	if (!error)
+		error = clips_store(&sound.clips, blocks, json, problem);
+	fputs(",\"blocks\":", json);
+	if (!error)
+		error = mp3_store(&sound.mp3, blocks, json, problem);
+	putc('}', json);
+	clips_release(&sound.clips);
+	mp3_release(&sound.mp3);
+	return error;
 }

@@ -1,18 +1,10 @@
-/* Stereo audio as Ogg Vorbis in base64, written as it comes. */
+/* What a take sounds like: all of it, and each effect alone. */
 #pragma once
 
-#include "base/problem.h"
+#include "cli/common/score_render.h"
+#include "cli/report/blocks.h"
 
-#include <stdio.h>
-
-enum { SOUND_RATE = 48000 };
-
-struct sound;
-
-/* These return 0 or -errno. A failed write shows in ferror(out). */
-int sound_open(struct sound **sound, FILE *out, struct problem *problem);
-int sound_write(struct sound *sound, const float *left, const float *right, size_t n_frames,
-                struct problem *problem);
-
-/* Writes what is left. Takes NULL too. */
-void sound_close(struct sound *sound);
+/* Plays so many seconds of sound from the range's start, after score_render_begin(). Writes an object with
+ * the speed, the blocks of MP3 and the clips. Returns 0 or -errno. */
+int sound_write(struct score_render *rendering, struct excerpt_range range, double seconds,
+                struct blocks *blocks, FILE *json, struct problem *problem);

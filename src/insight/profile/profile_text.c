@@ -45,6 +45,11 @@ static void print_function(const struct profile_entry *entry, bool names_program
 void profile_entry_print(const struct profile_entry *entry, bool names_program, FILE *out)
 {
 	fprintf(out, "%-8s ", thread_state_name(entry->state));
+	profile_entry_print_place(entry, names_program, out);
+}
+
+void profile_entry_print_place(const struct profile_entry *entry, bool names_program, FILE *out)
+{
 	if (entry->state == THREAD_READY) {
 		fputs("waiting for a free processor", out);
 		return;

@@ -10,5 +10,8 @@ void profile_print(const struct profile *profile, int64_t shift_ns, FILE *out);
 /* "network  fetch (app.py:20), on 127.0.0.1:5432", without a newline. */
 void profile_entry_print(const struct profile_entry *entry, bool names_program, FILE *out);
 
+/* The same without its state. */
+void profile_entry_print_place(const struct profile_entry *entry, bool names_program, FILE *out);
+
 /* A line for each limit that was reached. */
 void profiles_print_unseen(const struct profiles *profiles, FILE *out);
