@@ -7,7 +7,6 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 import tempfile
 from pathlib import Path
@@ -16,11 +15,13 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.browser import Browser
+from harness.chromium import Chromium
+from harness.firefox import Firefox
 from harness.jack import Jackd, PipeWire
 from harness.network import Sink, free_port
 from harness.processes import Process, run
 from harness.server import Server
+from harness.webkit import WebKit
 
 # Under nohup, or in a script's background, these are ignored, and every child would inherit that but not a handler.
 for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
@@ -136,21 +137,40 @@ def may_sample():
         pytest.skip("perf_event_paranoid forbids sampling")
 
 
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not installed")
-    home = tmp_path_factory.mktemp("chromium")
-    environment = {"HOME": str(home), "PATH": f"{Path(shutil.which('chromium')).parent}:/usr/bin:/bin"}
-    with contextlib.ExitStack() as stack:
-        browser = Browser(lambda *argv, **options: stack.enter_context(Process(*argv, env=environment, **options)),
-                          home / "profile")
-        yield browser
-        browser.close()
+@pytest.fixture(scope="session")
+def clean_browser():
+    """clean_browser(Driver) starts that browser once, and again only if a test has left it stuck."""
+    running = {}
+
+    def get(driver):
+        if driver not in running:
+            running[driver] = driver()
+        try:
+            running[driver].clean()
+        except Exception:
+            running.pop(driver).close()
+            raise
+        return running[driver]
+
+    yield get
+    for each in running.values():
+        each.close()
+
+
+def lend(browser):
+    yield browser
+    errors = list(browser.errors)
+    browser.navigate("about:blank")  # or the page would go on playing and reconnecting
+    assert not errors
 
 
 @pytest.fixture
-def browser(chromium):
-    chromium.errors.clear()
-    yield chromium
-    assert not chromium.errors
+def browser(clean_browser):
+    """A blank page in Chromium. An uncaught error or a breach of the page's policy fails the test."""
+    yield from lend(clean_browser(Chromium))
+
+
+@pytest.fixture(params=[Chromium, Firefox, WebKit], ids=lambda driver: driver.name)
+def each_browser(request, clean_browser):
+    """The same, once in each browser."""
+    yield from lend(clean_browser(request.param))
