@@ -243,3 +243,5 @@ def test_names_stay_text_and_nothing_reaches_the_network(browser):
         assert browser.value(f"""new Promise(resolve => {{
             addEventListener("securitypolicyviolation", event => resolve(event.effectiveDirective));
             fetch("http://127.0.0.1:{ours.getsockname()[1]}").catch(() => {{}}) }})""") == "connect-src"
+    assert all("Content Security Policy" in error for error in browser.errors)
+    browser.errors.clear()
