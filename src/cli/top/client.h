@@ -3,6 +3,7 @@
 
 #include "cli/client/what.h"
 #include "osc/top_reply.h"
+#include "patch/preset/mix_action.h"
 #include "patch/preset/preset.h"
 #include "wire/counters.h"
 
@@ -25,10 +26,8 @@ struct top_view {
 	struct top_cog cog[TOP_COGS_MAX];
 };
 
-enum top_verb { TOP_MUTE, TOP_SOLO, TOP_RESTORE, TOP_REMAP, TOP_SAVE };
-
 struct top_action {
-	enum top_verb verb;
+	enum mix_verb verb;
 	struct kept_text type, source;
 	char argument[TOP_FILTER_MAX + 1];
 };

@@ -29,7 +29,7 @@ static void navigate(struct top *top, wint_t key)
 }
 
 /* Starts an action about the selected cog, if there is one. */
-static bool aim(struct top *top, enum top_verb verb)
+static bool aim(struct top *top, enum mix_verb verb)
 {
 	const struct top_cog *cog = &top->update.view.cog[top->selected];
 
@@ -52,17 +52,17 @@ static void command(struct top *top, wint_t key)
 		break;
 	case 'm':
 	case 's':
-		if (aim(top, key == 'm' ? TOP_MUTE : TOP_SOLO))
+		if (aim(top, key == 'm' ? MIX_MUTE : MIX_SOLO))
 			top_feed_action(&top->action);
 		break;
 	case 'u':
-		top_feed_action(&(struct top_action){ .verb = TOP_RESTORE });
+		top_feed_action(&(struct top_action){ .verb = MIX_RESTORE });
 		break;
 	case 'r':
-		top->prompt = aim(top, TOP_REMAP) ? PROMPT_EFFECT : PROMPT_NONE;
+		top->prompt = aim(top, MIX_REMAP) ? PROMPT_EFFECT : PROMPT_NONE;
 		break;
 	case 'w':
-		top->action = (struct top_action){ .verb = TOP_SAVE };
+		top->action = (struct top_action){ .verb = MIX_SAVE };
 		top->prompt = PROMPT_SAVE;
 		break;
 	case '/':
