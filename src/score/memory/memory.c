@@ -114,6 +114,9 @@ void memory_add(struct memory *memory, struct tick_group ticks)
 static void write_gap(struct memory *memory, struct gap gap)
 {
 	recording_encoder_add_gap(&memory->intake.encoder, gap);
+	/* It may be longer than any run, so it counts from its start. */
+	if (!memory->intake.first_end_ns || gap.from_ns < memory->intake.first_end_ns)
+		memory->intake.first_end_ns = MAX(gap.from_ns, 1);
 	memory_writer_wrote(&memory->intake, gap.to_ns);
 }
 
@@ -285,15 +288,22 @@ void memory_set_clock(struct memory *memory, int64_t ns, int64_t epoch_ns)
 	seal_setting(memory, CLOCKS, own_time(memory, ns));
 }
 
+/* No record of the block starts before this. */
+static int64_t start_of(const struct memory_block *block, int list)
+{
+	return block->first_end_ns - (list >= STACKS ? BLOCK_NS : UINT32_MAX);
+}
+
 /* Counts the blocks, and adds them to the snapshot if there is one. */
-static size_t list_parts(const struct memory *memory, int64_t from_ns, struct memory_snapshot *snapshot)
+static size_t list_parts(const struct memory *memory, int64_t from_ns, int64_t to_ns,
+                         struct memory_snapshot *snapshot)
 {
 	size_t n_parts = 0;
 
 	for (int i = 0; i < N_LISTS; i++) {
 		for (struct memory_block *block = STAILQ_FIRST(&memory->list[i].list); block;
 		     block = STAILQ_NEXT(block, link)) {
-			if (end_of(block, i) < from_ns)
+			if (end_of(block, i) < from_ns || start_of(block, i) > to_ns)
 				continue;
 			if (snapshot) {
 				snapshot->part[n_parts].block = block;
@@ -307,24 +317,38 @@ static size_t list_parts(const struct memory *memory, int64_t from_ns, struct me
 	return n_parts;
 }
 
-struct memory_snapshot *memory_snapshot_new(struct memory *memory, int64_t now_ns, int64_t length_ns)
+int64_t memory_from_ns(const struct memory *memory, int64_t now_ns)
 {
 	const int64_t bin_ns = windows_ns[COARSE];
 	const int64_t to_ns = own_time(memory, now_ns);
+	const int64_t whole_ns = memory->forgotten_ns ? (memory->forgotten_ns / bin_ns + 1) * bin_ns : 0;
+
+	return CLAMP(whole_ns, MAX(to_ns - MEMORY_SPAN_NS, 0) / bin_ns * bin_ns, to_ns);
+}
+
+struct memory_snapshot *memory_snapshot_of(struct memory *memory, int64_t now_ns, int64_t from_ns,
+                                           int64_t to_ns)
+{
+	const int64_t bin_ns = windows_ns[COARSE];
 	/* At the edge of a window, so that the analysis of a file has its bins where the server's had. */
-	const int64_t wanted_ns = MAX(to_ns - MIN(length_ns, MEMORY_SPAN_NS), 0) / bin_ns * bin_ns;
-	const int64_t whole_ns =
-		MIN(memory->forgotten_ns ? (memory->forgotten_ns / bin_ns + 1) * bin_ns : 0, to_ns);
-	const int64_t from_ns = MAX(wanted_ns, whole_ns);
-	const size_t n_parts = list_parts(memory, from_ns, NULL);
+	const int64_t wanted_ns = MAX(from_ns, 0) / bin_ns * bin_ns;
+	const int64_t kept_ns = MAX(wanted_ns, memory_from_ns(memory, now_ns));
+	const size_t n_parts = list_parts(memory, kept_ns, to_ns, NULL);
 	struct memory_snapshot *snapshot = malloc(sizeof(*snapshot) + n_parts * sizeof(snapshot->part[0]));
 
 	if (!snapshot)
 		return NULL;
-	*snapshot =
-		(struct memory_snapshot){ .from_ns = from_ns, .to_ns = to_ns, .is_cut = from_ns > wanted_ns };
-	snapshot->n_parts = list_parts(memory, from_ns, snapshot);
+	*snapshot = (struct memory_snapshot){ .from_ns = kept_ns,
+		                              .to_ns = MIN(to_ns, own_time(memory, now_ns)),
+		                              .is_cut = kept_ns > wanted_ns };
+	snapshot->n_parts = list_parts(memory, kept_ns, to_ns, snapshot);
 	return snapshot;
+}
+
+struct memory_snapshot *memory_snapshot_new(struct memory *memory, int64_t now_ns, int64_t length_ns)
+{
+	return memory_snapshot_of(memory, now_ns, own_time(memory, now_ns) - MIN(length_ns, MEMORY_SPAN_NS),
+	                          INT64_MAX);
 }
 
 void memory_snapshot_free(struct memory_snapshot *snapshot)

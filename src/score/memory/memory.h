@@ -41,6 +41,9 @@ void memory_set_clock(struct memory *memory, int64_t ns, int64_t epoch_ns);
 /* [owner] The bytes in the blocks that have been collected. */
 size_t memory_size(const struct memory *memory);
 
+/* [owner] Since when all is there, from the memory's start. */
+int64_t memory_from_ns(const struct memory *memory, int64_t now_ns);
+
 /* What was remembered at one moment, as the bytes that memory_saver reads. It keeps its blocks from being
  * freed. */
 struct memory_snapshot {
@@ -56,6 +59,9 @@ struct memory_snapshot {
 
 /* [owner] Of what has been collected in the last length_ns. NULL without memory. */
 struct memory_snapshot *memory_snapshot_new(struct memory *memory, int64_t now_ns, int64_t length_ns);
+/* [owner] The same between two times, from the memory's start. It may hold more on either side. */
+struct memory_snapshot *memory_snapshot_of(struct memory *memory, int64_t now_ns, int64_t from_ns,
+                                           int64_t to_ns);
 void memory_snapshot_free(struct memory_snapshot *snapshot);
 
 /* Returns how many bytes it copied, which is fewer than size only at the end. */

@@ -45,7 +45,8 @@ struct memory_block *memory_blocks_take(struct memory_blocks *blocks)
 	return block;
 }
 
-static struct memory_block *new_block(const uint8_t *bytes, size_t size, int64_t to_ns, bool compresses)
+static struct memory_block *new_block(const uint8_t *bytes, size_t size, int64_t first_end_ns, int64_t to_ns,
+                                      bool compresses)
 {
 	struct memory_block *block = malloc(sizeof(*block) + MEMORY_BLOCK_HEAD_SIZE + size);
 	uLongf stored_size = size - 1;
@@ -59,6 +60,7 @@ static struct memory_block *new_block(const uint8_t *bytes, size_t size, int64_t
 	}
 	bincode_write_u32(bincode_write_u32(block->bytes, (uint32_t)stored_size), (uint32_t)size);
 	block->n_users = 1;
+	block->first_end_ns = first_end_ns;
 	block->to_ns = to_ns;
 	block->size = MEMORY_BLOCK_HEAD_SIZE + stored_size;
 
@@ -70,8 +72,9 @@ static struct memory_block *new_block(const uint8_t *bytes, size_t size, int64_t
 
 void memory_blocks_add_compressed(struct memory_blocks *blocks, struct memory_block *block)
 {
-	struct memory_block *copy = new_block(block->bytes + MEMORY_BLOCK_HEAD_SIZE,
-	                                      block->size - MEMORY_BLOCK_HEAD_SIZE, block->to_ns, true);
+	struct memory_block *copy =
+		new_block(block->bytes + MEMORY_BLOCK_HEAD_SIZE, block->size - MEMORY_BLOCK_HEAD_SIZE,
+	                  block->first_end_ns, block->to_ns, true);
 
 	memory_blocks_add(blocks, copy ? copy : block);
 	if (copy)
@@ -83,13 +86,13 @@ void memory_writer_seal(struct memory_writer *writer)
 	if (!writer->encoder.size)
 		return;
 
-	struct memory_block *block =
-		new_block(writer->encoder.bytes, writer->encoder.size, writer->to_ns, writer->compresses);
+	struct memory_block *block = new_block(writer->encoder.bytes, writer->encoder.size,
+	                                       writer->first_end_ns, writer->to_ns, writer->compresses);
 
 	if (block)
 		memory_blocks_add(writer->out, block);
 	else
 		writer->lost_ns = MAX(writer->lost_ns, writer->to_ns);
 	recording_encoder_clear(&writer->encoder);
-	writer->to_ns = 0;
+	writer->first_end_ns = writer->to_ns = 0;
 }

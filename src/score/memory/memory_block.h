@@ -11,7 +11,7 @@ enum { MEMORY_BLOCK_HEAD_SIZE = 8 };
 struct memory_block {
 	STAILQ_ENTRY(memory_block) link;
 	size_t n_users;
-	int64_t to_ns; /* all that it holds is over by then */
+	int64_t first_end_ns, to_ns; /* no record is over before the one, or after the other */
 	size_t size;
 	uint8_t bytes[];
 };
@@ -36,8 +36,8 @@ struct memory_block *memory_blocks_take(struct memory_blocks *blocks);
 struct memory_writer {
 	struct memory_blocks *out;
 	bool compresses;
-	int64_t to_ns;   /* of the open block */
-	int64_t lost_ns; /* the end of the latest block that there was no memory for, or 0 */
+	int64_t first_end_ns, to_ns; /* of the open block */
+	int64_t lost_ns;             /* the end of the latest block that there was no memory for, or 0 */
 	struct recording_encoder encoder;
 };
 
@@ -46,6 +46,8 @@ void memory_writer_seal(struct memory_writer *writer);
 /* Call it after adding to the encoder, with the time when that record is over. */
 static inline void memory_writer_wrote(struct memory_writer *writer, int64_t end_ns)
 {
+	if (!writer->first_end_ns || end_ns < writer->first_end_ns)
+		writer->first_end_ns = end_ns > 0 ? end_ns : 1;
 	writer->to_ns = end_ns > writer->to_ns ? end_ns : writer->to_ns;
 	if (recording_encoder_is_full(&writer->encoder))
 		memory_writer_seal(writer);

@@ -16,7 +16,7 @@
 struct memory_saver {
 	int fd;
 	const char *name;
-	int64_t from_ns;
+	int64_t from_ns, length_ns;
 	uint64_t random;
 	uint32_t n_blocks;
 	struct sorter *sorter;
@@ -40,6 +40,7 @@ struct memory_saver *memory_saver_new(int fd, const char *name, int64_t from_ns)
 	saver->fd = fd;
 	saver->name = name;
 	saver->from_ns = from_ns;
+	saver->length_ns = INT64_MAX;
 	saver->encoder.seed = seed_new();
 	saver->sorter = sorter_new(SORTER_SIZE);
 	if (saver->sorter)
@@ -55,6 +56,11 @@ void memory_saver_free(struct memory_saver *saver)
 	sorter_free(saver->sorter);
 	mix_spool_close(&saver->mixes);
 	free(saver);
+}
+
+void memory_saver_set_end(struct memory_saver *saver, int64_t to_ns)
+{
+	saver->length_ns = to_ns - saver->from_ns;
 }
 
 static int write_block(struct memory_saver *saver, struct problem *problem)
@@ -90,6 +96,11 @@ static int take_events(struct memory_saver *saver, struct events *events, struct
 		run_split_head(events, early_ns, events->span_ns, &saver->random);
 		events->span_ns -= (uint32_t)early_ns;
 	}
+	if (events->count && events->span_ns > saver->length_ns - events->start_ns) {
+		const int64_t kept_ns = saver->length_ns - events->start_ns;
+
+		*events = run_split_head(events, kept_ns, events->span_ns, &saver->random);
+	}
 	return events->count ? sorter_add(saver->sorter, events, problem) : 0;
 }
 
@@ -98,6 +109,9 @@ static int take_record(struct memory_saver *saver, int item, struct events *reco
 	const int64_t ns = record->start_ns -= saver->from_ns;
 	const int64_t early_ns = MAX(-ns, 0);
 
+	/* The first mix stands in for any that have been forgotten. */
+	if (ns >= saver->length_ns && (saver->has_mix || (item != RECORDING_MIX && item != RECORDING_EDIT)))
+		return 0;
 	if (item == RECORDING_EVENTS)
 		return take_events(saver, record, problem);
 	if (item == RECORDING_MIX) {
@@ -113,8 +127,9 @@ static int take_record(struct memory_saver *saver, int item, struct events *reco
 		recording_encoder_add_clock(&saver->encoder, ns + early_ns,
 		                            (int64_t)record->count + early_ns);
 	else if (item == RECORDING_GAP && ns + (int64_t)record->count > 0)
-		recording_encoder_add_gap(&saver->encoder,
-		                          (struct gap){ ns + early_ns, ns + (int64_t)record->count });
+		recording_encoder_add_gap(
+			&saver->encoder,
+			(struct gap){ ns + early_ns, MIN(ns + (int64_t)record->count, saver->length_ns) });
 	else if (item == RECORDING_GOODBYE && !early_ns)
 		recording_encoder_add_goodbye(&saver->encoder, ns, record->source);
 	else if (item == RECORDING_STACKS && !early_ns)

@@ -75,15 +75,28 @@ void live_memory_tend(struct live_memory *live, struct server_state *state, int6
 			live_memory_close(&live->reader[i]);
 }
 
+int live_memory_check(const struct server_state *state, struct problem *problem)
+{
+	if (!state->memory)
+		return problem_set(problem, -ENOENT,
+		                   "this server remembers nothing, as it was started with --memory 0");
+	return 0;
+}
+
+void live_memory_flush(struct live_memory *live, struct server_state *state, int64_t now_ns)
+{
+	remember_mix(live, state, now_ns);
+	collect(state, now_ns, true);
+}
+
 int live_memory_open(struct live_memory *live, struct server_state *state, const struct endpoint *endpoint,
                      int32_t id, int64_t length_ns, const struct memory_reader **out, struct problem *problem)
 {
 	const int64_t now_ns = clock_now_ns();
 	struct memory_reader *vacant = NULL;
 
-	if (!state->memory)
-		return problem_set(problem, -ENOENT,
-		                   "this server remembers nothing, as it was started with --memory 0");
+	if (live_memory_check(state, problem))
+		return -ENOENT;
 	for (struct memory_reader *reader = live->reader; reader < live->reader + LIVE_MEMORY_READERS_MAX;
 	     reader++) {
 		if (!reader->snapshot) {
@@ -97,8 +110,7 @@ int live_memory_open(struct live_memory *live, struct server_state *state, const
 		return problem_set(problem, -EBUSY,
 		                   "%d others are reading the memory; try again in ten seconds",
 		                   LIVE_MEMORY_READERS_MAX);
-	remember_mix(live, state, now_ns);
-	collect(state, now_ns, true);
+	live_memory_flush(live, state, now_ns);
 	*vacant = (struct memory_reader){ memory_snapshot_new(state->memory, now_ns, length_ns), *endpoint,
 		                          id, seed_new() >> 1, now_ns };
 	*out = vacant;

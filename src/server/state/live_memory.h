@@ -31,6 +31,12 @@ void live_memory_stop(struct live_memory *live);
 
 void live_memory_tend(struct live_memory *live, struct server_state *state, int64_t now_ns);
 
+/* Returns 0, or -ENOENT if the server remembers nothing. */
+int live_memory_check(const struct server_state *state, struct problem *problem);
+
+/* Brings the memory up to this moment, for a snapshot. */
+void live_memory_flush(struct live_memory *live, struct server_state *state, int64_t now_ns);
+
 /* Takes a snapshot, unless that client has asked already. Returns 0 or -errno. */
 int live_memory_open(struct live_memory *live, struct server_state *state, const struct endpoint *endpoint,
                      int32_t id, int64_t length_ns, const struct memory_reader **out,
