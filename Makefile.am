@@ -54,6 +54,7 @@ include probes/relay/local.am
 include probes/otlp/local.am
 if SERVER
 include src/server/local.am
+include src/server/web_service/local.am
 include src/web/local.am
 include src/osc/local.am
 include src/findings/local.am

@@ -1,5 +1,6 @@
 #include "base/scratch.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -31,6 +32,24 @@ int scratch_open(void)
 	if (fd >= 0)
 		close(fd);
 	return error;
+}
+
+int scratch_make_directory(char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s/earshot-XXXXXX", directory());
+	return mkdtemp(path) ? 0 : -errno;
+}
+
+void scratch_remove_directory(const char *path)
+{
+	DIR *files = opendir(path);
+
+	if (!files)
+		return;
+	for (const struct dirent *file; (file = readdir(files));)
+		unlinkat(dirfd(files), file->d_name, 0);
+	closedir(files);
+	rmdir(path);
 }
 
 int scratch_fail(const char *task, int error, struct problem *problem)

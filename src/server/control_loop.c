@@ -42,6 +42,7 @@ int control_loop_open(struct control_loop *loop, struct problem *problem)
 
 void control_loop_close(struct control_loop *loop)
 {
+	web_service_free(loop->web_service);
 	osc_service_destroy(&loop->osc_service);
 	type_log_printer_close(&loop->printer);
 	hangup_close(&loop->hangup);
@@ -64,14 +65,6 @@ static void read_osc(struct control_loop *loop, int fd)
 			osc_service_receive(&loop->osc_service, (struct osc_packet){ bytes, (size_t)size },
 			                    &peer, clock_read_ns(CLOCK_REALTIME));
 	}
-}
-
-static void read_web(struct control_loop *loop)
-{
-	const struct web_reply reply = { 404, "text/plain", text_of("There is no such page.\n"), -1 };
-
-	for (struct web_request request; web_server_take_request(loop->web, &request);)
-		web_server_reply(loop->web, request.id, &reply);
 }
 
 void control_loop_print(struct control_loop *loop)
@@ -132,6 +125,17 @@ static void do_periodic_work(struct control_loop *loop)
 		nsm_attend(loop->settings->nsm, state->preset);
 }
 
+/* Returns how long until one of them is due. */
+static int64_t advance_services(struct control_loop *loop)
+{
+	const int64_t web_ns =
+		loop->web_service ? web_service_advance(loop->web_service, clock_now_ns()) : INT64_MAX;
+	const int64_t osc_ns =
+		osc_service_advance(&loop->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME));
+
+	return MIN(web_ns, osc_ns);
+}
+
 bool control_loop_run(struct control_loop *loop)
 {
 	struct output *output = loop->controls->output;
@@ -152,16 +156,13 @@ bool control_loop_run(struct control_loop *loop)
 		                         obey_signals(loop, polled[POLL_SIGNALS].revents)))
 			break;
 
-		const struct timespec wait = clock_timespec_of(osc_service_advance(
-			&loop->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME)));
+		const struct timespec wait = clock_timespec_of(advance_services(loop));
 
 		live_engine_follow(loop->controls->state->live, loop->controls->state->preset);
 		ppoll(polled, loader->is_busy ? 0 : POLL_OSC + (nfds_t)loop->osc->n_sockets, &wait, NULL);
 		for (int i = 0; i < loop->osc->n_sockets; i++)
 			if (polled[POLL_OSC + i].revents)
 				read_osc(loop, loop->osc->fd[i]);
-		if (polled[POLL_WEB].revents)
-			read_web(loop);
 		do_periodic_work(loop);
 	}
 	return polled[POLL_LIFELINE].revents != 0;

@@ -8,7 +8,7 @@
 #include "server/settings.h"
 #include "server/state/live_recording.h"
 #include "server/state/type_log_printer.h"
-#include "server/web/web_server.h"
+#include "server/web_service/web_service.h"
 
 /* Starts as zeros, but for the pointers. */
 struct control_loop {
@@ -17,7 +17,8 @@ struct control_loop {
 	struct intake *intake;
 	const struct listener *osc;
 	struct live_recording *recording;
-	struct web_server *web; /* or NULL */
+	struct web_server *web;          /* or NULL */
+	struct web_service *web_service; /* with that; closing the loop frees it */
 
 	struct osc_service osc_service;
 	struct type_log_printer printer;

@@ -89,11 +89,12 @@ static int start_web(struct server *server, struct problem *problem)
 	const int error = web_server_start(&server->loop.web, &server->settings->web,
 	                                   server->controls.state->live, problem);
 
-	if (!error) {
-		web_server_link(server->loop.web, false, server->link[false]);
-		web_server_link(server->loop.web, true, server->link[true]);
-	}
-	return error;
+	if (error)
+		return error;
+	web_server_link(server->loop.web, false, server->link[false]);
+	web_server_link(server->loop.web, true, server->link[true]);
+	server->loop.web_service = web_service_new(server->loop.web, &server->loop.osc_service);
+	return server->loop.web_service ? 0 : problem_set(problem, -ENOMEM, "out of memory");
 }
 
 static int start_output(struct server *server, struct problem *problem)

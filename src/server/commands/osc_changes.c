@@ -114,8 +114,7 @@ int osc_what_snapshot(const struct osc_request *request)
 	lo_message_add_int32(reply, (int32_t)snapshot->length);
 	lo_message_add_int64(reply, origin_ns);
 	/* Changes are timed by when their events sound, which is later than they happened. */
-	lo_message_add_int64(reply,
-	                     clock_read_ns(CLOCK_REALTIME) - clock_now_ns() + origin_ns - state->delay_ns);
+	lo_message_add_int64(reply, server_state_time_of_day_ns(state));
 	lo_message_add_int64(reply, snapshot->taken_ns - origin_ns);
 	lo_message_add_int64(reply, spots->has_happened[BLIND_GAP] ? spots->gap.from_ns - origin_ns : 0);
 	lo_message_add_int64(reply, spots->has_happened[BLIND_GAP] ? spots->gap.to_ns - origin_ns : 0);

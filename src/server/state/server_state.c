@@ -90,6 +90,8 @@ void server_state_unlock(struct server_state *state)
 static void pass_on(struct server_state *state, const struct observation *observation)
 {
 	insight_add(state->insight, observation);
+	if (state->lanes)
+		lane_tally_add(state->lanes, observation);
 	if (state->memory)
 		memory_add(state->memory, observation->ticks);
 	for (size_t i = 0; state->recorder && i < observation->ticks.n_parts; i++)
@@ -179,6 +181,11 @@ void server_state_follow_rates(struct server_state *state, int64_t now_ns)
 	server_state_unlock(state);
 	if (has_controllers)
 		midi_out_control(state->live->midi, value);
+}
+
+int64_t server_state_time_of_day_ns(const struct server_state *state)
+{
+	return clock_wall_offset_ns() + state->started_ns - state->delay_ns;
 }
 
 struct counters server_state_counters(struct server_state *state)

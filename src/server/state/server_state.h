@@ -6,6 +6,7 @@
 #include "score/memory/memory.h"
 #include "score/recording/recorder.h"
 #include "server/play/live_engine.h"
+#include "server/state/lane_tally.h"
 #include "server/state/type_log.h"
 
 #include <limits.h>
@@ -26,6 +27,7 @@ struct server_state {
 	struct insight *insight;   /* by the times at which events sound */
 	struct memory *memory;     /* or NULL; the control thread owns it */
 	struct recorder *recorder; /* or NULL */
+	struct lane_tally *lanes;  /* or NULL, while no web page is open; the control thread owns it */
 	struct counters counters;  /* without the live engine's */
 };
 
@@ -56,6 +58,9 @@ void server_state_note_limit(struct server_state *state, enum blind_spot limit, 
 
 /* [control] Brings the MIDI controllers up to date. Takes the lock. */
 void server_state_follow_rates(struct server_state *state, int64_t now_ns);
+
+/* The time of day at which events happened that sounded at the server's start, since 1970. */
+int64_t server_state_time_of_day_ns(const struct server_state *state);
 
 /* Takes the lock. */
 struct counters server_state_counters(struct server_state *state);
