@@ -258,6 +258,9 @@ static void shift_away(struct level *level, const struct level_context *context,
 	if ((double)(at_ns - context->subject->known_ns) / NS_PER_S <
 	    (before > 0 || !level->is_of_rate ? SETTLING_S : SETTLING_FROM_NOTHING_S))
 		return;
+	/* A few outliers raise the mean of their segment for a while, and its sinking back is no change. */
+	if (!level->is_of_rate && level->has_home && is_near(level, after, level->home, before))
+		return;
 	/* The end of a change that had lasted long enough to seem usual is no fault. */
 	if (level->has_origin && is_near(level, after, level->origin, before))
 		level->has_origin = false;

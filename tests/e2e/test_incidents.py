@@ -168,3 +168,16 @@ def test_a_rule_gives_a_file_its_units(flags):
 def test_a_refusal_names_its_cause(arguments, status, words):
     Stream().flow("a", 10, 0, 2).write()
     assert words in run("earshot", "what", *arguments.split(), status=status).stderr
+
+
+@pytest.mark.parametrize("high, changes", [
+    ([(13.1, 1)] + [(20 + i / 100, 0.95) for i in range(18000)], {"outlier", "heavier"}),
+    ([(89.7321, 1), (89.8321, 0.7), (89.9321, 0.9), (90.0321, 0.7), (90.1321, 0.9)], set()),
+], ids=["then heavier for good", "a few in a row"])
+def test_outliers_are_set_against_what_was_usual_before_them(high, changes):
+    rows = [(i / 10, 0.4) for i in range(2000)] + high
+    Path("in.csv").write_text("time,type,quality\n" + "".join(f"{time},db.q,{quality}\n" for time, quality in rows))
+    incidents = json.loads(run("earshot", "what", "in.csv", "--json").stdout)["incidents"]
+    causes = [cause for incident in incidents for cause in incident["causes"] if cause["unit"] == "quality"]
+    assert all(cause["before"] == pytest.approx(0.4, abs=0.01) for cause in causes)
+    assert {cause["change"] for cause in causes} >= changes
