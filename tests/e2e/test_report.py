@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from harness import stacks, wire
 from harness.processes import run
 from harness.report import bytes_of, data_of, index_of
+from harness.stacks import Sample
 
 PAGE_SOURCE = Path(__file__).resolve().parents[2] / "src/web/page"
 # The supply alone, which reads its own document as that loads.
@@ -138,19 +140,53 @@ def test_bins_and_spreads_at_any_zoom_hold_just_the_events_of_their_time(browser
             assert spread["count"] == list(np.histogram(qualities[inside], np.linspace(0, 1, 101))[0])
 
 
+def test_a_recordings_runs_keep_their_peaks_and_its_stacks_merge_into_flames(browser, serve):
+    server = serve("-o", "live.wav", "--record", "take.ear")
+    work = [Sample(["main", "resize"], 0, 1000), Sample(["main", "query"], 1000, 3000, "network", "127.0.0.1:5432"),
+            Sample(["worker"], 0, 4000, "idle", tid=8)]
+    server.send(stacks.encode(wire.Batch(), stacks.pack(work)))
+    server.send(wire.encode(wire.Batch([wire.Run("db.query", 101, 0.309, 0.905)], sender=2, span_ns=10**9)))
+    server.settle(received=101)
+    assert server.process.stop() == 0
+    report("take.ear", "--no-sound")
+    read(browser)
+
+    def flame(start, end):
+        return browser.value(f"""take.flame({start}, {end}).then(function list(frame) {{ return frame && [
+            [frame.name, frame.place, +frame.busy.toFixed(1), +frame.waiting.toFixed(1)],
+            ...frame.children.flatMap(list)] }})""")
+
+    wait = "[network 127.0.0.1:5432]"
+    assert flame("take.from", "take.to") == [
+        ["", "", 1, 3], ["shop", "", 1, 3], ["main", "shop.py:1", 1, 3], ["query", "shop.py:2", 0, 3],
+        [wait, "127.0.0.1:5432", 0, 3], ["resize", "shop.py:2", 1, 0]]
+    assert flame("take.to - 2", "take.to - 1.5")[-1] == [wait, "127.0.0.1:5432", 0, 0.5]
+    assert flame("take.to + 1", "take.to + 2") is None
+    assert "3.00 s, went to query (shop.py:2), waiting for 127.0.0.1:5432." in browser.value("take.profile")
+    counts = browser.value("spread(lane('db.query'), take.from, take.to)")["count"]
+    assert {bucket: count for bucket, count in enumerate(counts) if count} == {30: 100, 90: 1}
+    # A run does not say when its events came, so its bins are level.
+    counts = [n for n in browser.value("settledBins(lane('db.query'), take.from, take.to, 4000)")["count"] if n]
+    assert sum(counts) == pytest.approx(101) and len(counts) >= 500 and max(counts) < 0.21
+
+
 def test_a_crowd_folds_into_other_but_not_what_an_incident_names_and_no_event_is_lost():
     crowd = "".join(f"{1 + i / 1000},crowd,0.5,host-{i % 5000},\n" for i in range(15000))
-    (take,) = report(write("in.csv", crowd + "15,earshot.lost,1,rare,\n15,crowd,0.5,rarest,\n"), "--no-sound")["takes"]
+    write("in.csv", crowd + "15,earshot.source.lost,1,rare,\n15,crowd,0.5,rarest,\n")
+    (take,) = report("in.csv", "--no-sound")["takes"]
     totals = Counter()
     for parent, name, count, *_ in take["lanes"]:
         totals[take["lanes"][parent][1] if parent >= 0 else None] += count
-    assert totals == {None: 15002, "crowd": 15001, "earshot.lost": 1}
+    assert totals == {None: 15002, "crowd": 15001, "earshot.source.lost": 1}
     names = [name for _, name, *_ in take["lanes"]]
     assert "rare" in names and "other" in names and "rarest" not in names and len(names) > 4096
     assert "4096 sources" in take["warnings"][0]
 
 
-@pytest.mark.parametrize("rows, arguments, span", [("", [], (0, 0.001)), ("0,a,0.5,s,\n", ["--from", 5, "--to", 6], (5, 6))])
+@pytest.mark.parametrize("rows, arguments, span", [
+    ("", [], (0, 0.001)),
+    ("0,a,0.5,s,\n", ["--from", 5, "--to", 6], (5, 6)),
+])
 def test_a_stretch_without_events_is_an_empty_take(rows, arguments, span):
     (take,) = report(write("in.csv", rows), *arguments)["takes"]
     assert (take["from"], take["to"]) == span and not take["lanes"] and not take["what"]["incidents"]
@@ -206,12 +242,41 @@ def decode(browser, blocks):
 
 
 def test_the_sound_is_in_step_with_the_events_and_each_clip_has_one_effect(browser):
-    rows = "2.5,a,0.5,s,\n3.5,b,0.5,s,\n4.5,a,0.5,s,\n"
-    (take,) = report(write("in.csv", rows), "--from", 2, "--speed", 0.5, "--map", "a=geiger", "--map", "b=wood")["takes"]
-    assert decode(browser, take["sound"]["blocks"]) == [pytest.approx([1, 3, 5], abs=0.005), pytest.approx(5.5, abs=0.03)]
+    write("in.csv", "2.5,a,0.5,s,\n3.5,b,0.5,s,\n4.5,a,0.5,s,\n")
+    (take,) = report("in.csv", "--from", 2, "--speed", 0.5, "--map", "a=geiger", "--map", "b=wood")["takes"]
+    onsets, length = decode(browser, take["sound"]["blocks"])
+    assert onsets == pytest.approx([1, 3, 5], abs=0.005) and length == pytest.approx(5.5, abs=0.03)
     clips = {clip["effect"]: clip for clip in take["sound"]["clips"]}
     assert set(clips) == {"geiger", "wood"} and all(clip["description"] for clip in clips.values())
     assert decode(browser, clips["geiger"]["blocks"])[0] == pytest.approx([0], abs=0.01)
+
+
+def first_heard_after(browser, start):
+    """The player's time when its element first puts out a sound."""
+    read(browser)
+    browser.click("html")
+    return browser.value(f"""new Promise((resolve, reject) => {{
+        const context = new AudioContext(), analyser = new AnalyserNode(context, {{ fftSize: 32768 }});
+        const samples = new Float32Array(analyser.fftSize);
+        context.createMediaElementSource(take.player.audio).connect(analyser).connect(context.destination);
+        take.player.seek({start});
+        take.player.play({start} + 3).catch(reject);
+        setInterval(() => {{
+            analyser.getFloatTimeDomainData(samples);
+            const at = samples.findIndex((sample) => Math.abs(sample) > 0.01);
+            if (at >= 0 || !take.player.isPlaying)
+                resolve(take.player.time - (samples.length - at) / context.sampleRate);
+        }}, 20);
+    }})""")
+
+
+def test_a_seek_lands_on_its_sound(each_browser):
+    """After a dense stretch, where a variable bit rate would put the later times in the wrong place."""
+    rows = "0,quiet,0.5,s,\n0.3,a,0.9,s,\n" + steady("a", "s", 300, 4, 14) + "29,a,0.9,s,\n40,a,0.5,s,\n"
+    report(write("in.csv", rows), "--map", "a=wood", "--map", "quiet=none")
+    # WebKit hands an element's sound to an analyser nearly a second late, also without a seek.
+    lag = first_heard_after(each_browser, 0) - 0.3 if each_browser.name == "webkit" else 0
+    assert first_heard_after(each_browser, 28.7) - lag == pytest.approx(29, abs=0.15)
 
 
 def test_each_take_plays_in_its_own_times_and_pauses_where_it_is_told(browser):

@@ -18,8 +18,8 @@
 enum {
 	/* A browser holds all of the sound in memory. */
 	MINUTES_MAX = 120,
-	LANES_BUDGET = 12 << 20,
-	STACKS_BUDGET = 4 << 20,
+	LANES_BUDGET = 15 << 20,
+	STACKS_BUDGET = 5 << 20,
 	EVENTS_PER_PROGRESS = 65536,
 };
 

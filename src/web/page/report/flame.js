@@ -32,9 +32,11 @@ export class ReportStacks {
 			children: [],
 		}));
 		await this.pyramid.select(from, to, (cells, firstBin, endBin) => {
-			for (const [series, { start, end }] of cells.slices)
+			for (const [series, { start, end }] of cells.slices) {
+				const frame = frames[series + 1];
 				for (let i = start; i < end; i++)
-					frames[series + 1][cells.mean[i] ? "waiting" : "busy"] += cells.countWithin(i, firstBin, endBin) / 1e6;
+					frame[cells.mean[i] ? "waiting" : "busy"] += cells.countWithin(i, firstBin, endBin) / 1e6;
+			}
 		});
 		// A parent comes before its children, so going backwards adds them up.
 		for (let i = stored.length; i >= 0; i--) {

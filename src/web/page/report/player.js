@@ -7,6 +7,9 @@ function reportSoundError(error) {
 	return name ? new Error("This browser cannot play the report's MP3 sound.") : error;
 }
 
+/** The live page reads one report after another, and an address keeps its sound in memory. */
+const reportSoundUrls = new FinalizationRegistry((/** @type {string} */ url) => URL.revokeObjectURL(url));
+
 /** @implements {Player} */
 export class ReportPlayer {
 	/**
@@ -75,6 +78,7 @@ export class ReportPlayer {
 
 	async open() {
 		this.audio.src = await this.blocks.soundUrl(this.sound.blocks);
+		reportSoundUrls.register(this, this.audio.src);
 		await new Promise((resolve, reject) => {
 			this.audio.onloadedmetadata = resolve;
 			this.audio.onerror = () => reject(new DOMException("", "NotSupportedError"));
@@ -95,9 +99,8 @@ export class ReportPlayer {
 			this.opening ??= this.open();
 			if (!this.audio.readyState) await this.opening;
 			if (turn !== this.turn) return;
-			const playing = this.audio.play();
 			this.start();
-			await playing;
+			await this.audio.play();
 		} catch (error) {
 			if (turn !== this.turn) return;
 			this.pause();

@@ -145,10 +145,13 @@ export class ReportPyramid {
 	 */
 	async select(from, to, visit) {
 		const isWhole = from <= this.from && to - this.from >= this.length - 1e-9;
-		const covers = this.levels.filter((level) => level.hasHistograms).map((level) => this.cover(level, from, to, level.step));
+		const covers = this.levels
+			.filter((level) => level.hasHistograms)
+			.map((level) => this.cover(level, from, to, level.step));
 		for (;;) {
 			const usable = covers.filter((cover) => !cover.tiles.some((tile) => tile.isMissing));
-			const cover = usable.find((one) => isWhole || one.end - one.first >= PYRAMID_SELECTION_BINS) ?? usable.at(-1);
+			const cover =
+				usable.find((one) => isWhole || one.end - one.first >= PYRAMID_SELECTION_BINS) ?? usable.at(-1);
 			if (!cover) throw new Error(REPORT_DAMAGE);
 			const tiles = await Promise.all(cover.tiles.map((tile) => this.use(tile)));
 			if (!tiles.every(Boolean)) continue;

@@ -40,7 +40,8 @@ function readReportLanes(stored) {
 		lane[level] = name;
 		parent?.children.push(lane);
 		series.set(lane, []);
-		for (let above = /** @type {Lane | null} */ (lane); above; above = above.parent) series.get(above)?.push(lanes.length);
+		for (let above = /** @type {Lane | null} */ (lane); above; above = above.parent)
+			series.get(above)?.push(lanes.length);
 		lanes.push(lane);
 	}
 	/** @type {(a: Lane, b: Lane) => number} */
