@@ -156,6 +156,15 @@ export class FlameGraph {
 		}
 		byId("flame").replaceChildren(...this.boxes.values());
 		this.moveTo(zoomed);
+		this.scrollToBranching();
+	}
+
+	/** The calls that every stack starts with would fill the panel. */
+	scrollToBranching() {
+		const trunk = this.zoomed ? 0.8 * this.weight(this.zoomed) : 0;
+		const [, box] = [...this.boxes].find(([node]) => this.weight(node) < trunk) ?? [];
+		if (box && box.offsetTop > byId("flame").clientHeight / 2)
+			byId("flame").scrollTop = box.offsetTop - 2 * box.offsetHeight;
 	}
 
 	/** @param {FlameNode | null} node */

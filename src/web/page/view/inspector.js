@@ -93,7 +93,7 @@ export class InspectorView {
 		const { take, takes, selection } = this.state;
 		const roots = await Promise.all(takes.map((each) => selection ?
 			each.flame(from - take.from + each.from, to - take.from + each.from) : each.flame(each.from, each.to)));
-		return () => this.flame.show(roots, `No stacks were sampled then${takes.length > 1 ? " in both runs" : ""}. ` +
+		return () => this.flame.show(roots, `No stacks were sampled in ${takes.length > 1 ? "both runs" : "this range"}. ` +
 			"“earshot run” and earshot-cpu sample them.");
 	}
 

@@ -139,6 +139,9 @@ export class LanePlot {
 	drawQuality({ from, step, count, mean, peak }, y, shift) {
 		const { context } = this;
 		const half = Math.max(step / this.state.viewport.span * this.width / 2, 1);
+		/** @type {(i: number, direction: number) => boolean} The line crosses a few empty bins, but no pause. */
+		const isJoined = (i, direction) => count[i + direction] > 0 || (half < BIN_PX &&
+			(count[i + 2 * direction] > 0 || count[i + 3 * direction] > 0 || count[i + 4 * direction] > 0));
 		context.fillStyle = context.strokeStyle = colour(shift === null ? "quality" : "quiet");
 		context.lineWidth = shift === null ? 1.5 : 1;
 		context.lineJoin = "round";
@@ -149,11 +152,11 @@ export class LanePlot {
 				continue;
 
 			const x = this.x(from + (i + 0.5) * step - (shift ?? 0));
-			if (count[i - 1] > 0)
+			if (isJoined(i, -1))
 				context.lineTo(x, y(mean[i]));
 			else
 				context.moveTo(x - half, y(mean[i]));
-			if (!(count[i + 1] > 0))
+			if (!isJoined(i, 1))
 				context.lineTo(x + half, y(mean[i]));
 			if (shift === null && y(mean[i]) - y(peak[i]) > 2)
 				context.fillRect(x - 0.75, y(peak[i]) - 0.75, 1.5, 1.5);

@@ -33,7 +33,7 @@ function spreadQuantile(count, share) {
  */
 function quantilesText(count, unit) {
 	/** @type {[string, number][]} */
-	const wanted = [["median", 0.5], ["90% within", 0.9], ["99% within", 0.99]];
+	const wanted = [["median about", 0.5], ["p90", 0.9], ["p99", 0.99]];
 	return !spreadTotal(count) ? "no events" : [counted(spreadTotal(count), "event"),
 		...wanted.map(([name, share]) => `${name} ${inUnit(spreadQuantile(count, share), unit)}`)].join(" · ");
 }
