@@ -110,10 +110,13 @@ def test_zoom_goes_down_to_a_tenth_of_a_second_by_keys_mouse_and_touch(each_brow
     expect(browser, "#rows .rate", "100/s")
     browser.press("f")
     assert span(browser) == "64 s"
-    with browser.holding("Control"):
-        browser.wheel("#rows .track", -120)
+    browser.wheel("#axis", -120)
     browser.wait_for("parseFloat(span.textContent) < 64")
-    if browser.has_touch:
+    if browser.has_touch:  # WebKit's driver has neither touch nor Ctrl with the wheel
+        browser.press("f")
+        with browser.holding("Control"):
+            browser.wheel("#rows .track", -120)
+        browser.wait_for("parseFloat(span.textContent) < 64")
         browser.press("f")
         browser.pinch("#rows .track", 100, 400)
         assert float(span(browser).split()[0]) == pytest.approx(16, rel=0.1)
@@ -133,7 +136,7 @@ def test_a_range_shows_the_spread_of_its_own_durations(browser):
     for _ in range(4):
         browser.press("ArrowRight", "Shift")
     assert text(browser, "#range") == "0:00.0 to 0:04.0 · 4 s"
-    expect(browser, "#quantiles", "median about 5")
+    expect(browser, "#quantiles", "median about 4.7 ms")
     browser.press("z")
     assert span(browser) == "4 s"
 

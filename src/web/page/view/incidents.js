@@ -74,6 +74,7 @@ export class IncidentsView {
 	update() {
 		const { take, live } = this.state;
 		const newestFirst = live ? -1 : 1;
+		byId("order").hidden = take.incidents.length < 2;
 		this.showOrder(Number(this.isByTime));
 		listIncidents(this.state, byId("incidents"),
 			this.isByTime ? [...take.incidents].sort((a, b) => (a.start - b.start) * newestFirst) : take.incidents,

@@ -98,9 +98,8 @@ export class InspectorView {
 	}
 
 	update() {
-		const { take, selection, live, side } = this.state;
+		const { take, selection, live, side, inspectedLane: lane } = this.state;
 		const range = selection ?? (live ? null : { from: take.from, to: take.to });
-		const lane = this.state.lane ?? (range && take.types[0]);
 		const length = range ? range.to - range.from : 0;
 		setText(byId("range"), selection ? `${momentText(take, selection.from, length / 10)} to ${
 			momentText(take, selection.to, length / 10)} · ${lengthText(length)}` :

@@ -106,7 +106,7 @@ export class MixerView {
 
 	/** A detail sounds with its cog. */
 	get cog() {
-		const lane = this.state.lane ?? (this.state.selection && this.state.take.types[0]);
+		const lane = this.state.inspectedLane;
 		return lane?.level === "detail" ? lane.parent : lane;
 	}
 

@@ -1,6 +1,6 @@
 // The histogram of a lane's durations, sizes or qualities in a range.
 import { byId, clearedCanvas, colour, setText } from "./dom.js";
-import { counted, inUnit } from "./words.js";
+import { counted, inUnit, roughFigure } from "./words.js";
 
 export const SPREAD_NOUNS = { duration: "Durations", size: "Sizes", share: "Shares", quality: "Qualities" };
 
@@ -32,10 +32,9 @@ function spreadQuantile(count, share) {
  * @param {Unit} unit
  */
 function quantilesText(count, unit) {
-	/** @type {[string, number][]} */
-	const wanted = [["median about", 0.5], ["p90", 0.9], ["p99", 0.99]];
-	return !spreadTotal(count) ? "no events" : [counted(spreadTotal(count), "event"),
-		...wanted.map(([name, share]) => `${name} ${inUnit(spreadQuantile(count, share), unit)}`)].join(" · ");
+	const [median, p90, p99] = [0.5, 0.9, 0.99].map((share) => inUnit(spreadQuantile(count, share), unit, roughFigure));
+	const total = spreadTotal(count);
+	return total ? `${counted(total, "event")} · median about ${median} · p90 ${p90} · p99 ${p99}` : "no events";
 }
 
 /**
@@ -72,7 +71,7 @@ export function drawSpread(unit, spread, rival) {
 	const canvas = /** @type {HTMLCanvasElement} */ (byId("spread"));
 	const filled = [spread, ...(rival ? [rival.spread] : [])].map(({ count }) => count).filter(spreadTotal);
 	const text = quantilesText(spread.count, unit) + (rival && spreadTotal(rival.spread.count) ?
-		`. In outline, ${rival.name}: median ${inUnit(spreadQuantile(rival.spread.count, 0.5), unit)}` : "");
+		`. In outline, ${rival.name}: median ${inUnit(spreadQuantile(rival.spread.count, 0.5), unit, roughFigure)}` : "");
 	setText(byId("quantiles"), text);
 	canvas.setAttribute("aria-label", text);
 

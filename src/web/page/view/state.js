@@ -61,6 +61,14 @@ export class PageState {
 		return (this.otherTake ?? this.take).from - this.take.from;
 	}
 
+	/** The lane under the inspector: the chosen one, or else the busiest with durations, once there is a range. */
+	get inspectedLane() {
+		const { types } = this.take;
+		if (this.lane || (this.live && !this.selection))
+			return this.lane;
+		return types.find(({ unit }) => unit === "duration") ?? types.at(0);
+	}
+
 	get isPlaying() {
 		return this.take.player?.isPlaying ?? false;
 	}

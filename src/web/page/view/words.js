@@ -12,31 +12,35 @@ export const roughFigure = (value) => figure(Number(value.toPrecision(2)));
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${wholeNumber.format(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
 
-/** @param {number} seconds */
-export function lengthText(seconds) {
+/**
+ * @param {number} seconds
+ * @param {typeof figure} [digits]
+ */
+export function lengthText(seconds, digits = figure) {
 	if (seconds < 0.0009995)
-		return seconds ? `${figure(seconds * 1e6)} µs` : "0 s";
+		return seconds ? `${digits(seconds * 1e6)} µs` : "0 s";
 	if (seconds < 0.9995)
-		return `${figure(seconds * 1000)} ms`;
+		return `${digits(seconds * 1000)} ms`;
 	if (seconds < 120)
-		return `${figure(seconds)} s`;
-	return seconds < 7200 ? `${figure(seconds / 60)} min` : `${figure(seconds / 3600)} h`;
+		return `${digits(seconds)} s`;
+	return seconds < 7200 ? `${digits(seconds / 60)} min` : `${digits(seconds / 3600)} h`;
 }
 
 /**
  * A quality in its lane's unit, on the scales of wire/quality.h.
  * @param {number} quality
  * @param {Unit} unit
+ * @param {typeof figure} [digits]
  */
-export function inUnit(quality, unit) {
+export function inUnit(quality, unit, digits = figure) {
 	const bytes = 2 ** (24 * quality);
 	if (unit === "duration")
-		return lengthText(10 ** (7 * quality - 6));
+		return lengthText(10 ** (7 * quality - 6), digits);
 	if (unit === "size" && bytes < 1023.5)
 		return `${Math.round(bytes)} B`;
 	if (unit === "size")
-		return bytes < 2 ** 20 ? `${figure(bytes / 1024)} KiB` : `${figure(bytes / 2 ** 20)} MiB`;
-	return unit === "share" ? `${figure(100 * quality)}%` : quality.toFixed(2);
+		return bytes < 2 ** 20 ? `${digits(bytes / 1024)} KiB` : `${digits(bytes / 2 ** 20)} MiB`;
+	return unit === "share" ? `${digits(100 * quality)}%` : quality.toFixed(2);
 }
 
 /**
