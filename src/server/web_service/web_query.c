@@ -25,7 +25,7 @@ static const struct route {
 	[QUERY_LANES] = { "/lanes", RANGE, 0, 0 },
 	[QUERY_REPORT] = { "/report", RANGE, 0, 0 },
 	[QUERY_RECORDING] = { "/recording", RANGE, 0, 0 },
-	[QUERY_SOUND] = { "/sound", RANGE, 1 << EFFECT, 0 },
+	[QUERY_SOUND] = { "/replay", RANGE, 1 << EFFECT, 0 },
 	[QUERY_AUDITION] = { "/audition", 1 << EFFECT, 0, 0 },
 	[QUERY_MUTE] = { "/mix/mute", 0, 0, 2 },
 	[QUERY_SOLO] = { "/mix/solo", 0, 0, 2 },

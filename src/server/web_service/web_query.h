@@ -12,7 +12,7 @@ enum web_query_kind {
 	QUERY_LANES,     /* GET /lanes?from=S&to=S: a report without sound */
 	QUERY_REPORT,    /* GET /report?from=S&to=S */
 	QUERY_RECORDING, /* GET /recording?from=S&to=S */
-	QUERY_SOUND,     /* GET /sound?from=S&to=S[&effect=NAME] */
+	QUERY_SOUND,     /* GET /replay?from=S&to=S[&effect=NAME] */
 	QUERY_AUDITION,  /* GET /audition?effect=NAME */
 	/* Orders are POSTs. A zero byte parts the fields of the body. */
 	QUERY_MUTE,    /* /mix/mute: type, source */

@@ -111,7 +111,7 @@ export class LivePlayer {
 		let from = this.position;
 		for (let length = REPLAY_FIRST_PIECE_S; end - from > REPLAY_SHORTEST_S; length = REPLAY_PIECE_S) {
 			const to = end - from < length + 1 ? end : from + length;
-			const path = `sound?${liveRangeQuery({ from, to: Math.min(to + SPEAKER_FADE_S, end) })}`;
+			const path = `replay?${liveRangeQuery({ from, to: Math.min(to + SPEAKER_FADE_S, end) })}`;
 			const buffer = await this.speaker.fetch(context, path, signal);
 			signal.throwIfAborted();
 			const former = over;
