@@ -22,7 +22,7 @@ def send(spawn, type, quality=0.5):
 
 
 def visit(browser, link, **view):
-    browser.open(link.url("earshot.test"), **view)
+    browser.open(link.url(), **view)
     expect(browser, "#status", ["Live"])
 
 

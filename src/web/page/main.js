@@ -17,7 +17,7 @@ import { TransportView } from "./view/transport.js";
 
 /**
  * @param {PageState} state
- * @param {Report["comparison"]} comparison
+ * @param {ReportFile["comparison"]} comparison
  */
 function startViews(state, comparison) {
 	const { live } = state;

@@ -105,7 +105,7 @@ interface Take {
 	onChange: () => void;
 }
 
-interface Report {
+interface ReportFile {
 	takes: Take[]; // one, or before and after
 	comparison: { causes: Change[]; unseen: string[] } | null;
 	/** Settles once the whole file is read: with a sentence if it is cut short, or else empty. */

@@ -35,5 +35,5 @@ interface StoredTake {
 
 interface StoredReport {
 	takes: StoredTake[];
-	comparison: Report["comparison"];
+	comparison: ReportFile["comparison"];
 }

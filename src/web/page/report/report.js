@@ -7,7 +7,7 @@ import { ReportTake } from "./take.js";
  * Reads the page's own document, once it has sent the event "report", or one from a DOMParser. Throws if the index
  * is not whole. The counts of bins() are NaN for a moment, and known by the time that `damage` settles.
  * @param {Document} root
- * @returns {Pick<Report, "takes" | "comparison" | "damage">} without what the DOM's own Report adds to that name
+ * @returns {ReportFile}
  */
 export function readReport(root) {
 	/** @type {StoredReport} */

@@ -86,7 +86,7 @@ function liveFinding({ connection, take }) {
 export class FindingView {
 	/**
 	 * @param {PageState} state
-	 * @param {Report["comparison"]} comparison
+	 * @param {ReportFile["comparison"]} comparison
 	 */
 	constructor(state, comparison) {
 		this.state = state;
