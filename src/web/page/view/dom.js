@@ -33,6 +33,15 @@ export function visible(text) {
 export const named = (text, className = "") => element("bdi", className, visible(text));
 
 /**
+ * A change's sentence, with the figures of its tail set back.
+ * @param {string} summary
+ */
+export function summaryText(summary) {
+	const [lead, ...tail] = summary.split(/(?=\(99th percentile [^()]*\)$)/);
+	return element("span", "summary", named(lead), ...tail.map((text) => named(text, "aside")));
+}
+
+/**
  * A name that may be cut to fit, but keeps the place where it first differs from its closest rival.
  * @param {string} name
  * @param {string[]} rivals

@@ -1,5 +1,5 @@
 // The sentence that the page opens with, the figures under it, and the warnings.
-import { byId, element, named, rebuild, setText, visible } from "./dom.js";
+import { byId, element, named, rebuild, setText, summaryText, visible } from "./dom.js";
 import { counted, lengthText, momentText, roughFigure } from "./words.js";
 
 /** @import { PageState } from "./state.js" */
@@ -33,8 +33,7 @@ function reportFinding(take) {
 		return { sentence: take.profile || "Nothing stood out.", facts: ["No incident", takeTotals(take)] };
 	return {
 		sentence: worst.summary,
-		facts: [incidentOrigin(take, worst), count > 1 ? `the most serious of ${count} incidents` : "", take.profile,
-			takeTotals(take)],
+		facts: [incidentOrigin(take, worst), count > 1 ? `the most serious of ${count} incidents` : "", takeTotals(take)],
 		isTrouble: true,
 	};
 }
@@ -106,8 +105,9 @@ export class FindingView {
 		const { sentence, facts, isTrouble } = live ? liveFinding(live) :
 			this.comparison ? comparisonFinding(takes, this.comparison.causes) : reportFinding(take);
 		const name = takes.map((each) => each.name).join(" → ");
-		rebuild(byId("finding"), sentence, () => [named(sentence)]);
+		rebuild(byId("finding"), sentence, () => [summaryText(sentence)]);
 		rebuild(byId("facts"), facts, () => [named(facts.filter(Boolean).join(" · "))]);
+		setText(byId("profile"), this.comparison || sentence === take.profile ? "" : take.profile);
 		byId("finding").dataset.tone = isTrouble ? "trouble" : "calm";
 		setText(byId("name"), name);
 		if (!live)

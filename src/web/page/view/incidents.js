@@ -1,5 +1,5 @@
 // The lists of incidents and of a comparison's changes.
-import { buttonChoice, byId, effectChip, element, named, rebuild } from "./dom.js";
+import { buttonChoice, byId, effectChip, element, named, rebuild, summaryText } from "./dom.js";
 import { findLane } from "./find_lane.js";
 import { incidentWhen } from "./finding.js";
 import { incidentKey } from "./state.js";
@@ -15,7 +15,7 @@ const CAUSES_SHOWN = 3; // until the incident is chosen
  */
 function changeButton(state, change, { key, className = "", lead = [], summary = change.summary, choose }) {
 	const effect = findLane(state.take, change)?.effect;
-	const button = element("button", className, ...lead, named(summary, "summary"),
+	const button = element("button", className, ...lead, summaryText(summary),
 		element("span", "where hint", named(change.source, "source"), ...(effect ? [effectChip(effect)] : [])),
 		...(change.note && !className ? [named(change.note, "note hint")] : []));
 	Object.assign(button.dataset, { key, playback: "" });

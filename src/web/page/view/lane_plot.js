@@ -172,8 +172,9 @@ export class LanePlot {
 			const at = Math.min(...causes.filter((cause) => laneHolds(lane, cause)).map((cause) => cause.at));
 			if (at === Infinity)
 				continue;
-			this.band(at, Math.max(end, at), "trouble-wash");
-			this.band(at, Math.max(end, at), "trouble", 2);
+			if (!this.state.selection)
+				this.band(at, Math.max(end, at), "trouble-wash");
+			this.band(at, Math.max(end, at), "trouble", 3);
 		}
 	}
 
