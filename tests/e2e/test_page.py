@@ -166,6 +166,7 @@ def test_the_flame_graph_parts_busy_from_waiting_and_a_comparison_shows_what_gre
 
     show(browser, before, after, "--no-sound")
     expect(browser, "#flame > div", "query")
+    expect(browser, "#finding", [f"{MARKUP} (shop.py:2) was busy for 3 s, in place of 1 s"])
     paint = dict(browser.value("[...flame.children].map((box) => [box.textContent, box.getAttribute('style')])"))
     assert "--grown" in paint[MARKUP] and "--shrunk" in paint["query"]
 

@@ -17,7 +17,7 @@ import { TransportView } from "./view/transport.js";
 
 /**
  * @param {PageState} state
- * @param {ReportFile["comparison"]} comparison
+ * @param {Comparison | null} comparison
  */
 function startViews(state, comparison) {
 	const { live } = state;
@@ -27,7 +27,7 @@ function startViews(state, comparison) {
 		...(live ? [new LiveBar(state, live)] : []),
 		new FindingView(state, comparison),
 		new TransportView(state),
-		...(comparison ? [new ChangesView(state, comparison.causes)] : []),
+		...(comparison ? [new ChangesView(state, comparison)] : []),
 		new IncidentsView(state),
 		new SoundsView(state, (effect) => mixer?.controlsOf(effect) ?? []),
 		...(mixer ? [mixer] : []),

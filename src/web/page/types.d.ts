@@ -105,9 +105,24 @@ interface Take {
 	onChange: () => void;
 }
 
+/** "earshot diff --json". */
+interface Comparison {
+	causes: Change[];
+	functions: {
+		source: string;
+		state: string;
+		function: string | null;
+		file: string | null;
+		line: number | null;
+		peer: string | null;
+		seconds: [number, number];
+	}[];
+	unseen: string[];
+}
+
 interface ReportFile {
 	takes: Take[]; // one, or before and after
-	comparison: { causes: Change[]; unseen: string[] } | null;
+	comparison: Comparison | null;
 	/** Settles once the whole file is read: with a sentence if it is cut short, or else empty. */
 	damage: Promise<string>;
 }

@@ -35,5 +35,5 @@ interface StoredTake {
 
 interface StoredReport {
 	takes: StoredTake[];
-	comparison: ReportFile["comparison"];
+	comparison: Comparison | null;
 }

@@ -33,14 +33,24 @@ function reportFinding(take) {
 		return { sentence: take.profile || "Nothing stood out.", facts: ["No incident", takeTotals(take)] };
 	return {
 		sentence: worst.summary,
-		facts: [incidentOrigin(take, worst), count > 1 ? `the most serious of ${count} incidents` : "", takeTotals(take)],
+		facts: [incidentOrigin(take, worst), count > 1 ? `the most serious of ${count} incidents` : "",
+			takeTotals(take)],
 		isTrouble: true,
 	};
 }
 
-/** @type {(takes: Take[], causes: Change[]) => Finding} */
-function comparisonFinding([before, after], causes) {
+/** @param {Comparison["functions"][number]} growth */
+export function growthText({ state, function: name, file, line, peer, seconds: [before, after] }) {
+	const place = file ? ` (${file.slice(file.lastIndexOf("/") + 1)}${line ? `:${line}` : ""})` : "";
+	const doing = state === "busy" ? "was busy" : `waited (${peer ?? state})`;
+	return `${name ?? "The program"}${place} ${doing} for ${lengthText(after)}, in place of ${lengthText(before)}`;
+}
+
+/** @type {(takes: Take[], comparison: Comparison) => Finding} */
+function comparisonFinding([before, after], { causes, functions }) {
 	const runs = [`before: ${takeTotals(before)}`, `after: ${takeTotals(after)}`];
+	if (!causes.length && functions.length)
+		return { sentence: growthText(functions[0]), facts: [functions[0].source, ...runs], isTrouble: true };
 	if (!causes.length)
 		return { sentence: "Nothing changed by more than chance.", facts: runs };
 	return {
@@ -85,7 +95,7 @@ function liveFinding({ connection, take }) {
 export class FindingView {
 	/**
 	 * @param {PageState} state
-	 * @param {ReportFile["comparison"]} comparison
+	 * @param {Comparison | null} comparison
 	 */
 	constructor(state, comparison) {
 		this.state = state;
@@ -103,11 +113,12 @@ export class FindingView {
 		this.shownFor = moment;
 
 		const { sentence, facts, isTrouble } = live ? liveFinding(live) :
-			this.comparison ? comparisonFinding(takes, this.comparison.causes) : reportFinding(take);
+			this.comparison ? comparisonFinding(takes, this.comparison) : reportFinding(take);
 		const name = takes.map((each) => each.name).join(" → ");
+		const profile = this.comparison?.functions.slice(0, 1).map(growthText).join("") ?? take.profile;
 		rebuild(byId("finding"), sentence, () => [summaryText(sentence)]);
 		rebuild(byId("facts"), facts, () => [named(facts.filter(Boolean).join(" · "))]);
-		setText(byId("profile"), this.comparison || sentence === take.profile ? "" : take.profile);
+		setText(byId("profile"), sentence === profile ? "" : profile);
 		byId("finding").dataset.tone = isTrouble ? "trouble" : "calm";
 		setText(byId("name"), name);
 		if (!live)

@@ -1,7 +1,7 @@
 // The lists of incidents and of a comparison's changes.
 import { buttonChoice, byId, effectChip, element, named, rebuild, summaryText } from "./dom.js";
 import { findLane } from "./find_lane.js";
-import { incidentWhen } from "./finding.js";
+import { growthText, incidentWhen } from "./finding.js";
 import { incidentKey } from "./state.js";
 
 /** @import { PageState } from "./state.js" */
@@ -85,11 +85,12 @@ export class IncidentsView {
 export class ChangesView {
 	/**
 	 * @param {PageState} state
-	 * @param {Change[]} causes
+	 * @param {Comparison} comparison
 	 */
-	constructor(state, causes) {
+	constructor(state, { causes, functions }) {
 		this.state = state;
 		this.causes = causes;
+		this.functions = functions;
 	}
 
 	/** @param {number} index */
@@ -103,10 +104,12 @@ export class ChangesView {
 	}
 
 	update() {
-		const { state, causes } = this;
-		rebuild(byId("changes"), state.chosenKey, () => !causes.length ?
-			[element("li", "empty", "Nothing changed by more than chance.")] :
-			causes.map((cause, i) => element("li", "",
-				changeButton(state, cause, { key: `change ${i}`, choose: () => this.choose(i) }))));
+		const { state, causes, functions } = this;
+		rebuild(byId("changes"), state.chosenKey, () => [
+			...causes.map((cause, i) => element("li", "",
+				changeButton(state, cause, { key: `change ${i}`, choose: () => this.choose(i) }))),
+			...functions.map((growth) => element("li", "growth", named(growthText(growth)))),
+			...(causes.length || functions.length ? [] : [element("li", "empty", "Nothing beyond chance.")]),
+		]);
 	}
 }

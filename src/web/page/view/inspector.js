@@ -76,7 +76,8 @@ export class InspectorView {
 	 */
 	async askSpread(lane, range) {
 		const { from, to } = range;
-		const [spread, rival] = await Promise.all([this.state.take.spread(lane, from, to), this.rivalSpread(lane, range)]);
+		const { take } = this.state;
+		const [spread, rival] = await Promise.all([take.spread(lane, from, to), this.rivalSpread(lane, range)]);
 		// A long report keeps its spreads in steps, which may be longer than the range.
 		const length = spread.to - spread.from;
 		const title = `${SPREAD_NOUNS[lane.unit]} of ${laneText(lane)}${
@@ -93,8 +94,8 @@ export class InspectorView {
 		const { take, takes, selection } = this.state;
 		const roots = await Promise.all(takes.map((each) => selection ?
 			each.flame(from - take.from + each.from, to - take.from + each.from) : each.flame(each.from, each.to)));
-		return () => this.flame.show(roots, `No stacks were sampled in ${takes.length > 1 ? "both runs" : "this range"}. ` +
-			"“earshot run” and earshot-cpu sample them.");
+		const none = takes.length > 1 ? "One run, or both, has no stacks here." : "No stacks were sampled here.";
+		return () => this.flame.show(roots, `${none} “earshot run” and earshot-cpu sample them.`);
 	}
 
 	update() {

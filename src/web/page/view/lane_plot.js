@@ -37,7 +37,8 @@ function extentTexts({ events, seconds, topCount, step, low, high }, unit) {
 	const [least, most] = [inUnit(low, unit), inUnit(high, unit)];
 	// One event in a short bin is no rate.
 	const top = topCount >= 5 ? `, up to ${roughFigure(topCount / step)}` : "";
-	return { rate: `${roughFigure(events / seconds)}/s${top}`, quality: least === most ? least : `${least} to ${most}` };
+	const quality = least === most ? least : `${least} to ${most}`;
+	return { rate: `${roughFigure(events / seconds)}/s${top}`, quality };
 }
 
 export class LanePlot {

@@ -27,12 +27,15 @@ function spreadQuantile(count, share) {
 	return (at + 0.5) / count.length;
 }
 
+/** @type {(count: Float64Array, share: number, unit: Unit) => string} */
+const quantileText = (count, share, unit) => inUnit(spreadQuantile(count, share), unit, roughFigure);
+
 /**
  * @param {Float64Array} count
  * @param {Unit} unit
  */
 function quantilesText(count, unit) {
-	const [median, p90, p99] = [0.5, 0.9, 0.99].map((share) => inUnit(spreadQuantile(count, share), unit, roughFigure));
+	const [median, p90, p99] = [0.5, 0.9, 0.99].map((share) => quantileText(count, share, unit));
 	const total = spreadTotal(count);
 	return total ? `${counted(total, "event")} · median about ${median} · p90 ${p90} · p99 ${p99}` : "no events";
 }
@@ -71,7 +74,7 @@ export function drawSpread(unit, spread, rival) {
 	const canvas = /** @type {HTMLCanvasElement} */ (byId("spread"));
 	const filled = [spread, ...(rival ? [rival.spread] : [])].map(({ count }) => count).filter(spreadTotal);
 	const text = quantilesText(spread.count, unit) + (rival && spreadTotal(rival.spread.count) ?
-		`. In outline, ${rival.name}: median ${inUnit(spreadQuantile(rival.spread.count, 0.5), unit, roughFigure)}` : "");
+		`. In outline, ${rival.name}: median ${quantileText(rival.spread.count, 0.5, unit)}` : "");
 	setText(byId("quantiles"), text);
 	canvas.setAttribute("aria-label", text);
 
