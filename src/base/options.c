@@ -38,6 +38,13 @@ static void print_help(const struct usage *usage)
 		printf("\n%s", usage->epilogue);
 }
 
+static int argument_of(const struct option_spec *spec)
+{
+	if (!spec->value)
+		return no_argument;
+	return *spec->value == '[' ? optional_argument : required_argument;
+}
+
 static int call_getopt(const struct options *options)
 {
 	const struct usage *usage = options->usage;
@@ -48,8 +55,7 @@ static int call_getopt(const struct options *options)
 	for (size_t i = 0; i < usage->n_options + N_COMMON; i++) {
 		const struct option_spec *spec = spec_at(usage, i);
 
-		longs[i] = (struct option){ spec->name, spec->value ? required_argument : no_argument, NULL,
-			                    FIRST_LONG + (int)i };
+		longs[i] = (struct option){ spec->name, argument_of(spec), NULL, FIRST_LONG + (int)i };
 		if (spec->letter)
 			*end++ = spec->letter;
 		if (spec->letter && spec->value)
@@ -110,6 +116,16 @@ int options_next(struct options *options)
 	else
 		printf("%s %s\n", options->usage->name, PACKAGE_VERSION);
 	exit(report_flush_output(EXIT_DONE));
+}
+
+char *const *options_following(const struct options *options)
+{
+	return options->argv + optind;
+}
+
+void options_take_following(struct options *options)
+{
+	options->value = options->argv[optind++];
 }
 
 double options_number(const struct options *options, double low, double high)

@@ -13,7 +13,7 @@ enum { OPTIONS_END = -1, OPTIONS_MAX = 32 };
 struct option_spec {
 	const char *name;  /* without the dashes */
 	char letter;       /* or 0 */
-	const char *value; /* such as "ADDR"; NULL for a switch */
+	const char *value; /* such as "ADDR", or "[ADDR]" if it may be left out; NULL for a switch */
 	const char *help;
 };
 
@@ -42,6 +42,11 @@ void options_init(struct options *options, const struct usage *usage, int argc, 
 
 /* The next option's index in usage->options, or OPTIONS_END. Answers --help and --version, and exits. */
 int options_next(struct options *options);
+
+/* An option whose value may be left out has one only after "=", or if the caller takes the next word for it.
+ * The words that follow the latest option end with NULL. */
+char *const *options_following(const struct options *options);
+void options_take_following(struct options *options);
 
 /* The latest option's value, which must be within [low, high]. */
 double options_number(const struct options *options, double low, double high);

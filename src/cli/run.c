@@ -38,7 +38,7 @@ struct request {
 	bool is_remote_end;
 };
 
-static void take_option(struct request *request, const struct options *options, int index)
+static void take_option(struct request *request, struct options *options, int index)
 {
 	struct problem problem;
 
@@ -133,7 +133,7 @@ static int run_here(struct session *session, struct local_run *local)
 
 	session_note_source(session, text_of(local->source));
 	if (local->has_run)
-		session_close(session);
+		session_close(session, status);
 	else
 		session_abandon(session);
 	return target_pass_on_status(status);

@@ -194,9 +194,15 @@ static void report_ready(int control_fd, const struct server *server)
 	char events[ENDPOINT_TEXT_SIZE];
 	char osc[ENDPOINT_TEXT_SIZE];
 
-	if (control_fd >= 0)
-		dprintf(control_fd, "ready %s %s\n", endpoint_format(server_events_endpoint(server), events),
-		        endpoint_format(server_osc_endpoint(server), osc));
+	if (control_fd < 0)
+		return;
+	endpoint_format(server_events_endpoint(server), events);
+	endpoint_format(server_osc_endpoint(server), osc);
+	if (server_link(server, true))
+		dprintf(control_fd, "ready %s %s %s %s\n", events, osc, server_link(server, true),
+		        server_link(server, false));
+	else
+		dprintf(control_fd, "ready %s %s\n", events, osc);
 }
 
 void serve_request_init(struct serve_request *request)

@@ -111,6 +111,16 @@ static bool obey_signals(struct control_loop *loop, bool has_new)
 	return verdict == HANGUP_STOP;
 }
 
+/* "earshot run" holds its command back until then. */
+static void tell_of_first_listener(struct control_loop *loop)
+{
+	if (loop->has_had_listener || !loop->web || !web_server_n_listeners(loop->web))
+		return;
+	loop->has_had_listener = true;
+	if (loop->settings->lifeline_fd >= 0)
+		dprintf(loop->settings->lifeline_fd, "listener\n");
+}
+
 static void do_periodic_work(struct control_loop *loop)
 {
 	struct server_state *state = loop->controls->state;
@@ -121,6 +131,7 @@ static void do_periodic_work(struct control_loop *loop)
 	live_recording_tend(loop->recording, state, clock_now_ns());
 	control_loop_print(loop);
 	live_presets_tend(loop->controls);
+	tell_of_first_listener(loop);
 	if (loop->settings->nsm && !loop->controls->loader.is_busy)
 		nsm_attend(loop->settings->nsm, state->preset);
 }

@@ -24,6 +24,7 @@ struct control_loop {
 	struct type_log_printer printer;
 	struct hangup hangup;
 	int signal_fd;
+	bool has_had_listener;
 };
 
 /* Blocks the signals that it takes. Call it before any thread starts, so that all inherit the mask. Returns 0

@@ -15,6 +15,18 @@ void web_options_add_host(struct web_settings *web, const struct options *option
 	web->hosts[web->n_hosts++] = options->value;
 }
 
+void web_options_take_address(struct options *options)
+{
+	char *const *words = options_following(options);
+	const char *word = words[0];
+
+	if (options->value || !word || *word == '-' || strchr(word, '/'))
+		return;
+	if (!word[strspn(word, "0123456789.")] || strchr(word, ':') || !strcmp(word, "localhost") ||
+	    (words[1] && !strcmp(words[1], "--")))
+		options_take_following(options);
+}
+
 void web_options_print_links(const char *full, const char *look_only)
 {
 	report("listen, look and control: %s", full);

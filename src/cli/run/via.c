@@ -253,7 +253,7 @@ static void hear(struct via *via)
 	via_transport_stop(&via->transport, deliver_the_rest(via) ? 0 : TIDYING_MS);
 	outlet_close(&via->outlet);
 	if (via->has_heard || !via->status)
-		session_close(session);
+		session_close(session, via->status);
 	else
 		session_abandon(session);
 }

@@ -199,6 +199,6 @@ int audio_system_choose(struct problem *problem)
 		return switch_to_pipewire(problem);
 	return problem_set(problem, -ENODEV,
 	                   "neither the JACK server \"%s\" nor PipeWire is running: start one "
-	                   "(such as \"jackd -d alsa\"), or use \"earshot run\", which needs neither",
+	                   "(such as \"jackd -d alsa\"), or use --web or \"earshot run\", which need neither",
 	                   variable_or("JACK_DEFAULT_SERVER", "default"));
 }

@@ -6,7 +6,7 @@
 #include "lib/outlet.h"
 #include "net/address_option.h"
 
-void session_take_option(struct session *session, const struct options *options, int index)
+void session_take_option(struct session *session, struct options *options, int index)
 {
 	if (index != SESSION_SERVER)
 		options_refuse(options, "--%s needs the server, and this earshot was built without it",
@@ -38,8 +38,9 @@ void session_note_source(struct session *session, struct text source)
 	(void)source;
 }
 
-int session_close(struct session *session)
+int session_close(struct session *session, int status)
 {
+	(void)status;
 	report("the events went to the server at %s", session->events);
 	return EXIT_DONE;
 }

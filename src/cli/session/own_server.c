@@ -4,6 +4,7 @@
 #include "cli/common/programs.h"
 #include "cli/serve/audio_system.h"
 #include "cli/session/private_jack.h"
+#include "net/listener.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +20,7 @@ struct attempt {
 	const struct own_server_spec *spec;
 	const char *events, *osc; /* NULL for the default port */
 	const char *variable;
+	const char *web;
 };
 
 static int spawn(struct own_server *server, const struct attempt *attempt, struct problem *problem)
@@ -38,13 +40,16 @@ static int spawn(struct own_server *server, const struct attempt *attempt, struc
 	end = subprocess_add_option(end, "--record", attempt->spec->recording);
 	if (attempt->spec->replaces_recording)
 		*end++ = "--force";
+	end = subprocess_add_option(end, "--web", attempt->web);
+	for (size_t i = 0; i < attempt->spec->web.n_hosts; i++)
+		end = subprocess_add_option(end, "--web-host", attempt->spec->web.hosts[i]);
 	end = subprocess_add_option(end, "--preset", mix->name);
 	for (size_t i = 0; i < mix->n_maps; i++)
 		end = subprocess_add_option(end, "--map", mix->map[i]);
 	return error ? error : subprocess_start(&server->serve, &spec, problem);
 }
 
-/* The answer is "ready EVENTS OSC" or "failed CAUSE MESSAGE". */
+/* The answer is "ready EVENTS OSC", with both links after it if it has a page, or "failed CAUSE MESSAGE". */
 static int read_answer(struct own_server *server, struct problem *problem)
 {
 	char line[sizeof(problem->text)];
@@ -60,7 +65,9 @@ static int read_answer(struct own_server *server, struct problem *problem)
 		return problem_set(problem, -EPIPE, "the server ended before it was ready");
 	if (!strcmp(verdict, "ready")) {
 		snprintf(server->events, sizeof(server->events), "%s", word);
-		snprintf(server->osc, sizeof(server->osc), "%s", rest);
+		snprintf(server->osc, sizeof(server->osc), "%s", strsep(&rest, " "));
+		snprintf(server->full_link, sizeof(server->full_link), "%s", rest ? strsep(&rest, " ") : "");
+		snprintf(server->look_link, sizeof(server->look_link), "%s", rest ? rest : "");
 		return 0;
 	}
 	if (!strcmp(word, "port"))
@@ -68,15 +75,28 @@ static int read_answer(struct own_server *server, struct problem *problem)
 	return problem_set(problem, strcmp(word, "audio") ? -EINVAL : -ENODEV, "%s", rest);
 }
 
+static const char *choose_web_address(const struct own_server_spec *spec)
+{
+	struct listener trial;
+
+	if (!spec->web.is_on || spec->web_address)
+		return spec->web_address;
+	if (listener_open_stream(&trial, &(struct address){ .port = WEB_PORT }, "", &(struct problem){ 0 }))
+		return "0";
+	listener_close(&trial);
+	return "localhost";
+}
+
 /* The default ports if they are free, so that probes and "earshot ctl" need no flag. But a server that writes
  * a file keeps its events port to itself: another run would find it there, and play into the wrong file. */
 static int serve(struct own_server *server, const struct own_server_spec *spec, const char *variable,
                  struct problem *problem)
 {
+	const char *web = choose_web_address(spec);
 	const struct attempt attempts[] = {
-		{ spec, NULL, spec->osc, variable },
-		{ spec, "0", spec->osc, variable },
-		{ spec, "0", "0", variable },
+		{ spec, NULL, spec->osc, variable, web },
+		{ spec, "0", spec->osc, variable, web },
+		{ spec, "0", "0", variable, web },
 	};
 	const size_t n_attempts = COUNT_OF(attempts) - (spec->osc ? 1 : 0);
 	int error = -EADDRINUSE;

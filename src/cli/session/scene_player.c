@@ -22,8 +22,9 @@ int scene_player_play(struct session *session, const char *name, const char *sec
 	}
 	target_wait(&target);
 
-	const int closed = session_close(session);
-	const int played = target_pass_on_status(target_reap(&target));
+	const int status = target_reap(&target);
+	const int closed = session_close(session, status);
+	const int played = target_pass_on_status(status);
 
 	return played ? played : closed;
 }

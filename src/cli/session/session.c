@@ -1,19 +1,23 @@
 #include "cli/session/session.h"
 
 #include "base/report.h"
+#include "base/signals.h"
 #include "cli/common/preset_options.h"
+#include "cli/common/web_options.h"
+#include "cli/session/web_pause.h"
 #include "net/address_option.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static bool needs_own_server(const struct session *session)
 {
 	return session->wanted.output || session->wanted.recording || session->wanted.mix.name ||
-	       session->wanted.mix.n_maps;
+	       session->wanted.mix.n_maps || session->wanted.web.is_on;
 }
 
 /* The server opens it, perhaps more than once, and has none of our descriptors. */
@@ -37,7 +41,7 @@ static const char *take_file(const struct options *options, const char *flag)
 	return options->value;
 }
 
-void session_take_option(struct session *session, const struct options *options, int index)
+void session_take_option(struct session *session, struct options *options, int index)
 {
 	switch (index) {
 	case SESSION_OUTPUT:
@@ -61,12 +65,24 @@ void session_take_option(struct session *session, const struct options *options,
 	case SESSION_PRESET:
 		session->wanted.mix.name = take_file(options, "--preset");
 		break;
+	case SESSION_WEB:
+		web_options_take_address(options);
+		if (options->value)
+			options_address(options, WEB_PORT);
+		session->wanted.web_address = options->value;
+		session->wanted.web.is_on = true;
+		break;
+	case SESSION_WEB_HOST:
+		web_options_add_host(&session->wanted.web, options);
+		session->wanted.web.is_on = true;
+		break;
 	default:
 		preset_options_add_map(&session->wanted.mix, options);
 	}
 	if (session->events && needs_own_server(session))
-		options_refuse(options, "-o, --record, --preset and --map start a new server, so they cannot "
-		                        "go with --server");
+		options_refuse(options,
+		               "-o, --record, --preset, --map and --web start a new server, so they cannot "
+		               "go with --server");
 }
 
 /* A server with its events on the usual port is taken to have OSC on the usual port too. */
@@ -116,6 +132,31 @@ static bool find_server(struct session *session)
 	       exit_stats_begin(&session->exit_stats, session->osc);
 }
 
+static int offer_page(struct session *session)
+{
+	web_options_print_links(session->own.full_link, session->own.look_link);
+	session->pauses = web_pause_is_possible();
+	if (!session->pauses)
+		return EXIT_DONE;
+
+	const int number = web_pause(session->own.serve.channel,
+	                             "open the link and press Listen to start, or press Enter here");
+
+	if (!number)
+		return EXIT_DONE;
+	session_abandon(session);
+	signals_suffer(number);
+	return EXIT_FAILED;
+}
+
+/* Whoever has told the command to end wants no more waiting. */
+static void keep_page(const struct session *session, int status)
+{
+	if (session->pauses &&
+	    !(WIFSIGNALED(status) && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGHUP)))
+		web_pause(-1, "the page stays open until you press Enter or Ctrl-C");
+}
+
 static int start_server(struct session *session)
 {
 	struct problem problem;
@@ -132,8 +173,9 @@ static int start_server(struct session *session)
 	session->osc = session->own.osc;
 	exit_stats_begin(&session->exit_stats, session->osc);
 	if (session->own.wav_is_unasked)
-		report("%s. For now the sound goes to %s", session->own.why_not_aloud.text, session->own.wav);
-	return EXIT_DONE;
+		report("%s. With --web a browser can play the sound. For now it goes to %s",
+		       session->own.why_not_aloud.text, session->own.wav);
+	return session->wanted.web.is_on ? offer_page(session) : EXIT_DONE;
 }
 
 int session_open(struct session *session)
@@ -155,7 +197,7 @@ void session_note_source(struct session *session, struct text source)
 	source_set_add(&session->exit_stats.sources, source);
 }
 
-int session_close(struct session *session)
+int session_close(struct session *session, int status)
 {
 	struct problem problem;
 
@@ -165,6 +207,7 @@ int session_close(struct session *session)
 		report("the events went to the server at %s", session->events);
 		return EXIT_DONE;
 	}
+	keep_page(session, status);
 	if (own_server_stop(&session->own, &problem))
 		return report_failure("%s%s", problem.text,
 		                      *session->own.wav && !session->wanted.recording

@@ -20,6 +20,8 @@ enum {
 	SESSION_MAP,
 	SESSION_RECORD,
 	SESSION_FORCE,
+	SESSION_WEB,
+	SESSION_WEB_HOST,
 	N_SESSION_OPTIONS
 };
 
@@ -31,7 +33,11 @@ enum {
 	[SESSION_PRESET] = { "preset", 0, "NAME|FILE", "start a server with this preset" },                  \
 	[SESSION_MAP] = { "map", 0, "PATTERN=EFFECT", "start a server with this rule; may be repeated" },    \
 	[SESSION_RECORD] = { "record", 0, "FILE", "start a server that keeps the events there" },            \
-	[SESSION_FORCE] = { "force", 0, NULL, "let --record replace a file" }
+	[SESSION_FORCE] = { "force", 0, NULL, "let --record replace a file" },                               \
+	[SESSION_WEB] = { "web", 0, "[ADDR]",                                                                \
+		          "start a server that a browser can listen to (default: port 7442)" },              \
+	[SESSION_WEB_HOST] = { "web-host", 0, "NAME[:PORT]",                                                 \
+		               "a further name for the page; may be repeated" }
 
 /* Starts zeroed. Borrows the command line. */
 struct session {
@@ -42,18 +48,20 @@ struct session {
 	struct own_server own;
 	char implied_osc[ADDRESS_TEXT_SIZE];
 	struct exit_stats exit_stats;
+	bool pauses;
 #endif
 };
 
 /* Takes the latest option, which is one of those above. Exits on wrong usage. */
-void session_take_option(struct session *session, const struct options *options, int index);
+void session_take_option(struct session *session, struct options *options, int index);
 
 /* Marks a source as the run's own, so that the closing summary is of it. */
 void session_note_source(struct session *session, struct text source);
 
-/* These report their own failures, and return an exit status. Close only what opened. */
+/* These report their own failures, and return an exit status. Close only what opened, with the
+ * wait status of what was heard. With --web on a terminal, both wait for the user. */
 int session_open(struct session *session);
-int session_close(struct session *session);
+int session_close(struct session *session, int status);
 
 /* Closes a session in which nothing ran: no figures, and no file that was not asked for. */
 void session_abandon(struct session *session);

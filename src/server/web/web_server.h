@@ -6,8 +6,6 @@
 #include "server/web/web_request.h"
 #include "server/web/web_settings.h"
 
-enum { WEB_LINK_SIZE = 384 };
-
 struct web_server;
 
 /* Borrows the settings and the engine. Returns 0, -EADDRINUSE or another -errno. */

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 enum {
+	WEB_LINK_SIZE = 384,
 	WEB_HOSTS_MAX = 8,
 	WEB_CONNECTIONS_MAX = 256,
 	WEB_PAGES_MAX = 64, /* and as many listeners */
