@@ -8,12 +8,13 @@
 
 #include <stdio.h>
 
-enum { OUTPUT, PRESET, SECONDS };
+enum { OUTPUT, PRESET, SECONDS, WEB };
 
 static const struct option_spec specs[] = {
 	[OUTPUT] = { "output", 'o', "OUT.wav", "write the sound to a file instead of playing it" },
 	[PRESET] = { "preset", 0, "NAME|FILE", "take the effect and its settings from this preset" },
 	[SECONDS] = { "seconds", 0, "S", "fit the sweeps into S seconds (default: 20)" },
+	[WEB] = { "web", 0, "[ADDR]", "let a browser listen (default: port 7442)" },
 };
 
 static const struct usage usage = {
@@ -65,6 +66,8 @@ int audition_main(int argc, char **argv)
 		if (index == SECONDS) {
 			options_number(&options, SCENE_SECONDS_MIN, SCENE_SECONDS_MAX);
 			seconds = options.value;
+		} else if (index == WEB) {
+			session_take_option(&session, &options, SESSION_WEB);
 		} else {
 			session_take_option(&session, &options,
 			                    index == OUTPUT ? SESSION_OUTPUT : SESSION_PRESET);
