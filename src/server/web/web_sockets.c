@@ -5,8 +5,8 @@
 /* A pong says how much of the sound has come through every buffer on the way, a tunnel's and a proxy's too.
  * A listener gets none while too much is on its way, and then the newest. */
 enum {
-	PACKETS_PER_PING = WEB_SOUND_PACKETS_PER_S / 10,
-	PACKETS_UNCONFIRMED_MAX = WEB_SOUND_PACKETS_PER_S * 6 / 10,
+	PACKETS_PER_PING = WEB_SOUND_PACKETS_PER_S / 4,
+	PACKETS_UNCONFIRMED_MAX = WEB_SOUND_PACKETS_PER_S * 3 / 4,
 	PACKETS_WAITING_MAX = WEB_SOUND_PACKETS_PER_S / 2,
 };
 
@@ -72,12 +72,16 @@ void web_sockets_take_pong(struct web_connection *connection, struct text payloa
 	}
 }
 
+static bool is_stalled(const struct web_connection *connection)
+{
+	return connection->n_written - connection->n_confirmed >= PACKETS_UNCONFIRMED_MAX;
+}
+
 static bool has_message(const struct web_sockets *sockets, const struct web_connection *connection)
 {
 	if (connection->phase == WEB_PAGE)
 		return connection->next < sockets->broadcasts.end;
-	return connection->next < sockets->packets.end &&
-	       connection->n_written - connection->n_confirmed < PACKETS_UNCONFIRMED_MAX;
+	return connection->next < sockets->packets.end && !is_stalled(connection);
 }
 
 static int write_message(struct web_sockets *sockets, struct web_connection *connection)
@@ -93,7 +97,9 @@ static int write_message(struct web_sockets *sockets, struct web_connection *con
 	connection->n_written++;
 	if (write_frame(connection, message, LWS_WRITE_BINARY))
 		return -1;
-	return connection->n_written - connection->n_pinged >= PACKETS_PER_PING ? write_ping(connection) : 0;
+	/* After the same packet for all, so that their pongs wake this thread together. */
+	return connection->next % PACKETS_PER_PING == 0 || is_stalled(connection) ? write_ping(connection)
+	                                                                          : 0;
 }
 
 static int write_heartbeat(struct web_connection *connection)
@@ -133,7 +139,7 @@ void web_sockets_flush(struct web_sockets *sockets, bool is_heartbeat_due)
 				lws_set_timeout(connection->wsi, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_ASYNC);
 			oldest_broadcast = MIN(oldest_broadcast, connection->next);
 		} else {
-			if (connection->n_written - connection->n_confirmed >= PACKETS_UNCONFIRMED_MAX ||
+			if (is_stalled(connection) ||
 			    sockets->packets.end - connection->next > PACKETS_WAITING_MAX)
 				connection->next = sockets->packets.end;
 			oldest_packet = MIN(oldest_packet, connection->next);

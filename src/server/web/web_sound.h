@@ -1,6 +1,6 @@
 /* Turns the master into the packets that a page plays. All [web].
  *
- * A packet is little-endian: its number and the server's clock in seconds, as doubles, then 20 ms of 16-bit
+ * A packet is little-endian: its number and the server's clock in seconds, as doubles, then 25 ms of 16-bit
  * stereo at 48 kHz, whatever JACK's rate is. */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #include <samplerate.h>
 
-enum { WEB_SOUND_RATE = 48000, WEB_SOUND_PACKETS_PER_S = 50 };
+enum { WEB_SOUND_RATE = 48000, WEB_SOUND_PACKETS_PER_S = 40 };
 enum { WEB_SOUND_FRAMES = WEB_SOUND_RATE / WEB_SOUND_PACKETS_PER_S };
 
 struct web_sound {

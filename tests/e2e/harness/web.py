@@ -8,6 +8,7 @@ import struct
 import subprocess
 import threading
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -16,7 +17,14 @@ import pytest
 from harness.audio import RATE
 from harness.waiting import PATIENCE_S, wait_until
 
-PACKET_FRAMES = 960
+PACKET_FRAMES = 1200
+# Every connection of a Link, until close_all().
+_opened = []
+
+
+def close_all():
+    while _opened:
+        _opened.pop().close()
 
 
 def free_tcp_port():
@@ -30,6 +38,12 @@ def wait_for_port(process, port):
             return trial.connect_ex(("127.0.0.1", port)) == 0
 
     process.wait_until(is_open, f"listening on port {port}")
+
+
+def nginx_location(port):
+    """The block that docs/web.md gives, for a server on that port."""
+    manual = (Path(__file__).parents[3] / "docs/web.md").read_text()
+    return re.search(r"location /earshot/ {.*?}", manual, re.S)[0].replace("7442", str(port))
 
 
 class Link:
@@ -46,7 +60,8 @@ class Link:
 
     def connect(self, address="127.0.0.1"):
         line = socket.create_connection((address, self.port), PATIENCE_S)
-        return self.tls.wrap_socket(line, server_hostname="earshot.test") if self.tls else line
+        _opened.append(self.tls.wrap_socket(line, server_hostname="earshot.test") if self.tls else line)
+        return _opened[-1]
 
     def ask(self, path="/", body=None, method=None, address="127.0.0.1", **headers):
         """Returns the response, with its body in .body."""

@@ -5,7 +5,7 @@ export const PLAYOUT_RATE = 48000;
 
 const PLAYOUT_HEADER_BYTES = 16;
 // The lead is how long a packet waits, in seconds. It grows each time that the sound runs out, and shrinks slowly.
-const PLAYOUT_LEAD_MIN = 0.14;
+const PLAYOUT_LEAD_MIN = 0.11;
 const PLAYOUT_LEAD_MAX = 0.5;
 const PLAYOUT_LEAD_GROWTH = 0.06;
 const PLAYOUT_LEAD_DECAY = 0.0005; // in each second
