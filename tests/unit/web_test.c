@@ -2,17 +2,14 @@
 #include "base/random.h"
 #include "server/web/web_hosts.h"
 #include "server/web/web_server.h"
+#include "tests/unit/unit.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 #define UPGRADE                                                                                              \
 	"Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: "      \
@@ -94,9 +91,7 @@ static void request_reaches_the_control_thread_and_a_file_comes_back_whole(void 
 	assert_string_equal(request.path, "/save");
 	assert_string_equal(request.query, "name=a b&to=2");
 	assert_true(text_equal((struct text){ request.body, request.body_length }, text_of("hello")));
-	assert_int_equal(poll(&(struct pollfd){ web_server_fd(server), POLLIN, 0 }, 1, 0) &&
-	                         web_server_take_request(server, &request),
-	                 0);
+	assert_false(web_server_take_request(server, &(struct web_request){ 0 }));
 	for (size_t i = 0; i < LARGE; i++)
 		sent[i] = (char)random_mix(i);
 	assert_int_equal(write(file, sent, LARGE), LARGE);
