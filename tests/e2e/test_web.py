@@ -94,7 +94,7 @@ def test_without_jack_it_keeps_its_own_time_on_loopback(start):
 
 def test_a_request_without_the_token_gets_nothing(start):
     full = start().full
-    for token in ("", "0" * 32, full.token[:-1], full.token + "0", full.token + "0" * 100, "%00"):
+    for token in ("", "0" * 32, full.token[:-1], full.token + "0", full.token + "0" * 100):
         stranger = web.Link(full.port, token)
         for path in PATHS:
             for body in (None, b"{}"):

@@ -50,7 +50,9 @@ def difference_db(played, recorded):
     """Of the recording from its best match in what was played."""
     size = 1 << (len(played) + len(recorded)).bit_length()
     likeness = np.fft.irfft(np.fft.rfft(played[:, 0], size) * np.fft.rfft(recorded[:, 0], size).conj())
-    start = likeness[: len(played) - len(recorded)].argmax()
+    energy = np.cumsum(np.r_[0, played[:, 0].astype(float) ** 2])
+    energy = energy[len(recorded):] - energy[: -len(recorded)]
+    start = (energy - 2 * likeness[: len(energy)]).argmin()
     return 10 * np.log10(np.sum((played[start : start + len(recorded)] - recorded) ** 2) / np.sum(recorded**2) + 1e-20)
 
 
@@ -104,7 +106,8 @@ def test_it_follows_a_drifting_clock_without_a_click(browser, drift):
     # The first packet is off too, so that there is as much to make up as after a minute.
     played = simulate(browser, 20, f"n => n / 40 * (1 + {drift}) + 0.05 + (n ? {50 * drift} : 0) + n % 3 / 500")
     assert played["peak"] == pytest.approx(0.5, abs=0.001)
-    assert played["bend"] < 1.5 * 0.5 * (2 * np.pi * 441 / RATE) ** 2
+    # Leaving out a frame at a crest bends the wave up to three times as much, and on a slope 17 times.
+    assert played["bend"] < 3 * 0.5 * (2 * np.pi * 441 / RATE) ** 2
     assert abs(played["lead"] - 0.11) < 0.04
 
 

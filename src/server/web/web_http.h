@@ -22,4 +22,7 @@ int web_http_upgrade(struct web_http *http, struct web_connection *connection, c
 /* Starts the response, if the control thread has given one. */
 void web_http_collect(struct web_http *http, struct web_connection *connection);
 int web_http_write(struct web_connection *connection);
+
+/* Closes it if the browser has given up waiting for the control thread. */
+void web_http_notice_departure(struct web_connection *connection);
 void web_http_end(struct web_http *http, struct web_connection *connection);

@@ -5,7 +5,6 @@
 #include "server/web/web_sockets.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -31,18 +30,27 @@ struct web_server {
 };
 
 /* [web] */
+static void tend_connections(struct web_server *server)
+{
+	for (size_t i = 0; i < WEB_CONNECTIONS_MAX; i++)
+		web_http_notice_departure(&server->connection[i]);
+	for (size_t i = 0; i < COUNT_OF(server->paused); i++) {
+		if (server->paused[i])
+			lws_rx_flow_control(server->paused[i], 1);
+		server->paused[i] = NULL;
+	}
+}
+
+/* [web] */
 static void tick(lws_sorted_usec_list_t *timer)
 {
 	struct web_server *server = lws_container_of(timer, struct web_server, tick);
 	const int64_t now_ns = clock_now_ns();
 	const bool is_heartbeat_due = now_ns >= server->heartbeat_due_ns;
 
-	if (is_heartbeat_due)
+	if (is_heartbeat_due) {
 		server->heartbeat_due_ns = now_ns + NS_PER_S;
-	for (size_t i = 0; i < COUNT_OF(server->paused) && is_heartbeat_due; i++) {
-		if (server->paused[i])
-			lws_rx_flow_control(server->paused[i], 1);
-		server->paused[i] = NULL;
+		tend_connections(server);
 	}
 	web_sound_read(&server->sockets.sound, &server->sockets.packets);
 	web_sockets_flush(&server->sockets, is_heartbeat_due);
