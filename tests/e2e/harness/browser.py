@@ -71,6 +71,9 @@ class Browser:
 
     def start_sound(self):
         """Without norewinds, the sink runs up to two seconds ahead."""
+        # Chromium resamples to the server's default rate, whatever the sink's is.
+        (self.home / "daemon.conf").write_text("default-sample-rate = 48000\n")
+        self.environment["PULSE_CONFIG"] = str(self.home / "daemon.conf")
         server = self.spawn("pulseaudio", "-n", "--exit-idle-time=-1", "--realtime=no", "--disable-shm",
                             "-L", "module-null-sink rate=48000 norewinds=1",
                             "-L", f"module-native-protocol-unix auth-anonymous=1 socket={self.home}/sound")
