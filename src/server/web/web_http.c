@@ -55,10 +55,13 @@ static int write_chunk(struct web_connection *connection)
 	return lws_write(connection->wsi, room + LWS_PRE, length, LWS_WRITE_HTTP) < 0 ? -1 : 0;
 }
 
-/* Until a response is complete the library reads nothing, and would spin on whatever it could read. */
-static void stop_reading(struct web_connection *connection)
+/* Until the response the library reads nothing, and would spin on whatever it could read. Paused, it does not
+ * write either. */
+static void set_paused(struct web_connection *connection, bool is_paused)
 {
-	lws_rx_flow_control(connection->wsi, LWS_RXFLOW_REASON_APPLIES_DISABLE | LWS_RXFLOW_REASON_USER_BOOL |
+	lws_rx_flow_control(connection->wsi, (is_paused ? LWS_RXFLOW_REASON_APPLIES_DISABLE
+	                                                : LWS_RXFLOW_REASON_APPLIES_ENABLE) |
+	                                             LWS_RXFLOW_REASON_USER_BOOL |
 	                                             LWS_RXFLOW_REASON_FLAG_PROCESS_NOW);
 }
 
@@ -84,7 +87,6 @@ int web_http_write(struct web_connection *connection)
 static int respond(struct web_connection *connection, const char *content_type, struct text body)
 {
 	connection->response = web_response_of(&(struct web_reply){ HTTP_STATUS_OK, content_type, body, -1 });
-	stop_reading(connection);
 	write_on(connection);
 	return 0;
 }
@@ -176,7 +178,7 @@ static int pass_on(struct web_http *http, struct web_connection *connection,
                    const struct web_request *request)
 {
 	connection->phase = WEB_AWAITING_REPLY;
-	stop_reading(connection);
+	set_paused(connection, true);
 	lws_set_timeout(connection->wsi, PENDING_TIMEOUT_USER_OK, WEB_REPLY_MAX_S);
 	web_mailbox_post(http->mailbox, connection->slot, request);
 	return 0;
@@ -256,8 +258,10 @@ int web_http_upgrade(struct web_http *http, struct web_connection *connection, c
 void web_http_collect(struct web_http *http, struct web_connection *connection)
 {
 	if (connection->phase == WEB_AWAITING_REPLY &&
-	    web_mailbox_take_response(http->mailbox, connection->slot, &connection->response))
+	    web_mailbox_take_response(http->mailbox, connection->slot, &connection->response)) {
+		set_paused(connection, false);
 		write_on(connection);
+	}
 }
 
 void web_http_notice_departure(struct web_connection *connection)
