@@ -25,6 +25,16 @@ N_EVENTS, DELAY_MAX_S = 10, 0.25
 DRIVERS = {driver.name: driver for driver in (Chromium, Firefox, WebKit)}
 
 
+def favoured(driver):
+    """Starts a browser with the priority that the server and jackd have."""
+
+    class Favoured(driver):
+        def spawn(self, *argv, **options):
+            return super().spawn(*argv, preexec_fn=raise_priority, **options)
+
+    return Favoured()
+
+
 def serve(rig):
     server = rig.serve("--web", 0, "--web-host", "earshot.test", "--map", "tone=whistle", "--map", "click=geiger")
     return server, web.wait_for_links(server.process)[0]
@@ -81,18 +91,17 @@ def count_gaps(server, browser, speakers, seconds):
         speakers.wait_for_sound(speakers.mark())
         speakers.wait(speakers.mark(), 1)
         gaps = web.gaps(speakers.wait(speakers.mark(), seconds))
-    print(f"{browser.name}: gaps at", [round(frame / web.RATE, 2) for frame in gaps], "s")
+    print(f"{browser.name}: gaps at", [round(frame / web.RATE, 2) for frame in gaps[:40]], "s")
     return result(f"gaps in {seconds} s, in a hidden tab of {browser.name}", "", len(gaps), "none", not len(gaps))
 
 
 def main(bindir, seconds="30", *names):
-    raise_priority()
     with Rig(bindir) as rig:
         verdicts = [measure_cost(*serve(rig))]
     for name in names or ("chromium", "firefox"):
         with Rig(bindir) as rig:
             server, link = serve(rig)
-            browser = rig.enter_context(contextlib.closing(DRIVERS[name]()))
+            browser = rig.enter_context(contextlib.closing(favoured(DRIVERS[name])))
             browser.clean()
             speakers = web.Speakers(rig.spawn, browser)
             web.listen(browser, link.url("earshot.test"))

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from harness.audio import RATE
+from harness.processes import raise_priority
 from harness.waiting import PATIENCE_S, wait_until
 
 PACKET_FRAMES = 1200
@@ -105,7 +106,8 @@ class Speakers:
     def __init__(self, spawn, browser):
         self._chunks, self._times = [], []
         self.process = spawn("parec", "--device=@DEFAULT_MONITOR@", f"--rate={RATE}", "--channels=2",
-                             "--format=s16le", "--latency-msec=20", env=browser.environment, stdout=subprocess.PIPE)
+                             "--format=s16le", "--latency-msec=20", env=browser.environment, stdout=subprocess.PIPE,
+                             preexec_fn=raise_priority)
         threading.Thread(target=self._read, daemon=True).start()
         self.process.wait_until(lambda: self._chunks, "recording")
 
