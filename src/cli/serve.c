@@ -79,6 +79,18 @@ static void add_subject(struct options *options, struct bus_settings *nats)
 	nats->subject[nats->n_subjects++] = options->value;
 }
 
+static void read_web_option(struct options *options, int option, struct web_settings *web)
+{
+	if (option == SERVE_WEB) {
+		web->address = options_address(options, WEB_PORT);
+		web->is_on = true;
+	} else if (option == SERVE_WEB_HOST) {
+		web_options_add_host(web, options);
+	} else {
+		web->token_file = options->value;
+	}
+}
+
 static void read_option(struct options *options, int option, struct server_settings *settings,
                         struct preset_options *mix)
 {
@@ -148,14 +160,9 @@ static void read_option(struct options *options, int option, struct server_setti
 		settings->wav = options->value;
 		break;
 	case SERVE_WEB:
-		settings->web.address = options_address(options, WEB_PORT);
-		settings->web.is_on = true;
-		break;
 	case SERVE_WEB_HOST:
-		web_options_add_host(&settings->web, options);
-		break;
 	case SERVE_WEB_TOKENS:
-		settings->web.token_file = options->value;
+		read_web_option(options, option, &settings->web);
 		break;
 	case SERVE_QUIET:
 		settings->is_quiet = settings->nats.is_quiet = true;

@@ -68,8 +68,8 @@ def measure_cost(server, link):
         shared = share_of_core(server)
     least_s = min(counts["/sound", number] for number in range(N_LISTENERS)) * web.PACKET_FRAMES / web.RATE
     return result(f"{N_LISTENERS} pages that listen", "the same server with none",
-                  f"{shared:.1%} of a core against {alone:.1%}: {shared - alone:.1%} more", f"under {SHARE_MAX:.0%} more",
-                  shared - alone < SHARE_MAX and least_s > 0.95 * LOOKS * LOOK_S)
+                  f"{shared:.1%} of a core against {alone:.1%}: {shared - alone:.1%} more",
+                  f"under {SHARE_MAX:.0%} more", shared - alone < SHARE_MAX and least_s > 0.95 * LOOKS * LOOK_S)
 
 
 def measure_delay(server, browser, speakers):

@@ -206,7 +206,12 @@ def test_any_rate_and_period_comes_out_at_48_khz(jackd, start, period, rate):
     with pacing.ticking(server.port, "tone", [2_000_000]):
         listener = server.full.socket("/sound")
         sent = []
-        with pacing.meanwhile(lambda stopping: [sent.extend(packets(listener, 1)) for _ in iter(stopping.is_set, True)]):
+
+        def read(stopping):
+            while not stopping.is_set():
+                sent.extend(packets(listener, 1))
+
+        with pacing.meanwhile(read):
             recorded = jackd.record(["earshot:out_L"], 1)[:, 0] if period > 16 else None
             wait_until(lambda: len(sent) >= 40, "a second of sound")
     frames = np.concatenate([packet.frames for packet in sent])[-RATE // 2:]
@@ -263,7 +268,8 @@ def test_run_at_a_terminal_waits_for_a_listener_and_keeps_the_page(spawn):
     def start():
         screen.clear()
         command = ("earshot", "run", "--probes", "none", "--web", "0", "--", "sh", "-c", "echo >>ran; exit 7")
-        process = spawn("setsid", "--ctty", *command, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=False)
+        process = spawn("setsid", "--ctty", *command, stdin=theirs, stdout=theirs, stderr=theirs,
+                        start_new_session=False)
         shows("press Listen to start")
         return process, web.links(screen.decode())[0]
 

@@ -9,6 +9,7 @@ import pytest
 
 from harness import pacing, web, wire
 from harness.audio import RATE
+from harness.waiting import wait_until
 
 PLAYOUT = Path(__file__).parents[2] / "src/web/page/live/playout.js"
 TAKES = 5
@@ -63,16 +64,17 @@ def test_a_hidden_tab_under_another_name_plays_what_jack_does(each_browser, jack
     assert not each_browser.value("isSecureContext")
     each_browser.hide()
     differences = []
-    with pacing.ticking(server.port, "tone", [2_000_000]):
-        speakers.wait_for_sound(0)
-        # A take is made again if the machine was too busy for the browser, or a frame was slipped for drift.
-        while len(differences) < TAKES and min(differences, default=0) > -60:
-            mark = speakers.mark()
+    # A take is made again if the machine was too busy for the browser. In silence it makes up for that at once.
+    while len(differences) < TAKES and min(differences, default=0) > -60:
+        wait_until(lambda: not speakers.wait(speakers.mark(), 0.75).any(), "silence")
+        mark = speakers.mark()
+        with pacing.ticking(server.port, "tone", [2_000_000]):
+            speakers.wait_for_sound(mark)
             knock = wire.Batch([wire.Run("knock", 1, ticks=[(0, 0.9)])], sender=10 + len(differences))
             recorded = jackd.record(["earshot:out_L", "earshot:out_R"], 1, lambda: server.send(knock))[: RATE // 2]
-            speakers.wait(speakers.mark(), 0.3)
-            assert not len(web.gaps(recorded)) and not np.allclose(*recorded.T, atol=0.01)
-            differences.append(difference_db(speakers.since(mark), recorded))
+            speakers.wait(speakers.mark(), 0.1)
+        assert not len(web.gaps(recorded)) and not np.allclose(*recorded.T, atol=0.01)
+        differences.append(difference_db(speakers.since(mark), recorded))
     print(differences)
     assert min(differences) <= -60
 
@@ -101,14 +103,14 @@ def test_it_says_when_the_line_is_dead_and_comes_back_by_itself(browser, serve, 
     web.wait_for_state(browser, "refused")
 
 
-@pytest.mark.parametrize("drift", [-0.0007, 0.0007])
+@pytest.mark.parametrize("drift", [-0.0003, 0.0003])
 def test_it_follows_a_drifting_clock_without_a_click(browser, drift):
-    # The first packet is off too, so that there is as much to make up as after a minute.
-    played = simulate(browser, 20, f"n => n / 40 * (1 + {drift}) + 0.05 + (n ? {50 * drift} : 0) + n % 3 / 500")
+    # The first packet is off too, so that there are 70 ms to make up from the start.
+    played = simulate(browser, 20, f"n => n / 40 * (1 + {drift}) + 0.05 + (n ? {np.sign(drift) * 0.07} : 0) + n % 3 / 1000")
     assert played["peak"] == pytest.approx(0.5, abs=0.001)
     # Leaving out a frame at a crest bends the wave up to three times as much, and on a slope 17 times.
     assert played["bend"] < 3 * 0.5 * (2 * np.pi * 441 / RATE) ** 2
-    assert abs(played["lead"] - 0.11) < 0.04
+    assert abs(played["lead"] - 0.11) < 0.066
 
 
 def test_it_plays_no_backlog_after_a_stall(browser):

@@ -170,13 +170,16 @@ static int serve_connection(struct web_server *server, struct web_connection *co
 /* [web] */
 static int serve(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in, size_t length)
 {
-	struct web_server *server = wsi ? lws_context_user(lws_get_context(wsi)) : NULL;
-	struct web_connection *connection = wsi ? lws_get_opaque_user_data(wsi) : NULL;
-
 	(void)user;
+	if (!wsi)
+		return 0;
+
+	struct web_server *server = lws_context_user(lws_get_context(wsi));
+	struct web_connection *connection = lws_get_opaque_user_data(wsi);
+
 	if (reason == LWS_CALLBACK_RAW_RX_FILE)
 		accept_some(server, wsi);
-	else if (reason == LWS_CALLBACK_EVENT_WAIT_CANCELLED && server)
+	else if (reason == LWS_CALLBACK_EVENT_WAIT_CANCELLED)
 		read_mailbox(server);
 	else if (connection)
 		return serve_connection(server, connection, reason, (struct text){ in, length });

@@ -11,7 +11,9 @@ const PLAYOUT_LEAD_GROWTH = 0.06;
 const PLAYOUT_LEAD_DECAY = 0.0005; // in each second
 const PLAYOUT_LEAD_EXCESS = 0.25; // more than this over the lead is a backlog
 const PLAYOUT_MARGIN = 0.01; // a start that is nearer may be missed
-const PLAYOUT_DRIFT_SLACK = 0.025;
+// The lead may be this far off before frames are slipped. Too much of it only delays, so that has more room.
+const PLAYOUT_SLACK_BELOW = 0.025;
+const PLAYOUT_SLACK_ABOVE = 0.06;
 const PLAYOUT_STALE = 0.75; // a packet that was this much longer on its way than the quickest is not played
 const PLAYOUT_CLOCK_DRIFT = 0.001; // the most that two machines' clocks differ by
 const PLAYOUT_FADE_FRAMES = 240;
@@ -92,8 +94,20 @@ export function createPlayout(context, destination) {
 		wantedLead = Math.max(wantedLead - seconds * PLAYOUT_LEAD_DECAY, PLAYOUT_LEAD_MIN);
 		meanLead += (lead - meanLead) * seconds;
 		const error = wantedLead - meanLead;
-		if (Math.abs(error) > PLAYOUT_DRIFT_SLACK) drift = Math.sign(error);
+		if (error > PLAYOUT_SLACK_BELOW || -error > PLAYOUT_SLACK_ABOVE) drift = Math.sign(error);
 		else if (error * drift <= 0) drift = 0;
+	}
+
+	/**
+	 * Silence can be longer or shorter by much more than a frame.
+	 * @param {number} seconds
+	 */
+	function rest(seconds) {
+		const error = wantedLead - meanLead;
+		const extra = Math.abs(error) > PLAYOUT_SLACK_BELOW / 2 ? Math.max(error, -seconds) : 0;
+		meanLead += extra;
+		drift = 0;
+		nextFrame += Math.round((seconds + extra) * PLAYOUT_RATE);
 	}
 
 	/** @param {AudioBuffer} buffer */
@@ -120,9 +134,7 @@ export function createPlayout(context, destination) {
 		if (restarts) restart(lead < PLAYOUT_MARGIN);
 		else followDrift(lead, seconds);
 
-		// Silence can be made longer or shorter by much more than a frame.
-		const isSilent = samples.every((sample) => !sample);
-		if (isSilent) nextFrame += samples.length / 2 + drift * Math.round(samples.length / 100);
+		if (samples.every((sample) => !sample)) rest(seconds);
 		else schedule(bufferOfSamples(samples, drift, restarts || number !== nextNumber));
 		nextNumber = number + 1;
 		return true;
