@@ -106,7 +106,8 @@ def test_it_says_when_the_line_is_dead_and_comes_back_by_itself(browser, serve, 
 @pytest.mark.parametrize("drift", [-0.0003, 0.0003])
 def test_it_follows_a_drifting_clock_without_a_click(browser, drift):
     # The first packet is off too, so that there are 70 ms to make up from the start.
-    played = simulate(browser, 20, f"n => n / 40 * (1 + {drift}) + 0.05 + (n ? {np.sign(drift) * 0.07} : 0) + n % 3 / 1000")
+    offset = 0.07 * np.sign(drift)
+    played = simulate(browser, 20, f"n => n / 40 * (1 + {drift}) + 0.05 + (n ? {offset} : 0) + n % 3 / 1000")
     assert played["peak"] == pytest.approx(0.5, abs=0.001)
     # Leaving out a frame at a crest bends the wave up to three times as much, and on a slope 17 times.
     assert played["bend"] < 3 * 0.5 * (2 * np.pi * 441 / RATE) ** 2
