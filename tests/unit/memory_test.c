@@ -39,22 +39,19 @@ static double tally_at(const struct tally *tally, double share)
 	return (double)i / BUCKETS;
 }
 
-static struct score *save(struct memory *memory, int64_t now_ns, int64_t length_ns, bool *is_cut)
+/* Frees the snapshot. */
+static struct score *save_until(struct memory_snapshot *snapshot, int64_t to_ns)
 {
 	const int fd = memfd_create("kept", 0);
 	struct score *score;
 	uint8_t page[1201];
 	uint64_t n_events;
-
-	memory_collect(memory, now_ns, true);
-
-	struct memory_snapshot *snapshot = memory_snapshot_new(memory, now_ns, length_ns);
 	struct memory_saver *saver = memory_saver_new(fd, "kept", snapshot->from_ns);
 
+	memory_saver_set_end(saver, to_ns);
 	for (size_t at = 0, size; (size = memory_snapshot_read(snapshot, at, page, sizeof(page))); at += size)
 		assert_int_equal(memory_saver_add(saver, page, size, &problem), 0);
 	assert_int_equal(memory_saver_finish(saver, &n_events, &problem), 0);
-	*is_cut = snapshot->is_cut;
 	memory_saver_free(saver);
 	memory_snapshot_free(snapshot);
 	lseek(fd, 0, SEEK_SET);
@@ -62,6 +59,16 @@ static struct score *save(struct memory *memory, int64_t now_ns, int64_t length_
 	assert_string_equal(score_outline(score)->warning.text, "");
 	close(fd);
 	return score;
+}
+
+static struct score *save(struct memory *memory, int64_t now_ns, int64_t length_ns, bool *is_cut)
+{
+	memory_collect(memory, now_ns, true);
+
+	struct memory_snapshot *snapshot = memory_snapshot_new(memory, now_ns, length_ns);
+
+	*is_cut = snapshot->is_cut;
+	return save_until(snapshot, INT64_MAX);
 }
 
 /* A tick every STEP_NS for each of the sources in turn, with one spike. */
@@ -256,11 +263,44 @@ static void stacks_keep_to_a_quarter_and_the_newest_are_saved_in_order(void **st
 	memory_free(memory);
 }
 
+static void any_stretch_is_whole_and_leaves_out_most_of_the_rest(void **state)
+{
+	static struct tally fed;
+	const int64_t length_ns = MEMORY_SPAN_NS / 2, now_ns = START_NS + length_ns;
+	const int64_t stretch_ns = 7 * NS_PER_S + NS_PER_S / 10;
+	struct memory *memory = memory_new(LIMIT, START_NS, 1);
+
+	(void)state;
+	feed(memory, 0, length_ns, 2, &fed);
+	memory_add_gap(memory, (struct gap){ now_ns - 300 * NS_PER_S, now_ns });
+	memory_collect(memory, now_ns, true);
+	for (int64_t from_ns = 0; from_ns + stretch_ns < length_ns; from_ns += 41 * NS_PER_S) {
+		struct memory_snapshot *snapshot =
+			memory_snapshot_of(memory, now_ns, from_ns, from_ns + stretch_ns);
+		struct events events;
+		uint64_t count = 0;
+
+		assert_in_range(snapshot->size, 1, memory_size(memory) / 4);
+
+		struct score *score = save_until(snapshot, from_ns + stretch_ns);
+
+		for (; score_next(score, &events, &problem) > 0; count += events.count)
+			assert_true(events.start_ns + events.span_ns <= stretch_ns);
+		/* A coarse run is cut by its share. */
+		assert_in_range(count, stretch_ns / STEP_NS - 10, stretch_ns / STEP_NS + 10);
+		assert_int_equal(score_outline(score)->n_gaps,
+		                 from_ns + stretch_ns > length_ns - 300 * NS_PER_S);
+		score_close(score);
+	}
+	memory_free(memory);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_coarse_hour_keeps_its_figures_its_peak_and_its_records),
 		cmocka_unit_test(what_does_not_fit_is_forgotten_from_the_oldest_and_leaves_no_hole),
+		cmocka_unit_test(any_stretch_is_whole_and_leaves_out_most_of_the_rest),
 		cmocka_unit_test(dense_groups_in_a_full_memory_keep_their_figures),
 		cmocka_unit_test(stacks_keep_to_a_quarter_and_the_newest_are_saved_in_order),
 		cmocka_unit_test(events_go_after_an_hour_and_the_mix_in_force_stays),
