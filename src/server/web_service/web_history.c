@@ -15,9 +15,13 @@
 #define PRESET_FILE "./alone.ini"
 #define ANSWER_FILE "answer"
 
-enum { NICENESS = 10, PIECE_SIZE = 1 << 16 };
+/* Somebody is waiting to hear sound, so it gives way less. */
+enum { NICENESS = 10, SOUND_NICENESS = 5 };
+enum { PIECE_SIZE = 1 << 16 };
 /* As much as a render plays unheard before its start, without habituation and with it. */
 enum { SOUND_LEAD_S = 10, HABITUATING_LEAD_S = 70 };
+/* Under a heavy load the lead is shorter, or a replay could not keep up. */
+enum { SOUND_LEAD_MIN_S = 2, SOUND_SNAPSHOT_MAX = 4 << 20 };
 
 /* From sparse and light to dense and heavy. */
 static const char audition[] = "time,type,quality,count,span\n"
@@ -88,9 +92,16 @@ static int take_snapshot(struct web_job *job, struct control_state *controls)
 		                   "the server remembers only from %.1f s to %.1f s after its start",
 		                   (double)first_ns / NS_PER_S,
 		                   (double)(now_ns - state->started_ns) / NS_PER_S);
-	job->snapshot =
-		memory_snapshot_of(state->memory, now_ns, query->from_ns - lead_ns_of(job), query->to_ns);
-	return job->snapshot ? 0 : problem_set(&job->problem, -ENOMEM, "out of memory");
+	for (int64_t lead_ns = lead_ns_of(job);; lead_ns /= 2) {
+		job->snapshot =
+			memory_snapshot_of(state->memory, now_ns, query->from_ns - lead_ns, query->to_ns);
+		if (!job->snapshot)
+			return problem_set(&job->problem, -ENOMEM, "out of memory");
+		if (query->kind != QUERY_SOUND || job->snapshot->size <= SOUND_SNAPSHOT_MAX ||
+		    lead_ns / 2 < SOUND_LEAD_MIN_S * NS_PER_S)
+			return 0;
+		memory_snapshot_free(job->snapshot);
+	}
 }
 
 int web_history_prepare(struct web_job *job, struct control_state *controls)
@@ -150,10 +161,11 @@ static int write_file(struct web_job *job, int directory, const char *name, cons
 static int convert(struct web_job *job, const char *path, const char *input)
 {
 	const struct web_query *query = &job->query;
-	const bool is_sound = query->kind == QUERY_SOUND || query->kind == QUERY_AUDITION;
 	char from[32] = "0", to[32] = "4";
-	const char *argv[16] = { "earshot",  is_sound ? "render" : "report", "--from", from, "--to", to, "-o",
-		                 ANSWER_FILE };
+	const char *argv[16] = { "earshot", web_query_is_sound(query) ? "render" : "report",
+		                 "--from",  from,
+		                 "--to",    to,
+		                 "-o",      ANSWER_FILE };
 	const char **end = argv + 8;
 
 	if (job->snapshot) {
@@ -200,7 +212,9 @@ int web_history_answer(struct web_job *job)
 	if (error)
 		return scratch_fail("copy the server's memory", error, &job->problem);
 	/* On Linux this is for one thread, and the processes that it starts. */
-	setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
+	setpriority(PRIO_PROCESS, 0,
+	            MAX(getpriority(PRIO_PROCESS, 0),
+	                web_query_is_sound(&job->query) ? SOUND_NICENESS : NICENESS));
 
 	const int directory = open(path, O_DIRECTORY | O_CLOEXEC);
 

@@ -11,7 +11,7 @@ static enum web_queue queue_of(const struct web_query *query)
 {
 	if (query->kind == QUERY_WHAT)
 		return QUEUE_INCIDENTS;
-	return query->kind == QUERY_SOUND || query->kind == QUERY_AUDITION ? QUEUE_SOUND : QUEUE_HISTORY;
+	return web_query_is_sound(query) ? QUEUE_SOUND : QUEUE_HISTORY;
 }
 
 void web_job_free(struct web_job *job)

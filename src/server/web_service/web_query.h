@@ -42,3 +42,8 @@ static inline bool web_query_is_order(const struct web_query *query)
 {
 	return query->kind >= QUERY_MUTE;
 }
+
+static inline bool web_query_is_sound(const struct web_query *query)
+{
+	return query->kind == QUERY_SOUND || query->kind == QUERY_AUDITION;
+}

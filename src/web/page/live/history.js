@@ -6,6 +6,7 @@ import { LIVE_BINS_PER_S } from "./series.js";
 const HISTORY_STRETCHES_MAX = 6;
 const HISTORY_WAITING_MAX = 4;
 const HISTORY_DEBOUNCE_MS = 250;
+const HISTORY_IN_USE_MS = 1000;
 const HISTORY_RETRY_MS = 3000;
 /** A stretch serves a range unless it is so many times as long. */
 const HISTORY_ZOOM_MAX = 8;
@@ -21,10 +22,15 @@ const HISTORY_STRETCH_MIN_S = 2;
  *
  * @typedef {object} HistoryOwner
  * @property {() => LiveSpan} remembered
+ * @property {() => LiveSpan[]} heard
  * @property {(stretch: HistoryStretch) => void} adopt fills in its lanes
  * @property {() => void} onChange
  *
- * @typedef {LiveSpan & {resolve: (stretch: HistoryStretch) => void, reject: (error: unknown) => void}} HistoryRequest
+ * @typedef {object} HistoryRequest
+ * @property {LiveSpan} span
+ * @property {LiveSpan} limits of its margins
+ * @property {(stretch: HistoryStretch) => void} resolve
+ * @property {(error: unknown) => void} reject
  */
 
 /** @param {LiveSpan} span */
@@ -81,12 +87,30 @@ export class LiveHistory {
 			setTimeout(async () => {
 				const { hole } = this;
 				this.isFilling = true;
-				if (hole) await this.stretchOf(hole).catch(() => {});
+				if (hole) await this.fillNow(hole).catch(() => {});
 				this.hole = null;
 				this.isFilling = false;
 				this.owner.onChange();
 			}, HISTORY_DEBOUNCE_MS);
 		this.hole = { from: Math.min(from, this.hole?.from ?? from), to: Math.max(to, this.hole?.to ?? to) };
+	}
+
+	/**
+	 * If a view needs all the stretches, one takes their place. Or each that is fetched would open another hole.
+	 * @param {LiveSpan} hole
+	 */
+	async fillNow(hole) {
+		const used = this.stretches.filter((one) => performance.now() - one.usedMs < HISTORY_IN_USE_MS);
+		const joined = used.length < HISTORY_STRETCHES_MAX - 1 ? [] : used;
+		const from = Math.min(hole.from, ...joined.map((one) => one.from));
+		const to = Math.max(hole.to, ...joined.map((one) => one.to));
+		// It ends where hearing began, so that none of its bins lies on both sides of that moment.
+		const heard = this.owner.heard();
+		const stretch = await this.stretchOf({ from, to }, {
+			from: heard.filter((span) => span.to <= from).at(-1)?.to ?? 0,
+			to: heard.find((span) => span.from >= to)?.from ?? Infinity,
+		});
+		this.stretches = this.stretches.filter((one) => one === stretch || !joined.includes(one));
 	}
 
 	/**
@@ -111,16 +135,17 @@ export class LiveHistory {
 	/**
 	 * One that holds as much of the span as the server remembers.
 	 * @param {LiveSpan} span
+	 * @param {LiveSpan} limits
 	 * @returns {Promise<HistoryStretch>}
 	 */
-	stretchOf(span) {
+	stretchOf(span, limits = { from: 0, to: Infinity }) {
 		const { from, to } = this.owner.remembered();
 		const kept = { from: Math.max(span.from, from), to: Math.min(span.to, to) };
 		if (!(kept.to > kept.from)) return Promise.reject(new Error("The server remembers nothing of that time."));
 		const known = this.find(kept);
 		if (known) return Promise.resolve(known);
 		return new Promise((resolve, reject) => {
-			this.waiting.push({ ...kept, resolve, reject });
+			this.waiting.push({ span: kept, limits, resolve, reject });
 			if (this.waiting.length > HISTORY_WAITING_MAX)
 				this.waiting.shift()?.reject(new Error("Later ranges were asked for."));
 			this.work();
@@ -133,7 +158,7 @@ export class LiveHistory {
 		this.isFetching = true;
 		for (let request; (request = this.waiting.pop()); ) {
 			try {
-				request.resolve(this.find(request) ?? (await this.fetch(request)));
+				request.resolve(this.find(request.span) ?? (await this.fetch(request)));
 				this.failure = "";
 			} catch (error) {
 				this.retryMs = performance.now() + HISTORY_RETRY_MS;
@@ -147,13 +172,14 @@ export class LiveHistory {
 
 	/**
 	 * With a margin, for a view that is then moved a little.
-	 * @param {LiveSpan} span
+	 * @param {HistoryRequest} request
 	 */
-	async fetch(span) {
+	async fetch({ span, limits }) {
 		const remembered = this.owner.remembered();
 		const margin = Math.max(span.to - span.from, HISTORY_STRETCH_MIN_S) / 2;
-		const from = Math.floor(Math.max(span.from - margin, remembered.from) * LIVE_BINS_PER_S) / LIVE_BINS_PER_S;
-		const to = Math.min(Math.ceil((span.to + margin) * LIVE_BINS_PER_S) / LIVE_BINS_PER_S, remembered.to);
+		const first = Math.floor(Math.max(span.from - margin, remembered.from) * LIVE_BINS_PER_S);
+		const from = Math.max(first / LIVE_BINS_PER_S, limits.from);
+		const to = Math.min(Math.ceil((span.to + margin) * LIVE_BINS_PER_S) / LIVE_BINS_PER_S, remembered.to, limits.to);
 		const { signal } = this.closing;
 		const response = await this.connection.request(`lanes?${liveRangeQuery({ from, to })}`, { signal });
 		const report = readReport(new DOMParser().parseFromString(await response.text(), "text/html"));

@@ -7,13 +7,21 @@ export const LIVE_TIERS = [
 	{ ratio: 1, length: 1280 },
 	{ ratio: 8, length: 1024 },
 	{ ratio: 64, length: 576 },
-].map(({ ratio, length }) => ({
-	ratio,
-	length,
-	step: ratio / LIVE_BINS_PER_S,
-	// Under a long delay, bins come up to six seconds before their time.
-	reach: ((length - 2) * ratio) / LIVE_BINS_PER_S - 6,
-}));
+].map(({ ratio, length }) => ({ ratio, length, step: ratio / LIVE_BINS_PER_S }));
+
+/** Under a long delay, bins come so much before their time. */
+const LIVE_AHEAD_S = 6;
+
+/**
+ * Since when a tier has all. That is an edge of the next one's bins, so the two never share one.
+ * @param {number} tier
+ * @param {number} now
+ */
+export function liveTierStart(tier, now) {
+	const { step, length } = LIVE_TIERS[tier];
+	const edge = LIVE_TIERS[tier + 1]?.step ?? step;
+	return Math.ceil((now + LIVE_AHEAD_S - (length - 1) * step) / edge) * edge;
+}
 
 export class LiveSeries {
 	constructor() {

@@ -45,7 +45,8 @@ export function liveSound(effect, description, take, speaker) {
 	 */
 	async function fetchAlone(context, signal) {
 		const span = take.remembers ? latestOnEffect(take, effect) : null;
-		const recent = span && (await speaker.fetch(context, `replay?${liveRangeQuery(span)}&effect=${effect}`, signal));
+		const path = span && `replay?${liveRangeQuery(span)}&effect=${effect}`;
+		const recent = path && (await speaker.fetch(context, path, signal));
 		if (recent && isLivePieceAudible(recent)) return recent;
 		return speaker.fetch(context, `audition?effect=${effect}`, signal);
 	}

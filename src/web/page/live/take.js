@@ -9,6 +9,8 @@ import { composeLiveBins } from "./timeline.js";
 
 const LIVE_SPAN_S = 3600;
 const LIVE_OPENING_S = 60;
+/** A range that ends this near the present moves with it, so finer bins would come too late. */
+const LIVE_FOLLOWING_S = 0.5;
 const LIVE_RECOUNTS_AT_ONCE = 64;
 const LIVE_SPREAD_BUCKETS = 100;
 const LIVE_LEFT_OUT = [
@@ -59,6 +61,7 @@ export class LiveTake {
 	newHistory() {
 		return new LiveHistory(this.connection, {
 			remembered: () => this,
+			heard: () => this.lanes.heard,
 			adopt: (stretch) => this.adopt(stretch),
 			onChange: () => this.onChange(),
 		});
@@ -92,7 +95,7 @@ export class LiveTake {
 		this.from = Math.min(frame.remembered ?? heardFrom, this.to);
 		if (!this.hasOpened && this.remembers && lanes.heard.length) {
 			this.hasOpened = true;
-			history.stretchOf({ from: this.to - LIVE_OPENING_S, to: this.to }).catch(() => {});
+			history.fillNow({ from: this.to - LIVE_OPENING_S, to: lanes.heard[0].from }).catch(() => {});
 		}
 		if (!this.uncounted.length) this.uncounted = [...lanes.all.keys()];
 		for (const lane of this.uncounted.splice(-LIVE_RECOUNTS_AT_ONCE)) this.recount(lane);
@@ -129,8 +132,10 @@ export class LiveTake {
 		this.named = new Set();
 		for (const { type, source, detail } of incidents.flatMap((incident) => incident.causes)) {
 			let entry = this.lanes.child(null, type);
-			if (source !== "*") entry = this.lanes.child(entry, source);
-			if (source !== "*" && detail) entry = this.lanes.child(entry, detail);
+			// "*" stands for all sources, and one that starts with it for all of a program.
+			const isCrowd = source === "*" || source.startsWith("*/");
+			if (!isCrowd) entry = this.lanes.child(entry, source);
+			if (!isCrowd && detail) entry = this.lanes.child(entry, detail);
 			this.named.add(entry.lane);
 		}
 		this.types = this.lanes.arrange(this.named);
@@ -193,8 +198,9 @@ export class LiveTake {
 		const [shown] = spansWithin([range], this.from, this.to);
 		// Just after a connection, the last hole is still growing.
 		if (lanes.bin <= lanes.wholeBin) return;
+		const isFollowing = range.to > this.to - LIVE_FOLLOWING_S;
 		if (holes.length) history.fill({ from: holes[0].from, to: holes[holes.length - 1].to });
-		else if (shown && (isBlurred || unknown.length)) history.sharpen(shown);
+		else if (shown && !isFollowing && (isBlurred || unknown.length)) history.sharpen(shown);
 	}
 
 	/** @type {Take["spread"]} */

@@ -1,11 +1,13 @@
 // One lane's bins over any range, put together from what the page has heard and what it has fetched.
 
-import { LIVE_BINS_PER_S, LIVE_TIERS } from "./series.js";
+import { LIVE_BINS_PER_S, LIVE_TIERS, liveTierStart } from "./series.js";
 import { spansWithin, spansWithout } from "./spans.js";
 import { LiveSums } from "./sums.js";
 
 /** Bins that are so many times as wide as those asked for are worth a fetch. */
 const TIMELINE_BLUR_MAX = 8;
+/** A bin at either end of a span is cut by its share, so it should be a small part. */
+const TIMELINE_STRETCH_BINS_MIN = 64;
 /** What a report calls the lanes that it had no room for. */
 const TIMELINE_OTHER = "other";
 
@@ -36,7 +38,8 @@ function isSilentInStretch(stretch, lane) {
  * @param {number} step
  */
 function binsOfStretch(stretch, own, { from, to }, step) {
-	const bins = stretch.take.bins(own, from - stretch.from, to - stretch.from, Math.max((to - from) / step, 1));
+	const nBins = Math.max((to - from) / step, TIMELINE_STRETCH_BINS_MIN);
+	const bins = stretch.take.bins(own, from - stretch.from, to - stretch.from, nBins);
 	return { ...bins, from: bins.from + stretch.from };
 }
 
@@ -60,7 +63,7 @@ export function composeLiveBins({ lanes, stretches, whole }, lane, range, nBins)
 
 	/** @param {number} tier */
 	function useTier(tier) {
-		const covered = spansWithin(known, whole.to - LIVE_TIERS[tier].reach, Infinity);
+		const covered = spansWithin(known, liveTierStart(tier, whole.to), Infinity);
 		for (const span of unknown.flatMap(({ from, to }) => spansWithin(covered, from, to)))
 			parts.push({ step: LIVE_TIERS[tier].step, addTo: (sums) => entry?.series?.addTo(sums, tier, span, known) });
 		unknown = spansWithout(unknown, covered);
