@@ -35,8 +35,8 @@ static int spawn(pid_t *pid, const char *const *argv, const char *directory, int
 		error = posix_spawn_file_actions_addchdir_np(&actions, directory);
 	/* That is this version, even after an upgrade has replaced the file. */
 	if (!error)
-		error = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
-		                    (char *const *)(uintptr_t)argv, environ);
+		error = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, (char *const *)argv,
+		                    environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return error;

@@ -136,7 +136,7 @@ static void take(struct web_service *service, const struct web_request *request)
 
 static void send_incidents(struct web_service *service, const struct web_job *job, int64_t now_ns)
 {
-	const uint64_t hash = job->error ? 0 : random_hash(0, job->json, job->json_length);
+	const uint64_t hash = job->json && !job->error ? random_hash(0, job->json, job->json_length) : 0;
 	int64_t rest_ns =
 		MAX(INCIDENTS_INTERVAL_NS, (now_ns - service->incidents_begun_ns) * INCIDENTS_REST_FACTOR);
 

@@ -179,7 +179,8 @@ export class LiveHistory {
 		const margin = Math.max(span.to - span.from, HISTORY_STRETCH_MIN_S) / 2;
 		const first = Math.floor(Math.max(span.from - margin, remembered.from) * LIVE_BINS_PER_S);
 		const from = Math.max(first / LIVE_BINS_PER_S, limits.from);
-		const to = Math.min(Math.ceil((span.to + margin) * LIVE_BINS_PER_S) / LIVE_BINS_PER_S, remembered.to, limits.to);
+		const end = Math.ceil((span.to + margin) * LIVE_BINS_PER_S);
+		const to = Math.min(end / LIVE_BINS_PER_S, remembered.to, limits.to);
 		const { signal } = this.closing;
 		const response = await this.connection.request(`lanes?${liveRangeQuery({ from, to })}`, { signal });
 		const report = readReport(new DOMParser().parseFromString(await response.text(), "text/html"));

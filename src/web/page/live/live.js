@@ -9,7 +9,7 @@ import { liveSound } from "./sounds.js";
 import { LiveSpeaker } from "./speaker.js";
 import { LiveTake } from "./take.js";
 
-const LIVE_ASKING_MS = 1000;
+const LIVE_ASKING_MS = 400;
 const LIVE_WATCH_MS = 500;
 const LIVE_DOWNLOAD_MS = 60000;
 
