@@ -237,3 +237,16 @@ def test_on_a_phone_names_stay_text_and_apart_and_targets_are_large(each_browser
         .filter((part) => part.scrollWidth <= part.clientWidth).map((part) => part.textContent)""")
     assert ["worker-1" in whole_parts[0], "worker-2" in whole_parts[1]] == [True, True]
     assert not is_too_wide(browser) and small_targets(browser) == []
+
+
+def test_a_run_without_events_does_not_pass_for_a_healthy_one(browser):
+    show(browser, write("in.csv", ""))
+    assert text(browser, "#finding") == "There are no events in this run."
+
+
+def test_a_short_window_has_room_for_five_lanes(browser):
+    path = write("in.csv", "".join(rows(f"quiet.{i}", "a/shop", 10, 0, 2) for i in range(20)))
+    show(browser, path, "--speed", 20, width=1280, height=600)
+    drawn(browser)
+    assert browser.value("document.querySelector('#lanes').clientHeight / "
+                         "document.querySelector('#rows .row').offsetHeight") >= 5

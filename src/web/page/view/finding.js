@@ -29,6 +29,8 @@ const incidentOrigin = (take, incident) => `${incident.causes[0]?.source ?? ""} 
 function reportFinding(take) {
 	const [worst] = take.incidents;
 	const count = take.incidents.length;
+	if (!take.types.length)
+		return { sentence: "There are no events in this run.", facts: ["Check that a probe was sending."] };
 	if (!worst)
 		return { sentence: take.profile || "Nothing stood out.", facts: ["No incident", takeTotals(take)] };
 	return {
