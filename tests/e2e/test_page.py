@@ -76,6 +76,10 @@ def test_choosing_an_incident_shows_its_lane_and_plays_it_and_space_pauses(each_
     each_browser.press(" ")
     expect(each_browser, "#play", ["Pause"])
     assert position(each_browser) >= paused
+    each_browser.press(" ")
+    for key, start in [("0", 0), ("n", 14), ("n", 44), ("n", 44), ("p", 14)]:
+        each_browser.press(key)
+        assert position(each_browser) == pytest.approx(start, abs=0.5), key
 
 
 def test_every_type_source_and_detail_can_be_reached_and_found(browser):

@@ -2,6 +2,7 @@
 import { announce } from "./dom.js";
 import { findLane, partnerLane } from "./find_lane.js";
 import { LIVE_VIEW_S, Viewport } from "./viewport.js";
+import { laneText } from "./words.js";
 
 /** @import { TimeRange } from "./viewport.js" */
 
@@ -82,9 +83,11 @@ export class PageState {
 		this.frame = 0;
 		this.followPlayer();
 		this.viewport.confine();
-		// A server that starts again has new lanes.
-		if (this.live && this.lane)
-			this.lane = findLane(this.take, this.lane);
+		// A server that starts again has new lanes. Mute must not fall on one that is merely alike.
+		if (this.live && this.lane) {
+			const found = findLane(this.take, this.lane);
+			this.lane = found && laneText(found) === laneText(this.lane) ? found : undefined;
+		}
 		for (const view of this.views)
 			view.update();
 		if (this.isPlaying)
@@ -206,16 +209,16 @@ export class PageState {
 	}
 
 	/**
-	 * To the next incident in time, or the one before. While playing, the one just passed does not count.
+	 * To the next incident in time, or the one before: from the chosen one while the position is in it.
 	 * @param {1 | -1} direction
 	 */
 	stepIncident(direction) {
-		const slack = this.isPlaying && direction < 0 ? 2 * RUN_UP_S : 0.001;
 		const position = this.position ?? this.take.to;
-		/** @type {(incident: Incident) => number} */
-		const distance = ({ start }) => (Math.max(start - RUN_UP_S, this.take.from) - position) * direction;
-		const [next] = this.take.incidents.filter((each) => distance(each) > slack)
-			.sort((a, b) => distance(a) - distance(b));
+		const byTime = [...this.take.incidents].sort((a, b) => a.start - b.start);
+		const ahead = direction > 0 ? byTime : byTime.reverse();
+		const at = ahead.findIndex((each) => this.chosenKey.startsWith(incidentKey(each)) &&
+			position >= each.start - 2 * RUN_UP_S && position <= each.end);
+		const next = at >= 0 ? ahead[at + 1] : ahead.find(({ start }) => (start - position) * direction >= 0);
 		if (next)
 			this.showIncident(next);
 	}
