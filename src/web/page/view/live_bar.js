@@ -18,6 +18,7 @@ export class LiveBar {
 		this.live = live;
 		/** @type {Incident[]} */
 		this.answers = [];
+		this.latest = 0;
 		// A hidden tab draws nothing, but its title must still tell.
 		live.connection.onChange = live.take.onChange = () => {
 			this.showConnection();
@@ -107,6 +108,10 @@ export class LiveBar {
 
 	update() {
 		this.showConnection();
+		// Time goes back when the server starts again, and what was selected is gone.
+		if (this.live.take.to < this.latest - 1)
+			this.state.returnToNow();
+		this.latest = this.live.take.to;
 		byId("now").setAttribute("aria-pressed", `${this.state.viewport.isFollowing}`);
 		for (const id of ["save-report", "save-recording"])
 			byId(id).title = this.state.selection ? "Of the selected range" : "Of the time in view";
