@@ -91,7 +91,7 @@ export class LiveBar {
 		const since = take.to ? ` since ${momentText(take, take.to)}` : "";
 		const alarms = {
 			connecting: "",
-			connected: listener.state === "interrupted" ? "The sound has stopped, in this browser or at the server. Press Listen." : "",
+			connected: listener.state === "interrupted" ? "No sound is arriving or playing. Press Listen." : "",
 			lost: `No connection to the server${since}. Silence does not mean that all is well. Trying again…`,
 			refused: "The server no longer takes this link. Open the one that it printed when it started.",
 		};
