@@ -28,7 +28,8 @@ function openServerSocket(path) {
 /** @type {Connection["request"]} */
 async function requestFromServer(path, init) {
 	// Under the page's own policy, some browsers would send "Origin: null".
-	const response = await fetch(addressWithToken(path), { referrerPolicy: "strict-origin", ...init }).catch((error) => {
+	const address = addressWithToken(path);
+	const response = await fetch(address, { referrerPolicy: "strict-origin", ...init }).catch((error) => {
 		throw init?.signal?.aborted ? error : new Error("The server cannot be reached.");
 	});
 	if (response.status === 200) return response;

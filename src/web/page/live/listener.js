@@ -77,7 +77,7 @@ export function createListener(line) {
 
 	function openAudio() {
 		// Or else an iPhone's silent switch mutes it.
-		const { audioSession } = /** @type {{ audioSession?: { type: string } }} */ (/** @type {unknown} */ (navigator));
+		const { audioSession } = /** @type {Navigator & { audioSession?: { type: string } }} */ (navigator);
 		if (audioSession) audioSession.type = "playback";
 		// At the stream's rate, packets join on whole frames, and the browser resamples them as one.
 		const context = new AudioContext({ sampleRate: PLAYOUT_RATE, latencyHint: "balanced" });
