@@ -10,12 +10,16 @@
 
 enum { EFFECT_NAME_MAX = 42, ROUTE_MAX = 319 };
 
+/* What has a route, besides the effects. A MIDI port has only the first side. */
+enum bus_route { ROUTE_MASTER, ROUTE_ROOM, ROUTE_MIDI_OUT, ROUTE_MIDI_IN, N_BUS_ROUTES };
+
 struct preset_master {
 	float db;
 	bool mute;
-	int root, scale; /* indices into tuning_roots and tuning_scales */
-	float habituate; /* how many decibels a steady cog sinks */
-	float spread;    /* how far apart the sources sit, from 0 to 1 */
+	char route[N_BUS_ROUTES][2][ROUTE_MAX + 1]; /* as an effect's */
+	int root, scale;                            /* indices into tuning_roots and tuning_scales */
+	float habituate;                            /* how many decibels a steady cog sinks */
+	float spread;                               /* how far apart the sources sit, from 0 to 1 */
 };
 
 struct preset_effect {

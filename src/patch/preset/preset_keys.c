@@ -233,6 +233,12 @@ static const struct value_type as_pattern = { parse_pattern, format_pattern };
 static const struct key master_keys[] = {
 	{ "db", &as_number, offsetof(struct preset_master, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
 	{ "mute", &as_switch, .offset = offsetof(struct preset_master, mute) },
+	{ "route-left", &as_port, .offset = offsetof(struct preset_master, route[ROUTE_MASTER][0]) },
+	{ "route-right", &as_port, .offset = offsetof(struct preset_master, route[ROUTE_MASTER][1]) },
+	{ "room-route-left", &as_port, .offset = offsetof(struct preset_master, route[ROUTE_ROOM][0]) },
+	{ "room-route-right", &as_port, .offset = offsetof(struct preset_master, route[ROUTE_ROOM][1]) },
+	{ "midi-out", &as_port, .offset = offsetof(struct preset_master, route[ROUTE_MIDI_OUT][0]) },
+	{ "midi-in", &as_port, .offset = offsetof(struct preset_master, route[ROUTE_MIDI_IN][0]) },
 	{ "root", &as_root, .offset = offsetof(struct preset_master, root) },
 	{ "scale", &as_scale, .offset = offsetof(struct preset_master, scale) },
 	{ "habituate", &as_number, offsetof(struct preset_master, habituate), "dB", 0, PRESET_HABITUATE_MAX },

@@ -24,6 +24,7 @@ struct control_state {
 	struct load_request {
 		struct load_callback done;
 		bool becomes_current;
+		bool is_exact;
 		const char *const *maps;
 		size_t n_maps;
 	} load; /* while the loader is busy */
