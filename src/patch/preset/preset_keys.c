@@ -104,7 +104,8 @@ static int parse_root(const struct key *key, struct text value, void *field, str
 
 static int parse_scale(const struct key *key, struct text value, void *field, struct problem *problem)
 {
-	return parse_choice(key, tuning_scales, value, field, problem);
+	(void)key;
+	return tuning_parse_scale(value, field, problem);
 }
 
 static const char *const unit_names[N_UNITS + 1] = {
@@ -190,8 +191,8 @@ static const char *format_root(const struct key *key, const void *field, struct 
 
 static const char *format_scale(const struct key *key, const void *field, struct numeral *room)
 {
-	(void)key, (void)room;
-	return tuning_scales[*(const int *)field];
+	(void)key;
+	return tuning_format_scale(*(const int *)field, room->text);
 }
 
 static const char *format_unit(const struct key *key, const void *field, struct numeral *room)

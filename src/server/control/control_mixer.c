@@ -92,7 +92,7 @@ static int *key_of(const struct control_place *place)
 
 static struct control_value read_key(const struct control_place *place)
 {
-	return control_number((float)*key_of(place));
+	return control_number(*key_of(place) < TUNING_OWN_SCALE ? (float)*key_of(place) : -1);
 }
 
 static int write_key(const struct control_place *place, struct control_value value, struct problem *problem)
