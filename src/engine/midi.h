@@ -12,6 +12,16 @@ enum {
 	MIDI_KEYS = MIDI_CHANNELS * MIDI_KEYS_PER_CHANNEL,
 };
 
+/* The upper half of a message's first byte. The lower half is its channel. */
+enum {
+	MIDI_NOTE_OFF = 0x80,
+	MIDI_NOTE_ON = 0x90,
+	MIDI_CONTROL = 0xB0,
+	MIDI_PROGRAM = 0xC0,
+	MIDI_BEND = 0xE0,
+	MIDI_STATUS_MASK = 0xF0,
+};
+
 /* Time is cut into windows, each with slots for a few notes. 450 notes, their ends and 100 controller values
  * a second are what a DIN cable carries. The windows reach further ahead than an event can be due. */
 enum {

@@ -4,7 +4,7 @@
 
 #include "engine/midi_queue.h"
 
-enum { MIDI_NOTE_OFF = 0x80, MIDI_NOTE_ON = 0x90, MIDI_CONTROL = 0xb0, MIDI_MESSAGE_SIZE = 3 };
+enum { MIDI_MESSAGE_SIZE = 3 };
 enum { MIDI_NOTE_MS = 100 };
 
 struct midi_period {

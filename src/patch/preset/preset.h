@@ -4,6 +4,7 @@
 
 #include "dsp/effect.h"
 #include "engine/capacity.h"
+#include "patch/preset/bindings.h"
 #include "patch/preset/rules.h"
 #include "patch/preset/strip.h"
 #include "wire/events.h"
@@ -38,6 +39,7 @@ struct preset {
 	struct preset_effect effect[EFFECTS_MAX];
 	struct rules rules;
 	struct strip strip[STRIPS_MAX];
+	struct bindings bindings;
 };
 
 /* One effect of each kind that needs no file, named after it, and no rules. NULL without memory. */

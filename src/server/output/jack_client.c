@@ -28,6 +28,7 @@ static int process(jack_nframes_t n_frames, void *context)
 			silence(outputs.stem[effect], n_frames);
 		jack_midi_process(&client->ports, NULL, n_frames);
 	} else {
+		jack_midi_read(&client->ports, client->live, n_frames);
 		process_period(client->live, began_ns, n_frames, &outputs);
 		jack_midi_process(&client->ports, client->live, n_frames);
 		client->live->busy_ns += clock_now_ns() - began_ns;

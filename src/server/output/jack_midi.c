@@ -19,6 +19,12 @@ int jack_midi_add(struct jack_ports *ports, struct problem *problem)
 	jack_metadata_label_port(ports->client, ports->midi, "MIDI out", NULL, 1 + 2 * N_PAIRS);
 	jack_port_set_latency_range(ports->midi, JackCaptureLatency,
 	                            &(jack_latency_range_t){ ports->latency, ports->latency });
+	ports->midi_in = jack_port_register(ports->client, "midi_in", JACK_DEFAULT_MIDI_TYPE,
+	                                    JackPortIsInput | JackPortIsTerminal, 0);
+	if (!ports->midi_in)
+		return problem_set(problem, -ENOSPC,
+		                   "JACK has no room for the port midi_in: raise its --port-max");
+	jack_metadata_label_port(ports->client, ports->midi_in, "MIDI in", NULL, 2 + 2 * N_PAIRS);
 	return 0;
 }
 
@@ -42,6 +48,19 @@ void jack_midi_note_connection(const struct jack_ports *ports, struct midi_out *
 		midi->has_new_listener = true;
 	else
 		midi->has_lost_listener = true;
+}
+
+/* The size of the port's buffer bounds the work. */
+void jack_midi_read(const struct jack_ports *ports, struct live_engine *live, jack_nframes_t n_frames)
+{
+	void *buffer = jack_port_get_buffer(ports->midi_in, n_frames);
+	const uint32_t n_events = buffer ? jack_midi_get_event_count(buffer) : 0;
+	jack_midi_event_t event;
+
+	for (uint32_t i = 0; i < n_events && !jack_midi_event_get(&event, buffer, i); i++) {
+		/* Its frame in the engine's time is live->n_frames + event.time. */
+		midi_in_take(&live->midi_in, event.buffer, event.size);
+	}
 }
 
 /* [process] JACK logs a write that does not fit, so it is asked first. */

@@ -28,7 +28,7 @@ struct jack_ports {
 		atomic_bool is_in_use; /* whether callbacks may touch it */
 		int64_t faded_at;      /* once its effect has gone, the frame from which it is silent; or 0 */
 	} pair[N_PAIRS];
-	jack_port_t *midi; /* set before the client is activated */
+	jack_port_t *midi, *midi_in; /* set before the client is activated */
 	_Atomic jack_nframes_t latency;
 
 	_Atomic int64_t n_frames;

@@ -24,6 +24,7 @@ struct live_engine *live_engine_new(void)
 		                      .is_idle = true };
 	if (!live->engine || !live->midi || ring_init(&live->cues, sizeof(struct cue), CUE_RING_SIZE) ||
 	    ring_init(&live->controls, sizeof(struct live_engine_control), CONTROL_RING_SIZE) ||
+	    ring_init(&live->midi_in.messages, sizeof(struct midi_message), MIDI_IN_RING_SIZE) ||
 	    sample_refs_init(&live->refs)) {
 		live_engine_free(live);
 		return NULL;
@@ -40,6 +41,7 @@ void live_engine_free(struct live_engine *live)
 	sample_refs_destroy(&live->refs);
 	ring_destroy(&live->cues);
 	ring_destroy(&live->controls);
+	ring_destroy(&live->midi_in.messages);
 	ring_destroy(&live->tap.blocks);
 	midi_out_free(live->midi);
 	free(live->engine);

@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "patch/preset/preset.h"
 #include "server/play/audio_clock.h"
+#include "server/play/midi_in.h"
 #include "server/play/midi_out.h"
 #include "server/play/ring.h"
 #include "server/play/sample_refs.h"
@@ -24,6 +25,7 @@ struct live_engine {
 	struct ring controls; /* written by the control thread */
 	struct sample_refs refs;
 	struct midi_out *midi;
+	struct midi_in midi_in;
 	struct tap tap;
 
 	/* Written by the control thread. */
