@@ -2,12 +2,14 @@
 #pragma once
 
 #include "dsp/effect.h"
+#include "engine/tempo.h"
 
 struct channel_setting {
 	const struct effect_kind *kind; /* NULL if there is no such effect */
 	float gain;                     /* linear, with mute, solo and the master fader in it */
 	float pan;                      /* 0 is left */
 	float param[EFFECT_PARAMS_MAX];
+	struct grid_setting grid;
 	const struct sample *sample; /* borrowed until it is replaced and engine_sounds_sample() is false */
 };
 

@@ -37,6 +37,7 @@ struct midi_note {
 	int64_t start_ns;
 	uint16_t slot, key;
 	uint8_t velocity;
+	uint8_t effect; /* whose grid it keeps to; EFFECTS_MAX or more for none */
 };
 
 /* The channel counts from 0. */

@@ -88,6 +88,10 @@ static int write_sections(const struct preset *preset, const char *links_beside,
 
 	int error = preset_write_master(&preset->master, out, problem);
 
+	if (!error && preset->master.time.is_set) {
+		fputs("\n[time]\n", out);
+		error = preset_write_time(&preset->master.time, out, problem);
+	}
 	write_removals(preset, out);
 	for (int i = 0; !error && i < EFFECTS_MAX; i++)
 		if (preset->effect[i].kind)

@@ -28,6 +28,7 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 		                ? powf(10, (slot->db + preset->master.db) / 20)
 		                : 0,
 		.pan = slot->pan,
+		.grid = slot->grid,
 		.sample = slot->sample,
 	};
 

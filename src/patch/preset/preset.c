@@ -21,8 +21,11 @@ struct preset *preset_new(void)
 {
 	struct preset *preset = calloc(1, sizeof(*preset));
 
-	if (preset)
+	if (preset) {
 		preset->master.spread = SPREAD_INITIAL;
+		preset->master.time.tempo =
+			(struct tempo_setting){ SYNC_INTERNAL, TEMPO_INITIAL, TEMPO_BEATS_INITIAL };
+	}
 	for (size_t i = 0, n = 0; preset && effect_kinds[i]; i++)
 		if (!effect_kinds[i]->needs_sample)
 			effect_init(&preset->effect[n++], text_of(effect_kinds[i]->name), effect_kinds[i]);

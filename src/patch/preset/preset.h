@@ -5,6 +5,7 @@
 #include "dsp/effect.h"
 #include "engine/capacity.h"
 #include "patch/preset/bindings.h"
+#include "patch/preset/preset_time.h"
 #include "patch/preset/rules.h"
 #include "patch/preset/strip.h"
 #include "wire/events.h"
@@ -21,6 +22,7 @@ struct preset_master {
 	int root, scale;                            /* indices into tuning_roots and tuning_scales */
 	float habituate;                            /* how many decibels a steady cog sinks */
 	float spread;                               /* how far apart the sources sit, from 0 to 1 */
+	struct preset_time time;
 };
 
 struct preset_effect {
@@ -29,6 +31,7 @@ struct preset_effect {
 	float db;
 	float pan; /* 0 is left, 0.5 centre */
 	bool mute, solo;
+	struct grid_setting grid;
 	float param[EFFECT_PARAMS_MAX]; /* in their units */
 	char route[2][ROUTE_MAX + 1];   /* the JACK ports for its left and right; empty for none */
 	const struct sample *sample;    /* held, if the kind needs one; sample_path() is its file */

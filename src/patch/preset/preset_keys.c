@@ -10,7 +10,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-enum { EFFECT_KEYS_MAX = 16 };
+enum { EFFECT_KEYS_MAX = 24 };
 
 struct numeral {
 	char text[32];
@@ -108,6 +108,16 @@ static int parse_scale(const struct key *key, struct text value, void *field, st
 	return tuning_parse_scale(value, field, problem);
 }
 
+static int parse_sync(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	return parse_choice(key, preset_syncs, value, field, problem);
+}
+
+static int parse_grid(const struct key *key, struct text value, void *field, struct problem *problem)
+{
+	return parse_choice(key, preset_grids, value, field, problem);
+}
+
 static const char *const unit_names[N_UNITS + 1] = {
 	[UNIT_NONE] = "none",
 	[UNIT_DURATION] = "duration",
@@ -195,6 +205,18 @@ static const char *format_scale(const struct key *key, const void *field, struct
 	return tuning_format_scale(*(const int *)field, room->text);
 }
 
+static const char *format_sync(const struct key *key, const void *field, struct numeral *room)
+{
+	(void)key, (void)room;
+	return preset_syncs[*(const int *)field];
+}
+
+static const char *format_grid(const struct key *key, const void *field, struct numeral *room)
+{
+	(void)key, (void)room;
+	return preset_grids[*(const int *)field];
+}
+
 static const char *format_unit(const struct key *key, const void *field, struct numeral *room)
 {
 	const struct optional_unit *unit = field;
@@ -226,6 +248,8 @@ static const struct value_type as_midi = { parse_midi, format_midi };
 static const struct value_type as_switch = { parse_switch, format_switch };
 static const struct value_type as_root = { parse_root, format_root };
 static const struct value_type as_scale = { parse_scale, format_scale };
+static const struct value_type as_sync = { parse_sync, format_sync };
+static const struct value_type as_grid = { parse_grid, format_grid };
 static const struct value_type as_unit = { parse_unit, format_unit };
 static const struct value_type as_kind = { confirm_kind, format_kind };
 static const struct value_type as_port = { parse_port, format_port };
@@ -246,6 +270,14 @@ static const struct key master_keys[] = {
 	{ "spread", &as_number, offsetof(struct preset_master, spread), "", 0, 1 },
 };
 
+static const struct key time_keys[] = {
+	{ "sync", &as_sync, .offset = offsetof(struct preset_time, tempo.sync) },
+	{ "tempo", &as_number, offsetof(struct preset_time, tempo.bpm), "bpm", TEMPO_MIN, TEMPO_MAX },
+	{ "beats", &as_number, offsetof(struct preset_time, tempo.beats), "", 1, TEMPO_BEATS_MAX },
+	{ "on-bar", &as_switch, .offset = offsetof(struct preset_time, is_on_bar) },
+	{ "fade", &as_number, offsetof(struct preset_time, fade_s), "s", 0, PRESET_FADE_MAX_S },
+};
+
 static const struct key mapping_keys[] = {
 	{ "ratio", &as_number, offsetof(struct mapping, ratio), "", 1, PRESET_RATIO_MAX },
 	{ "db", &as_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
@@ -264,6 +296,8 @@ static const struct key effect_keys[] = {
 	{ "pan", &as_number, offsetof(struct preset_effect, pan), "", 0, 1 },
 	{ "mute", &as_switch, .offset = offsetof(struct preset_effect, mute) },
 	{ "solo", &as_switch, .offset = offsetof(struct preset_effect, solo) },
+	{ "grid", &as_grid, .offset = offsetof(struct preset_effect, grid.division) },
+	{ "swing", &as_number, offsetof(struct preset_effect, grid.swing), "", 0, 1 },
 	{ "route-left", &as_port, .offset = offsetof(struct preset_effect, route[0]) },
 	{ "route-right", &as_port, .offset = offsetof(struct preset_effect, route[1]) },
 };
@@ -295,6 +329,14 @@ int preset_set_master(struct preset_master *master, struct text key, struct text
                       struct problem *problem)
 {
 	return set(master, master_keys, COUNT_OF(master_keys), key, value, problem);
+}
+
+int preset_set_time(struct preset_time *time, struct text key, struct text value, struct problem *problem)
+{
+	const int error = set(time, time_keys, COUNT_OF(time_keys), key, value, problem);
+
+	time->is_set |= !error;
+	return error;
 }
 
 int preset_set_strip(struct strip *strip, struct text key, struct text value, struct problem *problem)
@@ -355,6 +397,11 @@ static int write_lines(const void *object, const struct key *keys, size_t n_keys
 int preset_write_master(const struct preset_master *master, FILE *out, struct problem *problem)
 {
 	return write_lines(master, master_keys, COUNT_OF(master_keys), out, problem);
+}
+
+int preset_write_time(const struct preset_time *time, FILE *out, struct problem *problem)
+{
+	return write_lines(time, time_keys, COUNT_OF(time_keys), out, problem);
 }
 
 int preset_write_effect(const struct preset_effect *effect, FILE *out, struct problem *problem)

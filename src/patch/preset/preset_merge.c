@@ -116,6 +116,8 @@ int preset_merge(struct preset **out, const struct preset *live, const struct pr
 	if (!merged)
 		return problem_set(problem, -ENOMEM, "out of memory");
 	merged->master = loaded->master;
+	if (!loaded->master.time.is_set)
+		merged->master.time = live->master.time;
 	merge_strips(merged, live, loaded);
 
 	int error = merge_effects(merged, live, loaded, slot_of, problem);

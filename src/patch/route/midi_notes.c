@@ -53,7 +53,8 @@ static void offer(struct midi_notes *notes, uint16_t key, int64_t start_ns, floa
 
 	const int64_t index = number % MIDI_WINDOWS * MIDI_SLOTS_PER_WINDOW + (slot - window->slot);
 
-	notes->sink(notes->context, &(struct midi_note){ start_ns, (uint16_t)index, key, velocity });
+	notes->sink(notes->context,
+	            &(struct midi_note){ start_ns, (uint16_t)index, key, velocity, notes->effect });
 }
 
 /* How many of a run's events to try, besides its peak. */

@@ -17,6 +17,7 @@ struct midi_slot {
 struct midi_notes {
 	midi_note_sink *sink;
 	void *context;
+	uint8_t effect; /* that the next notes belong to */
 	uint64_t seed;
 	int64_t paid_until_ns;
 	struct midi_window {

@@ -225,6 +225,7 @@ static OUT_OF_LINE void play_midi(struct router *router, const struct mapping *m
 	router->has_controllers |= mapping->cc.is_set;
 	if (mapping->cc.is_set)
 		midi_rate_add(&router->rate[midi_key(channel, mapping->cc.value)], events);
+	router->notes.effect = (uint8_t)mapping->effect;
 	if (mapping->note.is_set && router->notes.sink)
 		midi_notes_add(&router->notes, midi_key(channel, mapping->note.value), geared, now_ns);
 }
