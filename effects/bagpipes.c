@@ -94,15 +94,18 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 	}
 
 	const lanes key_hz = param[PITCH] * block->pitch;
-	const lanes chanter_hz = key_hz * bagpipes_finger(pipes, param[GLIDE], frame_s, now.was_quiet);
-	const lanes tenor_step = wave_step(drone_pitch * key_hz, frame_s);
+	const lanes chanter_hz =
+		block->is_tuned ? motion_glide(&pipes->motion, block, &now, param[GLIDE])
+				: key_hz * bagpipes_finger(pipes, param[GLIDE], frame_s, now.was_quiet);
+	const lanes tenor_hz = block->is_tuned ? block->drone_hz : key_hz;
+	const lanes tenor_step = wave_step(drone_pitch * tenor_hz, frame_s);
 	const lanes bag_lag = lanes_decay(lanes_of(BAG_S), frame_s);
 	const struct resonator_tuning grace =
 		resonator_tune(GRACE_HARMONIC * key_hz, lanes_of(GRACE_S), frame_s);
 	const lanes beat = param[BRIGHTNESS] * (0.25F + 0.75F * motion->power);
 	const lanes reed = wave_limit_richness(lanes_min(reed_share * beat, lanes_max(beat, lanes_of(0.9F))),
 	                                       chanter_hz);
-	const lanes hum = wave_limit_richness(beat, 2 * drone_pitch * key_hz);
+	const lanes hum = wave_limit_richness(beat, 2 * drone_pitch * tenor_hz);
 	const lanes hum_level =
 		drone_share * param[DRONES] * (0.4F + 0.04F * motion->speed) * wave_level(hum);
 	struct ramp chanter_step =
@@ -132,6 +135,12 @@ static void bagpipes_render(void *state, const struct effect_block *block, lanes
 	note_blend(&pipes->note, motion, &now, frame_s, LEVEL, out);
 }
 
+/* [process] */
+static lanes bagpipes_lone_hz(const struct effect_block *block)
+{
+	return block->param[PITCH] * block->pitch;
+}
+
 const struct effect_kind effect_bagpipes = {
 	.name = "bagpipes",
 	.description = "a reed that climbs a scale over two drones",
@@ -139,4 +148,5 @@ const struct effect_kind effect_bagpipes = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct bagpipes),
 	.render = bagpipes_render,
+	.tone = { bagpipes_lone_hz, DEGREES_A_DOUBLING * 12 / 7, .steady_speed = 3.5F, .has_drones = true },
 };

@@ -141,7 +141,7 @@ static void bell_render(void *state, const struct effect_block *block, lanes_bit
 	motion_advance(&bell->motion, block, CONTACT_S, &now);
 	aim_advance(&bell->aim, &now);
 
-	const lanes hz = param[PITCH] * block->pitch * bell_choose(bell);
+	const lanes hz = block->is_tuned ? block->tone_hz : param[PITCH] * block->pitch * bell_choose(bell);
 	const lanes ring_s = mode_decay_s(motion, param[DECAY], RING_GAPS, SHORTEST_RING_S);
 	const lanes hardness = param[BRIGHTNESS] * (0.15F + 0.85F * motion->power);
 	/* A lone bell must cut through everything, and an endless peal must be bearable. */
@@ -185,6 +185,12 @@ static void bell_render(void *state, const struct effect_block *block, lanes_bit
 	note_blend(&bell->note, motion, &now, frame_s, LEVEL, out);
 }
 
+/* [process] */
+static lanes bell_lone_hz(const struct effect_block *block)
+{
+	return block->param[PITCH] * block->pitch;
+}
+
 const struct effect_kind effect_bell = {
 	.name = "bell",
 	.description = "strokes of a bell that peal, then shimmer",
@@ -192,4 +198,5 @@ const struct effect_kind effect_bell = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct bell),
 	.render = bell_render,
+	.tone = { bell_lone_hz, .semitones = SEMITONES },
 };

@@ -108,9 +108,12 @@ static void gear_render(void *state, const struct effect_block *block, lanes_bit
 
 	const lanes key_hz =
 		ramp_glide(&gear->hz, param[PITCH] * block->pitch, TUNING_GLIDE_S, frame_s, now.was_quiet);
-	const lanes mesh_hz = motion_hz(motion, key_hz, SEMITONES);
+	const lanes mesh_hz = motion_tone_hz(&gear->motion, block, &now, key_hz, SEMITONES);
+	/* A steady whine that wobbled would be heard as two that beat. */
+	const lanes freedom = block->is_tuned ? 1 - motion->crowd : lanes_of(1);
 	const lanes load = param[BRIGHTNESS] * (0.15F + 0.85F * motion->power);
-	const lanes wobble = param[WEAR] * gear_turn(gear, mesh_hz / param[TEETH], frame_s, now.was_quiet);
+	const lanes wobble =
+		freedom * param[WEAR] * gear_turn(gear, mesh_hz / param[TEETH], frame_s, now.was_quiet);
 	const lanes step = wave_step(mesh_hz, frame_s);
 	const lanes rich = wave_limit_richness(0.1F + 0.8F * load, mesh_hz);
 	const lanes scrape_hz = lanes_min(mesh_hz * lanes_sweep(2, 9, load), lanes_of(5000));
@@ -137,6 +140,12 @@ static void gear_render(void *state, const struct effect_block *block, lanes_bit
 	note_blend(&gear->note, motion, &now, frame_s, WHIRR_LEVEL, out);
 }
 
+/* [process] */
+static lanes gear_lone_hz(const struct effect_block *block)
+{
+	return block->param[PITCH] * block->pitch;
+}
+
 const struct effect_kind effect_gear = {
 	.name = "gear",
 	.description = "teeth that tick, then whirr, then whine",
@@ -144,4 +153,5 @@ const struct effect_kind effect_gear = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct gear),
 	.render = gear_render,
+	.tone = { gear_lone_hz, SEMITONES, .steady_speed = 4.5F },
 };

@@ -56,8 +56,11 @@ static void geiger_render(void *state, const struct effect_block *block, lanes_b
 	const lanes baffle_hz = motion_hz(motion, 70 * lanes_sqrt(block->pitch), 2.3F);
 	const struct filter_tuning baffle = filter_tune(baffle_hz, lanes_of(0.8F), frame_s);
 	const struct resonator_tuning ping = resonator_tune(1.5F * bright_hz, lanes_of(PING_S), frame_s);
-	const lanes climb = lanes_exp2((motion->speed - BUZZ_SPEED) * (BUZZ_SEMITONES / 12));
-	const lanes step = wave_step(param[PITCH] * block->pitch * climb, frame_s);
+	const lanes buzz_hz =
+		block->is_tuned ? motion_glide(&geiger->motion, block, &now, MOTION_TONE_GLIDE_S)
+				: param[PITCH] * block->pitch *
+					  lanes_exp2((motion->speed - BUZZ_SPEED) * (BUZZ_SEMITONES / 12));
+	const lanes step = wave_step(buzz_hz, frame_s);
 	const lanes per_step = 1 / step;
 	const lanes kept = lanes_decay(lanes_of(param[DECAY]), frame_s);
 	const lanes thinned = CLICK_LEVEL * (1 - 0.25F * motion->crowd) * (1 - 0.8F * motion->fusion);
@@ -77,6 +80,12 @@ static void geiger_render(void *state, const struct effect_block *block, lanes_b
 	}
 }
 
+/* [process] */
+static lanes geiger_lone_hz(const struct effect_block *block)
+{
+	return block->param[PITCH] * block->pitch * exp2f(-BUZZ_SPEED * BUZZ_SEMITONES / 12);
+}
+
 const struct effect_kind effect_geiger = {
 	.name = "geiger",
 	.description = "dry clicks that crackle, then buzz",
@@ -84,4 +93,5 @@ const struct effect_kind effect_geiger = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct geiger),
 	.render = geiger_render,
+	.tone = { geiger_lone_hz, BUZZ_SEMITONES, .steady_speed = 9.7F },
 };

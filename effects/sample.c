@@ -219,7 +219,9 @@ static void add_texture(struct sampler *sampler, const struct effect_block *bloc
 	const float tone = block->param[TONE];
 	const float tone_hz = tone_hz_of(block->sample);
 	const lanes climb = lanes_max(motion->speed - TEXTURE_FROM, lanes_of(0));
-	const lanes ratio = pitch_of(block) * lanes_exp2(climb * (SEMITONES / 12));
+	const lanes ratio =
+		block->is_tuned ? motion_glide(&sampler->motion, block, now, MOTION_TONE_GLIDE_S) / tone_hz
+				: pitch_of(block) * lanes_exp2(climb * (SEMITONES / 12));
 	const float loop_step = SAMPLE_TOP_RATE * block->frame_s;
 	/* Between two octaves, so that a glide from one to the next leaves no seam. */
 	const lanes octave = octave_below(ratio * loop_step) + 1;
@@ -299,6 +301,12 @@ static void sample_render(void *state, const struct effect_block *block, lanes_b
 	note_blend(&sampler->note, &sampler->motion, &now, block->frame_s, NOTE_LEVEL, out);
 }
 
+/* [process] */
+static lanes sample_lone_hz(const struct effect_block *block)
+{
+	return tone_hz_of(block->sample) * pitch_of(block);
+}
+
 const struct effect_kind effect_sample = {
 	.name = "sample",
 	.description = "your own sound (file = PATH), whose hits melt into a rising texture",
@@ -306,6 +314,7 @@ const struct effect_kind effect_sample = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct sampler),
 	.render = sample_render,
+	.tone = { sample_lone_hz, SEMITONES, TEXTURE_FROM, .steady_speed = 5 },
 	.needs_sample = true,
 	.is_playing = sample_is_playing,
 };

@@ -45,7 +45,12 @@ static void whistle_render(void *state, const struct effect_block *block, lanes_
 
 	motion_advance(&whistle->motion, block, param[DECAY], &now);
 
-	const lanes hz = motion_hz(motion, param[PITCH] * block->pitch, SEMITONES);
+	const lanes hz =
+		motion_tone_hz(&whistle->motion, block, &now, param[PITCH] * block->pitch, SEMITONES);
+	/* A tuned note holds still once the puffs have joined. */
+	const lanes freedom = block->is_tuned ? 1 - motion->crowd : lanes_of(1);
+	const lanes sag = SAG * freedom;
+	const lanes trill = WIDEST_TRILL * param[TRILL] * freedom;
 	const lanes step = wave_step(hz, frame_s);
 	const lanes pea_step = wave_step(motion_hz(motion, lanes_of(14), 1), frame_s);
 	const struct filter_tuning chamber = filter_tune(hz, lanes_of(AIR_Q), frame_s);
@@ -63,7 +68,7 @@ static void whistle_render(void *state, const struct effect_block *block, lanes_
 		/* Still until blown, so that every lone event starts alike. */
 		const lanes_int is_blown = breath > 0;
 		const lanes pea = lanes_sine(wave_advance(&whistle->pea, lanes_where(is_blown, pea_step)));
-		const lanes bend = 1 + SAG * (breath - 0.5F) + WIDEST_TRILL * param[TRILL] * pea;
+		const lanes bend = 1 + sag * (breath - 0.5F) + trill * pea;
 		const lanes jet = wave_advance(&whistle->jet, lanes_where(is_blown, step * bend));
 		const lanes tone = wave_full(jet, ramp_next(&richness)) * ramp_next(&level);
 		const lanes air =
@@ -75,6 +80,12 @@ static void whistle_render(void *state, const struct effect_block *block, lanes_
 	note_blend(&whistle->note, motion, &now, frame_s, LEVEL, out);
 }
 
+/* [process] */
+static lanes whistle_lone_hz(const struct effect_block *block)
+{
+	return block->param[PITCH] * block->pitch;
+}
+
 const struct effect_kind effect_whistle = {
 	.name = "whistle",
 	.description = "short toots that flutter, then join in one clear note",
@@ -82,4 +93,5 @@ const struct effect_kind effect_whistle = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct whistle),
 	.render = whistle_render,
+	.tone = { whistle_lone_hz, SEMITONES, .steady_speed = 4.5F },
 };

@@ -17,10 +17,10 @@ static const struct effect_param params[N_PARAMS] = {
 
 enum { N_WIRES = 2 };
 
-/* The second wire is two thirds as thick, and so a fifth higher. */
+/* The second wire is two thirds as thick, and so a fifth higher. Not every key has that fifth. */
 static const struct {
-	float ratio, level;
-} wires[N_WIRES] = { { 1, 1 }, { 1.5F, 0.45F } };
+	float ratio, tuned_ratio, level;
+} wires[N_WIRES] = { { 1, 1, 1 }, { 1.5F, 2, 0.45F } };
 
 #define LEVEL 0.14F
 #define SEMITONES 2.2F
@@ -127,8 +127,9 @@ static void wind_render(void *state, const struct effect_block *block, lanes_bit
 	const lanes gust = param[GUSTS] * wind_stir(wind, noise, frame_s, eddies);
 	const lanes strength = 1 + GUST_SWELL * gust;
 	const lanes key_hz = param[PITCH] * block->pitch;
-	const lanes tone_hz = lanes_min(motion_hz(motion, key_hz, SEMITONES), lanes_of(4000)) *
-	                      lanes_exp2(GUST_TONE_OCTAVES * gust);
+	const lanes wire_hz =
+		lanes_min(motion_tone_hz(&wind->motion, block, &now, key_hz, SEMITONES), lanes_of(4000));
+	const lanes tone_hz = block->is_tuned ? wire_hz : wire_hz * lanes_exp2(GUST_TONE_OCTAVES * gust);
 	const lanes bright_hz = ramp_glide(&wind->bright_hz, param[BRIGHTNESS] * lanes_sqrt(block->pitch),
 	                                   RUSH_GLIDE_S, frame_s, now.was_quiet);
 	const lanes rush_hz =
@@ -145,8 +146,9 @@ static void wind_render(void *state, const struct effect_block *block, lanes_bit
 
 	for (int n = 0; n < N_WIRES; n++) {
 		const lanes level = WIRE_LEVEL * wires[n].level * param[HOWL] * strength;
+		const float ratio = block->is_tuned ? wires[n].tuned_ratio : wires[n].ratio;
 
-		tunings[n] = resonator_tune(wires[n].ratio * tone_hz, wake_s, frame_s);
+		tunings[n] = resonator_tune(ratio * tone_hz, wake_s, frame_s);
 		levels[n] = wire_lock(&wind->wires[n], level, now.was_quiet);
 	}
 	for (int i = 0; i < BLOCK_FRAMES; i++) {
@@ -164,6 +166,12 @@ static void wind_render(void *state, const struct effect_block *block, lanes_bit
 	note_blend(&wind->note, motion, &now, frame_s, LEVEL, out);
 }
 
+/* [process] */
+static lanes wind_lone_hz(const struct effect_block *block)
+{
+	return block->param[PITCH] * block->pitch;
+}
+
 const struct effect_kind effect_wind = {
 	.name = "wind",
 	.description = "soft puffs that join in a gusting howl",
@@ -171,4 +179,5 @@ const struct effect_kind effect_wind = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct wind),
 	.render = wind_render,
+	.tone = { wind_lone_hz, SEMITONES, .steady_speed = 4.5F },
 };

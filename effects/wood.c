@@ -69,7 +69,7 @@ static void wood_render(void *state, const struct effect_block *block, lanes_bit
 
 	const lanes key_hz =
 		ramp_glide(&wood->hz, param[PITCH] * block->pitch, TUNING_GLIDE_S, frame_s, now.was_quiet);
-	const lanes hz = motion_hz(motion, key_hz, SEMITONES);
+	const lanes hz = motion_tone_hz(&wood->motion, block, &now, key_hz, SEMITONES);
 	const lanes ring_s = mode_decay_s(motion, param[DECAY], RING_GAPS, SHORTEST_RING_S);
 	const lanes hardness = param[BRIGHTNESS] * (0.15F + 0.85F * motion->power);
 	const lanes knock = KNOCK_LEVEL * (1 - 0.25F * motion->crowd) * (1 - 0.6F * motion->fusion);
@@ -81,7 +81,10 @@ static void wood_render(void *state, const struct effect_block *block, lanes_bit
 
 	for (int n = 0; n < N_MODES; n++) {
 		const struct mode *mode = &modes[n];
-		const lanes mode_hz = hz * (mode->ratio + param[ARCH] * (arched_ratios[n] - mode->ratio));
+		const float ratio = mode->ratio + param[ARCH] * (arched_ratios[n] - mode->ratio);
+		/* A tuned bar's sung modes are harmonics, as a xylophone's are. */
+		const lanes mode_hz =
+			hz * (block->is_tuned && n < N_BOWED ? (float)(int)(ratio + 0.5F) : ratio);
 		/* The note itself stays, however high it is tuned. */
 		const lanes level = mode_level(mode, n > 0 ? mode_hz : lanes_of(0), hardness);
 
@@ -113,6 +116,12 @@ static void wood_render(void *state, const struct effect_block *block, lanes_bit
 	note_blend(&wood->note, motion, &now, frame_s, 0.8F * KNOCK_LEVEL, out);
 }
 
+/* [process] */
+static lanes wood_lone_hz(const struct effect_block *block)
+{
+	return block->param[PITCH] * block->pitch;
+}
+
 const struct effect_kind effect_wood = {
 	.name = "wood",
 	.description = "knocks on a block that roll, then sing",
@@ -120,4 +129,5 @@ const struct effect_kind effect_wood = {
 	.n_params = N_PARAMS,
 	.state_size = sizeof(struct wood),
 	.render = wood_render,
+	.tone = { wood_lone_hz, SEMITONES, .steady_speed = 6 },
 };

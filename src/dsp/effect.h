@@ -37,10 +37,22 @@ struct effect_block {
 	lanes pitch;                 /* multiplies every frequency; glides when it changes */
 	lanes note;                  /* the share of pitch from the type and the key, in semitones */
 	lanes timbre;                /* 0, or up to EFFECT_TIMBRES if the rule asks for variety */
+	lanes tone_hz, drone_hz;     /* if is_tuned: the notes that the engine chose; they move in steps */
 	/* wide_render() takes what is above for lanes, and what is from here to sample for shared. */
 	float frame_s;
+	bool is_tuned;                  /* whether steady tones keep to the master's key */
 	float param[EFFECT_PARAMS_MAX]; /* in their units; they glide from block to block */
 	const struct sample *sample;    /* if the kind needs one; the same for as long as a state lasts */
+};
+
+/* The tone of a kind whose pitch follows the rate, so that the engine can keep it in key. */
+struct effect_tone {
+	/* [process] Its frequency at one event a second. NULL if the kind has no such tone. */
+	lanes (*lone_hz)(const struct effect_block *block);
+	float semitones;    /* for each doubling of the rate */
+	float from_speed;   /* the doublings after which it starts to climb */
+	float steady_speed; /* and after which it keeps clear of other tones; 0 if it never does */
+	bool has_drones;    /* at drone_hz and an octave below */
 };
 
 struct effect_kind {
@@ -54,6 +66,7 @@ struct effect_kind {
 	/* [process] Fills out. noise is for lanes_random(). */
 	void (*render)(void *state, const struct effect_block *block, lanes_bits *noise,
 	               lanes out[BLOCK_FRAMES]);
+	struct effect_tone tone;
 	/* Whether it plays a file that a preset names. Such a kind has no built-in effect. */
 	bool needs_sample;
 	/* [process] Optional: the lanes with more to come, however long they have been silent or sounding. */

@@ -7,6 +7,7 @@
 
 #include "dsp/curves.h"
 #include "dsp/effect.h"
+#include "dsp/ramp.h"
 
 /* Part of a bank's state. Effects read the first four, which are smooth from block to block. */
 struct motion {
@@ -14,7 +15,7 @@ struct motion {
 	lanes power;  /* quality: the last event's while they are few, and then the mean */
 	lanes crowd;  /* from 0 while events are heard singly, to 1 once they are a rattle */
 	lanes fusion; /* from 0 while their rhythm can be heard, to 1 once it cannot */
-	lanes speed_goal, power_goal, puff, breath, usual_quality;
+	lanes speed_goal, power_goal, puff, breath, usual_quality, tone_hz;
 };
 
 struct motion_block {
@@ -38,4 +39,26 @@ void motion_advance(struct motion *restrict motion, const struct effect_block *r
 static inline lanes motion_hz(const struct motion *motion, lanes slowest_hz, float semitones)
 {
 	return slowest_hz * lanes_exp2(motion->speed * (semitones / 12));
+}
+
+#define MOTION_TONE_GLIDE_S 0.015F
+
+/* Once for each block of a tuned mix: the tone's frequency, on its way to the note that the engine chose. */
+static inline lanes motion_glide(struct motion *motion, const struct effect_block *block,
+                                 const struct motion_block *now, float glide_s)
+{
+	/* A glide alone would stop short by a rounding error, and two voices in unison would drift. */
+	const lanes_int is_there = lanes_abs(block->tone_hz - motion->tone_hz) < 1e-4F * block->tone_hz;
+
+	return ramp_glide(&motion->tone_hz, block->tone_hz, glide_s, block->frame_s,
+	                  now->was_quiet | is_there | (motion->tone_hz == 0));
+}
+
+/* Once for each block: the frequency of the kind's steady tone, whether the mix is tuned or not. */
+static inline lanes motion_tone_hz(struct motion *motion, const struct effect_block *block,
+                                   const struct motion_block *now, lanes slowest_hz, float semitones)
+{
+	if (block->is_tuned)
+		return motion_glide(motion, block, now, MOTION_TONE_GLIDE_S);
+	return motion->tone_hz = motion_hz(motion, slowest_hz, semitones);
 }

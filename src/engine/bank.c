@@ -32,6 +32,7 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->mean_quality[lane] = 0;
 	bank->db[lane] = bank->semitones[lane] = bank->place[lane] = bank->note[lane] = 0;
 	bank->timbre[lane] = 0;
+	tones_clear_lane(&bank->tones, lane);
 }
 
 void bank_init(struct bank *bank, const struct channel *channel, unsigned effect)
@@ -225,6 +226,12 @@ static void prepare_block(struct bank *bank, const struct channel *channel, cons
 	drive_voices(bank, time, has_voice, has_runs, n_events, quality_sum);
 	block->rate = bank->rate;
 	block->mean_quality = bank->mean_quality;
+	block->is_tuned = channel->wanted.key.scale && bank->kind->tone.lone_hz;
+	if (block->is_tuned)
+		tones_advance(&bank->tones, time->chord, &bank->kind->tone, channel->wanted.key, time->block,
+		              n_events > 0, block);
+	else
+		bank->tones.key.scale = 0;
 }
 
 /* Returns each lane's mean level, having silenced any that is NaN or has run away. */

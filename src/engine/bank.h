@@ -10,6 +10,7 @@
 struct engine_time {
 	int64_t block;
 	float frame_s, block_s;
+	struct chord *chord; /* what is sounding now */
 };
 
 /* Left and right, with the lanes not yet added together. */
@@ -30,6 +31,7 @@ struct bank {
 	lanes timbre;
 	lanes rate, mean_quality; /* from drive, until the voice leaves */
 	struct drive drive;
+	struct tones tones;
 	lanes gain[2]; /* at the end of the last block */
 	lanes quiet_s;
 	lanes idle_blocks; /* since the last event */

@@ -3,11 +3,13 @@
 
 #include "dsp/effect.h"
 #include "engine/tempo.h"
+#include "engine/tones.h"
 
 struct channel_setting {
 	const struct effect_kind *kind; /* NULL if there is no such effect */
 	float gain;                     /* linear, with mute, solo and the master fader in it */
 	float pan;                      /* 0 is left */
+	struct musical_key key;         /* of its steady tones */
 	float param[EFFECT_PARAMS_MAX];
 	struct grid_setting grid;
 	const struct sample *sample; /* borrowed until it is replaced and engine_sounds_sample() is false */

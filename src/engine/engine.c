@@ -20,6 +20,7 @@ struct engine {
 	struct voice voice[VOICES_MAX];
 	size_t n_banks;
 	struct bank *bank[BANKS_MAX]; /* the first n_banks are sounding */
+	struct chord chord;
 	struct mixer mixer;
 	struct bank bank_memory[BANKS_MAX];
 	struct schedule schedule;
@@ -36,6 +37,7 @@ struct engine *engine_init(void *memory, unsigned sample_rate)
 
 	engine->time.frame_s = 1 / (float)sample_rate;
 	engine->time.block_s = BLOCK_FRAMES / (float)sample_rate;
+	engine->time.chord = &engine->chord;
 	engine->frames_per_ns = sample_rate / (double)NS_PER_S;
 	for (size_t i = 0; i < BANKS_MAX; i++)
 		engine->bank[i] = &engine->bank_memory[i];

@@ -1,6 +1,7 @@
 #include "patch/preset/mix.h"
 
 #include "patch/preset/preset_keys.h"
+#include "patch/preset/tuning.h"
 
 #include <math.h>
 
@@ -32,6 +33,9 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 		.sample = slot->sample,
 	};
 
+	if (preset->master.tuned)
+		setting.key = (struct musical_key){ (uint16_t)tuning_scale_mask(preset->master.scale),
+			                            (uint8_t)preset->master.root };
 	memcpy(setting.param, slot->param, sizeof(setting.param));
 	return setting;
 }

@@ -20,6 +20,7 @@ struct preset_master {
 	bool mute;
 	char route[N_BUS_ROUTES][2][ROUTE_MAX + 1]; /* as an effect's */
 	int root, scale;                            /* indices into tuning_roots and tuning_scales */
+	bool tuned;                                 /* whether steady tones keep to that key */
 	float habituate;                            /* how many decibels a steady cog sinks */
 	float spread;                               /* how far apart the sources sit, from 0 to 1 */
 	struct preset_time time;

@@ -266,6 +266,7 @@ static const struct key master_keys[] = {
 	{ "midi-in", &as_port, .offset = offsetof(struct preset_master, route[ROUTE_MIDI_IN][0]) },
 	{ "root", &as_root, .offset = offsetof(struct preset_master, root) },
 	{ "scale", &as_scale, .offset = offsetof(struct preset_master, scale) },
+	{ "tuned", &as_switch, .offset = offsetof(struct preset_master, tuned) },
 	{ "habituate", &as_number, offsetof(struct preset_master, habituate), "dB", 0, PRESET_HABITUATE_MAX },
 	{ "spread", &as_number, offsetof(struct preset_master, spread), "", 0, 1 },
 };

@@ -34,7 +34,7 @@ static float *db_of(const struct control_place *place)
 static bool *switch_of(const struct control_place *place)
 {
 	if (is_master(place))
-		return &master_of(place)->mute;
+		return place->control->param ? &master_of(place)->tuned : &master_of(place)->mute;
 	return place->control->param ? &effect_of(place)->solo : &effect_of(place)->mute;
 }
 
@@ -183,6 +183,7 @@ static const struct control master[] = {
 	{ "mute", CONTROL_SWITCH, read_switch, write_switch, false, 0 },
 	{ "root", CONTROL_CHOOSER, read_key, write_key, true, 0 },
 	{ "scale", CONTROL_CHOOSER, read_key, write_key, true, 1 },
+	{ "tuned", CONTROL_SWITCH, read_switch, write_switch, false, 1 },
 	{ "habituate", CONTROL_FADER, read_setting, write_setting, false, 0 },
 	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
 };

@@ -85,7 +85,8 @@ static bool is_same_setting(const struct channel_setting *a, const struct channe
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
 		if (a->param[i] != b->param[i])
 			return false;
-	return a->kind == b->kind && a->sample == b->sample && a->gain == b->gain && a->pan == b->pan;
+	return musical_key_equals(a->key, b->key) && a->kind == b->kind && a->sample == b->sample &&
+	       a->gain == b->gain && a->pan == b->pan;
 }
 
 bool live_engine_follow(struct live_engine *live, const struct preset *preset)
