@@ -3,6 +3,9 @@
 
 enum {
 	EFFECTS_MAX = 64,
+	/* Stem N is effect N's, and the room's comes last. */
+	STEM_ROOM = EFFECTS_MAX,
+	N_STEMS,
 	COG_VOICES = 128,
 	/* Voice COG_VOICES + N is effect N's overflow voice. */
 	VOICES_MAX = COG_VOICES + EFFECTS_MAX,

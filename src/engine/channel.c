@@ -33,10 +33,15 @@ void channel_glide(struct channel *channel, float block_s)
 	struct channel_setting *now = &channel->now;
 
 	channel->previous_gain = now->gain;
+	channel->previous_send = now->send;
+	channel->previous_off_master = now->off_master;
 	if (!channel->is_gliding)
 		return;
 	channel->is_gliding = approach(&now->gain, channel->wanted.gain, block_s / LEVEL_GLIDE_S);
 	channel->is_gliding |= approach(&now->pan, channel->wanted.pan, block_s / LEVEL_GLIDE_S);
+	channel->is_gliding |= approach(&now->send, channel->wanted.send, block_s / LEVEL_GLIDE_S);
+	channel->is_gliding |=
+		approach(&now->off_master, channel->wanted.off_master, block_s / LEVEL_GLIDE_S);
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
 		channel->is_gliding |=
 			approach(&now->param[i], channel->wanted.param[i], block_s / EFFECT_PARAM_GLIDE_S);

@@ -5,11 +5,16 @@
 #include "engine/tempo.h"
 #include "engine/tones.h"
 
+/* The room has a channel too, with no kind and this one parameter. */
+enum { ROOM_PARAM_DECAY };
+
 struct channel_setting {
 	const struct effect_kind *kind; /* NULL if there is no such effect */
 	float gain;                     /* linear, with mute, solo and the master fader in it */
 	float pan;                      /* 0 is left */
 	struct musical_key key;         /* of its steady tones */
+	float send;                     /* the gain into the room, without the master fader */
+	float off_master;               /* 1 for a stem that is only on its own ports */
 	float param[EFFECT_PARAMS_MAX];
 	struct grid_setting grid;
 	const struct sample *sample; /* borrowed until it is replaced and engine_sounds_sample() is false */
@@ -17,7 +22,7 @@ struct channel_setting {
 
 struct channel {
 	struct channel_setting wanted, now;
-	float previous_gain; /* now.gain a block ago */
+	float previous_gain, previous_send, previous_off_master; /* a block ago */
 	bool is_gliding;
 	unsigned n_banks; /* sounding through it */
 };

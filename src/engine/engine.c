@@ -41,12 +41,16 @@ struct engine *engine_init(void *memory, unsigned sample_rate)
 	engine->frames_per_ns = sample_rate / (double)NS_PER_S;
 	for (size_t i = 0; i < BANKS_MAX; i++)
 		engine->bank[i] = &engine->bank_memory[i];
-	mixer_init(&engine->mixer, engine->time.block_s);
+	mixer_init(&engine->mixer, sample_rate);
 	return engine;
 }
 
 void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting)
 {
+	if (effect == STEM_ROOM) {
+		mixer_set_room(&engine->mixer, setting);
+		return;
+	}
 	engine->has_unplaced_voices |= setting->kind != engine->channel[effect].now.kind ||
 	                               setting->sample != engine->channel[effect].now.sample;
 	engine->moving_channels |= UINT64_C(1) << effect;
@@ -172,17 +176,18 @@ static void render_block(struct engine *engine)
 	engine->time.block++;
 }
 
-/* Returns a bit for each stem that is wanted. */
+/* Returns a bit for each effect whose stem is wanted. */
 static uint64_t silence_stems(const struct mixer_outputs *outputs, size_t n_frames)
 {
 	uint64_t wanted = 0;
 
-	for (int effect = 0; effect < EFFECTS_MAX; effect++) {
-		if (!outputs->stem[effect][0])
+	for (int stem = 0; stem < N_STEMS; stem++) {
+		if (!outputs->stem[stem][0])
 			continue;
-		wanted |= UINT64_C(1) << effect;
+		if (stem != STEM_ROOM)
+			wanted |= UINT64_C(1) << stem;
 		for (int side = 0; side < 2; side++)
-			memset(outputs->stem[effect][side], 0, n_frames * sizeof(float));
+			memset(outputs->stem[stem][side], 0, n_frames * sizeof(float));
 	}
 	return wanted;
 }
@@ -217,7 +222,7 @@ bool engine_sounds_sample(const struct engine *engine, unsigned effect, const st
 	return false;
 }
 
-void engine_take_peaks(struct engine *engine, float peak[EFFECTS_MAX + 1])
+void engine_take_peaks(struct engine *engine, float peak[N_STEMS + 1])
 {
 	memcpy(peak, engine->mixer.peak, sizeof(engine->mixer.peak));
 	memset(engine->mixer.peak, 0, sizeof(engine->mixer.peak));

@@ -13,7 +13,7 @@ struct engine;
 size_t engine_size(void);
 struct engine *engine_init(void *memory, unsigned sample_rate);
 
-/* [process] The rest. */
+/* [process] The rest. The effect STEM_ROOM is the room. */
 void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting);
 
 /* Returns 0 or -ENOSPC. */
@@ -26,7 +26,7 @@ void engine_render(struct engine *engine, size_t n_frames, const struct mixer_ou
 bool engine_sounds_sample(const struct engine *engine, unsigned effect, const struct sample *sample);
 
 /* The highest level of each stem, then of the master, since the last call. */
-void engine_take_peaks(struct engine *engine, float peak[EFFECTS_MAX + 1]);
+void engine_take_peaks(struct engine *engine, float peak[N_STEMS + 1]);
 
 /* How many more cues would fit. */
 size_t engine_room(const struct engine *engine);

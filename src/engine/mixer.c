@@ -5,11 +5,20 @@
 #include <string.h>
 
 _Static_assert(EFFECTS_MAX <= 64, "a uint64_t has a bit for each effect");
-_Static_assert(N_LANES == 4, "fade_stem() adds four lanes");
+_Static_assert(N_LANES == 4, "add_lanes() adds four");
+_Static_assert((int)SAMPLE_RATE_MAX <= ROOM_RATE_MAX, "the room has memory for every rate");
 
-void mixer_init(struct mixer *mixer, float block_s)
+void mixer_init(struct mixer *mixer, unsigned sample_rate)
 {
-	limiter_init(&mixer->limiter, block_s);
+	mixer->block_s = BLOCK_FRAMES / (float)sample_rate;
+	limiter_init(&mixer->limiter, mixer->block_s);
+	room_init(&mixer->room, sample_rate);
+}
+
+void mixer_set_room(struct mixer *mixer, const struct channel_setting *setting)
+{
+	mixer->room_channel.n_banks = mixer->room.is_sounding;
+	channel_set(&mixer->room_channel, setting);
 }
 
 struct bank_output *mixer_input(struct mixer *mixer, unsigned effect)
@@ -21,43 +30,107 @@ struct bank_output *mixer_input(struct mixer *mixer, unsigned effect)
 	return &mixer->gathered[effect];
 }
 
-static void fade_stem(const struct bank_output *input, const struct channel *channel,
-                      struct stereo_block *stem, struct stereo_block *master)
+static void add_lanes(const struct bank_output *input, struct stereo_block *sum)
 {
-	const float from = channel->previous_gain;
-	const float step = (channel->now.gain - from) / BLOCK_FRAMES;
-
 	for (int side = 0; side < 2; side++) {
 		for (int i = 0; i < BLOCK_FRAMES; i++) {
 			const lanes voices = input->side[side][i];
-			const float sum = (voices[0] + voices[1]) + (voices[2] + voices[3]);
 
-			/* Adding 0 turns -0 into 0: a muted stem is digital silence to the bit. */
-			stem->side[side][i] = sum * (from + step * (float)(i + 1)) + 0.0F;
-			master->side[side][i] += stem->side[side][i];
+			sum->side[side][i] = (voices[0] + voices[1]) + (voices[2] + voices[3]);
 		}
 	}
+}
+
+/* Adds a block to sum, at a gain that moves from one value to another. */
+static void add_faded(const struct stereo_block *restrict block, float from, float to,
+                      struct stereo_block *restrict sum)
+{
+	const float step = (to - from) / BLOCK_FRAMES;
+
+	for (int side = 0; side < 2; side++)
+		for (int i = 0; i < BLOCK_FRAMES; i++)
+			sum->side[side][i] += block->side[side][i] * (from + step * (float)(i + 1));
+}
+
+static void fade_stem(struct mixer *mixer, int index, const struct stereo_block *input,
+                      const struct channel *channel)
+{
+	struct mixer_block *newest = &mixer->block[mixer->due];
+	struct stereo_block *stem = &newest->stem[index];
+
+	/* Adding to 0 turns -0 into 0: a muted stem is digital silence to the bit. */
+	memset(stem, 0, sizeof(*stem));
+	add_faded(input, channel->previous_gain, channel->now.gain, stem);
+	add_faded(stem, 1 - channel->previous_off_master, 1 - channel->now.off_master, &newest->master);
+	stereo_block_raise_peak(&mixer->peak[index], stem);
+}
+
+/* Returns whether any of them feeds the room, and only then fills sends. */
+static bool mix_effects(struct mixer *mixer, const struct channel channels[EFFECTS_MAX],
+                        struct stereo_block *sends)
+{
+	bool has_sends = false;
+
+	for (uint64_t effects = mixer->gathered_effects; effects; effects &= effects - 1) {
+		const int effect = __builtin_ctzll(effects);
+		const struct channel *channel = &channels[effect];
+		struct stereo_block sum;
+
+		add_lanes(&mixer->gathered[effect], &sum);
+		fade_stem(mixer, effect, &sum, channel);
+		if (channel->previous_send == 0 && channel->now.send == 0)
+			continue;
+		if (!has_sends)
+			memset(sends, 0, sizeof(*sends));
+		has_sends = true;
+		add_faded(&sum, channel->previous_send, channel->now.send, sends);
+	}
+	return has_sends;
+}
+
+/* sends is NULL if there are none. Returns whether the room sounds. */
+static bool mix_room(struct mixer *mixer, const struct stereo_block *sends)
+{
+	struct channel *channel = &mixer->room_channel;
+	struct stereo_block wet;
+
+	if (!sends && !mixer->room.is_sounding) {
+		channel->now = channel->wanted;
+		return false;
+	}
+	channel_glide(channel, mixer->block_s);
+	if (channel->previous_gain == 0 && channel->now.gain == 0) {
+		if (mixer->room.is_sounding)
+			room_clear(&mixer->room);
+		return false;
+	}
+	room_render(&mixer->room, sends, channel->now.param[ROOM_PARAM_DECAY], &wet, 1);
+	fade_stem(mixer, STEM_ROOM, &wet, channel);
+	return true;
+}
+
+static bool is_sounding(const struct mixer_block *block)
+{
+	return block->sounding_effects || block->has_room;
 }
 
 void mixer_finish_block(struct mixer *mixer, const struct channel channels[EFFECTS_MAX])
 {
 	struct mixer_block *newest = &mixer->block[mixer->due];
+	struct stereo_block sends;
 
-	if (newest->sounding_effects)
+	if (is_sounding(newest))
 		memset(&newest->master, 0, sizeof(newest->master));
 	newest->sounding_effects = mixer->gathered_effects;
-	for (uint64_t effects = mixer->gathered_effects; effects; effects &= effects - 1) {
-		const int effect = __builtin_ctzll(effects);
-
-		fade_stem(&mixer->gathered[effect], &channels[effect], &newest->stem[effect],
-		          &newest->master);
-		stereo_block_raise_peak(&mixer->peak[effect], &newest->stem[effect]);
-	}
+	newest->has_room = mix_room(mixer, mix_effects(mixer, channels, &sends) ? &sends : NULL);
 	mixer->gathered_effects = 0;
 	mixer->due = (mixer->due + 1) % COUNT_OF(mixer->block);
-	limiter_apply(&mixer->limiter, &newest->master, &mixer->block[mixer->due].master);
-	if (mixer->block[mixer->due].sounding_effects)
-		stereo_block_raise_peak(&mixer->peak[EFFECTS_MAX], &mixer->block[mixer->due].master);
+
+	struct mixer_block *due = &mixer->block[mixer->due];
+
+	limiter_apply(&mixer->limiter, &newest->master, &due->master);
+	if (is_sounding(due))
+		stereo_block_raise_peak(&mixer->peak[N_STEMS], &due->master);
 }
 
 static void copy_frames(const struct stereo_block *block, size_t from, size_t n_frames, float *const out[2],
@@ -78,12 +151,14 @@ void mixer_read(const struct mixer *mixer, size_t from, size_t n_frames, const s
 
 		copy_frames(&due->stem[effect], from, n_frames, outputs->stem[effect], to);
 	}
+	if (due->has_room && outputs->stem[STEM_ROOM][0])
+		copy_frames(&due->stem[STEM_ROOM], from, n_frames, outputs->stem[STEM_ROOM], to);
 }
 
 bool mixer_is_silent(const struct mixer *mixer)
 {
 	for (size_t i = 0; i < COUNT_OF(mixer->block); i++)
-		if (mixer->block[i].sounding_effects)
+		if (is_sounding(&mixer->block[i]))
 			return false;
 	return true;
 }

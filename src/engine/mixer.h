@@ -1,33 +1,40 @@
-/* Faders, stems and the master. Stems wait out the limiter's look-ahead, so that all line up to the frame. */
+/* Faders, stems, the room and the master. Stems wait out the limiter's look-ahead, so that all line up. */
 #pragma once
 
-#include "dsp/limiter.h"
+#include "dsp/room.h"
 #include "engine/bank.h"
 #include "engine/capacity.h"
 
 /* Where audio goes, left then right. A NULL stem is skipped. */
 struct mixer_outputs {
 	float *master[2];
-	float *stem[EFFECTS_MAX][2];
+	float *stem[N_STEMS][2];
 };
 
 struct mixer_block {
 	uint64_t sounding_effects; /* a bit for each; other stems are stale */
+	bool has_room;
 	struct stereo_block master;
-	struct stereo_block stem[EFFECTS_MAX];
+	struct stereo_block stem[N_STEMS];
 };
 
 struct mixer {
+	float block_s;
 	struct limiter limiter;
 	uint64_t gathered_effects;
 	struct bank_output gathered[EFFECTS_MAX];
-	float peak[EFFECTS_MAX + 1]; /* of each stem, then of the master */
-	unsigned due;                /* the block to play; the others are on their way */
+	float peak[N_STEMS + 1]; /* of each stem, then of the master */
+	unsigned due;            /* the block to play; the others are on their way */
 	struct mixer_block block[LIMITER_BLOCKS + 1];
+	struct channel room_channel;
+	struct room room;
 };
 
 /* The memory starts as zeros. */
-void mixer_init(struct mixer *mixer, float block_s);
+void mixer_init(struct mixer *mixer, unsigned sample_rate);
+
+/* [process] */
+void mixer_set_room(struct mixer *mixer, const struct channel_setting *setting);
 
 /* [process] Where an effect's banks add the block being made. */
 struct bank_output *mixer_input(struct mixer *mixer, unsigned effect);

@@ -27,6 +27,7 @@ static const struct verb {
 	{ "root", "NOTE", "/master/root", PATH, 1, 1 },
 	{ "scale", "NAME", "/master/scale", PATH, 1, 1 },
 	{ "master", "CONTROL VALUE", "/master", PATH, 2, 2 },
+	{ "room", "CONTROL VALUE", "/room", PATH, 2, 2 },
 	{ "effect", "EFFECT CONTROL VALUE", "/effect", PATH, 3, 3 },
 	{ "cog", "N CONTROL [VALUE]", "/cog", PATH, 2, 3 },
 	{ "set", "ADDRESS [VALUE]", "", PATH, 1, 2 },

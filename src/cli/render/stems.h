@@ -1,4 +1,4 @@
-/* A WAV for each name that an effect has during a render. All are equally long. */
+/* A WAV for each name that an effect has during a render, and one for the room. All are equally long. */
 #pragma once
 
 #include "cli/common/outputs.h"
@@ -15,11 +15,13 @@ struct stems {
 	struct stem {
 		char name[EFFECT_NAME_MAX + 1];
 		struct wav *wav;
+		bool is_room;
 		uint64_t slots; /* those that it hears, as bits */
 	} stem[STEMS_MAX];
 };
 
-/* All return 0 or -errno. Opens a stem for each effect that has none yet. */
+/* All return 0 or -errno. Opens a stem for each effect that has none yet, and for the room once
+ * something is sent to it. */
 int stems_follow(struct stems *stems, const struct preset *preset, struct problem *problem);
 
 /* Writes n_frames of the chunk, from start. */

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum section { PRESET, MASTER, TIME, EFFECT, MAP, COG, N_SECTIONS };
+enum section { PRESET, MASTER, ROOM, TIME, EFFECT, MAP, COG, N_SECTIONS };
 
 struct reader {
 	struct preset *preset;
@@ -38,7 +38,8 @@ static int parse_whole(const char *what, struct text text, int min, int max, str
 
 static int enter_section(struct reader *reader)
 {
-	static const char *const names[N_SECTIONS] = { "preset", "master", "time", "effect", "map", "cog" };
+	static const char *const names[N_SECTIONS] = { "preset", "master", "room", "time",
+		                                       "effect", "map",    "cog" };
 	const struct ini *ini = &reader->ini;
 
 	for (reader->section = 0; reader->section < N_SECTIONS; reader->section++)
@@ -46,7 +47,8 @@ static int enter_section(struct reader *reader)
 			break;
 	if (reader->section == N_SECTIONS) {
 		word_unknown(reader->problem, "section", ini->key);
-		word_list(reader->problem, "[master], [effect NAME], [map], [cog N], [time], [preset]");
+		word_list(reader->problem,
+		          "[master], [effect NAME], [map], [cog N], [room], [time], [preset]");
 		return -ENOENT;
 	}
 	if (reader->section == EFFECT) {
@@ -195,6 +197,8 @@ static int apply_settings(struct reader *reader, enum ini_item item)
 		return 0;
 	if (reader->section == COG)
 		return preset_set_strip(reader->strip, ini->key, ini->value, reader->problem);
+	if (reader->section == ROOM)
+		return preset_set_room(&reader->preset->master.room, ini->key, ini->value, reader->problem);
 	if (reader->section == TIME)
 		return preset_set_time(&reader->preset->master.time, ini->key, ini->value, reader->problem);
 	if (reader->section == MAP)

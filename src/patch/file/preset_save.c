@@ -92,6 +92,9 @@ static int write_sections(const struct preset *preset, const char *links_beside,
 		fputs("\n[time]\n", out);
 		error = preset_write_time(&preset->master.time, out, problem);
 	}
+	fputs("\n[room]\n", out);
+	if (!error)
+		error = preset_write_room(&preset->master.room, out, problem);
 	write_removals(preset, out);
 	for (int i = 0; !error && i < EFFECTS_MAX; i++)
 		if (preset->effect[i].kind)

@@ -20,8 +20,35 @@ bool mix_is_open(const struct preset *preset, unsigned effect)
 	return slot->kind && !slot->mute && !preset->master.mute && (slot->solo || !has_solo(preset));
 }
 
+/* The master fader comes after the room, so that it takes the tail down with the rest. */
+static struct channel_setting room_channel(const struct preset_master *master)
+{
+	const struct preset_room *room = &master->room;
+	const bool is_open = !room->mute && !master->mute && MIN(room->db, master->db) > PRESET_DB_MIN;
+
+	return (struct channel_setting){
+		.gain = is_open ? powf(10, (room->db + master->db) / 20) : 0,
+		.off_master = room->is_off_master,
+		.param[ROOM_PARAM_DECAY] = room->decay_s,
+	};
+}
+
+/* What has left the master must not come back to it through the room. */
+static float send_gain(const struct preset *preset, unsigned effect)
+{
+	const struct preset_effect *slot = &preset->effect[effect];
+
+	if (slot->send == 0 || slot->db <= PRESET_DB_MIN || !mix_is_open(preset, effect) ||
+	    (slot->is_off_master && !preset->master.room.is_off_master))
+		return 0;
+	return slot->send * powf(10, slot->db / 20);
+}
+
 struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 {
+	if (effect == STEM_ROOM)
+		return room_channel(&preset->master);
+
 	const struct preset_effect *slot = &preset->effect[effect];
 	struct channel_setting setting = {
 		.kind = slot->kind,
@@ -29,6 +56,8 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 		                ? powf(10, (slot->db + preset->master.db) / 20)
 		                : 0,
 		.pan = slot->pan,
+		.send = send_gain(preset, effect),
+		.off_master = slot->is_off_master,
 		.grid = slot->grid,
 		.sample = slot->sample,
 	};
@@ -42,7 +71,7 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 
 void mix_apply(const struct preset *preset, struct engine *engine)
 {
-	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++) {
+	for (unsigned effect = 0; effect < N_STEMS; effect++) {
 		const struct channel_setting setting = mix_channel(preset, effect);
 
 		engine_set_effect(engine, effect, &setting);

@@ -8,6 +8,7 @@
 
 /* One program alone is then at most 4 dB to one side. */
 #define SPREAD_INITIAL 0.3F
+#define ROOM_DECAY_INITIAL_S 0.8F
 
 static void effect_init(struct preset_effect *effect, struct text name, const struct effect_kind *kind)
 {
@@ -23,6 +24,7 @@ struct preset *preset_new(void)
 
 	if (preset) {
 		preset->master.spread = SPREAD_INITIAL;
+		preset->master.room.decay_s = ROOM_DECAY_INITIAL_S;
 		preset->master.time.tempo =
 			(struct tempo_setting){ SYNC_INTERNAL, TEMPO_INITIAL, TEMPO_BEATS_INITIAL };
 	}
@@ -113,6 +115,11 @@ void preset_remove_effect(struct preset *preset, int effect)
 const char *preset_effect_name(const struct preset *preset, int effect)
 {
 	return effect == EFFECT_NONE ? "none" : preset->effect[effect].name;
+}
+
+const char *preset_room_name(const struct preset *preset)
+{
+	return index_of(preset, text_of("room")) < 0 ? "room" : "_room";
 }
 
 const struct effect_kind *preset_find_kind(struct text name, struct problem *problem)

@@ -15,6 +15,11 @@ enum { EFFECT_NAME_MAX = 42, ROUTE_MAX = 319 };
 /* What has a route, besides the effects. A MIDI port has only the first side. */
 enum bus_route { ROUTE_MASTER, ROUTE_ROOM, ROUTE_MIDI_OUT, ROUTE_MIDI_IN, N_BUS_ROUTES };
 
+struct preset_room {
+	float db, decay_s;
+	bool mute, is_off_master;
+};
+
 struct preset_master {
 	float db;
 	bool mute;
@@ -24,14 +29,17 @@ struct preset_master {
 	float habituate;                            /* how many decibels a steady cog sinks */
 	float spread;                               /* how far apart the sources sit, from 0 to 1 */
 	struct preset_time time;
+	struct preset_room room;
 };
 
 struct preset_effect {
 	const struct effect_kind *kind; /* NULL for a free slot */
 	char name[EFFECT_NAME_MAX + 1];
 	float db;
-	float pan; /* 0 is left, 0.5 centre */
+	float pan;  /* 0 is left, 0.5 centre */
+	float send; /* the share of its stem that goes to the room */
 	bool mute, solo;
+	bool is_off_master; /* it is only on its own ports */
 	struct grid_setting grid;
 	float param[EFFECT_PARAMS_MAX]; /* in their units */
 	char route[2][ROUTE_MAX + 1];   /* the JACK ports for its left and right; empty for none */
@@ -77,6 +85,9 @@ void preset_remove_effect(struct preset *preset, int effect);
 
 /* "none" for EFFECT_NONE. */
 const char *preset_effect_name(const struct preset *preset, int effect);
+
+/* Of the room's stem: "room", or "_room" if an effect has that name. */
+const char *preset_room_name(const struct preset *preset);
 
 /* What a cog gets. One that no rule matches gets the first effect, so that nothing is silent by accident. */
 struct mapping preset_mapping(const struct preset *preset, struct text type, struct text source);

@@ -3,6 +3,7 @@
 #include "base/ini.h"
 #include "base/number.h"
 #include "base/words.h"
+#include "dsp/room.h"
 #include "engine/midi.h"
 #include "patch/preset/tuning.h"
 
@@ -279,6 +280,14 @@ static const struct key time_keys[] = {
 	{ "fade", &as_number, offsetof(struct preset_time, fade_s), "s", 0, PRESET_FADE_MAX_S },
 };
 
+static const struct key room_keys[] = {
+	{ "db", &as_number, offsetof(struct preset_room, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
+	{ "mute", &as_switch, .offset = offsetof(struct preset_room, mute) },
+	{ "decay", &as_number, offsetof(struct preset_room, decay_s), "s", ROOM_DECAY_MIN_S,
+	  ROOM_DECAY_MAX_S },
+	{ "direct", &as_switch, .offset = offsetof(struct preset_room, is_off_master) },
+};
+
 static const struct key mapping_keys[] = {
 	{ "ratio", &as_number, offsetof(struct mapping, ratio), "", 1, PRESET_RATIO_MAX },
 	{ "db", &as_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
@@ -295,6 +304,8 @@ static const struct key effect_keys[] = {
 	{ "kind", &as_kind, .offset = offsetof(struct preset_effect, kind) },
 	{ "db", &as_number, offsetof(struct preset_effect, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
 	{ "pan", &as_number, offsetof(struct preset_effect, pan), "", 0, 1 },
+	{ "send", &as_number, offsetof(struct preset_effect, send), "", 0, 1 },
+	{ "direct", &as_switch, .offset = offsetof(struct preset_effect, is_off_master) },
 	{ "mute", &as_switch, .offset = offsetof(struct preset_effect, mute) },
 	{ "solo", &as_switch, .offset = offsetof(struct preset_effect, solo) },
 	{ "grid", &as_grid, .offset = offsetof(struct preset_effect, grid.division) },
@@ -338,6 +349,11 @@ int preset_set_time(struct preset_time *time, struct text key, struct text value
 
 	time->is_set |= !error;
 	return error;
+}
+
+int preset_set_room(struct preset_room *room, struct text key, struct text value, struct problem *problem)
+{
+	return set(room, room_keys, COUNT_OF(room_keys), key, value, problem);
 }
 
 int preset_set_strip(struct strip *strip, struct text key, struct text value, struct problem *problem)
@@ -410,6 +426,11 @@ int preset_write_effect(const struct preset_effect *effect, FILE *out, struct pr
 	struct key keys[EFFECT_KEYS_MAX];
 
 	return write_lines(effect, keys, list_keys(effect, keys), out, problem);
+}
+
+int preset_write_room(const struct preset_room *room, FILE *out, struct problem *problem)
+{
+	return write_lines(room, room_keys, COUNT_OF(room_keys), out, problem);
 }
 
 int preset_write_strip(const struct strip *strip, FILE *out, struct problem *problem)

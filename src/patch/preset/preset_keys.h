@@ -18,12 +18,14 @@ int preset_set_master(struct preset_master *master, struct text key, struct text
 int preset_set_effect(struct preset_effect *effect, struct text key, struct text value,
                       struct problem *problem);
 int preset_set_time(struct preset_time *time, struct text key, struct text value, struct problem *problem);
+int preset_set_room(struct preset_room *room, struct text key, struct text value, struct problem *problem);
 int preset_set_strip(struct strip *strip, struct text key, struct text value, struct problem *problem);
 
 /* These write a line for each key that has a value. They return 0, or -EINVAL as ini_write() does. */
 int preset_write_master(const struct preset_master *master, FILE *out, struct problem *problem);
 int preset_write_effect(const struct preset_effect *effect, FILE *out, struct problem *problem);
 int preset_write_time(const struct preset_time *time, FILE *out, struct problem *problem);
+int preset_write_room(const struct preset_room *room, FILE *out, struct problem *problem);
 int preset_write_strip(const struct strip *strip, FILE *out, struct problem *problem);
 
 /* " KEY=VALUE" for each key that differs from a mapping of zeros. */

@@ -19,7 +19,7 @@ struct player {
 	int error;
 	bool with_stems;
 	struct mixer_outputs outputs;
-	float audio[1 + EFFECTS_MAX][2][PLAYER_CHUNK_FRAMES];
+	float audio[1 + N_STEMS][2][PLAYER_CHUNK_FRAMES];
 };
 
 static void add_cue(void *context, const struct cue *cue)
@@ -114,9 +114,9 @@ int player_add(struct player *player, const struct events *events)
 void player_set_effects(struct player *player, const struct preset *preset)
 {
 	mix_apply(preset, player->engine);
-	for (size_t effect = 0; player->with_stems && effect < EFFECTS_MAX; effect++)
-		for (int side = 0; side < 2 && preset->effect[effect].kind; side++)
-			player->outputs.stem[effect][side] = player->audio[1 + effect][side];
+	for (size_t stem = 0; player->with_stems && stem < N_STEMS; stem++)
+		for (int side = 0; side < 2 && (stem == STEM_ROOM || preset->effect[stem].kind); side++)
+			player->outputs.stem[stem][side] = player->audio[1 + stem][side];
 }
 
 void player_set_rules(struct player *player, const struct preset *preset)

@@ -10,7 +10,7 @@ enum { PLAYER_CHUNK_FRAMES = 256 };
 struct player_chunk {
 	size_t n_frames;
 	const float *master[2];
-	const float *stem[EFFECTS_MAX][2]; /* NULL for a slot that was never used, or without with_stems */
+	const float *stem[N_STEMS][2]; /* NULL for a slot that was never used, or without with_stems */
 };
 
 /* Returns 0, or -errno to stop the player. */

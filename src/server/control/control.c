@@ -6,7 +6,7 @@
 #include <math.h>
 
 static const struct control_group *const groups[] = {
-	&master_controls, &effect_controls, &strip_controls, &slot_controls, &preset_controls,
+	&master_controls, &room_controls, &effect_controls, &strip_controls, &slot_controls, &preset_controls,
 };
 
 struct walk {

@@ -33,7 +33,7 @@ struct control_place {
 	char *scratch; /* CONTROL_TEXT_SIZE bytes, for a label */
 };
 
-enum { CONTROL_IDS = 1200, CONTROL_TEXT_SIZE = 64 };
+enum { CONTROL_IDS = 1340, CONTROL_TEXT_SIZE = 64 };
 
 struct control {
 	const char *name; /* NULL for an effect's parameter */
@@ -57,8 +57,8 @@ struct control_group {
 	size_t n_controls;
 };
 
-extern const struct control_group master_controls, effect_controls, slot_controls, preset_controls,
-	strip_controls;
+extern const struct control_group master_controls, room_controls, effect_controls, slot_controls,
+	preset_controls, strip_controls;
 
 /* [control] Visits every control that matches the address pattern, or all if that is empty. */
 void control_walk(struct control_state *controls, struct text pattern,

@@ -1,6 +1,7 @@
-/* The controls of the master and of the effects. */
+/* The controls of the master, the room and the effects. */
 #include "server/control/control.h"
 
+#include "dsp/room.h"
 #include "patch/preset/preset_keys.h"
 #include "patch/preset/tuning.h"
 
@@ -10,6 +11,14 @@
 /* The level goes with the cube of the fader's travel. */
 #define FADER_TOP_DB 6.0F
 #define FADER_DB_PER_DECADE 60.0F
+
+enum { SWITCH_MUTE, SWITCH_SOLO, SWITCH_DIRECT };
+enum { FADER_PAN, FADER_SEND };
+
+static bool is_room(const struct control_place *place)
+{
+	return place->group == &room_controls;
+}
 
 static bool is_master(const struct control_place *place)
 {
@@ -28,14 +37,22 @@ static struct preset_effect *effect_of(const struct control_place *place)
 
 static float *db_of(const struct control_place *place)
 {
+	if (is_room(place))
+		return &master_of(place)->room.db;
 	return is_master(place) ? &master_of(place)->db : &effect_of(place)->db;
 }
 
 static bool *switch_of(const struct control_place *place)
 {
+	struct preset_room *room = &master_of(place)->room;
+
 	if (is_master(place))
 		return place->control->param ? &master_of(place)->tuned : &master_of(place)->mute;
-	return place->control->param ? &effect_of(place)->solo : &effect_of(place)->mute;
+	if (place->control->param == SWITCH_DIRECT)
+		return is_room(place) ? &room->is_off_master : &effect_of(place)->is_off_master;
+	if (is_room(place))
+		return &room->mute;
+	return place->control->param == SWITCH_SOLO ? &effect_of(place)->solo : &effect_of(place)->mute;
 }
 
 static struct control_value read_gain(const struct control_place *place)
@@ -81,8 +98,9 @@ static int write_switch(const struct control_place *place, struct control_value 
 
 static struct control_value read_meter(const struct control_place *place)
 {
-	return control_number(
-		meters_read(&place->controls->meters, is_master(place) ? METER_MASTER : place->member));
+	const int stem = is_room(place) ? STEM_ROOM : place->member;
+
+	return control_number(meters_read(&place->controls->meters, is_master(place) ? METER_MASTER : stem));
 }
 
 static int *key_of(const struct control_place *place)
@@ -118,9 +136,15 @@ static float *setting_of(const struct control_place *place, struct effect_param 
 		*range = (struct effect_param){ .max = PRESET_HABITUATE_MAX };
 		return &master_of(place)->habituate;
 	}
+	if (is_room(place)) {
+		*range = (struct effect_param){
+			.unit = "s", .min = ROOM_DECAY_MIN_S, .max = ROOM_DECAY_MAX_S, .is_logarithmic = true
+		};
+		return &master_of(place)->room.decay_s;
+	}
 	if (place->control->name) {
 		*range = (struct effect_param){ .max = 1 };
-		return &effect_of(place)->pan;
+		return place->control->param == FADER_SEND ? &effect_of(place)->send : &effect_of(place)->pan;
 	}
 	*range = effect_of(place)->kind->params[place->control->param];
 	return &effect_of(place)->param[place->control->param];
@@ -183,8 +207,19 @@ static const struct control master[] = {
 	{ "mute", CONTROL_SWITCH, read_switch, write_switch, false, 0 },
 	{ "root", CONTROL_CHOOSER, read_key, write_key, true, 0 },
 	{ "scale", CONTROL_CHOOSER, read_key, write_key, true, 1 },
-	{ "tuned", CONTROL_SWITCH, read_switch, write_switch, false, 1 },
+	{ "tuned", CONTROL_SWITCH, read_switch, write_switch, false, SWITCH_SOLO },
+	{ "send", CONTROL_FADER, read_setting, write_setting, false, FADER_SEND },
+	{ "direct", CONTROL_SWITCH, read_switch, write_switch, false, SWITCH_DIRECT },
 	{ "habituate", CONTROL_FADER, read_setting, write_setting, false, 0 },
+	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
+};
+
+static const struct control room[] = {
+	{ "gain", CONTROL_FADER, read_gain, write_gain, false, 0 },
+	{ "db", CONTROL_DECIBELS, read_db, write_db, false, 0 },
+	{ "mute", CONTROL_SWITCH, read_switch, write_switch, false, SWITCH_MUTE },
+	{ "direct", CONTROL_SWITCH, read_switch, write_switch, false, SWITCH_DIRECT },
+	{ "decay", CONTROL_FADER, read_setting, write_setting, false, 0 },
 	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
 };
 
@@ -209,6 +244,7 @@ static const struct control slot[] = { { "name", CONTROL_LABEL, read_slot_name, 
 static const struct control preset[] = { { "name", CONTROL_LABEL, read_preset_name, NULL, false, 0 } };
 
 const struct control_group master_controls = { "master", 1, NULL, master, COUNT_OF(master) };
+const struct control_group room_controls = { "room", 1, NULL, room, COUNT_OF(room) };
 const struct control_group effect_controls = { "effect", EFFECTS_MAX, effect_name, effect, COUNT_OF(effect) };
 const struct control_group slot_controls = { "slot", EFFECTS_MAX, slot_number, slot, COUNT_OF(slot) };
 const struct control_group preset_controls = { "preset", 1, NULL, preset, COUNT_OF(preset) };

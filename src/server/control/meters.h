@@ -3,11 +3,11 @@
 
 #include "server/play/live_engine.h"
 
-enum { METER_MASTER = EFFECTS_MAX };
+enum { METER_MASTER = N_STEMS };
 
 /* Starts as zeros. */
 struct meters {
-	float share[EFFECTS_MAX + 1];
+	float share[N_STEMS + 1];
 	int64_t updated_ns;
 	double load; /* the share of the last second that making the audio took */
 	int64_t load_updated_ns, busy_ns;

@@ -24,7 +24,7 @@ static int process(jack_nframes_t n_frames, void *context)
 	jack_ports_begin_period(&client->ports, n_frames, live_engine_is_idle(client->live), &outputs);
 	if (client->is_paused || !outputs.master[0]) {
 		silence(outputs.master, n_frames);
-		for (int effect = 0; effect < EFFECTS_MAX; effect++)
+		for (int effect = 0; effect < N_STEMS; effect++)
 			silence(outputs.stem[effect], n_frames);
 		jack_midi_process(&client->ports, NULL, n_frames);
 	} else {

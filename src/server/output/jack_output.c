@@ -84,6 +84,14 @@ static void start_job(struct jack_output *output, void (*job)(void *context))
 	jack_worker_start(&output->worker, job, output);
 }
 
+/* The room's ports give way to an effect of that name, and come back when it has gone. */
+static void follow_room_name(struct job *job, const char *name)
+{
+	if (job->stems.room_name && strcmp(job->stems.room_name, name) != 0)
+		job->adds_ports = true;
+	job->stems.room_name = name;
+}
+
 static void start_job_on_preset(struct jack_output *output, void (*job)(void *context),
                                 const struct preset *preset)
 {
@@ -100,6 +108,7 @@ static void start_job_on_preset(struct jack_output *output, void (*job)(void *co
 		output->is_rerouted[i] = false;
 	}
 	output->job.adds_ports = output->may_lack_ports;
+	follow_room_name(&output->job, preset_room_name(preset));
 	output->may_lack_ports = false;
 	output->next_job_ns = clock_now_ns() + FOLLOW_INTERVAL_NS;
 	start_job(output, job);

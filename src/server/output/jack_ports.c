@@ -123,17 +123,22 @@ static int add_pair(struct jack_ports *ports, int index, const char *name, struc
 	return 0;
 }
 
-static bool belongs_to(const struct port_pair *pair, const struct stem *stem)
+static const char *name_of(const struct stems *stems, int index)
 {
-	return *stem->name && !pair->faded_at && !strcmp(pair->name, stem->name);
+	return index == STEM_ROOM ? stems->room_name : stems->of[index].name;
+}
+
+static bool belongs_to(const struct port_pair *pair, const char *name)
+{
+	return *name && !pair->faded_at && !strcmp(pair->name, name);
 }
 
 void jack_ports_retire(struct jack_ports *ports, const struct stems *stems)
 {
-	for (int i = 0; i < EFFECTS_MAX; i++) {
+	for (int i = 0; i < N_STEMS; i++) {
 		struct port_pair *pair = &ports->pair[i];
 
-		if (!*pair->name || belongs_to(pair, &stems->of[i]))
+		if (!*pair->name || belongs_to(pair, name_of(stems, i)))
 			continue;
 		/* The period under way may have missed the order to fade. */
 		if (!pair->faded_at)
@@ -150,7 +155,7 @@ static void remove_fading(struct jack_ports *ports, int index, const char *name)
 {
 	const int64_t until_ns = clock_now_ns() + FADE_PATIENCE_NS;
 
-	for (int i = 0; i < EFFECTS_MAX; i++) {
+	for (int i = 0; i < N_STEMS; i++) {
 		struct port_pair *pair = &ports->pair[i];
 
 		if (!pair->faded_at || (name && i != index && strcmp(pair->name, name) != 0))
@@ -165,16 +170,16 @@ int jack_ports_add(struct jack_ports *ports, const struct stems *stems, struct p
 {
 	int error = *ports->pair[PAIR_MASTER].name ? 0 : add_pair(ports, PAIR_MASTER, "out", problem);
 
-	for (int i = 0; !error && i < EFFECTS_MAX; i++) {
-		const struct stem *stem = &stems->of[i];
+	for (int i = 0; !error && i < N_STEMS; i++) {
+		const char *name = name_of(stems, i);
 
-		if (!*stem->name || belongs_to(&ports->pair[i], stem))
+		if (!*name || belongs_to(&ports->pair[i], name))
 			continue;
 		jack_ports_retire(ports, stems);
-		remove_fading(ports, i, stem->name);
-		if (add_pair(ports, i, stem->name, problem)) {
+		remove_fading(ports, i, name);
+		if (add_pair(ports, i, name, problem)) {
 			remove_fading(ports, i, NULL);
-			error = add_pair(ports, i, stem->name, problem);
+			error = add_pair(ports, i, name, problem);
 		}
 	}
 	return error;

@@ -1,4 +1,4 @@
-/* One JACK client's ports: the master's pair and one for each effect, labelled for patchbays and DAWs. */
+/* One JACK client's ports: the master's pair and one for each stem, labelled for patchbays and DAWs. */
 #pragma once
 
 #include "engine/mixer.h"
@@ -7,8 +7,8 @@
 #include <jack/jack.h>
 #include <stdatomic.h>
 
-/* The pairs before it are the effects', by slot. */
-enum { PAIR_MASTER = EFFECTS_MAX, N_PAIRS };
+/* The pairs before it are the stems'. */
+enum { PAIR_MASTER = N_STEMS, N_PAIRS };
 
 /* The JACK worker's copy of what it needs from the preset, by slot. */
 struct stems {
@@ -17,6 +17,7 @@ struct stems {
 		char route[2][ROUTE_MAX + 1];
 		bool is_rerouted; /* its earlier connections are to go */
 	} of[EFFECTS_MAX];
+	const char *room_name;
 };
 
 /* Written by the JACK worker, but for the last five. */
@@ -37,7 +38,7 @@ struct jack_ports {
 	atomic_bool has_had_stem_listener;
 };
 
-/* [jack] Gives ports to the master and to each effect that has none. Waits, for a fade's length, only if
+/* [jack] Gives ports to the master and to each stem that has none. Waits, for a fade's length, only if
  * ports that are leaving are in the way. Returns 0 or -ENOSPC. */
 int jack_ports_add(struct jack_ports *ports, const struct stems *stems, struct problem *problem);
 

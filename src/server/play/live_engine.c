@@ -58,6 +58,7 @@ void live_engine_open(struct live_engine *live, const struct preset *preset, uns
 		sample_refs_acquire(&live->refs, live->sent[effect].sample);
 		sample_refs_take(&live->refs, effect, live->sent[effect].sample);
 	}
+	live->sent[STEM_ROOM] = mix_channel(preset, STEM_ROOM);
 	live->sample_rate = sample_rate;
 	live->n_frames = 0;
 	live->n_scheduled = 0;
@@ -85,6 +86,8 @@ static bool is_same_setting(const struct channel_setting *a, const struct channe
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
 		if (a->param[i] != b->param[i])
 			return false;
+	if (a->send != b->send || a->off_master != b->off_master)
+		return false;
 	return musical_key_equals(a->key, b->key) && a->kind == b->kind && a->sample == b->sample &&
 	       a->gain == b->gain && a->pan == b->pan;
 }
@@ -92,7 +95,7 @@ static bool is_same_setting(const struct channel_setting *a, const struct channe
 bool live_engine_follow(struct live_engine *live, const struct preset *preset)
 {
 	sample_refs_collect(&live->refs);
-	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++) {
+	for (unsigned effect = 0; effect < N_STEMS; effect++) {
 		const struct live_engine_control control = { effect, mix_channel(preset, effect) };
 
 		if (is_same_setting(&control.setting, &live->sent[effect]))

@@ -30,7 +30,7 @@ struct live_engine {
 
 	/* Written by the control thread. */
 	atomic_bool is_open;
-	struct channel_setting sent[EFFECTS_MAX];
+	struct channel_setting sent[N_STEMS];
 
 	/* Written by the process callback, or by the control thread while there is none. */
 	struct engine *engine;
@@ -42,8 +42,7 @@ struct live_engine {
 	atomic_size_t n_scheduled; /* cues that wait in the engine */
 	atomic_size_t n_timely;    /* how many the callback can take in a period and the usual delay */
 	atomic_bool is_idle;
-	_Atomic float
-		peak[EFFECTS_MAX + 1]; /* of each stem, then the master; the control thread zeroes them */
+	_Atomic float peak[N_STEMS + 1]; /* of each stem, then the master; the control thread zeroes them */
 
 	_Atomic uint64_t n_xruns;    /* written by whoever hears of one */
 	atomic_bool is_freewheeling; /* written by JACK's notification thread */

@@ -31,7 +31,8 @@ static void take_controls(struct live_engine *live)
 
 	for (size_t n = ring_length(&live->controls); n && ring_read(&live->controls, &control); n--) {
 		engine_set_effect(live->engine, control.effect, &control.setting);
-		sample_refs_take(&live->refs, control.effect, control.setting.sample);
+		if (control.effect != STEM_ROOM)
+			sample_refs_take(&live->refs, control.effect, control.setting.sample);
 	}
 }
 
@@ -65,10 +66,10 @@ static void take_cue(struct live_engine *live, struct period *period, struct cue
 
 static void publish_peaks(struct live_engine *live)
 {
-	float peak[EFFECTS_MAX + 1];
+	float peak[N_STEMS + 1];
 
 	engine_take_peaks(live->engine, peak);
-	for (int i = 0; i <= EFFECTS_MAX; i++)
+	for (int i = 0; i <= N_STEMS; i++)
 		if (peak[i] > atomic_load_explicit(&live->peak[i], memory_order_relaxed))
 			atomic_store_explicit(&live->peak[i], peak[i], memory_order_relaxed);
 }

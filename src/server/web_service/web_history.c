@@ -46,7 +46,7 @@ static int format_alone(struct web_job *job, const struct preset *live)
 	alone->master.habituate = 0;
 	memset(alone->strip, 0, sizeof(alone->strip));
 	for (int i = 0; i < EFFECTS_MAX; i++) {
-		alone->effect[i].mute = false;
+		alone->effect[i].mute = alone->effect[i].is_off_master = false;
 		alone->effect[i].solo = i == effect;
 	}
 	if (job->query.kind == QUERY_AUDITION) {
