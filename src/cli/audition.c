@@ -25,7 +25,7 @@ static const struct usage usage = {
 	.n_options = COUNT_OF(specs),
 };
 
-enum { RULE_SIZE = sizeof(SWEEP_TYPE "=") + EFFECT_NAME_MAX };
+enum { RULE_SIZE = sizeof(SWEEP_TYPE "= plain=yes") + EFFECT_NAME_MAX };
 
 /* Writes the rule that gives the sweep to the effect, and says what that is. Returns an exit status. */
 static int introduce(const struct preset_options *mix, const char *name, char rule[RULE_SIZE])
@@ -43,7 +43,7 @@ static int introduce(const struct preset_options *mix, const char *name, char ru
 	} else {
 		const struct preset_effect *effect = &preset->effect[index];
 
-		snprintf(rule, RULE_SIZE, SWEEP_TYPE "=%s", effect->name);
+		snprintf(rule, RULE_SIZE, SWEEP_TYPE "=%s plain=yes", effect->name);
 		printf("%s: %s\n", effect->name, effect->kind->description);
 		fflush(stdout);
 		if (!mix_is_open(preset, (unsigned)index))

@@ -28,4 +28,10 @@ struct cue {
 	struct sound sound;
 	uint8_t voice;
 	bool is_late : 1, is_thinned : 1; /* as its events were; nothing to the engine */
+	bool is_copy : 1;                 /* its events sound in another cue too, and are counted there */
 };
+
+static inline uint64_t cue_n_counted(const struct cue *cue)
+{
+	return cue->is_copy ? 0 : cue->count;
+}

@@ -20,7 +20,7 @@ BEGIN {
 	uses["patch/sample"] = "dsp"
 	uses["patch/preset"] = "patch/sample engine"
 	uses["patch/file"] = "patch/preset"
-	uses["patch/route"] = "patch/preset fleet"
+	uses["patch/route"] = "patch/preset insight"
 	uses["score/csv"] = "wire"
 	uses["score/recording"] = "wire"
 	uses["score"] = "score/csv score/recording otlp"

@@ -23,7 +23,7 @@ _Static_assert(FADE_NS < (SCORE_RENDER_MIXES_MAX - 1) * MIX_INTERVAL_NS, "a full
 enum {
 	/* Played unheard before --from, so that the cut opens on the sound as it was by then. */
 	LEAD_S = 10,
-	/* A steady cog takes a minute to sink. */
+	/* A steady cog takes a minute to sink, and as long to show what is usual for it. */
 	HABITUATING_LEAD_S = 70,
 };
 
@@ -35,6 +35,10 @@ struct playing {
 	int64_t last_mix_ns;
 	size_t ruling; /* the mix whose rules the player has */
 	bool has_events;
+	size_t n_gaps_noted;
+	struct events goodbye;
+	int goodbye_result; /* 1 while one is still to come, then 0 or -errno */
+	struct problem *problem;
 	double n_frames, n_frames_expected;
 };
 
@@ -122,9 +126,17 @@ void score_render_begin(struct score_render *rendering, struct score *score, int
 
 int64_t score_render_lead_ns(const struct score_render *rendering, const struct excerpt_range *range)
 {
-	const int longest_s = rendering->preset->master.habituate > 0 ? HABITUATING_LEAD_S : LEAD_S;
+	const int longest_s = preset_remembers(rendering->preset) ? HABITUATING_LEAD_S : LEAD_S;
 
 	return (int64_t)fmin(ceil(-input_output_seconds(range, 0)), longest_s) * NS_PER_S;
+}
+
+static int64_t player_ns(const struct playing *playing, int64_t input_ns)
+{
+	const double ns =
+		(double)playing->range->lead_ns + input_output_seconds(playing->range, input_ns) * NS_PER_S;
+
+	return (int64_t)CLAMP(ns, 0, 0x1p62);
 }
 
 /* In the player's time. INT64_MAX if there is none. */
@@ -135,10 +147,7 @@ static int64_t next_mix_ns(const struct playing *playing)
 	if (!mixes || !mixes->has_next)
 		return INT64_MAX;
 
-	const double due_ns = (double)playing->range->lead_ns +
-	                      input_output_seconds(playing->range, mixes->next.ns) * NS_PER_S;
-
-	return MAX((int64_t)CLAMP(due_ns, 0, 0x1p62), playing->last_mix_ns + MIX_INTERVAL_NS);
+	return MAX(player_ns(playing, mixes->next.ns), playing->last_mix_ns + MIX_INTERVAL_NS);
 }
 
 static void set_rules(struct playing *playing, size_t mix)
@@ -186,12 +195,34 @@ static void choose_rules(struct playing *playing, const struct events *events)
 		set_rules(playing, mix);
 }
 
+/* Without these, a program that left or a server that did not listen would make an incident. */
+static void note_absences(struct playing *playing, int64_t until_ns)
+{
+	struct score *score = playing->rendering->score;
+	const struct score_outline *outline = score_outline(score);
+	int64_t ns;
+
+	while (playing->goodbye_result > 0 &&
+	       (ns = player_ns(playing, playing->goodbye.start_ns)) < until_ns) {
+		player_note_goodbye(playing->player, playing->goodbye.source, ns);
+		playing->goodbye_result = score_next_goodbye(score, &playing->goodbye, playing->problem);
+	}
+	for (; playing->n_gaps_noted < outline->n_gaps; playing->n_gaps_noted++) {
+		const struct gap *gap = &outline->gap[playing->n_gaps_noted];
+
+		if ((ns = player_ns(playing, gap->from_ns)) > until_ns)
+			break;
+		player_note_gap(playing->player, (struct gap){ ns, player_ns(playing, gap->to_ns) });
+	}
+}
+
 static int add_events(void *context, const struct events *events)
 {
 	struct playing *playing = context;
 	int error = follow_mixes(playing, events->start_ns);
 
 	choose_rules(playing, events);
+	note_absences(playing, events->start_ns);
 	playing->has_events |= events->start_ns + events->span_ns >= playing->range->lead_ns;
 	if (!error && playing->output->take_events)
 		error = playing->output->take_events(playing->output->context, events);
@@ -245,6 +276,7 @@ int score_render_play(struct score_render *rendering, const struct excerpt_range
 		.rendering = rendering,
 		.range = range,
 		.output = output,
+		.problem = problem,
 		.ruling = rendering->newest,
 		.last_mix_ns = -MIX_INTERVAL_NS,
 		.n_frames_expected = MAX(seconds * output->sample_rate, 1),
@@ -257,8 +289,12 @@ int score_render_play(struct score_render *rendering, const struct excerpt_range
 	if (rendering->mixes)
 		player_set_home(playing.player, score_outline(rendering->score)->home);
 
+	playing.goodbye_result = score_next_goodbye(rendering->score, &playing.goodbye, problem);
+
 	int error = excerpt_play(rendering->score, range, add_events, &playing, problem);
 
+	if (!error)
+		error = MIN(playing.goodbye_result, 0);
 	if (!error)
 		error = finish(&playing);
 	player_free(playing.player);

@@ -30,6 +30,9 @@ struct preset_master {
 	float spread;                               /* how far apart the sources sit, from 0 to 1 */
 	struct preset_time time;
 	struct preset_room room;
+
+	float tail;  /* how many decibels a slow tail is above its cog; 0 is off */
+	float focus; /* how many decibels the cogs behind an incident gain, and the rest lose */
 };
 
 struct preset_effect {
@@ -91,6 +94,12 @@ const char *preset_room_name(const struct preset *preset);
 
 /* What a cog gets. One that no rule matches gets the first effect, so that nothing is silent by accident. */
 struct mapping preset_mapping(const struct preset *preset, struct text type, struct text source);
+
+/* Whether the sound depends on the last minute, and not only on the last few seconds. */
+static inline bool preset_remembers(const struct preset *preset)
+{
+	return preset->master.habituate > 0 || preset->master.tail > 0 || preset->master.focus > 0;
+}
 
 /* Gives events that came without a unit the one that the rules say. */
 static inline void preset_give_unit(const struct preset *preset, struct events *events)

@@ -269,6 +269,8 @@ static const struct key master_keys[] = {
 	{ "scale", &as_scale, .offset = offsetof(struct preset_master, scale) },
 	{ "tuned", &as_switch, .offset = offsetof(struct preset_master, tuned) },
 	{ "habituate", &as_number, offsetof(struct preset_master, habituate), "dB", 0, PRESET_HABITUATE_MAX },
+	{ "tail", &as_number, offsetof(struct preset_master, tail), "dB", 0, PRESET_EMPHASIS_MAX },
+	{ "focus", &as_number, offsetof(struct preset_master, focus), "dB", 0, PRESET_EMPHASIS_MAX },
 	{ "spread", &as_number, offsetof(struct preset_master, spread), "", 0, 1 },
 };
 
@@ -293,6 +295,8 @@ static const struct key mapping_keys[] = {
 	{ "db", &as_number, offsetof(struct mapping, db), "dB", PRESET_DB_MIN, PRESET_DB_MAX },
 	{ "pitch", &as_number, offsetof(struct mapping, pitch), "semitones", -PRESET_PITCH_MAX,
 	  PRESET_PITCH_MAX },
+	{ "floor", &as_number, offsetof(struct mapping, floor), "", 0, 1 },
+	{ "plain", &as_switch, .offset = offsetof(struct mapping, plain) },
 	{ "variety", &as_switch, .offset = offsetof(struct mapping, variety) },
 	{ "note", &as_midi, offsetof(struct mapping, note), "", 0, MIDI_VALUE_MAX },
 	{ "channel", &as_midi, offsetof(struct mapping, channel), "", 1, MIDI_CHANNELS },

@@ -25,6 +25,8 @@ struct mapping {
 	int effect;      /* an index into the preset's effects, or EFFECT_NONE; EFFECT_UNSAID with a unit */
 	float ratio;     /* events for each sound; 0 means 1 */
 	float db, pitch; /* pitch is in semitones */
+	float floor;     /* quality is squeezed into the range from here to 1 */
+	bool plain;      /* it has no slow tail, and incidents leave its level alone */
 	bool variety;    /* each new type gets a note and a timbre unlike the last */
 	struct midi_number note, channel, cc;
 	struct optional_unit unit;

@@ -34,6 +34,7 @@ static inline void send_cues(struct cue_budget *budget, unsigned voice, const st
 		.voice = (uint8_t)voice,
 		.is_late = events->is_late,
 		.is_thinned = events->is_thinned,
+		.is_copy = budget->voice[voice].is_copy,
 	};
 
 	if (events->peak > events->mean) {
@@ -101,6 +102,13 @@ void cue_budget_add(struct cue_budget *budget, const struct events *events, unsi
 	}
 	state->paid_until_ns = paid_until_ns;
 	send_cues(budget, voice, events);
+}
+
+void cue_budget_set_copying(struct cue_budget *budget, unsigned voice, bool is_copy)
+{
+	for (unsigned flags = 0; flags < CUE_BUDGET_RUNS; flags++)
+		send_merged(budget, voice, flags);
+	budget->voice[voice].is_copy = is_copy;
 }
 
 void cue_budget_flush(struct cue_budget *budget)

@@ -20,6 +20,7 @@ enum { CUE_BUDGET_LATE = 1, CUE_BUDGET_THINNED = 2, CUE_BUDGET_RUNS = 4 };
 struct cue_budget_voice {
 	int64_t paid_until_ns;
 	struct sound sound;
+	bool is_copy; /* as in struct cue */
 	struct cue_budget_run merged[CUE_BUDGET_RUNS];
 };
 
@@ -33,6 +34,9 @@ struct cue_budget {
 
 void cue_budget_add(struct cue_budget *budget, const struct events *events, unsigned voice,
                     struct sound sound, bool is_shared, int64_t now_ns);
+
+/* Says whether the voice's next events are copies of some that sound elsewhere. */
+void cue_budget_set_copying(struct cue_budget *budget, unsigned voice, bool is_copy);
 
 /* Sends what has been merged. Call it every few milliseconds. */
 void cue_budget_flush(struct cue_budget *budget);

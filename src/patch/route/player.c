@@ -11,6 +11,8 @@ struct player {
 	struct engine *engine;
 	struct cogs *cogs;
 	struct router *router;
+	const struct preset *rules;
+	struct insight *insight; /* NULL until a preset has a focus */
 	player_output *output;
 	void *context;
 	double frames_per_ns;
@@ -37,6 +39,7 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 
 	if (!player)
 		return NULL;
+	player->rules = preset;
 	player->output = output;
 	player->context = context;
 	player->with_stems = with_stems;
@@ -58,6 +61,7 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 void player_free(struct player *player)
 {
 	if (player) {
+		insight_free(player->insight);
 		cogs_free(player->cogs);
 		router_free(player->router);
 		free(player->engine);
@@ -99,15 +103,58 @@ int player_advance(struct player *player, int64_t ns)
 	return player->error;
 }
 
+static void follow_incidents(struct player *player, int64_t ns)
+{
+	if (!player->insight && player->rules->master.focus > 0) {
+		player->insight = insight_new(player->cogs, ns, 0);
+		if (!player->insight)
+			player->error = -ENOMEM;
+	}
+	if (player->insight) {
+		insight_advance(player->insight, ns);
+		router_follow_incidents(player->router, player->insight, ns);
+	}
+}
+
+static void analyse(struct player *player, struct observation observation)
+{
+	struct events with_unit;
+
+	if (observation.cog && !observation.ticks.whole->unit && player->rules->rules.may_give_units) {
+		with_unit = *observation.ticks.whole;
+		with_unit.unit = router_unit(player->router, observation.cog);
+		observation.ticks = tick_group_of(&with_unit);
+	}
+	insight_add(player->insight, &observation);
+}
+
+void player_note_goodbye(struct player *player, struct text source, int64_t ns)
+{
+	if (player->insight)
+		insight_goodbye(player->insight, source, ns);
+}
+
+void player_note_gap(struct player *player, struct gap gap)
+{
+	if (player->insight) {
+		insight_advance(player->insight, gap.from_ns);
+		blind_spots_note_gap(insight_blind_spots(player->insight), gap);
+	}
+}
+
 int player_add(struct player *player, const struct events *events)
 {
-	if (events->start_ns >= player->idle_until_ns)
+	if (events->start_ns >= player->idle_until_ns) {
 		player_advance(player, events->start_ns);
+		follow_incidents(player, events->start_ns);
+	}
 
 	const struct observation observation =
 		cogs_observe(player->cogs, tick_group_of(events), events->start_ns);
 
 	router_play(player->router, &observation, events->start_ns);
+	if (player->insight)
+		analyse(player, observation);
 	return player->error;
 }
 
@@ -121,6 +168,7 @@ void player_set_effects(struct player *player, const struct preset *preset)
 
 void player_set_rules(struct player *player, const struct preset *preset)
 {
+	player->rules = preset;
 	router_follow(player->router, preset);
 }
 

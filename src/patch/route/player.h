@@ -27,7 +27,11 @@ void player_free(struct player *player);
  * These return 0, what output returned, or -ENOBUFS if more runs overlap than the engine holds. */
 int player_add(struct player *player, const struct events *events);
 
-/* The same with no events: none will come before that time. */
+/* What the search for incidents needs besides events. Each comes before the events that start after it. */
+void player_note_goodbye(struct player *player, struct text source, int64_t ns);
+void player_note_gap(struct player *player, struct gap gap);
+
+/* Like player_add() with no events: none will come before that time. */
 int player_advance(struct player *player, int64_t ns);
 
 /* Glides to another preset's effects. The samples of the last one have to outlive their fade. */

@@ -4,10 +4,12 @@
 #include "base/macros.h"
 #include "base/random.h"
 #include "patch/preset/tuning.h"
+#include "patch/route/focus.h"
 #include "patch/route/gearing.h"
 #include "patch/route/habit.h"
 #include "patch/route/midi_rate.h"
 #include "patch/route/place.h"
+#include "patch/route/tail.h"
 #include "patch/route/variety.h"
 #include "patch/route/voice_alloc.h"
 
@@ -22,6 +24,11 @@
 #define MAKING_WAY_MILLIBELS 900
 #define MAKING_WAY_NS (3 * NS_PER_S)
 
+/* A slow tail is its cog's sound in another octave, so it keeps the key, and struck hard however quick the
+ * cog. */
+#define TAIL_CENTS 2400
+#define TAIL_FLOOR 0.7F
+
 _Static_assert((int)FLEET_SEPARATE_MAX == COG_VOICES, "cogs fuse once they outnumber the voices");
 
 /* How one cog is played. */
@@ -35,6 +42,8 @@ struct route {
 	uint64_t group;
 	struct gearing gearing;
 	struct voice_claim claim;
+	uint32_t focus_generation; /* when in_focus was worked out */
+	float in_focus;
 };
 
 struct router {
@@ -44,6 +53,7 @@ struct router {
 	uint64_t generation; /* of the rules */
 	struct text home;
 	int64_t making_way_until_ns;
+	struct focus focus;
 	struct voice_alloc alloc;
 	struct cue_budget budget;
 	struct midi_notes notes;
@@ -54,6 +64,11 @@ struct router {
 		struct habit habit;
 		int8_t place; /* its owner's */
 	} of_voice[VOICES_MAX];
+	struct voice_tail {
+		uint64_t generation; /* of the voice that it listens to */
+		struct voice_claim claim;
+		struct tail tail;
+	} tail[COG_VOICES];
 	struct route of_cog[COGS_MAX + 1];
 };
 
@@ -177,22 +192,51 @@ static int8_t odd_place(const struct router *router, const struct route *route)
 	return (int8_t)(router->preset->master.spread > 0 ? side * MAX(abs(usual), ODD_PLACE) : usual);
 }
 
-/* Put together last of all: a struct that is written in parts and then read whole stalls the processor. */
-static struct sound sound_of(struct router *router, const struct route *route, const struct verdict *verdict,
-                             const struct events *events)
+/* The cogs behind an incident come forward, however long it lasts, and all but errors make way for them. */
+static OUT_OF_LINE int focus_millibels(const struct router *router, struct route *route,
+                                       const struct cog *cog, int sunk_millibels)
 {
+	const struct focus *focus = &router->focus;
+	const float most = 100 * router->preset->master.focus;
+
+	if (route->mapping.plain)
+		return 0;
+	if (route->focus_generation != focus->generation || !cog_is_tracked(cog)) {
+		route->focus_generation = focus->generation;
+		route->in_focus = focus_on(focus, cog, route->claim.is_own);
+	}
+
+	const float in_focus = route->claim.voice < COG_VOICES ? route->in_focus : 0;
+
+	/* An error is in front already. */
+	if (route->mapping.floor > 0)
+		return (int)(in_focus * (float)sunk_millibels);
+	return (int)(in_focus * (most + (float)sunk_millibels) - (focus->depth - in_focus) * most);
+}
+
+/* Put together last of all: a struct that is written in parts and then read whole stalls the processor. */
+static struct sound sound_of(struct router *router, struct route *route,
+                             const struct observation *observation)
+{
+	const struct verdict *verdict = &observation->verdict;
+	const struct events *events = observation->ticks.whole;
 	const bool stands_out = verdict->odd && route->claim.is_own;
-	int millibels = route->sound.millibels - habituation_millibels(router, &route->claim, events);
+	const int sunk = habituation_millibels(router, &route->claim, events);
+	const int focused =
+		router->focus.n_causes ? focus_millibels(router, route, observation->cog, sunk) : 0;
+	int millibels = route->sound.millibels - sunk;
 	int cents = route->sound.cents;
 	int8_t note = route->sound.note;
 	int8_t *place = &router->of_voice[route->claim.voice].place;
 
 	if (stands_out) {
-		millibels += ODD_MILLIBELS;
+		millibels += MAX(ODD_MILLIBELS, focused);
 		cents += ODD_CENTS;
 		router->making_way_until_ns = events->start_ns + events->span_ns + MAKING_WAY_NS;
 	} else if (verdict->n_sources >= PEERS_MIN && events->start_ns < router->making_way_until_ns) {
-		millibels -= MAKING_WAY_MILLIBELS;
+		millibels += MIN(-MAKING_WAY_MILLIBELS, focused) + MAX(focused, 0);
+	} else {
+		millibels += focused;
 	}
 	/* A shared voice stays put: with its owner, or else where its effect is. */
 	if (stands_out)
@@ -254,7 +298,58 @@ static struct sound choose_voice(struct router *router, struct route *route,
 
 	route->claim.group = group_of(route, verdict);
 	voice_alloc_choose(&router->alloc, &route->claim, &request);
-	return sound_of(router, route, verdict, events);
+	return sound_of(router, route, observation);
+}
+
+static void play(struct router *router, const struct events *events, const struct voice_claim *claim,
+                 struct sound sound, bool is_copy, int64_t now_ns)
+{
+	if (router->budget.voice[claim->voice].is_copy != is_copy)
+		cue_budget_set_copying(&router->budget, claim->voice, is_copy);
+	cue_budget_add(&router->budget, events, claim->voice, sound, !claim->is_own, now_ns);
+}
+
+static struct events above_floor(struct events events, float floor)
+{
+	events.mean = floor + (1 - floor) * events.mean;
+	events.peak = floor + (1 - floor) * events.peak;
+	return events;
+}
+
+/* The tails of one type share a voice. In an overflow voice they would only bend the sound of the crowd. */
+static OUT_OF_LINE void play_slow(struct router *router, const struct route *route, struct voice_claim *claim,
+                                  const struct events *slow, int64_t now_ns)
+{
+	const struct voice_request request = { .now_ns = now_ns,
+		                               .end_ns = slow->start_ns + slow->span_ns,
+		                               .effect = route->sound.effect,
+		                               .is_repeated = true,
+		                               .may_own = true,
+		                               .is_fused = true };
+	const struct events struck = above_floor(*slow, TAIL_FLOOR);
+	struct sound sound = route->sound;
+
+	claim->group = random_mix(route->group) | 1;
+	claim->source = route->claim.source;
+	voice_alloc_choose(&router->alloc, claim, &request);
+	sound.cents += TAIL_CENTS;
+	sound.millibels = (int16_t)(sound.millibels + (int)(100 * router->preset->master.tail));
+	sound.place = router->of_voice[route->claim.voice].place;
+	if (claim->voice < COG_VOICES)
+		play(router, &struck, claim, sound, true, now_ns);
+}
+
+/* As with a habit, cogs that share a voice share what is usual. */
+static void play_tail(struct router *router, const struct route *route, const struct events *events,
+                      int64_t now_ns)
+{
+	struct voice_tail *of_voice = &router->tail[route->claim.voice];
+	struct events slow;
+
+	if (of_voice->generation != route->claim.generation)
+		*of_voice = (struct voice_tail){ .generation = route->claim.generation };
+	if (tail_observe(&of_voice->tail, events, &slow))
+		play_slow(router, route, &of_voice->claim, &slow, now_ns);
 }
 
 uint64_t router_play(struct router *router, const struct observation *observation, int64_t now_ns)
@@ -274,6 +369,8 @@ uint64_t router_play(struct router *router, const struct observation *observatio
 	const bool has_effect = route->mapping.effect != EFFECT_NONE;
 	const struct sound sound =
 		has_effect ? choose_voice(router, route, observation, now_ns) : route->sound;
+	const bool has_tail = router->preset->master.tail > 0 && !route->mapping.plain &&
+	                      route->mapping.floor == 0 && route->claim.voice < COG_VOICES;
 
 	for (const struct events *part = ticks.parts; part < ticks.parts + ticks.n_parts; part++) {
 		const struct events *geared = part;
@@ -288,8 +385,13 @@ uint64_t router_play(struct router *router, const struct observation *observatio
 			play_midi(router, &route->mapping, part, geared, now_ns);
 		if (!has_effect || !geared->count)
 			continue;
-		cue_budget_add(&router->budget, geared, route->claim.voice, sound, !route->claim.is_own,
-		               now_ns);
+		if (route->mapping.floor > 0) {
+			fewer = above_floor(*geared, route->mapping.floor);
+			geared = &fewer;
+		}
+		play(router, geared, &route->claim, sound, false, now_ns);
+		if (has_tail)
+			play_tail(router, route, geared, now_ns);
 		n_silent -= geared->count;
 	}
 	return n_silent;
@@ -298,6 +400,14 @@ uint64_t router_play(struct router *router, const struct observation *observatio
 void router_flush(struct router *router)
 {
 	cue_budget_flush(&router->budget);
+}
+
+void router_follow_incidents(struct router *router, const struct insight *insight, int64_t now_ns)
+{
+	if (router->preset->master.focus > 0)
+		focus_follow(&router->focus, insight, now_ns);
+	else
+		focus_clear(&router->focus);
 }
 
 bool router_has_controllers(const struct router *router)

@@ -1,7 +1,7 @@
 /* Observations in, cues out: finds the cog's rule and its voice. One thread at a time. */
 #pragma once
 
-#include "fleet/cogs.h"
+#include "insight/insight.h"
 #include "patch/preset/preset.h"
 #include "patch/route/cue_budget.h"
 #include "patch/route/midi_notes.h"
@@ -35,6 +35,9 @@ void router_follow(struct router *router, const struct preset *preset);
  * the rest reach the sink, by the next flush. */
 uint64_t router_play(struct router *router, const struct observation *observation, int64_t now_ns);
 void router_flush(struct router *router);
+
+/* Brings the cogs behind the insight's open incidents forward. Call it after insight_advance(). */
+void router_follow_incidents(struct router *router, const struct insight *insight, int64_t now_ns);
 
 /* Whether any event has gone to a MIDI controller. Until then all are at 0. */
 bool router_has_controllers(const struct router *router);

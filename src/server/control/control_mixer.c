@@ -169,6 +169,24 @@ static int write_setting(const struct control_place *place, struct control_value
 	return 0;
 }
 
+static float *emphasis_of(const struct control_place *place)
+{
+	return place->control->param ? &master_of(place)->focus : &master_of(place)->tail;
+}
+
+static struct control_value read_emphasis(const struct control_place *place)
+{
+	return control_number(*emphasis_of(place) / PRESET_EMPHASIS_MAX);
+}
+
+static int write_emphasis(const struct control_place *place, struct control_value value,
+                          struct problem *problem)
+{
+	(void)problem;
+	*emphasis_of(place) = control_value_at(value.number, 0, PRESET_EMPHASIS_MAX, false);
+	return 0;
+}
+
 static struct control_value read_kind(const struct control_place *place)
 {
 	return control_label(effect_of(place)->kind->name);
@@ -211,6 +229,8 @@ static const struct control master[] = {
 	{ "send", CONTROL_FADER, read_setting, write_setting, false, FADER_SEND },
 	{ "direct", CONTROL_SWITCH, read_switch, write_switch, false, SWITCH_DIRECT },
 	{ "habituate", CONTROL_FADER, read_setting, write_setting, false, 0 },
+	{ "tail", CONTROL_FADER, read_emphasis, write_emphasis, false, 0 },
+	{ "focus", CONTROL_FADER, read_emphasis, write_emphasis, false, 1 },
 	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
 };
 

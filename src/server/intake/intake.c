@@ -115,6 +115,7 @@ void intake_tend(struct intake *intake, int64_t now_ns)
 		has_more = presence_advance(intake->presence, now_ns, intake->n_socket_drops);
 		intake_flush(intake, now_ns);
 		insight_advance(intake->state->insight, now_ns);
+		router_follow_incidents(intake->state->router, intake->state->insight, now_ns);
 		server_state_unlock(intake->state);
 	}
 }

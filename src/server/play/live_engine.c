@@ -73,7 +73,7 @@ void live_engine_close(struct live_engine *live)
 
 	live->is_open = false;
 	while (ring_read(&live->cues, &cue))
-		live->n_dropped = saturating_add(live->n_dropped, cue.count);
+		live->n_dropped = saturating_add(live->n_dropped, cue_n_counted(&cue));
 	while (ring_read(&live->controls, &control)) {
 		sample_refs_release(&live->refs, control.setting.sample);
 		live->sent[control.effect].sample = NULL;

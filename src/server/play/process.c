@@ -56,12 +56,12 @@ static void take_cue(struct live_engine *live, struct period *period, struct cue
 	const int64_t late_ns = place(period, &cue->start_ns);
 
 	if (late_ns > LATE_MAX_NS || !period->is_live || engine_add_cue(live->engine, cue)) {
-		count(&live->n_dropped, cue->count);
+		count(&live->n_dropped, cue_n_counted(cue));
 		return;
 	}
-	count(&live->n_played, cue->count);
+	count(&live->n_played, cue_n_counted(cue));
 	if (late_ns > 0 || cue->is_late)
-		count(&live->n_late, cue->count);
+		count(&live->n_late, cue_n_counted(cue));
 }
 
 static void publish_peaks(struct live_engine *live)

@@ -11,7 +11,7 @@ static void add_cue(void *context, const struct cue *cue)
 	struct server_state *state = context;
 
 	if (!live_engine_add_cue(state->live, cue))
-		counters_add(&state->counters, COUNT_DROPPED, cue->count);
+		counters_add(&state->counters, COUNT_DROPPED, cue_n_counted(cue));
 }
 
 static void add_note(void *context, const struct midi_note *note)

@@ -43,7 +43,7 @@ static int format_alone(struct web_job *job, const struct preset *live)
 		return problem_set(&job->problem, -ENOMEM, "out of memory");
 	*alone = *live;
 	alone->master.mute = false;
-	alone->master.habituate = 0;
+	alone->master.habituate = alone->master.tail = alone->master.focus = 0;
 	memset(alone->strip, 0, sizeof(alone->strip));
 	for (int i = 0; i < EFFECTS_MAX; i++) {
 		alone->effect[i].mute = alone->effect[i].is_off_master = false;
@@ -65,8 +65,8 @@ static int format_alone(struct web_job *job, const struct preset *live)
 static int64_t lead_ns_of(const struct web_job *job)
 {
 	if (job->query.kind == QUERY_SOUND)
-		return (job->state->preset->master.habituate > 0 && !job->preset ? HABITUATING_LEAD_S
-		                                                                 : SOUND_LEAD_S) *
+		return (preset_remembers(job->state->preset) && !job->preset ? HABITUATING_LEAD_S
+		                                                             : SOUND_LEAD_S) *
 		       NS_PER_S;
 	return job->query.kind == QUERY_REPORT ? MEMORY_SPAN_NS : 0;
 }
