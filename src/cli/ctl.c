@@ -4,13 +4,14 @@
 #include "cli/commands.h"
 #include "cli/ctl/controls_print.h"
 #include "cli/ctl/keep.h"
+#include "cli/ctl/lists_print.h"
 #include "cli/ctl/request.h"
 #include "cli/ctl/stats_print.h"
 #include "cli/ctl/what_print.h"
 #include "net/address_option.h"
 #include "score/memory/memory.h"
 
-enum { OSC, JSON, SINCE, FORCE };
+enum { OSC, JSON, SINCE, FORCE, EXACT };
 enum { NEGATIVE_NUMBERS_MAX = 4, NUMBER_SIZE = 32 };
 
 static const struct option_spec specs[] = {
@@ -18,6 +19,7 @@ static const struct option_spec specs[] = {
 	[JSON] = { "json", 0, NULL, "print the answer as JSON" },
 	[SINCE] = { "since", 0, "AGO", "keep only that much, such as 90s or 10m" },
 	[FORCE] = { "force", 0, NULL, "let keep replace a file" },
+	[EXACT] = { "exact", 0, NULL, "let load remove the effects and routes that the preset lacks" },
 };
 
 static const struct usage usage = {
@@ -26,28 +28,40 @@ static const struct usage usage = {
 	.about = "Question or change a running server.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
-	.epilogue = "Verbs:\n"
-		    "  stats                               the counters, and every cog\n"
-		    "  what                                what stood out in the last 30 seconds\n"
-		    "  keep FILE                           save the last hour as a recording\n"
-		    "  get [ADDRESS]                       the controls that match, or all\n"
-		    "  map PATTERN EFFECT [KEY=VALUE]...   add a rule\n"
-		    "  unmap PATTERN                       remove one\n"
-		    "  gain|db|pan EFFECT|master VALUE     move a fader\n"
-		    "  mute|solo EFFECT|master [on|off]    throw a switch\n"
-		    "  root NOTE, scale NAME               change the key\n"
-		    "  master CONTROL VALUE                set any control of the master,\n"
-		    "  effect EFFECT CONTROL VALUE         of an effect,\n"
-		    "  cog N CONTROL [VALUE]               or of a strip\n"
-		    "  set ADDRESS [VALUE]                 send to any address or pattern\n"
-		    "  add NAME KIND, remove EFFECT        an effect and its ports\n"
-		    "  route EFFECT PORT [RIGHT-PORT]      connect a stem\n"
-		    "  unroute EFFECT                      disconnect it\n"
-		    "  load NAME, save NAME                a preset\n"
-		    "  subscribe PORT                      send feedback to that port of this host\n",
+	.epilogue =
+		"Verbs:\n"
+		"  stats                               the counters, and every cog\n"
+		"  what                                what stood out in the last 30 seconds\n"
+		"  keep FILE                           save the last hour as a recording\n"
+		"  get [ADDRESS]                       the controls that match, or all\n"
+		"  map PATTERN EFFECT [KEY=VALUE]...   add a rule\n"
+		"  unmap PATTERN                       remove one\n"
+		"  gain|db|pan EFFECT|master VALUE     move a fader\n"
+		"  mute|solo EFFECT|master [on|off]    throw a switch\n"
+		"  root NOTE, scale NAME               change the key\n"
+		"  master CONTROL VALUE                set any control of the master,\n"
+		"  effect EFFECT CONTROL VALUE         of an effect,\n"
+		"  cog N CONTROL [VALUE]               or of a strip\n"
+		"  set ADDRESS [VALUE]                 send to any address or pattern\n"
+		"  add NAME KIND, remove EFFECT        an effect and its ports\n"
+		"  route EFFECT PORT [RIGHT-PORT]      connect a stem, master, room, midi_out or midi_in\n"
+		"  unroute EFFECT                      take its route away\n"
+		"  routes, rules                       list them\n"
+		"  load NAME, save NAME                a preset\n"
+		"  subscribe PORT                      send feedback to that port of this host\n",
 };
 
-static int converse(const struct address *osc, const struct options *options, bool as_json)
+static const struct {
+	const char *verb;
+	int (*print)(const struct address *osc, bool as_json);
+} questions[] = {
+	{ "stats", stats_print },
+	{ "what", what_print },
+	{ "routes", routes_print },
+	{ "rules", rules_print },
+};
+
+static int converse(const struct address *osc, const struct options *options, bool as_json, bool is_exact)
 {
 	const bool is_get = !strcmp(options->operands[0], "get");
 	struct ctl_request request = { 0 };
@@ -58,6 +72,8 @@ static int converse(const struct address *osc, const struct options *options, bo
 		options_limit_operands(options, 2);
 	else
 		ctl_request_parse(&request, options);
+	if (is_exact)
+		snprintf(request.address, sizeof(request.address), "/preset/exact");
 
 	int error = osc_client_open(&client, osc, &problem);
 
@@ -104,6 +120,7 @@ int ctl_main(int argc, char **argv)
 	struct keep_request keep = { 0 };
 	struct options options;
 	bool as_json = false;
+	bool is_exact = false;
 
 	shield_negative_numbers(argv, shielded);
 	options_init(&options, &usage, argc, argv);
@@ -113,19 +130,22 @@ int ctl_main(int argc, char **argv)
 		if (option == SINCE)
 			keep.length_ns = options_duration_ns(&options);
 		keep.may_replace |= option == FORCE;
+		is_exact |= option == EXACT;
 		as_json |= option == JSON;
 	}
 	if (!options.n_operands)
 		options_refuse(&options, "a verb is needed, such as \"stats\"");
+	if (is_exact && strcmp(options.operands[0], "load") != 0)
+		options_refuse(&options, "--exact goes only with \"load\"");
 	if (!strcmp(options.operands[0], "keep"))
 		return keep_memory(&osc, &options, keep, as_json);
 	if (keep.length_ns || keep.may_replace)
 		options_refuse(&options, "--since and --force go only with \"keep\"");
-
-	const bool is_what = !strcmp(options.operands[0], "what");
-
-	if (!is_what && strcmp(options.operands[0], "stats") != 0)
-		return converse(&osc, &options, as_json);
-	options_limit_operands(&options, 1);
-	return (is_what ? what_print : stats_print)(&osc, as_json);
+	for (size_t i = 0; i < COUNT_OF(questions); i++) {
+		if (!strcmp(options.operands[0], questions[i].verb)) {
+			options_limit_operands(&options, 1);
+			return questions[i].print(&osc, as_json);
+		}
+	}
+	return converse(&osc, &options, as_json, is_exact);
 }

@@ -106,6 +106,13 @@ static void merge_strips(struct preset *merged, const struct preset *live, const
 	}
 }
 
+static void keep_bus_routes(struct preset_master *merged, const struct preset_master *live)
+{
+	for (int bus = 0; bus < N_BUS_ROUTES; bus++)
+		if (!*merged->route[bus][0] && !*merged->route[bus][1])
+			memcpy(merged->route[bus], live->route[bus], sizeof(live->route[bus]));
+}
+
 int preset_merge(struct preset **out, const struct preset *live, const struct preset *loaded,
                  struct problem *problem)
 {
@@ -118,6 +125,7 @@ int preset_merge(struct preset **out, const struct preset *live, const struct pr
 	merged->master = loaded->master;
 	if (!loaded->master.time.is_set)
 		merged->master.time = live->master.time;
+	keep_bus_routes(&merged->master, &live->master);
 	merge_strips(merged, live, loaded);
 
 	int error = merge_effects(merged, live, loaded, slot_of, problem);
@@ -129,4 +137,29 @@ int preset_merge(struct preset **out, const struct preset *live, const struct pr
 	else
 		*out = merged;
 	return error;
+}
+
+int preset_make_exact(struct preset *merged, const struct preset *loaded, struct problem *problem)
+{
+	int slot_of[EFFECTS_MAX] = { 0 };
+
+	for (int i = 0; i < EFFECTS_MAX; i++) {
+		struct preset_effect *effect = &merged->effect[i];
+		const int own =
+			effect->kind ? preset_find_effect(loaded, text_of(effect->name), problem) : -ENOENT;
+
+		if (own < 0) {
+			preset_effect_assign(effect, NULL);
+			continue;
+		}
+		slot_of[own] = i;
+		memcpy(effect->route, loaded->effect[own].route, sizeof(effect->route));
+	}
+	for (int bus = 0; bus < N_BUS_ROUTES; bus++)
+		if (bus != ROUTE_MASTER)
+			memcpy(merged->master.route[bus], loaded->master.route[bus],
+			       sizeof(loaded->master.route[bus]));
+	memcpy(merged->strip, loaded->strip, sizeof(merged->strip));
+	merged->rules.length = 0;
+	return merge_rules(merged, loaded, slot_of, problem);
 }

@@ -2,11 +2,17 @@
 #include "base/ini.h"
 #include "base/words.h"
 #include "patch/preset/preset_keys.h"
+#include "patch/preset/preset_routes.h"
 #include "server/commands/osc_request.h"
 
 #include <errno.h>
 
-static const char *const route_keys[2] = { "route-left", "route-right" };
+static const char *const route_keys[N_BUS_ROUTES][2] = {
+	[ROUTE_MASTER] = { "route-left", "route-right" },
+	[ROUTE_ROOM] = { "room-route-left", "room-route-right" },
+	[ROUTE_MIDI_OUT] = { "midi-out" },
+	[ROUTE_MIDI_IN] = { "midi-in" },
+};
 
 /* A route that could not be saved would make every later save fail. */
 static int check_savable(const char *key, const char *port, struct problem *problem)
@@ -30,9 +36,12 @@ static bool is_plain_text(const char *port)
 	return !strcmp(text_escape(text_of(port), escaped, sizeof(escaped)), port);
 }
 
-static int read_side(const struct osc_request *request, struct text port, int side,
-                     struct preset_effect *draft)
+static int read_side(const struct osc_request *request, struct text port, int route, int side,
+                     char peer[ROUTE_MAX + 1])
 {
+	const int bus = MAX(route - EFFECTS_MAX, ROUTE_MASTER); /* an effect has the master's keys */
+	const char *key = route_keys[bus][side];
+	struct preset_master draft = { 0 };
 	struct problem *problem = request->problem;
 	struct output *output = request->controls->output;
 	const char *colon = memchr(port.bytes, ':', port.length);
@@ -41,15 +50,15 @@ static int read_side(const struct osc_request *request, struct text port, int si
 		return problem_set(problem, -EINVAL, "a JACK port is CLIENT:PORT, not \"%.*s\"",
 		                   WORD_QUOTED(port));
 
-	int error = preset_set_effect(draft, text_of(route_keys[side]), port, problem);
+	int error = preset_set_master(&draft, text_of(key), port, problem);
 
-	if (!error && !is_plain_text(draft->route[side]))
+	memcpy(peer, draft.route[bus][side], ROUTE_MAX + 1);
+	if (!error && !is_plain_text(peer))
 		error = problem_set(problem, -EINVAL,
 		                    "a port's name must be UTF-8, without control characters");
 	if (!error)
-		error = check_savable(route_keys[side], draft->route[side], problem);
-	return error || !output->check_route ? error
-	                                     : output->check_route(output, draft->route[side], problem);
+		error = check_savable(key, peer, problem);
+	return error || !output->check_route ? error : output->check_route(output, route, peer, problem);
 }
 
 static void warn(const struct osc_peer *peer, const char *text)
@@ -62,16 +71,17 @@ static void warn(const struct osc_peer *peer, const char *text)
 }
 
 /* A route that cannot be connected is no error, since its port may yet appear. */
-static void set_route(const struct osc_request *request, int effect, const struct preset_effect *draft)
+static void set_route(const struct osc_request *request, int route, const char *left, const char *right)
 {
 	struct control_state *controls = request->controls;
 	struct output *output = controls->output;
 	struct problem problem;
 
 	server_state_lock_to_edit(controls->state);
-	memcpy(controls->state->preset->effect[effect].route, draft->route, sizeof(draft->route));
+	preset_set_route_peer(controls->state->preset, route, 0, left);
+	preset_set_route_peer(controls->state->preset, route, 1, right);
 	server_state_unlock(controls->state);
-	if (output->reroute && output->reroute(output, controls->state->preset, effect, &problem))
+	if (output->reroute && output->reroute(output, controls->state->preset, route, &problem))
 		warn(request->peer, problem.text);
 }
 
@@ -89,18 +99,21 @@ int osc_route(const struct osc_request *request)
 		return problem_set(request->problem, -EINVAL,
 		                   "it takes strings: an effect, and one or two JACK ports");
 
-	const int effect = preset_find_effect(preset, name, request->problem);
+	const int route = preset_find_route(preset, name, request->problem);
 
-	if (effect < 0)
-		return effect;
+	if (route < 0)
+		return route;
+	if (route_is_midi(route) && message->n_arguments > 2)
+		return problem_set(request->problem, -EINVAL, "%s takes one JACK port",
+		                   preset_route_name(preset, route));
 
-	struct preset_effect draft = { .kind = preset->effect[effect].kind };
+	char peer[2][ROUTE_MAX + 1] = { "", "" };
 	int error = 0;
 
-	for (int side = 0; !error && side < 2; side++)
-		error = read_side(request, port[side], side, &draft);
+	for (int side = 0; !error && side < (route_is_midi(route) ? 1 : 2); side++)
+		error = read_side(request, port[side], route, side, peer[side]);
 	if (!error)
-		set_route(request, effect, &draft);
+		set_route(request, route, peer[0], peer[1]);
 	return error;
 }
 
@@ -111,10 +124,10 @@ int osc_unroute(const struct osc_request *request)
 	if (request->message->n_arguments != 1 || !osc_message_string(request->message, 0, &name))
 		return problem_set(request->problem, -EINVAL, "it takes one string: an effect");
 
-	const int effect = preset_find_effect(request->controls->state->preset, name, request->problem);
+	const int route = preset_find_route(request->controls->state->preset, name, request->problem);
 
-	if (effect < 0)
-		return effect;
-	set_route(request, effect, &(struct preset_effect){ 0 });
+	if (route < 0)
+		return route;
+	set_route(request, route, "", "");
 	return 0;
 }

@@ -71,12 +71,16 @@ static int play(struct control_state *controls, const struct preset *loaded, str
 	struct preset *next;
 	int error = preset_merge(&next, controls->state->preset, loaded, problem);
 
+	if (!error && controls->load.is_exact)
+		error = preset_make_exact(next, loaded, problem);
 	if (!error)
 		error = make_room(controls, next, problem);
 	if (!error) {
 		swap_in(controls->state, next);
 		error = control_state_follow(controls, problem);
 	}
+	if (!error && controls->load.is_exact && controls->output->prune_routes)
+		controls->output->prune_routes(controls->output, controls->state->preset);
 	preset_free(next);
 	return error;
 }

@@ -61,6 +61,7 @@ static void note_connection(jack_port_id_t from, jack_port_id_t to, int is_made,
 	if (is_made) {
 		jack_ports_note_connection(&client->ports, from);
 		jack_ports_note_connection(&client->ports, to);
+		client->routes.has_new_connection = true;
 	} else {
 		client->routes.has_lost_connection = true;
 	}
@@ -137,6 +138,7 @@ struct jack_client *jack_client_create(const struct jack_client_spec *spec)
 	client->is_paused = true;
 	client->routes.ports = &client->ports;
 	client->routes.wants_speakers = spec->connects;
+	client->routes.patching = spec->patching;
 	return client;
 }
 
@@ -155,7 +157,8 @@ int jack_client_join(struct jack_client *client, const struct jack_client_spec *
 void jack_client_follow(struct jack_client *client, const struct stems *stems)
 {
 	jack_ports_set_latency(&client->ports, latency_frames(client));
-	jack_routes_follow(&client->routes, stems);
+	if (!client->is_shut_down)
+		jack_routes_follow(&client->routes, stems);
 	jack_ports_retire(&client->ports, stems);
 }
 

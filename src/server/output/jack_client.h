@@ -11,7 +11,8 @@ struct jack_client_spec {
 	int64_t delay_ns;
 	char name[CLIENT_NAME_MAX + 1];
 	bool is_name_exact;
-	bool connects; /* to the speakers */
+	bool connects;                  /* to the speakers */
+	struct jack_patching *patching; /* for each side of each bus */
 };
 
 struct jack_client {

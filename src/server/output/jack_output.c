@@ -33,19 +33,22 @@ struct jack_output {
 
 	/* What the next job is to catch up with. */
 	bool may_lack_ports;
-	bool is_rerouted[EFFECTS_MAX];
+	bool is_rerouted[N_ROUTES];
 
 	/* The worker's, while it is busy. */
+	struct jack_patching patching[2 * N_BUS_ROUTES];
 	struct job {
 		struct stems stems;
 		bool adds_ports;
+		int route;
 		char port[ROUTE_MAX + 1];
+		struct route_list list;
 		int error;
 		struct problem problem;
 	} job;
 };
 
-/* [jack] These four are the jobs. */
+/* [jack] These five are the jobs. */
 static void join(void *context)
 {
 	struct jack_output *output = context;
@@ -68,8 +71,16 @@ static void check_port(void *context)
 {
 	struct jack_output *output = context;
 
-	output->job.error =
-		jack_routes_check(&output->client->routes, output->job.port, &output->job.problem);
+	output->job.error = jack_routes_check(&output->client->routes, output->job.route, output->job.port,
+	                                      &output->job.problem);
+}
+
+static void catch_up_and_list(void *context)
+{
+	struct jack_output *output = context;
+
+	catch_up(output);
+	jack_routes_list(&output->client->routes, &output->job.stems, &output->job.list);
 }
 
 static void leave(void *context)
@@ -95,16 +106,17 @@ static void follow_room_name(struct job *job, const char *name)
 static void start_job_on_preset(struct jack_output *output, void (*job)(void *context),
                                 const struct preset *preset)
 {
-	for (int i = 0; i < EFFECTS_MAX; i++) {
-		const struct preset_effect *effect = &preset->effect[i];
+	for (int i = 0; i < N_ROUTES; i++) {
 		struct stem *stem = &output->job.stems.of[i];
 
-		*stem->name = *stem->route[0] = *stem->route[1] = '\0';
-		if (effect->kind) {
-			memcpy(stem->name, effect->name, sizeof(stem->name));
-			memcpy(stem->route, effect->route, sizeof(stem->route));
-		}
 		stem->is_rerouted = output->is_rerouted[i];
+		snprintf(stem->name, sizeof(stem->name), "%s", preset_route_name(preset, i));
+		for (int side = 0; side < 2; side++) {
+			const char *peer = preset_route_peer(preset, i, side);
+
+			stem->is_rerouted |= i >= EFFECTS_MAX && strcmp(stem->route[side], peer) != 0;
+			memcpy(stem->route[side], peer, strlen(peer) + 1);
+		}
 		output->is_rerouted[i] = false;
 	}
 	output->job.adds_ports = output->may_lack_ports;
@@ -157,6 +169,8 @@ static int finish_joining(struct jack_output *output, const struct preset *prese
 	const int error = take_result(output, problem);
 
 	if (error) {
+		for (int i = EFFECTS_MAX; i < N_ROUTES; i++)
+			output->is_rerouted[i] |= output->job.stems.of[i].is_rerouted;
 		forget_client(output);
 		return error;
 	}
@@ -300,26 +314,52 @@ static int follow(struct output *base, const struct preset *preset, struct probl
 	return catch_up_now(output, preset) ? take_result(output, problem) : 0;
 }
 
-static int check_route(struct output *base, const char *port, struct problem *problem)
+static int check_route(struct output *base, int route, const char *port, struct problem *problem)
 {
 	struct jack_output *output = (struct jack_output *)base;
 
 	if (!may_start_job(output))
 		return 0;
 	snprintf(output->job.port, sizeof(output->job.port), "%s", port);
+	output->job.route = route;
 	start_job(output, check_port);
 	return await_job(output) ? take_result(output, problem) : 0;
 }
 
-static int reroute(struct output *base, const struct preset *preset, int effect, struct problem *problem)
+static int reroute(struct output *base, const struct preset *preset, int route, struct problem *problem)
 {
 	struct jack_output *output = (struct jack_output *)base;
 
-	output->is_rerouted[effect] = true;
+	output->is_rerouted[route] = true;
 	if (!catch_up_now(output, preset))
 		return problem_set(problem, -ENOTCONN,
 		                   "JACK does not answer; the connections will follow when it does");
-	return jack_routes_explain(&output->client->routes, effect, problem);
+	return jack_routes_explain(&output->client->routes, &output->job.stems, route, problem);
+}
+
+static void prune_routes(struct output *base, const struct preset *preset)
+{
+	struct jack_output *output = (struct jack_output *)base;
+
+	for (int effect = 0; effect < EFFECTS_MAX; effect++)
+		output->is_rerouted[effect] = true;
+	catch_up_now(output, preset);
+}
+
+static void list_routes(struct output *base, const struct preset *preset, struct route_list *list)
+{
+	struct jack_output *output = (struct jack_output *)base;
+	const bool may_ask = may_start_job(output);
+
+	if (may_ask)
+		start_job_on_preset(output, catch_up_and_list, preset);
+
+	const bool is_free = await_job(output);
+
+	if (may_ask && is_free)
+		*list = output->job.list;
+	else
+		route_list_without_jack(list, preset, is_free ? output->patching : NULL);
 }
 
 /* Returns whether the client has gone by then. */
@@ -390,8 +430,9 @@ int jack_output_start(struct output **out, struct live_engine *live, const struc
 		return problem_set(problem, -ENOMEM, "out of memory");
 	*output = (struct jack_output){
 		.base = { "as the JACK client", output->spec.name, stop, tend, is_audible, follow,
-		          check_route, reroute },
+		          check_route, reroute, prune_routes, list_routes },
 		.spec = { .live = live,
+		          .patching = output->patching,
 		          .delay_ns = delay_ns,
 		          .is_name_exact = settings->name != NULL,
 		          .connects = settings->connects },

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/mixer.h"
-#include "patch/preset/preset.h"
+#include "patch/preset/preset_routes.h"
 
 #include <jack/jack.h>
 #include <stdatomic.h>
@@ -10,13 +10,13 @@
 /* The pairs before it are the stems'. */
 enum { PAIR_MASTER = N_STEMS, N_PAIRS };
 
-/* The JACK worker's copy of what it needs from the preset, by slot. */
+/* The JACK worker's copy of what it needs from the preset, by slot and then by bus. */
 struct stems {
 	struct stem {
 		char name[EFFECT_NAME_MAX + 1]; /* empty for a free slot */
 		char route[2][ROUTE_MAX + 1];
 		bool is_rerouted; /* its earlier connections are to go */
-	} of[EFFECTS_MAX];
+	} of[N_ROUTES];
 	const char *room_name;
 };
 

@@ -13,9 +13,11 @@
 /* Ports come and go in steps, which are not worth a message each. */
 #define REPORT_DELAY_NS (2 * NS_PER_S)
 
+enum { MASTER = EFFECTS_MAX + ROUTE_MASTER, MIDI_IN = EFFECTS_MAX + ROUTE_MIDI_IN };
+
 struct connection {
 	struct connection *next;
-	int effect, side;
+	int index, side;
 	int64_t shows_by_ns; /* or 0 once it has */
 	bool is_unwanted;
 	char peer[ROUTE_MAX + 1];
@@ -33,6 +35,8 @@ static void note_port(jack_port_id_t id, int has_appeared, void *context)
 
 void jack_routes_listen(struct jack_routes *routes)
 {
+	for (int i = 0; i < 2 * N_BUS_ROUTES; i++)
+		jack_patching_restart(&routes->patching[i]);
 	jack_set_port_registration_callback(routes->ports->client, note_port, routes);
 }
 
@@ -50,19 +54,52 @@ void jack_routes_destroy(struct jack_routes *routes)
 		forget(&routes->made);
 }
 
-static bool takes_audio(const jack_port_t *port)
+/* Or NULL. */
+static const jack_port_t *own_port(const struct jack_routes *routes, int index, int side)
 {
-	return jack_port_flags(port) & JackPortIsInput &&
-	       !strcmp(jack_port_type(port), JACK_DEFAULT_AUDIO_TYPE);
+	const struct jack_ports *ports = routes->ports;
+
+	switch (index - EFFECTS_MAX) {
+	case ROUTE_MASTER:
+		return ports->pair[PAIR_MASTER].side[side];
+	case ROUTE_ROOM:
+		return NULL;
+	case ROUTE_MIDI_OUT:
+		return side ? NULL : ports->midi;
+	case ROUTE_MIDI_IN:
+		return NULL;
+	default:
+		return ports->pair[index].side[side];
+	}
 }
 
-int jack_routes_check(const struct jack_routes *routes, const char *peer, struct problem *problem)
+/* NULL for an effect. */
+static struct jack_patching *patching_of(const struct jack_routes *routes, int index, int side)
+{
+	return index < EFFECTS_MAX ? NULL : &routes->patching[2 * (index - EFFECTS_MAX) + side];
+}
+
+static bool is_pulled(const struct jack_routes *routes, int index, int side)
+{
+	return index >= EFFECTS_MAX && jack_patching_is_pulled(patching_of(routes, index, side));
+}
+
+static bool fits(int index, const jack_port_t *port)
+{
+	return jack_port_flags(port) & (index == MIDI_IN ? JackPortIsOutput : JackPortIsInput) &&
+	       !strcmp(jack_port_type(port),
+	               route_is_midi(index) ? JACK_DEFAULT_MIDI_TYPE : JACK_DEFAULT_AUDIO_TYPE);
+}
+
+int jack_routes_check(const struct jack_routes *routes, int index, const char *peer, struct problem *problem)
 {
 	const jack_port_t *port = jack_port_by_name(routes->ports->client, peer);
 
-	return port && !takes_audio(port)
-	               ? problem_set(problem, -EINVAL, "\"%s\" is not an audio input", peer)
-	               : 0;
+	if (!port || fits(index, port))
+		return 0;
+	return problem_set(problem, -EINVAL, "\"%s\" is not %s %s", peer,
+	                   route_is_midi(index) ? "a MIDI" : "an audio",
+	                   index == MIDI_IN ? "output" : "input");
 }
 
 /* By the port's own name, since peer may be an alias. */
@@ -80,13 +117,15 @@ static void review_connections(struct jack_routes *routes)
 	routes->awaits_connection = false;
 	for (struct connection **link = &routes->made; *link;) {
 		struct connection *made = *link;
-		const jack_port_t *own = routes->ports->pair[made->effect].side[made->side];
+		const jack_port_t *own = own_port(routes, made->index, made->side);
 		const bool shows = is_connected(routes, own, made->peer);
 		const bool is_awaited = !shows && clock_now_ns() < made->shows_by_ns;
 
 		if (shows)
 			made->shows_by_ns = 0;
-		if (shows && made->is_unwanted)
+		if (shows && made->is_unwanted && made->index == MIDI_IN)
+			jack_disconnect(routes->ports->client, made->peer, jack_port_name(own));
+		else if (shows && made->is_unwanted)
 			jack_disconnect(routes->ports->client, jack_port_name(own), made->peer);
 		routes->awaits_connection |= is_awaited;
 		if (is_awaited || (shows && !made->is_unwanted))
@@ -96,17 +135,16 @@ static void review_connections(struct jack_routes *routes)
 	}
 }
 
-static void remember(struct jack_routes *routes, int effect, int side)
+static void remember(struct jack_routes *routes, int index, int side)
 {
 	struct connection *made = malloc(sizeof(*made));
 
 	if (!made)
 		return;
-	*made = (struct connection){ .next = routes->made,
-		                     .effect = effect,
-		                     .side = side,
-		                     .shows_by_ns = clock_now_ns() + SHOWING_NS };
-	memcpy(made->peer, routes->route[effect][side].peer, sizeof(made->peer));
+	*made = (struct connection){
+		.next = routes->made, .index = index, .side = side, .shows_by_ns = clock_now_ns() + SHOWING_NS
+	};
+	memcpy(made->peer, routes->route[index][side].peer, sizeof(made->peer));
 	routes->made = made;
 	review_connections(routes);
 }
@@ -118,24 +156,29 @@ static void set_state(struct route *route, enum route_state state)
 	route->state = state;
 }
 
-static void try_route(struct jack_routes *routes, int pair, int side)
+static void try_route(struct jack_routes *routes, int index, int side)
 {
 	jack_client_t *client = routes->ports->client;
-	struct route *route = &routes->route[pair][side];
-	const jack_port_t *own = routes->ports->pair[pair].side[side];
+	struct route *route = &routes->route[index][side];
+	const jack_port_t *own = own_port(routes, index, side);
 	const jack_port_t *port = jack_port_by_name(client, route->peer);
 
-	if (!own || !port || !takes_audio(port)) {
+	if (is_pulled(routes, index, side)) {
+		route->state = route->reported;
+		return;
+	}
+	if (!own || !port || !fits(index, port)) {
 		set_state(route, port ? ROUTE_REFUSED : ROUTE_NO_PORT);
 		return;
 	}
 
-	const int error = is_connected(routes, own, route->peer)
-	                          ? EEXIST
-	                          : jack_connect(client, jack_port_name(own), jack_port_name(port));
+	const int error =
+		is_connected(routes, own, route->peer) ? EEXIST : jack_connect_either_way(client, own, port);
 
+	if (!error && index >= EFFECTS_MAX)
+		jack_patching_expect(patching_of(routes, index, side), jack_port_name(port));
 	if (!error)
-		remember(routes, pair, side);
+		remember(routes, index, side);
 	route->is_due = error && abs(error) != EEXIST;
 	if (route->is_due)
 		set_state(route, ROUTE_REFUSED);
@@ -143,14 +186,14 @@ static void try_route(struct jack_routes *routes, int pair, int side)
 		set_state(route, is_connected(routes, own, route->peer) ? ROUTE_MADE : ROUTE_ASKED);
 }
 
-static void aim(struct jack_routes *routes, int pair, int side, const char *peer)
+static void aim(struct jack_routes *routes, int index, int side, const char *peer)
 {
-	struct route *route = &routes->route[pair][side];
+	struct route *route = &routes->route[index][side];
 
 	*route = (struct route){ .is_due = *peer != '\0' };
 	snprintf(route->peer, sizeof(route->peer), "%s", peer);
 	if (route->is_due)
-		try_route(routes, pair, side);
+		try_route(routes, index, side);
 }
 
 static bool is_same_port(jack_client_t *client, const char *a, const char *b)
@@ -159,15 +202,15 @@ static bool is_same_port(jack_client_t *client, const char *a, const char *b)
 }
 
 /* Makes a pair's route afresh, and takes away the other connections that were made for it. */
-static void replace(struct jack_routes *routes, int pair, const char *const peer[2])
+static void replace(struct jack_routes *routes, int index, const char *const peer[2])
 {
 	for (struct connection *made = routes->made; made; made = made->next)
-		if (made->effect == pair)
+		if (made->index == index)
 			made->is_unwanted =
 				!is_same_port(routes->ports->client, made->peer, peer[made->side]);
 	review_connections(routes);
 	for (int side = 0; side < 2; side++)
-		aim(routes, pair, side, peer[side]);
+		aim(routes, index, side, peer[side]);
 }
 
 static bool is_same_client(const char *port, const char *other)
@@ -180,7 +223,7 @@ static void follow_speakers(struct jack_routes *routes)
 {
 	const char **ports = jack_get_ports(routes->ports->client, NULL, JACK_DEFAULT_AUDIO_TYPE,
 	                                    JackPortIsPhysical | JackPortIsInput);
-	const struct route *master = routes->route[PAIR_MASTER];
+	const struct route *master = routes->route[MASTER];
 	const bool is_first = !*master[0].peer && !routes->lacks_speakers;
 	const char *speakers[2] = { "", "" };
 
@@ -192,52 +235,54 @@ static void follow_speakers(struct jack_routes *routes)
 	}
 	routes->lacks_speakers = !*speakers[0];
 	if (strcmp(speakers[0], master[0].peer) != 0 || strcmp(speakers[1], master[1].peer) != 0) {
-		replace(routes, PAIR_MASTER, speakers);
-		if (!is_first && !routes->lacks_speakers)
+		replace(routes, MASTER, speakers);
+		if (!is_first && !routes->lacks_speakers && !is_pulled(routes, MASTER, 0))
 			report("the default output is now %s and %s", speakers[0], speakers[1]);
 	}
 	jack_free((void *)ports);
 }
 
-static int explain(const struct jack_routes *routes, int pair, int side, struct problem *problem)
+static int explain(const struct jack_routes *routes, const struct stems *stems, int index, int side,
+                   struct problem *problem)
 {
-	const struct route *route = &routes->route[pair][side];
+	const struct route *route = &routes->route[index][side];
+	char own[OWN_PORT_SIZE];
 
 	return problem_set(
-		problem, -ENOTCONN, "%s_%c is not connected to %s: %s", routes->ports->pair[pair].name,
-		"LR"[side], route -> peer,
-		route
-		-> state == ROUTE_NO_PORT
-			   ? "there is no such port, so the route waits for it (jack_lsp lists the ports)"
-			   : "JACK refuses, so connect it in a patchbay, or start jackd without -a");
+		problem, -ENOTCONN, "%s is not connected to %s: %s",
+		route_own_port(index, stems->of[index].name, side, own), route->peer,
+		route->state == ROUTE_NO_PORT
+			? "there is no such port, so the route waits for it (jack_lsp lists the ports)"
+			: "JACK refuses, so connect it in a patchbay, or start jackd without -a");
 }
 
-int jack_routes_explain(const struct jack_routes *routes, int effect, struct problem *problem)
+int jack_routes_explain(const struct jack_routes *routes, const struct stems *stems, int index,
+                        struct problem *problem)
 {
 	for (int side = 0; side < 2; side++) {
-		const enum route_state state = routes->route[effect][side].state;
+		const enum route_state state = routes->route[index][side].state;
 
 		if (state == ROUTE_NO_PORT || state == ROUTE_REFUSED)
-			return explain(routes, effect, side, problem);
+			return explain(routes, stems, index, side, problem);
 	}
 	return 0;
 }
 
 /* "jackd -a e" agrees to a connection and does not make it, so only one that shows counts as made. */
-static void report_route(struct jack_routes *routes, int pair, int side)
+static void report_route(struct jack_routes *routes, const struct stems *stems, int index, int side)
 {
-	struct route *route = &routes->route[pair][side];
-	const struct port_pair *own = &routes->ports->pair[pair];
+	struct route *route = &routes->route[index][side];
+	const jack_port_t *own = own_port(routes, index, side);
 	struct problem problem;
 
-	if (route->state == ROUTE_ASKED && is_connected(routes, own->side[side], route->peer))
+	if (route->state == ROUTE_ASKED && is_connected(routes, own, route->peer))
 		route->state = ROUTE_MADE;
-	if (route->state == route->reported || !own->side[side])
+	if (route->state == route->reported || !own)
 		return;
 	if (route->state == ROUTE_MADE) {
-		report("%s_%c is now connected to %s", own->name, "LR"[side], route -> peer);
+		report("%s is now connected to %s", jack_port_short_name(own), route->peer);
 	} else if (clock_now_ns() >= route->report_ns) {
-		explain(routes, pair, side, &problem);
+		explain(routes, stems, index, side, &problem);
 		report("%s", problem.text);
 	} else {
 		return;
@@ -260,42 +305,127 @@ static bool has_appeared(const struct jack_routes *routes, const char *peer, siz
 
 static void try_due_routes(struct jack_routes *routes, size_t n_appeared)
 {
-	if (routes->wants_speakers)
+	if (routes->follows_speakers)
 		follow_speakers(routes);
-	for (int pair = 0; pair < N_PAIRS; pair++) {
+	for (int index = 0; index < N_ROUTES; index++) {
 		for (int side = 0; side < 2; side++) {
-			struct route *route = &routes->route[pair][side];
+			struct route *route = &routes->route[index][side];
 
 			if (!*route->peer)
 				continue;
 			route->is_due |= !jack_port_by_name(routes->ports->client, route->peer) ||
 			                 has_appeared(routes, route->peer, n_appeared);
 			if (route->is_due)
-				try_route(routes, pair, side);
+				try_route(routes, index, side);
 		}
 	}
 	routes->n_noticed = n_appeared;
 	routes->retry_ns = clock_now_ns() + RETRY_NS;
 }
 
+static void follow_stem(struct jack_routes *routes, int effect, const struct stem *stem)
+{
+	if (stem->is_rerouted)
+		replace(routes, effect, (const char *const[]){ stem->route[0], stem->route[1] });
+	for (int side = 0; side < 2; side++)
+		if (strcmp(stem->route[side], routes->route[effect][side].peer) != 0)
+			aim(routes, effect, side, stem->route[side]);
+}
+
+/* Unlike a stem, it leaves its former route even for a preset's. */
+static void follow_bus(struct jack_routes *routes, int index, const struct stem *bus)
+{
+	const struct route *route = routes->route[index];
+	const bool is_default =
+		index == MASTER && routes->wants_speakers && !*bus->route[0] && !*bus->route[1];
+
+	for (int side = 0; bus->is_rerouted && side < 2; side++)
+		jack_patching_reset(patching_of(routes, index, side));
+	if (index == MASTER)
+		routes->follows_speakers = is_default;
+	if (is_default && bus->is_rerouted) {
+		aim(routes, MASTER, 0, "");
+		aim(routes, MASTER, 1, "");
+		follow_speakers(routes);
+		if (routes->lacks_speakers)
+			replace(routes, MASTER, (const char *const[]){ "", "" });
+	} else if (!is_default && (bus->is_rerouted || strcmp(bus->route[0], route[0].peer) != 0 ||
+	                           strcmp(bus->route[1], route[1].peer) != 0)) {
+		replace(routes, index, (const char *const[]){ bus->route[0], bus->route[1] });
+	}
+}
+
+static void follow_patching(struct jack_routes *routes)
+{
+	routes->is_patching_unsettled = false;
+	for (int i = 0; i < 2 * N_BUS_ROUTES; i++) {
+		const int index = EFFECTS_MAX + i / 2;
+		const jack_port_t *own = own_port(routes, index, i % 2);
+
+		if (own && jack_patching_follow(&routes->patching[i], routes->ports->client, own,
+		                                routes->route[index][i % 2].peer))
+			routes->is_patching_unsettled = true;
+	}
+}
+
 void jack_routes_follow(struct jack_routes *routes, const struct stems *stems)
 {
 	const size_t n_appeared = routes->n_appeared;
+	const bool has_lost = atomic_exchange(&routes->has_lost_connection, false);
+	const bool has_gained = atomic_exchange(&routes->has_new_connection, false);
+	const bool is_due = n_appeared != routes->n_noticed || clock_now_ns() >= routes->retry_ns;
 
-	if (atomic_exchange(&routes->has_lost_connection, false) || routes->awaits_connection)
+	if (has_lost || routes->awaits_connection)
 		review_connections(routes);
-	for (int effect = 0; effect < EFFECTS_MAX; effect++) {
-		const struct stem *stem = &stems->of[effect];
-
-		if (stem->is_rerouted)
-			replace(routes, effect, (const char *const[]){ stem->route[0], stem->route[1] });
-		for (int side = 0; side < 2; side++)
-			if (strcmp(stem->route[side], routes->route[effect][side].peer) != 0)
-				aim(routes, effect, side, stem->route[side]);
-	}
-	if (n_appeared != routes->n_noticed || clock_now_ns() >= routes->retry_ns)
+	for (int index = 0; index < N_ROUTES; index++)
+		(index < EFFECTS_MAX ? follow_stem : follow_bus)(routes, index, &stems->of[index]);
+	if (is_due)
 		try_due_routes(routes, n_appeared);
-	for (int pair = 0; pair < N_PAIRS; pair++)
+	if (is_due || has_lost || has_gained || routes->is_patching_unsettled)
+		follow_patching(routes);
+	for (int index = 0; index < N_ROUTES; index++)
 		for (int side = 0; side < 2; side++)
-			report_route(routes, pair, side);
+			report_route(routes, stems, index, side);
+}
+
+static const char *state_of(const struct jack_routes *routes, int index, int side, const char *peer,
+                            const char *otherwise)
+{
+	if (is_connected(routes, own_port(routes, index, side), peer))
+		return "connected";
+	return jack_port_by_name(routes->ports->client, peer) ? otherwise : "waiting";
+}
+
+static void list_side(const struct jack_routes *routes, int index, const char *name, int side,
+                      struct route_list *list)
+{
+	const struct route *route = &routes->route[index][side];
+	const struct jack_patching *patching = patching_of(routes, index, side);
+	const char *failure = route->state == ROUTE_MADE    ? "disconnected"
+	                      : route->state == ROUTE_ASKED ? "connecting"
+	                                                    : "refused";
+	const bool is_out = is_pulled(routes, index, side);
+
+	if (*route->peer)
+		route_list_add(list, index, name, side, route->peer,
+		               index == MASTER && routes->follows_speakers ? "default" : "route",
+		               is_out ? "disconnected" : state_of(routes, index, side, route->peer, failure));
+	for (int i = 0; patching && i < PATCHED_MAX; i++) {
+		const struct patched *at = &patching->connection[i];
+
+		if (*at->peer && at->is_drawn && !at->was_route)
+			route_list_add(list, index, name, side, at->peer, "patchbay",
+			               state_of(routes, index, side, at->peer,
+			                        at->has_shown ? "disconnected" : "connecting"));
+	}
+}
+
+void jack_routes_list(const struct jack_routes *routes, const struct stems *stems, struct route_list *list)
+{
+	list->length = 0;
+	for (int i = 0; i < 2 * N_ROUTES; i++) {
+		const int index = (EFFECTS_MAX + i / 2) % N_ROUTES;
+
+		list_side(routes, index, stems->of[index].name, i % 2, list);
+	}
 }

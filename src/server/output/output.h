@@ -5,6 +5,8 @@
 
 #include "server/play/live_engine.h"
 
+struct route_list;
+
 /* The first member of each kind's own struct. Only stop and tend are required. */
 struct output {
 	const char *how, *name; /* to complete "playing ...": into "out.wav" */
@@ -19,10 +21,14 @@ struct output {
 	bool (*is_audible)(const struct output *output);
 	/* Gives new effects their stems, just before the engine learns of them. Returns 0 or -ENOSPC. */
 	int (*follow)(struct output *output, const struct preset *preset, struct problem *problem);
-	/* Returns -EINVAL if there is such a port and it takes no audio, or else 0. */
-	int (*check_route)(struct output *output, const char *port, struct problem *problem);
-	/* Makes an effect's route, and takes away the connections that were made for its earlier ones.
+	/* Returns -EINVAL if there is such a port and that route cannot lead to it, or else 0. Routes are
+	 * numbered as in preset_routes.h. */
+	int (*check_route)(struct output *output, int route, const char *port, struct problem *problem);
+	/* Makes a route, and takes away the connections that were made for its earlier ones.
 	 * Returns 0, or -ENOTCONN if the route is kept but is not connected yet. */
-	int (*reroute)(struct output *output, const struct preset *preset, int effect,
+	int (*reroute)(struct output *output, const struct preset *preset, int route,
 	               struct problem *problem);
+	/* Takes away every connection that was made for an effect's earlier routes. */
+	void (*prune_routes)(struct output *output, const struct preset *preset);
+	void (*list_routes)(struct output *output, const struct preset *preset, struct route_list *list);
 };
