@@ -116,6 +116,9 @@ AS_IF([test "$enable_static_programs" = no], [
 	AC_CHECK_FUNC([_dl_find_object], [have_preload=yes], [have_preload=no])
 	PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 ])
+AS_IF([test "$enable_server" = yes], [PKG_CHECK_MODULES([AVAHI], [avahi-client], [have_avahi=yes],
+	[left_out="${left_out}the announcement of OSC is not built: it needs libavahi-client-dev;"])])
+AM_CONDITIONAL([HAVE_AVAHI], [test "$have_avahi" = yes])
 AM_CONDITIONAL([HAVE_LIBNATS], [test "$have_nats" = yes])
 AM_CONDITIONAL([HAVE_LIBCURL], [test "$have_LIBCURL" = yes])
 AM_CONDITIONAL([HAVE_LIBPQ], [test "$have_LIBPQ" = yes])

@@ -4,6 +4,7 @@
 #include "base/seed.h"
 #include "patch/file/preset_file.h"
 #include "score/recording/recording_file.h"
+#include "server/control/discovery.h"
 #include "server/control/live_presets.h"
 #include "server/control_loop.h"
 #include "server/intake/nats_receiver.h"
@@ -28,6 +29,7 @@ struct server {
 	struct intake *intake;
 	struct receiver *receiver;
 	struct nats_receiver *nats;
+	struct discovery *discovery;
 	struct live_recording recording;
 	struct control_loop loop;
 	char link[2][WEB_LINK_SIZE]; /* to look, and to control */
@@ -52,6 +54,7 @@ static int stop_output(struct server *server, struct problem *problem)
 
 static int stop(struct server *server, struct problem *problem)
 {
+	discovery_stop(server->discovery);
 	nats_receiver_stop(server->nats);
 	receiver_stop(server->receiver);
 
@@ -210,6 +213,9 @@ int server_start(struct server **out, struct preset *preset, const struct server
 	if (server->loop.web && !web_server_is_on_loopback(server->loop.web))
 		report("the page is open to the network over plain HTTP: whoever can read that traffic can "
 		       "use the links");
+	if (!endpoint_is_loopback(&server->osc.endpoint))
+		server->discovery = discovery_start(settings->jack.name ? settings->jack.name : "Earshot",
+		                                    &server->osc.endpoint, settings->is_quiet);
 	*out = server;
 	return 0;
 }

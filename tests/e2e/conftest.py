@@ -60,6 +60,8 @@ def isolated(prefix, port, tmp_path, monkeypatch):
         monkeypatch.setenv("EARSHOT_SERVER", f"127.0.0.1:{port}")
         monkeypatch.setenv("JACK_DEFAULT_SERVER", "earshot-absent")
         monkeypatch.setenv("JACK_NO_AUDIO_RESERVATION", "1")
+        # Or a server that opens OSC to a network would be announced by the machine's own Avahi.
+        monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={private}/no-bus")
         monkeypatch.setenv("LC_ALL", "C.UTF-8")
         monkeypatch.chdir(tmp_path)
         yield

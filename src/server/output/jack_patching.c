@@ -47,7 +47,7 @@ void jack_patching_restart(struct jack_patching *patching)
 	bool has_drawn = false;
 
 	for (struct patched *at = patching->connection; at < patching->connection + PATCHED_MAX; at++)
-		has_drawn |= *at->peer && at->is_drawn && !at->expires_ns;
+		has_drawn |= *at->peer && at->is_drawn && at->has_shown && !at->expires_ns;
 	for (struct patched *at = patching->connection; at < patching->connection + PATCHED_MAX; at++) {
 		/* It went in JACK's last moments. If another connection stayed, that was the user's doing. */
 		const bool was_moved = *at->peer && has_drawn && at->has_shown && at->expires_ns;
@@ -104,6 +104,16 @@ static void follow_pulled(struct patched *pulled, jack_client_t *client, const j
 		*pulled = (struct patched){ 0 };
 }
 
+/* With a connection drawn to another output of a sound card, there is no doubt to wait out. */
+static bool is_moved(const struct jack_patching *patching, const struct patched *from)
+{
+	for (const struct patched *at = patching->connection; at < patching->connection + PATCHED_MAX; at++)
+		if (at != from && *at->peer && at->is_drawn && at->is_physical && at->has_shown &&
+		    !at->expires_ns)
+			return from->has_shown && from->was_route;
+	return false;
+}
+
 static void follow_absent(struct jack_patching *patching, struct patched *at, jack_client_t *client,
                           const jack_port_t *own, const jack_port_t *port)
 {
@@ -118,7 +128,7 @@ static void follow_absent(struct jack_patching *patching, struct patched *at, ja
 		at->expires_ns = 0;
 	} else if (!at->is_drawn && !port) {
 		*at->peer = '\0';
-	} else if (has_expired(at)) {
+	} else if (has_expired(at) || (port && is_moved(patching, at))) {
 		if (port && at->has_shown && at->was_route)
 			patching->pulled = *at;
 		*at->peer = '\0';
@@ -148,10 +158,12 @@ bool jack_patching_follow(struct jack_patching *patching, jack_client_t *client,
 			at->has_shown = true;
 			at->was_route = port == routed && !jack_patching_is_pulled(patching);
 			at->expires_ns = 0;
-		} else if (*at->peer) {
-			follow_absent(patching, at, client, own, port);
-			is_unsettled |= *at->peer && at->expires_ns;
 		}
+	}
+	for (struct patched *at = patching->connection; at < patching->connection + PATCHED_MAX; at++) {
+		if (*at->peer && !shows[at - patching->connection])
+			follow_absent(patching, at, client, own, jack_port_by_name(client, at->peer));
+		is_unsettled |= *at->peer && at->expires_ns;
 	}
 	if (jack_patching_is_pulled(patching))
 		follow_pulled(&patching->pulled, client, own);

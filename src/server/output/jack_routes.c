@@ -67,7 +67,7 @@ static const jack_port_t *own_port(const struct jack_routes *routes, int index, 
 	case ROUTE_MIDI_OUT:
 		return side ? NULL : ports->midi;
 	case ROUTE_MIDI_IN:
-		return NULL;
+		return side ? NULL : ports->midi_in;
 	default:
 		return ports->pair[index].side[side];
 	}

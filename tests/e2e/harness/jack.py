@@ -84,11 +84,11 @@ class Jackd(AudioServer):
     name = os.environ.get("EARSHOT_TEST_JACK", "earshot-test")
     speakers = ("system:playback_1", "system:playback_2")
 
-    def start(self, period=1024, rate=RATE, port_max=256, timeout_ms=500, flags=()):
+    def start(self, period=1024, rate=RATE, port_max=256, timeout_ms=500, flags=(), outputs=2):
         self.process = self._spawn(
             *("jackd", "--no-realtime", "--sync", "--name", self.name, "--port-max", port_max),
             *("--timeout", timeout_ms, *flags),
-            *("-d", "dummy", "--period", period, "--rate", rate),
+            *("-d", "dummy", "--period", period, "--rate", rate, "--playback", outputs),
             preexec_fn=raise_priority,
         )
         self._wait_for_speakers()
@@ -101,11 +101,12 @@ class PipeWire(AudioServer):
     wrapper = ("pw-jack",)
     speakers = ("system:playback_FL", "system:playback_FR")
 
-    def start(self, period=1024, rate=RATE):
+    def start(self, period=1024, rate=RATE, outputs=2):
         config = Path(os.environ["XDG_RUNTIME_DIR"], "pipewire.conf")
         clock = f"default.clock.rate = {rate}, default.clock.quantum-limit = 8192, default.clock.max-quantum = 8192"
         clock += f", default.clock.quantum = {period}, clock.power-of-two-quantum = false"
         text = Path(__file__).with_name("pipewire.conf").read_text()
+        text = text.replace("FL FR", " ".join("FL FR FC LFE RL RR SL SR".split()[:outputs]))
         config.write_text(text.replace("context.properties = {", "context.properties = { " + clock))
         self.process = self._spawn("pipewire", "-c", config, preexec_fn=raise_priority)
         self._wait_for_speakers()
