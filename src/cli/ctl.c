@@ -28,27 +28,26 @@ static const struct usage usage = {
 	.about = "Question or change a running server.",
 	.options = specs,
 	.n_options = COUNT_OF(specs),
-	.epilogue =
-		"Verbs:\n"
-		"  stats                               the counters, and every cog\n"
-		"  what                                what stood out in the last 30 seconds\n"
-		"  keep FILE                           save the last hour as a recording\n"
-		"  get [ADDRESS]                       the controls that match, or all\n"
-		"  map PATTERN EFFECT [KEY=VALUE]...   add a rule\n"
-		"  unmap PATTERN                       remove one\n"
-		"  gain|db|pan EFFECT|master VALUE     move a fader\n"
-		"  mute|solo EFFECT|master [on|off]    throw a switch\n"
-		"  root NOTE, scale NAME               change the key\n"
-		"  master CONTROL VALUE                set any control of the master,\n"
-		"  effect EFFECT CONTROL VALUE         of an effect,\n"
-		"  cog N CONTROL [VALUE]               or of a strip\n"
-		"  set ADDRESS [VALUE]                 send to any address or pattern\n"
-		"  add NAME KIND, remove EFFECT        an effect and its ports\n"
-		"  route EFFECT PORT [RIGHT-PORT]      connect a stem, master, room, midi_out or midi_in\n"
-		"  unroute EFFECT                      take its route away\n"
-		"  routes, rules                       list them\n"
-		"  load NAME, save NAME                a preset\n"
-		"  subscribe PORT                      send feedback to that port of this host\n",
+	.epilogue = "Verbs:\n"
+		    "  stats                               the counters, and every cog\n"
+		    "  what                                what stood out in the last 30 seconds\n"
+		    "  keep FILE                           save the last hour as a recording\n"
+		    "  get [ADDRESS]                       the controls that match, or all\n"
+		    "  map PATTERN EFFECT [KEY=VALUE]...   add a rule\n"
+		    "  unmap PATTERN                       remove one\n"
+		    "  gain|db|pan EFFECT|master VALUE     move a fader\n"
+		    "  mute|solo EFFECT|master [on|off]    throw a switch\n"
+		    "  root NOTE, scale NAME               change the key\n"
+		    "  master CONTROL VALUE                set any control of the master,\n"
+		    "  effect EFFECT CONTROL VALUE         of an effect,\n"
+		    "  cog N CONTROL [VALUE]               or of a strip\n"
+		    "  set ADDRESS [VALUE]                 send to any address or pattern\n"
+		    "  add NAME KIND, remove EFFECT        an effect and its ports\n"
+		    "  route EFFECT|master PORT [RIGHT]    connect it, or room, midi_out or midi_in\n"
+		    "  unroute EFFECT|master               take its route away\n"
+		    "  routes, rules                       list them\n"
+		    "  load NAME, save NAME                a preset\n"
+		    "  subscribe PORT                      send feedback to that port of this host\n",
 };
 
 static const struct {

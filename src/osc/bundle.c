@@ -59,6 +59,7 @@ bool osc_bundle_next(struct osc_packet bundle, struct osc_packet *element)
 static bool is_costly(const char *address)
 {
 	return osc_has_wildcard(text_of(address)) || !strcasecmp(address, "/get") ||
+	       !strcasecmp(address, "/routes") || !strcasecmp(address, "/rules") ||
 	       !strncasecmp(address, "/top", strlen("/top")) ||
 	       !strncasecmp(address, "/stats", strlen("/stats")) ||
 	       !strncasecmp(address, "/what", strlen("/what")) ||
@@ -77,7 +78,8 @@ static int check_message(struct osc_packet packet, int *n_costly, struct problem
 	osc_message_release(&message);
 	if (*n_costly > OSC_PATTERNS_MAX)
 		return problem_set(problem, -E2BIG,
-		                   "a bundle may hold %d address patterns at most, counting /get, /top, "
+		                   "a bundle may hold %d address patterns at most, counting /get, /routes, "
+		                   "/rules, /top, "
 		                   "/stats, /what and /preset/",
 		                   OSC_PATTERNS_MAX);
 	return 0;

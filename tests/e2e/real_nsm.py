@@ -20,18 +20,17 @@ class Manager:
     def __init__(self, spawn, program, root):
         self.port = network.free_port()
         self.process = spawn(program, "--session-root", root, "--osc-port", self.port)
-        self.socket = network.udp_socket()
-        self.socket.settimeout(PATIENCE_S)
         self.process.wait_for(str(self.port))
 
     def order(self, verb, *arguments):
         address = f"/nsm/server/{verb}"
-        self.socket.sendto(controller.message(address, *arguments), ("127.0.0.1", self.port))
-        while True:
-            answer, values = controller.decode(self.socket.recv(65536))
-            if values[:1] and values[0] == address:
-                assert answer == "/reply", values
-                return
+        with network.udp_socket() as socket:
+            socket.settimeout(PATIENCE_S)
+            socket.sendto(controller.message(address, *arguments), ("127.0.0.1", self.port))
+            values = []
+            while address not in values:
+                answer, values = controller.decode(socket.recv(65536))
+        assert answer == "/reply", values
 
 
 def clients(audio):

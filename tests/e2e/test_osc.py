@@ -315,7 +315,8 @@ def test_the_manual_lists_every_address_and_no_other(client, prefix, request):
 
 
 def test_a_bundle_draws_a_limited_number_of_replies(client):
-    for address, *values in (("/top", 0), ("/TOP", 0), ("/stats/cogs", 0), ("/stats",), ("/what",), ("/get",)):
+    lists = ("/routes", 0), ("/rules",)
+    for address, *values in (("/top", 0), ("/TOP", 0), ("/stats/cogs", 0), ("/stats",), ("/what",), ("/get",), *lists):
         for n_asked, n_answered in ((64, 64), (65, 0)):
             client.heard.clear()
             errors = client.order(bundle(*[message(address, *values)] * n_asked))

@@ -78,28 +78,25 @@ def test_a_recorder_on_the_master_is_no_move(audio, serve):
 
 
 def test_midi_and_the_room_are_routed_saved_and_restored(audio, serve):
-    wanted = {"midi_out": "synth:input", "midi_in": "keys:out"}
+    wanted = {"midi_out": "synth:midi_in", "midi_in": "synth:midi_out", "room": audio.speakers[0]}
+    own = ("earshot:midi_out", "earshot:midi_in", "earshot:room_R")
     server = serve()
     for name, port in wanted.items():
-        assert "waits" in server.ctl("route", name, port).stderr
-    for again in (False, True):
-        if again:
-            restart(audio, server)
-        audio.spawn("jack_midi_dump", "synth")
-        audio.spawn("jack_midiseq", "keys", 48000, 0, 60, 100)
-        for name, port in wanted.items():
-            expect_routes(server, name, [(port, "route", "connected")])
-            assert peers(audio, f"earshot:{name}") == [port]
-    assert "not a MIDI input" in server.ctl("route", "midi_out", "keys:out", status=1).stderr
-    assert "not a MIDI output" in server.ctl("route", "midi_in", "synth:input", status=1).stderr
-    assert "not an audio input" in server.ctl("route", "master", "synth:input", status=1).stderr
+        assert ("waits" in server.ctl("route", name, port).stderr) == (name != "room")
+    restart(audio, server)
+    audio.spawn("earshot", "serve", "--name", "synth", "--no-connect", "--listen", 0, "--osc", 0)
+    wait_until(lambda: peers(audio, *own) == [*wanted.values()], "connections")
+    assert routes(server, "midi_in") == [("synth:midi_out", "route", "connected")]
+    assert "not a MIDI input" in server.ctl("route", "midi_out", "synth:midi_out", status=1).stderr
+    assert "not a MIDI output" in server.ctl("route", "midi_in", "synth:midi_in", status=1).stderr
+    assert "not an audio input" in server.ctl("route", "master", "synth:midi_in", status=1).stderr
     assert "one JACK port" in server.ctl("route", "midi_out", "a:b", "c:d", status=1).stderr
     server.ctl("save", "studio")
     for name in wanted:
         server.ctl("unroute", name)
-    wait_until(lambda: not peers(audio, "earshot:midi_in", "earshot:midi_out"), "no connections")
+    wait_until(lambda: not peers(audio, *own), "no connections")
     server.ctl("load", "studio")
-    wait_until(lambda: peers(audio, "earshot:midi_out", "earshot:midi_in") == [*wanted.values()], "connections")
+    wait_until(lambda: peers(audio, *own) == [*wanted.values()], "connections")
 
 
 def test_exact_loading_leaves_only_the_presets_routes(audio, serve):

@@ -139,9 +139,12 @@ static struct preset *random_preset(uint64_t seed)
 	struct preset *preset = preset_new();
 	char pattern[64];
 
-	preset->master = (struct preset_master){ between(&seed, -20, 0),       !random_below(&seed, 10),
-		                                 (int)random_below(&seed, 12), (int)random_below(&seed, 7),
-		                                 between(&seed, 0, 60),        between(&seed, 0, 1) };
+	preset->master.db = between(&seed, -20, 0);
+	preset->master.mute = !random_below(&seed, 10);
+	preset->master.root = (int)random_below(&seed, 12);
+	preset->master.scale = (int)random_below(&seed, 7);
+	preset->master.habituate = between(&seed, 0, 60);
+	preset->master.spread = between(&seed, 0, 1);
 	for (int i = 0; i < 6; i++) {
 		preset_effect_assign(&preset->effect[random_below(&seed, 12)], NULL);
 		preset_add_effect(preset, text_of(PICK(&seed, "wood", "Geiger", "slow", "sample", "b-2")),

@@ -6,7 +6,6 @@
 
 static const char *const bus_names[N_BUS_ROUTES] = {
 	[ROUTE_MASTER] = "master",
-	[ROUTE_ROOM] = "room",
 	[ROUTE_MIDI_OUT] = "midi_out",
 	[ROUTE_MIDI_IN] = "midi_in",
 };
@@ -17,15 +16,19 @@ int preset_find_route(const struct preset *preset, struct text name, struct prob
 	const int effect = preset_find_effect(preset, name, problem);
 
 	for (int bus = 0; effect == -ENOENT && bus < N_BUS_ROUTES; bus++) {
-		if (word_is(name, bus_names[bus]))
+		const char *own = preset_route_name(preset, EFFECTS_MAX + bus);
+
+		if (word_is(name, own))
 			return EFFECTS_MAX + bus;
-		word_list(problem, bus_names[bus]);
+		word_list(problem, own);
 	}
 	return effect;
 }
 
 const char *preset_route_name(const struct preset *preset, int route)
 {
+	if (route == EFFECTS_MAX + ROUTE_ROOM)
+		return preset_room_name(preset);
 	if (route >= EFFECTS_MAX)
 		return bus_names[route - EFFECTS_MAX];
 	return preset->effect[route].kind ? preset->effect[route].name : "";

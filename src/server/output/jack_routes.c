@@ -63,7 +63,7 @@ static const jack_port_t *own_port(const struct jack_routes *routes, int index, 
 	case ROUTE_MASTER:
 		return ports->pair[PAIR_MASTER].side[side];
 	case ROUTE_ROOM:
-		return NULL;
+		return ports->pair[STEM_ROOM].side[side];
 	case ROUTE_MIDI_OUT:
 		return side ? NULL : ports->midi;
 	case ROUTE_MIDI_IN:
