@@ -32,6 +32,7 @@ static void clear_lane(struct bank *bank, int lane)
 	bank->mean_quality[lane] = 0;
 	bank->db[lane] = bank->semitones[lane] = bank->place[lane] = bank->note[lane] = 0;
 	bank->timbre[lane] = 0;
+	bank->wander.place[lane] = bank->wander.goal[lane] = bank->wander.age_s[lane] = 0;
 	tones_clear_lane(&bank->tones, lane);
 }
 
@@ -61,7 +62,7 @@ static lanes lean(float pan, lanes place)
 
 static void find_gains(const struct bank *bank, const struct channel *channel, lanes gain[2])
 {
-	const lanes pan = lean(channel->now.pan, bank->place);
+	const lanes pan = lean(channel->now.pan, wander_around(&bank->wander, bank->place));
 	const lanes fade = bank->fade * bank->fade * (3 - 2 * bank->fade);
 	const lanes level = fade * lanes_exp2(bank->db * DOUBLINGS_PER_DB);
 
@@ -113,6 +114,7 @@ void bank_admit(struct bank *bank, struct voice *voice, const struct channel *ch
 	bank->noise[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->spread_noise[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->rounding_noise[lane] = (uint32_t)random_next(&seed) | 1;
+	bank->wander.dice[lane] = (uint32_t)random_next(&seed) | 1;
 	bank->fade[lane] = 1;
 	share[lane] = 1;
 	approach_sounds(bank, share);
@@ -210,6 +212,8 @@ static void prepare_block(struct bank *bank, const struct channel *channel, cons
 	approach_sounds(bank, lanes_where(has_voice, lanes_of(time->block_s / SOUND_GLIDE_S)));
 	bank->fade = lanes_select(has_voice, bank->fade,
 	                          lanes_max(bank->fade - time->block_s / BANK_FADE_S, lanes_of(0)));
+	if (channel->wanted.width > 0 || lanes_which(bank->wander.place != 0))
+		wander_advance(&bank->wander, channel->wanted.width, time->block_s);
 	/* A bank that is fading out after a change of kind keeps the parameters that it had. */
 	if (bank_is_current(bank, channel))
 		memcpy(bank->param, channel->now.param, sizeof(bank->param));

@@ -3,6 +3,7 @@
 
 #include "engine/channel.h"
 #include "engine/voice.h"
+#include "engine/wander.h"
 
 /* How long a voice takes to fade out of a bank that it has left. */
 #define BANK_FADE_S 0.02F
@@ -32,6 +33,7 @@ struct bank {
 	lanes rate, mean_quality; /* from drive, until the voice leaves */
 	struct drive drive;
 	struct tones tones;
+	struct wander wander;
 	lanes gain[2]; /* at the end of the last block */
 	lanes quiet_s;
 	lanes idle_blocks; /* since the last event */

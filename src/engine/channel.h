@@ -12,6 +12,7 @@ struct channel_setting {
 	const struct effect_kind *kind; /* NULL if there is no such effect */
 	float gain;                     /* linear, with mute, solo and the master fader in it */
 	float pan;                      /* 0 is left */
+	float width;                    /* how far each voice wanders around that, from 0 to 1 */
 	struct musical_key key;         /* of its steady tones */
 	float send;                     /* the gain into the room, without the master fader */
 	float off_master;               /* 1 for a stem that is only on its own ports */

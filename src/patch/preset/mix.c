@@ -58,6 +58,7 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 		.pan = slot->pan,
 		.send = send_gain(preset, effect),
 		.off_master = slot->is_off_master,
+		.width = slot->width,
 		.grid = slot->grid,
 		.sample = slot->sample,
 	};

@@ -39,8 +39,9 @@ struct preset_effect {
 	const struct effect_kind *kind; /* NULL for a free slot */
 	char name[EFFECT_NAME_MAX + 1];
 	float db;
-	float pan;  /* 0 is left, 0.5 centre */
-	float send; /* the share of its stem that goes to the room */
+	float pan;   /* 0 is left, 0.5 centre */
+	float send;  /* the share of its stem that goes to the room */
+	float width; /* how far its sounds scatter around that, from 0 to 1 */
 	bool mute, solo;
 	bool is_off_master; /* it is only on its own ports */
 	struct grid_setting grid;

@@ -310,6 +310,7 @@ static const struct key effect_keys[] = {
 	{ "pan", &as_number, offsetof(struct preset_effect, pan), "", 0, 1 },
 	{ "send", &as_number, offsetof(struct preset_effect, send), "", 0, 1 },
 	{ "direct", &as_switch, .offset = offsetof(struct preset_effect, is_off_master) },
+	{ "width", &as_number, offsetof(struct preset_effect, width), "", 0, 1 },
 	{ "mute", &as_switch, .offset = offsetof(struct preset_effect, mute) },
 	{ "solo", &as_switch, .offset = offsetof(struct preset_effect, solo) },
 	{ "grid", &as_grid, .offset = offsetof(struct preset_effect, grid.division) },

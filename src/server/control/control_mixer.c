@@ -13,7 +13,7 @@
 #define FADER_DB_PER_DECADE 60.0F
 
 enum { SWITCH_MUTE, SWITCH_SOLO, SWITCH_DIRECT };
-enum { FADER_PAN, FADER_SEND };
+enum { FADER_PAN, FADER_SEND, FADER_WIDTH };
 
 static bool is_room(const struct control_place *place)
 {
@@ -144,6 +144,8 @@ static float *setting_of(const struct control_place *place, struct effect_param 
 	}
 	if (place->control->name) {
 		*range = (struct effect_param){ .max = 1 };
+		if (place->control->param == FADER_WIDTH)
+			return &effect_of(place)->width;
 		return place->control->param == FADER_SEND ? &effect_of(place)->send : &effect_of(place)->pan;
 	}
 	*range = effect_of(place)->kind->params[place->control->param];
@@ -247,6 +249,7 @@ static const struct control effect[] = {
 	{ "gain", CONTROL_FADER, read_gain, write_gain, false, 0 },
 	{ "db", CONTROL_DECIBELS, read_db, write_db, false, 0 },
 	{ "pan", CONTROL_FADER, read_setting, write_setting, false, 0 },
+	{ "width", CONTROL_FADER, read_setting, write_setting, false, FADER_WIDTH },
 	{ "mute", CONTROL_SWITCH, read_switch, write_switch, false, 0 },
 	{ "solo", CONTROL_SWITCH, read_switch, write_switch, false, 1 },
 	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },

@@ -89,7 +89,7 @@ static bool is_same_setting(const struct channel_setting *a, const struct channe
 	if (a->send != b->send || a->off_master != b->off_master)
 		return false;
 	return musical_key_equals(a->key, b->key) && a->kind == b->kind && a->sample == b->sample &&
-	       a->gain == b->gain && a->pan == b->pan;
+	       a->gain == b->gain && a->pan == b->pan && a->width == b->width;
 }
 
 bool live_engine_follow(struct live_engine *live, const struct preset *preset)
