@@ -36,6 +36,8 @@ enum { N_BUBBLES = 3 };
 #define SURFACE_GLIDE_S 0.05F
 /* Rounds the start of each bubble, which would otherwise tick. */
 #define WATER_HZ 6000.0F
+/* A tuned mix puts rain above its tones, where the smallest bubbles need more room. */
+#define TUNED_WATER_HZ 8500.0F
 #define DRIP_RATIO 0.375F
 /* A lesser accent only stirs the last drip. */
 #define DRIP_FROM 0.1F
@@ -190,7 +192,8 @@ static void rain_render(void *state, const struct effect_block *block, lanes_bit
 	const lanes splash_hz = lanes_min(bright_hz * lanes_sweep(0.4F, 2.5F, motion->power), lanes_of(9000));
 	const struct filter_tuning surface = filter_tune(splash_hz, lanes_of(SURFACE_Q), frame_s);
 	const struct filter_tuning air = filter_tune(1.4F * splash_hz, lanes_of(0.7F), frame_s);
-	const struct filter_tuning water = filter_tune(lanes_of(WATER_HZ), lanes_of(0.7F), frame_s);
+	const struct filter_tuning water =
+		filter_tune(lanes_of(block->is_tuned ? TUNED_WATER_HZ : WATER_HZ), lanes_of(0.7F), frame_s);
 	const lanes spray_level = SPRAY_LEVEL * wave_noise_level(splash_hz / SURFACE_Q, frame_s);
 	const lanes tap_kept = lanes_decay(lanes_of(TAP_S), frame_s);
 	const lanes spray_kept = lanes_decay(lanes_of(SPRAY_S), frame_s);

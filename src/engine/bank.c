@@ -230,8 +230,8 @@ static void prepare_block(struct bank *bank, const struct channel *channel, cons
 	drive_voices(bank, time, has_voice, has_runs, n_events, quality_sum);
 	block->rate = bank->rate;
 	block->mean_quality = bank->mean_quality;
-	block->is_tuned = channel->wanted.key.scale && bank->kind->tone.lone_hz;
-	if (block->is_tuned)
+	block->is_tuned = channel->wanted.key.scale != 0;
+	if (block->is_tuned && bank->kind->tone.lone_hz)
 		tones_advance(&bank->tones, time->chord, &bank->kind->tone, channel->wanted.key, time->block,
 		              n_events > 0, block);
 	else
