@@ -16,7 +16,7 @@ KEYS = {
     "root = F#\nscale = minor": (6, [0, 2, 3, 5, 7, 8, 10]),
     "root = A\nscale = 0 5 7": (9, [0, 5, 7]),
 }
-SERVICE = {"http.2xx": 400, "db.query": 400, "fs.write": 200}
+SERVICE = {"net.send": 400, "db.query": 400, "fs.write": 200}
 
 
 def stream(type, rate, start=0, end=3, quality=0.2):
