@@ -268,11 +268,17 @@ static void mix_output(struct bank *bank, const struct channel *channel, const l
 
 	find_gains(bank, channel, bank->gain);
 
-	const lanes left_step = (bank->gain[0] - left) / BLOCK_FRAMES;
-	const lanes right_step = (bank->gain[1] - right) / BLOCK_FRAMES;
+	const int first = channel->glide_from;
+	const float share = 1 / (float)(BLOCK_FRAMES - first);
+	const lanes left_step = (bank->gain[0] - left) * share;
+	const lanes right_step = (bank->gain[1] - right) * share;
 
+	for (int i = 0; i < first; i++) {
+		output->side[0][i] += out[i] * left;
+		output->side[1][i] += out[i] * right;
+	}
 #pragma GCC unroll 4
-	for (int i = 0; i < BLOCK_FRAMES; i++) {
+	for (int i = first; i < BLOCK_FRAMES; i++) {
 		const lanes sound = out[i];
 
 		left += left_step;

@@ -19,6 +19,45 @@ void channel_set(struct channel *channel, const struct channel_setting *setting)
 	}
 }
 
+enum { N_LEVELS = 4, N_FADED = N_LEVELS + EFFECT_PARAMS_MAX };
+
+/* The levels, then the parameters. */
+static float *faded(struct channel_setting *setting, int index)
+{
+	float *const levels[N_LEVELS] = { &setting->gain, &setting->pan, &setting->send,
+		                          &setting->off_master };
+
+	return index < N_LEVELS ? levels[index] : &setting->param[index - N_LEVELS];
+}
+
+void channel_change(struct channel *channel, const struct channel_setting *setting, int frame,
+                    unsigned fade_blocks)
+{
+	/* Another kind's parameters mean other things. */
+	const int n_faded = setting->kind == channel->wanted.kind ? N_FADED : N_LEVELS;
+	struct channel_setting next = *setting;
+
+	if (fade_blocks)
+		channel->fade_blocks = fade_blocks;
+	for (int i = 0; channel->fade_blocks && i < n_faded; i++)
+		if (fade_blocks || *faded(&next, i) == *faded(&channel->target, i))
+			*faded(&next, i) = *faded(&channel->wanted, i);
+	channel->target = *setting;
+	channel->set_on_frame = frame;
+	channel_set(channel, &next);
+}
+
+static void fade(struct channel *channel)
+{
+	for (int i = 0; i < N_FADED; i++) {
+		float *value = faded(&channel->wanted, i);
+
+		*value += (*faded(&channel->target, i) - *value) / (float)channel->fade_blocks;
+	}
+	if (!--channel->fade_blocks)
+		channel->wanted = channel->target;
+}
+
 /* Returns whether it had further to go. */
 static bool approach(float *value, float target, float share)
 {
@@ -37,6 +76,11 @@ void channel_glide(struct channel *channel, float block_s)
 	channel->previous_off_master = now->off_master;
 	if (!channel->is_gliding)
 		return;
+	if (channel->fade_blocks)
+		fade(channel);
+	channel->glide_from = channel->set_on_frame;
+	channel->set_on_frame = 0;
+	block_s *= (float)(BLOCK_FRAMES - channel->glide_from) / BLOCK_FRAMES;
 	channel->is_gliding = approach(&now->gain, channel->wanted.gain, block_s / LEVEL_GLIDE_S);
 	channel->is_gliding |= approach(&now->pan, channel->wanted.pan, block_s / LEVEL_GLIDE_S);
 	channel->is_gliding |= approach(&now->send, channel->wanted.send, block_s / LEVEL_GLIDE_S);
@@ -45,4 +89,5 @@ void channel_glide(struct channel *channel, float block_s)
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
 		channel->is_gliding |=
 			approach(&now->param[i], channel->wanted.param[i], block_s / EFFECT_PARAM_GLIDE_S);
+	channel->is_gliding |= channel->fade_blocks || channel->glide_from;
 }

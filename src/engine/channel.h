@@ -24,12 +24,21 @@ struct channel_setting {
 struct channel {
 	struct channel_setting wanted, now;
 	float previous_gain, previous_send, previous_off_master; /* a block ago */
+	struct channel_setting target;                           /* where wanted is fading to */
+	unsigned fade_blocks;                                    /* until it is there */
+	int set_on_frame;                                        /* of the coming block */
+	int glide_from; /* the frame of this block at which its levels start to move */
 	bool is_gliding;
 	unsigned n_banks; /* sounding through it */
 };
 
 /* [process] Takes effect at once if the channel is silent. */
 void channel_set(struct channel *channel, const struct channel_setting *setting);
+
+/* [process] The same from a frame of the coming block on, and spread over that many blocks. Without a fade of
+ * its own, it leaves the controls that it does not move to a fade that is under way. */
+void channel_change(struct channel *channel, const struct channel_setting *setting, int frame,
+                    unsigned fade_blocks);
 
 /* [process] Once a block. */
 void channel_glide(struct channel *channel, float block_s);

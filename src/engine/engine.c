@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "engine/denormals.h"
+#include "engine/quantiser.h"
 #include "engine/schedule.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* At worst every voice is alone in one bank while it fades out of another. */
@@ -13,6 +15,9 @@ enum { BANKS_MAX = 2 * VOICES_MAX };
 struct engine {
 	struct engine_time time;
 	double frames_per_ns;
+	unsigned sample_rate;
+	struct tempo_setting tempo;
+	struct beat_clock clock;
 	size_t frames_unread; /* of the mixer's due block */
 	bool has_unplaced_voices;
 	uint64_t moving_channels; /* a bit for each that was set and has not come to rest */
@@ -24,6 +29,8 @@ struct engine {
 	struct mixer mixer;
 	struct bank bank_memory[BANKS_MAX];
 	struct schedule schedule;
+	struct change_queue changes;
+	struct quantiser quantiser;
 };
 
 size_t engine_size(void)
@@ -39,22 +46,88 @@ struct engine *engine_init(void *memory, unsigned sample_rate)
 	engine->time.block_s = BLOCK_FRAMES / (float)sample_rate;
 	engine->time.chord = &engine->chord;
 	engine->frames_per_ns = sample_rate / (double)NS_PER_S;
+	engine->sample_rate = sample_rate;
+	engine_set_tempo(engine,
+	                 &(struct tempo_setting){ SYNC_INTERNAL, TEMPO_INITIAL, TEMPO_BEATS_INITIAL });
 	for (size_t i = 0; i < BANKS_MAX; i++)
 		engine->bank[i] = &engine->bank_memory[i];
 	mixer_init(&engine->mixer, sample_rate);
 	return engine;
 }
 
-void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting)
+static void set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting,
+                       int frame, unsigned fade_blocks)
 {
 	if (effect == STEM_ROOM) {
-		mixer_set_room(&engine->mixer, setting);
+		mixer_set_room(&engine->mixer, setting, frame, fade_blocks);
 		return;
 	}
 	engine->has_unplaced_voices |= setting->kind != engine->channel[effect].now.kind ||
 	                               setting->sample != engine->channel[effect].now.sample;
 	engine->moving_channels |= UINT64_C(1) << effect;
-	channel_set(&engine->channel[effect], setting);
+	channel_change(&engine->channel[effect], setting, frame, fade_blocks);
+	quantiser_set_grid(&engine->quantiser, effect, setting->grid);
+}
+
+void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting)
+{
+	set_effect(engine, effect, setting, 0, 0);
+}
+
+static int64_t next_frame(const struct engine *engine)
+{
+	return engine->time.block * BLOCK_FRAMES;
+}
+
+static void set_tempo(struct engine *engine, const struct tempo_setting *tempo, int64_t frame)
+{
+	if (tempo_is_same(tempo, &engine->tempo))
+		return;
+	if (!engine->clock.is_led || tempo->sync != engine->tempo.sync)
+		beat_clock_set_tempo(&engine->clock, tempo, (double)frame, engine->sample_rate);
+	engine->tempo = *tempo;
+}
+
+void engine_set_tempo(struct engine *engine, const struct tempo_setting *tempo)
+{
+	set_tempo(engine, tempo, next_frame(engine));
+}
+
+static void make_changes(struct engine *engine, int64_t before)
+{
+	for (const struct engine_change *change; (change = change_queue_take(&engine->changes, before));) {
+		const int offset = (int)MAX(change->frame - next_frame(engine), 0);
+
+		if (change->effect == CHANGE_OF_TEMPO)
+			set_tempo(engine, &change->tempo, next_frame(engine) + offset);
+		else
+			set_effect(engine, change->effect, &change->setting, offset,
+			           (unsigned)(change->fade_s / engine->time.block_s));
+	}
+}
+
+int engine_add_change(struct engine *engine, const struct engine_change *change)
+{
+	if (change_queue_length(&engine->changes) == CHANGES_MAX)
+		return -ENOSPC;
+	change_queue_add(&engine->changes, change);
+	make_changes(engine, next_frame(engine) + 1);
+	return 0;
+}
+
+const struct tempo_setting *engine_tempo(const struct engine *engine)
+{
+	return &engine->tempo;
+}
+
+struct beat_clock *engine_clock(struct engine *engine)
+{
+	return &engine->clock;
+}
+
+const struct grid_lines *engine_grid_lines(const struct engine *engine)
+{
+	return &engine->quantiser.lines;
 }
 
 int engine_add_cue(struct engine *engine, const struct cue *cue)
@@ -167,10 +240,18 @@ static void free_silent_banks(struct engine *engine)
 
 static void render_block(struct engine *engine)
 {
+	const size_t n_voices = engine->schedule.n_voices_used;
+
+	make_changes(engine, next_frame(engine) + BLOCK_FRAMES);
 	glide_channels(engine);
-	if (schedule_deal(&engine->schedule, engine->voice) || engine->has_unplaced_voices)
+	engine->has_unplaced_voices |= schedule_deal(&engine->schedule, engine->voice);
+	if (quantiser_is_active(&engine->quantiser))
+		engine->has_unplaced_voices |= quantiser_begin_block(
+			&engine->quantiser, &engine->clock, next_frame(engine), engine->voice, n_voices);
+	if (engine->has_unplaced_voices)
 		place_voices(engine);
 	render_banks(engine);
+	quantiser_end_block(&engine->quantiser, engine->voice, n_voices);
 	free_silent_banks(engine);
 	mixer_finish_block(&engine->mixer, engine->channel);
 	engine->time.block++;
@@ -235,5 +316,6 @@ size_t engine_room(const struct engine *engine)
 
 bool engine_is_idle(const struct engine *engine)
 {
-	return !engine->schedule.n_waiting && !engine->n_banks && mixer_is_silent(&engine->mixer);
+	return !engine->schedule.n_waiting && !engine->quantiser.is_holding && !engine->n_banks &&
+	       mixer_is_silent(&engine->mixer);
 }

@@ -2,6 +2,9 @@
  * depend on how many frames are asked for at a time. */
 #pragma once
 
+#include "engine/beat_clock.h"
+#include "engine/change_queue.h"
+#include "engine/grid_lines.h"
 #include "engine/mixer.h"
 
 /* A cue at time 0 sounds on this frame of the output. */
@@ -15,6 +18,17 @@ struct engine *engine_init(void *memory, unsigned sample_rate);
 
 /* [process] The rest. The effect STEM_ROOM is the room. */
 void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting);
+
+/* From the next block on. */
+void engine_set_tempo(struct engine *engine, const struct tempo_setting *tempo);
+
+/* Either of those, on a frame and after those that came before it. Returns 0 or -ENOSPC. */
+int engine_add_change(struct engine *engine, const struct engine_change *change);
+
+/* Whoever follows a transport or a MIDI clock moves the clock, between calls of engine_render(). */
+const struct tempo_setting *engine_tempo(const struct engine *engine);
+struct beat_clock *engine_clock(struct engine *engine);
+const struct grid_lines *engine_grid_lines(const struct engine *engine);
 
 /* Returns 0 or -ENOSPC. */
 int engine_add_cue(struct engine *engine, const struct cue *cue);

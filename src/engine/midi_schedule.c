@@ -1,6 +1,7 @@
 #include "engine/midi_schedule.h"
 
 #include "base/macros.h"
+#include "engine/capacity.h"
 
 enum { RELEASE_VELOCITY = 64, MESSAGES_PER_S = 1000 };
 
@@ -41,14 +42,72 @@ static void begin_note(struct midi_schedule *schedule, const struct midi_period 
 	midi_queue_set(&schedule->queue, note->key, frame + schedule->sample_rate * MIDI_NOTE_MS / 1000);
 }
 
+/* A key sounds once on a line, as loud as the loudest of its notes. */
+static void hold_note(struct midi_schedule *schedule, const struct midi_note *note)
+{
+	uint16_t *at = &schedule->key[note->key].held_at;
+
+	if (*at >= schedule->n_held || schedule->held[*at].key != note->key)
+		*at = (uint16_t)schedule->n_held++;
+	else if (schedule->held[*at].velocity >= note->velocity)
+		return;
+	schedule->held[*at] = *note;
+}
+
+static void release_notes(struct midi_schedule *schedule, const struct midi_period *period, uint64_t effects,
+                          int64_t frame)
+{
+	const unsigned n_held = schedule->n_held;
+
+	schedule->n_held = 0;
+	for (unsigned i = 0; i < n_held; i++) {
+		const struct midi_note note = schedule->held[i];
+
+		if (effects >> note.effect & 1)
+			begin_note(schedule, period, &note, frame);
+		else
+			hold_note(schedule, &note);
+	}
+}
+
+static void play_queue(struct midi_schedule *schedule, const struct midi_period *period, int64_t before)
+{
+	const uint64_t quantised = schedule->lines ? schedule->lines->quantised : 0;
+
+	for (struct midi_queue_item due; midi_queue_take(&schedule->queue, before, &due);) {
+		if (due.item < MIDI_KEYS) {
+			end_note(schedule, period, due.item, due.frame);
+			continue;
+		}
+
+		const struct midi_note *note = &schedule->slot[due.item - MIDI_KEYS];
+
+		if (due.frame < period->start_frame)
+			continue;
+		if (note->effect < EFFECTS_MAX && quantised >> note->effect & 1)
+			hold_note(schedule, note);
+		else
+			begin_note(schedule, period, note, due.frame);
+	}
+}
+
 static void play_notes(struct midi_schedule *schedule, const struct midi_period *period, int64_t before)
 {
-	for (struct midi_queue_item due; midi_queue_take(&schedule->queue, before, &due);) {
-		if (due.item < MIDI_KEYS)
-			end_note(schedule, period, due.item, due.frame);
-		else if (due.frame >= period->start_frame)
-			begin_note(schedule, period, &schedule->slot[due.item - MIDI_KEYS], due.frame);
+	const struct grid_lines *lines = schedule->lines;
+
+	if (lines && lines->n_lines - schedule->n_lines_played > GRID_LINES_KEPT)
+		schedule->n_lines_played = lines->n_lines - GRID_LINES_KEPT;
+	for (; lines && schedule->n_lines_played < lines->n_lines; schedule->n_lines_played++) {
+		const struct grid_line *line = &lines->line[schedule->n_lines_played % GRID_LINES_KEPT];
+
+		if (line->frame >= before)
+			break;
+		if (line->frame >= period->start_frame) {
+			play_queue(schedule, period, line->frame + 1);
+			release_notes(schedule, period, line->effects, line->frame);
+		}
 	}
+	play_queue(schedule, period, before);
 }
 
 static bool send_control(struct midi_schedule *schedule, const struct midi_period *period, unsigned key,
@@ -85,6 +144,9 @@ void midi_schedule_play(struct midi_schedule *schedule, const struct midi_period
 {
 	const int64_t end = period->start_frame + period->n_frames;
 
+	/* Those whose effect has lost its grid. */
+	if (schedule->n_held)
+		release_notes(schedule, period, ~schedule->lines->quantised, period->start_frame);
 	while (schedule->has_controls && schedule->control_frame < end) {
 		const int64_t frame = MAX(schedule->control_frame, period->start_frame);
 
@@ -96,6 +158,7 @@ void midi_schedule_play(struct midi_schedule *schedule, const struct midi_period
 
 static void clear_queue(struct midi_schedule *schedule)
 {
+	schedule->n_held = 0;
 	for (struct midi_queue_item due; midi_queue_take(&schedule->queue, INT64_MAX, &due);)
 		continue;
 }
@@ -154,4 +217,5 @@ void midi_schedule_restart(struct midi_schedule *schedule, int64_t frame_reached
 		*key = (struct midi_key_state){ .is_in_doubt = key->is_in_doubt };
 	schedule->sample_rate = sample_rate;
 	schedule->control_frame = 0;
+	schedule->n_lines_played = 0;
 }

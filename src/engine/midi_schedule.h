@@ -2,6 +2,7 @@
  * also ends, whatever comes after it. */
 #pragma once
 
+#include "engine/grid_lines.h"
 #include "engine/midi_queue.h"
 
 enum { MIDI_MESSAGE_SIZE = 3 };
@@ -18,12 +19,17 @@ struct midi_period {
 /* Starts as zeros. */
 struct midi_schedule {
 	unsigned sample_rate;
-	struct midi_queue queue; /* the end of each key's note, then the start of each slot's */
+	const struct grid_lines *lines; /* borrowed from the engine, or NULL */
+	uint64_t n_lines_played;
+	unsigned n_held;
+	struct midi_note held[MIDI_KEYS]; /* for their effect's next line, no two with one key */
+	struct midi_queue queue;          /* the end of each key's note, then the start of each slot's */
 	struct midi_note slot[MIDI_SLOTS];
 	struct midi_key_state {
 		bool is_sounding;
 		bool is_in_doubt; /* a listener may have missed its end */
 		int64_t recent_until;
+		uint16_t held_at; /* where its note is, if it has one there */
 	} key[MIDI_KEYS];
 	struct midi_controller {
 		uint8_t wanted, sent;
@@ -53,5 +59,5 @@ void midi_schedule_connect(struct midi_schedule *schedule, int64_t frame);
 
 static inline bool midi_schedule_has_notes(const struct midi_schedule *schedule)
 {
-	return schedule->queue.length;
+	return schedule->queue.length || schedule->n_held;
 }

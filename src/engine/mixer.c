@@ -15,10 +15,11 @@ void mixer_init(struct mixer *mixer, unsigned sample_rate)
 	room_init(&mixer->room, sample_rate);
 }
 
-void mixer_set_room(struct mixer *mixer, const struct channel_setting *setting)
+void mixer_set_room(struct mixer *mixer, const struct channel_setting *setting, int frame,
+                    unsigned fade_blocks)
 {
 	mixer->room_channel.n_banks = mixer->room.is_sounding;
-	channel_set(&mixer->room_channel, setting);
+	channel_change(&mixer->room_channel, setting, frame, fade_blocks);
 }
 
 struct bank_output *mixer_input(struct mixer *mixer, unsigned effect)
@@ -41,15 +42,16 @@ static void add_lanes(const struct bank_output *input, struct stereo_block *sum)
 	}
 }
 
-/* Adds a block to sum, at a gain that moves from one value to another. */
-static void add_faded(const struct stereo_block *restrict block, float from, float to,
+/* Adds a block to sum, at a gain that moves from one value to another, from its frame first on. */
+static void add_faded(const struct stereo_block *restrict block, float from, float to, int first,
                       struct stereo_block *restrict sum)
 {
-	const float step = (to - from) / BLOCK_FRAMES;
+	const float step = (to - from) / (float)(BLOCK_FRAMES - first);
 
 	for (int side = 0; side < 2; side++)
 		for (int i = 0; i < BLOCK_FRAMES; i++)
-			sum->side[side][i] += block->side[side][i] * (from + step * (float)(i + 1));
+			sum->side[side][i] +=
+				block->side[side][i] * (from + step * (float)MAX(i + 1 - first, 0));
 }
 
 static void fade_stem(struct mixer *mixer, int index, const struct stereo_block *input,
@@ -60,8 +62,9 @@ static void fade_stem(struct mixer *mixer, int index, const struct stereo_block 
 
 	/* Adding to 0 turns -0 into 0: a muted stem is digital silence to the bit. */
 	memset(stem, 0, sizeof(*stem));
-	add_faded(input, channel->previous_gain, channel->now.gain, stem);
-	add_faded(stem, 1 - channel->previous_off_master, 1 - channel->now.off_master, &newest->master);
+	add_faded(input, channel->previous_gain, channel->now.gain, channel->glide_from, stem);
+	add_faded(stem, 1 - channel->previous_off_master, 1 - channel->now.off_master, channel->glide_from,
+	          &newest->master);
 	stereo_block_raise_peak(&mixer->peak[index], stem);
 }
 
@@ -83,7 +86,7 @@ static bool mix_effects(struct mixer *mixer, const struct channel channels[EFFEC
 		if (!has_sends)
 			memset(sends, 0, sizeof(*sends));
 		has_sends = true;
-		add_faded(&sum, channel->previous_send, channel->now.send, sends);
+		add_faded(&sum, channel->previous_send, channel->now.send, channel->glide_from, sends);
 	}
 	return has_sends;
 }
@@ -95,6 +98,8 @@ static bool mix_room(struct mixer *mixer, const struct stereo_block *sends)
 	struct stereo_block wet;
 
 	if (!sends && !mixer->room.is_sounding) {
+		/* A fade goes on in silence. */
+		channel_glide(channel, mixer->block_s);
 		channel->now = channel->wanted;
 		return false;
 	}

@@ -34,7 +34,8 @@ struct mixer {
 void mixer_init(struct mixer *mixer, unsigned sample_rate);
 
 /* [process] */
-void mixer_set_room(struct mixer *mixer, const struct channel_setting *setting);
+void mixer_set_room(struct mixer *mixer, const struct channel_setting *setting, int frame,
+                    unsigned fade_blocks);
 
 /* [process] Where an effect's banks add the block being made. */
 struct bank_output *mixer_input(struct mixer *mixer, unsigned effect);

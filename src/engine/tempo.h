@@ -1,6 +1,8 @@
 /* What a mix says about musical time. */
 #pragma once
 
+#include <stdbool.h>
+
 #define TEMPO_MIN 20.0F
 #define TEMPO_MAX 300.0F
 #define TEMPO_INITIAL 120.0F
@@ -21,3 +23,8 @@ struct grid_setting {
 	int division; /* an enum grid */
 	float swing;  /* from 0 to 1, which puts every second line off by half a step */
 };
+
+static inline bool tempo_is_same(const struct tempo_setting *a, const struct tempo_setting *b)
+{
+	return a->sync == b->sync && a->bpm == b->bpm && a->beats == b->beats;
+}

@@ -44,6 +44,7 @@ void control_loop_close(struct control_loop *loop)
 {
 	web_service_free(loop->web_service);
 	osc_service_destroy(&loop->osc_service);
+	preset_free(loop->controls->next_preset.preset);
 	type_log_printer_close(&loop->printer);
 	hangup_close(&loop->hangup);
 	if (loop->signal_fd >= 0)
@@ -141,8 +142,9 @@ static int64_t advance_services(struct control_loop *loop)
 {
 	const int64_t web_ns =
 		loop->web_service ? web_service_advance(loop->web_service, clock_now_ns()) : INT64_MAX;
+	const int64_t now_ns = clock_now_ns();
 	const int64_t osc_ns =
-		osc_service_advance(&loop->osc_service, clock_now_ns(), clock_read_ns(CLOCK_REALTIME));
+		osc_service_advance(&loop->osc_service, now_ns, now_ns + clock_wall_offset_ns());
 
 	return MIN(web_ns, osc_ns);
 }

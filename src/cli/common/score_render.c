@@ -286,6 +286,7 @@ int score_render_play(struct score_render *rendering, const struct excerpt_range
 		player_new(rendering->preset, output->sample_rate, output->with_stems, pass_audio, &playing);
 	if (!playing.player)
 		return problem_set(problem, -ENOMEM, "no memory for the effects");
+	player_set_downbeat(playing.player, range->lead_ns);
 	if (rendering->mixes)
 		player_set_home(playing.player, score_outline(rendering->score)->home);
 

@@ -72,6 +72,7 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 
 void mix_apply(const struct preset *preset, struct engine *engine)
 {
+	engine_set_tempo(engine, &preset->master.time.tempo);
 	for (unsigned effect = 0; effect < N_STEMS; effect++) {
 		const struct channel_setting setting = mix_channel(preset, effect);
 

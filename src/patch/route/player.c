@@ -177,6 +177,11 @@ void player_set_home(struct player *player, const char *host)
 	router_set_home(player->router, host);
 }
 
+void player_set_downbeat(struct player *player, int64_t ns)
+{
+	engine_clock(player->engine)->frame = (double)ns * player->frames_per_ns;
+}
+
 int player_ring_until(struct player *player, int64_t ns)
 {
 	const double frame = (double)ns * player->frames_per_ns;

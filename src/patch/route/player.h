@@ -43,6 +43,9 @@ void player_set_rules(struct player *player, const struct preset *preset);
 /* Borrows the name of the host whose sources sit in the middle. Call it before any events. */
 void player_set_home(struct player *player, const char *host);
 
+/* Puts the start of a bar at that time. Call it before any events. */
+void player_set_downbeat(struct player *player, int64_t ns);
+
 /* Like player_advance(), but stops once the last sound has died away. Returns 1 if it has not. */
 int player_ring_until(struct player *player, int64_t ns);
 

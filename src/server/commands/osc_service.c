@@ -1,12 +1,17 @@
 #include "server/commands/osc_service.h"
 
 #include "server/commands/osc_dispatch.h"
+#include "server/play/live_timing.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #define FEEDBACK_INTERVAL_NS (50 * NS_PER_MS)
 #define SNAPSHOT_IDLE_NS (10 * NS_PER_S)
 #define LOADER_POLL_NS NS_PER_MS
+#define BAR_POLL_NS (4 * NS_PER_MS)
+/* For reading a preset and making its ports. */
+#define LOAD_LEAD_NS (250 * NS_PER_MS)
 
 /* So that one datagram cannot draw a flood. */
 enum { ERRORS_MAX = 8 };
@@ -105,8 +110,8 @@ static void take(struct osc_service *service, struct osc_packet packet)
 	}
 }
 
-void osc_service_receive(struct osc_service *service, struct osc_packet packet, const struct osc_peer *peer,
-                         int64_t wall_ns)
+static void obey(struct osc_service *service, struct osc_packet packet, const struct osc_peer *peer,
+                 int64_t wall_ns)
 {
 	struct problem problem;
 
@@ -121,12 +126,77 @@ void osc_service_receive(struct osc_service *service, struct osc_packet packet, 
 		take(service, packet);
 }
 
+void osc_service_receive(struct osc_service *service, struct osc_packet packet, const struct osc_peer *peer,
+                         int64_t wall_ns)
+{
+	const bool is_tagged = osc_is_bundle(packet) && osc_bundle_wait_ns(packet, wall_ns);
+	const bool must_wait = !is_tagged && (service->held.first || wall_ns < service->ahead_until_ns);
+
+	if (!must_wait ||
+	    bundle_queue_add(&service->held, service->ahead_until_ns, packet, peer, &(struct problem){ 0 }))
+		obey(service, packet, peer, wall_ns);
+}
+
+static bool loads_preset(struct osc_packet bundle)
+{
+	static const char address[] = "/preset/load";
+
+	for (struct osc_packet element = { 0 }; osc_bundle_next(bundle, &element);)
+		if (element.size >= sizeof(address) &&
+		    !strncasecmp((const char *)element.bytes, address, strlen(address)))
+			return true;
+	return false;
+}
+
+/* When the first bundle is to be obeyed, by the wall clock. */
+static int64_t next_start_ns(const struct osc_service *service)
+{
+	const struct queued_bundle *first = service->queue.first;
+	const int64_t lead_ns = live_timing_lead_ns(service->controls->state->live);
+
+	if (!first)
+		return INT64_MAX;
+	return first->due_ns - lead_ns -
+	       (lead_ns && loads_preset((struct osc_packet){ first->bytes, first->size }) ? LOAD_LEAD_NS : 0);
+}
+
+/* 0 means at once. */
+static void set_due(const struct osc_service *service, int64_t due_ns)
+{
+	struct server_state *state = service->controls->state;
+
+	if (due_ns || state->live->timing.due_ns)
+		live_timing_set(state->live, state->preset,
+		                (struct live_timing){
+					due_ns, due_ns ? live_timing_frame_at(state->live, due_ns) : 0, 0 });
+}
+
+static void obey_due(struct osc_service *service, int64_t now_ns, int64_t wall_ns)
+{
+	/* The wall clock may have been set back. */
+	if (service->ahead_until_ns > wall_ns + OSC_AHEAD_MAX_NS / 4)
+		service->ahead_until_ns = 0;
+	while (!is_loading(service)) {
+		struct queued_bundle *next =
+			bundle_queue_take(&service->held, service->ahead_until_ns ? wall_ns : INT64_MAX);
+		const bool is_tagged = !next && next_start_ns(service) <= wall_ns;
+
+		if (is_tagged) {
+			next = bundle_queue_take(&service->queue, INT64_MAX);
+			service->ahead_until_ns = MAX(service->ahead_until_ns, next->due_ns);
+		}
+		set_due(service, is_tagged ? next->due_ns - wall_ns + now_ns : 0);
+		if (!next)
+			return;
+		obey(service, (struct osc_packet){ next->bytes, next->size }, &next->peer,
+		     is_tagged ? MAX(next->due_ns, wall_ns) : wall_ns);
+		free(next);
+	}
+}
+
 int64_t osc_service_advance(struct osc_service *service, int64_t now_ns, int64_t wall_ns)
 {
-	for (struct queued_bundle *due;
-	     !is_loading(service) && (due = bundle_queue_take(&service->queue, wall_ns)); free(due))
-		osc_service_receive(service, (struct osc_packet){ due->bytes, due->size }, &due->peer,
-		                    wall_ns);
+	obey_due(service, now_ns, wall_ns);
 	if (now_ns >= service->next_feedback_ns) {
 		service->next_feedback_ns = now_ns + FEEDBACK_INTERVAL_NS;
 		control_state_update_meters(service->controls, now_ns);
@@ -134,15 +204,20 @@ int64_t osc_service_advance(struct osc_service *service, int64_t now_ns, int64_t
 		snapshots_expire(&service->snapshots, SNAPSHOT_IDLE_NS);
 	}
 
-	const int64_t wait_ns = service->next_feedback_ns - now_ns;
+	int64_t wait_ns = service->next_feedback_ns - now_ns;
 
 	if (is_loading(service))
 		return MIN(wait_ns, LOADER_POLL_NS);
-	return service->queue.first ? MIN(wait_ns, service->queue.first->due_ns - wall_ns) : wait_ns;
+	if (service->controls->next_preset.preset)
+		wait_ns = MIN(wait_ns, BAR_POLL_NS);
+	if (service->held.first)
+		wait_ns = MIN(wait_ns, service->held.first->due_ns - wall_ns);
+	return service->queue.first ? CLAMP(next_start_ns(service) - wall_ns, 0, wait_ns) : wait_ns;
 }
 
 void osc_service_destroy(struct osc_service *service)
 {
 	bundle_queue_clear(&service->queue);
+	bundle_queue_clear(&service->held);
 	snapshots_expire(&service->snapshots, 0);
 }

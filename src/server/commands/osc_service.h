@@ -11,6 +11,10 @@ struct osc_service {
 	struct control_state *controls;
 	uint16_t reply_port; /* or 0 */
 	struct bundle_queue queue;
+	/* A bundle is obeyed a little early, to be heard on time. Until that time, what comes without a time
+	 * tag is held, so that nobody sees or overtakes the change. */
+	struct bundle_queue held;
+	int64_t ahead_until_ns; /* by the wall clock */
 	struct feedback feedback;
 	struct snapshots snapshots;
 	int64_t next_feedback_ns;

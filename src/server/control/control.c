@@ -1,12 +1,14 @@
 #include "server/control/control.h"
 
 #include "osc/pattern.h"
+#include "server/control/control_time.h"
 
 #include <assert.h>
 #include <math.h>
 
 static const struct control_group *const groups[] = {
-	&master_controls, &room_controls, &effect_controls, &strip_controls, &slot_controls, &preset_controls,
+	&master_controls, &room_controls,   &effect_controls, &strip_controls,
+	&slot_controls,   &preset_controls, &time_controls,
 };
 
 struct walk {

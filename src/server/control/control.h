@@ -33,7 +33,7 @@ struct control_place {
 	char *scratch; /* CONTROL_TEXT_SIZE bytes, for a label */
 };
 
-enum { CONTROL_IDS = 1340, CONTROL_TEXT_SIZE = 64 };
+enum { CONTROL_IDS = 2000, CONTROL_TEXT_SIZE = 64 };
 
 struct control {
 	const char *name; /* NULL for an effect's parameter */

@@ -4,6 +4,7 @@
 #include "dsp/room.h"
 #include "patch/preset/preset_keys.h"
 #include "patch/preset/tuning.h"
+#include "server/control/control_time.h"
 
 #include <errno.h>
 #include <math.h>
@@ -254,6 +255,8 @@ static const struct control effect[] = {
 	{ "solo", CONTROL_SWITCH, read_switch, write_switch, false, 1 },
 	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
 	{ "kind", CONTROL_LABEL, read_kind, NULL, false, 0 },
+	{ "grid", CONTROL_CHOOSER, control_read_grid, control_write_grid, false, 0 },
+	{ "swing", CONTROL_FADER, control_read_swing, control_write_swing, false, 0 },
 	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 0 },
 	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 1 },
 	{ NULL, CONTROL_FADER, read_setting, write_setting, false, 2 },

@@ -28,6 +28,12 @@ struct control_state {
 		const char *const *maps;
 		size_t n_maps;
 	} load; /* while the loader is busy */
+	struct next_preset {
+		struct preset *preset; /* owned; NULL if none waits */
+		struct load_request load;
+		char path[PATH_MAX];
+		int64_t due_ns; /* a time tag's; 0 if it waits for a bar */
+	} next_preset;
 	struct live_memory memory;
 	struct meters meters;
 	struct strip_watch strips;

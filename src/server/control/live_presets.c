@@ -5,6 +5,8 @@
 #include "patch/file/preset_save.h"
 #include "patch/preset/preset_map.h"
 #include "patch/preset/preset_merge.h"
+#include "server/control/preset_change.h"
+#include "server/play/live_timing.h"
 
 void live_presets_set_current(struct control_state *controls, const char *name_or_path)
 {
@@ -20,10 +22,16 @@ static int make_room(struct control_state *controls, const struct preset *next, 
 {
 	struct preset_effect *live = controls->state->preset->effect;
 	bool is_new[EFFECTS_MAX];
+	bool has_new = false;
 
-	server_state_lock_to_edit(controls->state);
 	for (int i = 0; i < EFFECTS_MAX; i++) {
 		is_new[i] = next->effect[i].kind && !live[i].kind;
+		has_new |= is_new[i];
+	}
+	if (!has_new)
+		return 0;
+	server_state_lock_to_edit(controls->state);
+	for (int i = 0; i < EFFECTS_MAX; i++) {
 		if (is_new[i]) {
 			preset_effect_assign(&live[i], &next->effect[i]);
 			live[i].solo = false;
@@ -66,20 +74,26 @@ static void swap_in(struct server_state *state, struct preset *next)
 	server_state_unlock(state);
 }
 
-static int play(struct control_state *controls, const struct preset *loaded, struct problem *problem)
+int live_presets_play(struct control_state *controls, const struct preset *loaded,
+                      const struct load_request *load, const struct live_timing *timing,
+                      struct problem *problem)
 {
+	struct server_state *state = controls->state;
+	const struct live_timing former = state->live->timing;
 	struct preset *next;
 	int error = preset_merge(&next, controls->state->preset, loaded, problem);
 
-	if (!error && controls->load.is_exact)
+	if (!error && load->is_exact)
 		error = preset_make_exact(next, loaded, problem);
 	if (!error)
 		error = make_room(controls, next, problem);
-	if (!error) {
-		swap_in(controls->state, next);
+	if (!error && timing) {
+		live_timing_set(state->live, state->preset, *timing);
+		swap_in(state, next);
+		live_timing_set(state->live, state->preset, former);
 		error = control_state_follow(controls, problem);
 	}
-	if (!error && controls->load.is_exact && controls->output->prune_routes)
+	if (!error && timing && load->is_exact && controls->output->prune_routes)
 		controls->output->prune_routes(controls->output, controls->state->preset);
 	preset_free(next);
 	return error;
@@ -90,7 +104,7 @@ void live_presets_tend(struct control_state *controls)
 	struct preset_loader *loader = &controls->loader;
 	const struct load_request *load = &controls->load;
 
-	if (!preset_loader_collect(loader))
+	if (preset_change_tend(controls) || !preset_loader_collect(loader))
 		return;
 
 	struct problem problem = loader->problem;
@@ -98,10 +112,10 @@ void live_presets_tend(struct control_state *controls)
 
 	for (size_t i = 0; !error && i < load->n_maps; i++)
 		error = preset_map_option(loader->preset, load->maps[i], &problem);
-	if (!error)
-		error = play(controls, loader->preset, &problem);
-	if (!error && load->becomes_current)
-		live_presets_set_current(controls, loader->path);
+	if (!error) {
+		preset_change_begin(controls);
+		return;
+	}
 	preset_free(loader->preset);
 	load->done.call(load->done.context, error, &problem);
 }

@@ -18,3 +18,8 @@ int live_presets_reload(struct control_state *controls, const char *const *maps,
 /* Those two only start the loader, which must be idle. Once it is done, this plays the preset and calls back.
  */
 void live_presets_tend(struct control_state *controls);
+
+/* Plays a preset that has been read. With a timing of NULL it only adds the new effects, unused. */
+int live_presets_play(struct control_state *controls, const struct preset *loaded,
+                      const struct load_request *load, const struct live_timing *timing,
+                      struct problem *problem);

@@ -2,6 +2,7 @@
 
 #include "audio/jack_metadata.h"
 #include "server/output/jack_midi.h"
+#include "server/output/jack_transport.h"
 #include "server/play/process.h"
 
 #include <errno.h>
@@ -29,6 +30,9 @@ static int process(jack_nframes_t n_frames, void *context)
 		jack_midi_process(&client->ports, NULL, n_frames);
 	} else {
 		jack_midi_read(&client->ports, client->live, n_frames);
+		if (engine_tempo(client->live->engine)->sync == SYNC_TRANSPORT || client->live->is_synced)
+			client->live->transport.report =
+				jack_transport_read(client->handle, client->live->sample_rate);
 		process_period(client->live, began_ns, n_frames, &outputs);
 		jack_midi_process(&client->ports, client->live, n_frames);
 		client->live->busy_ns += clock_now_ns() - began_ns;
@@ -93,6 +97,9 @@ static jack_nframes_t latency_frames(const struct jack_client *client)
 {
 	const int64_t wait_ns = client->delay_ns + AUDIO_CLOCK_LEAD_NS;
 
+	/* The grid is on time already, and a recorder that took anything off would put it early. */
+	if (client->live->is_synced)
+		return 0;
 	return (jack_nframes_t)(wait_ns * client->sample_rate / NS_PER_S) +
 	       jack_get_buffer_size(client->handle) + ENGINE_LATENCY_FRAMES;
 }

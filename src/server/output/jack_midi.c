@@ -58,7 +58,8 @@ void jack_midi_read(const struct jack_ports *ports, struct live_engine *live, ja
 	jack_midi_event_t event;
 
 	for (uint32_t i = 0; i < n_events && !jack_midi_event_get(&event, buffer, i); i++) {
-		/* Its frame in the engine's time is live->n_frames + event.time. */
+		midi_clock_take(&live->midi_clock, live->n_frames + event.time, event.buffer, event.size,
+		                live->sample_rate);
 		midi_in_take(&live->midi_in, event.buffer, event.size);
 	}
 }

@@ -9,7 +9,7 @@
 
 /* 52,428 cues: 160,000 a second for as long as one may be late, and a period more. JACK would round any other
  * size up to a power of two. */
-enum { CUE_RING_SIZE = 1 << 21, CONTROL_RING_SIZE = 1 << 16 };
+enum { CUE_RING_SIZE = 1 << 21, CONTROL_RING_SIZE = 1 << 17 };
 
 #define THINNED_FULLNESS_MAX 0.875F
 
@@ -23,7 +23,7 @@ struct live_engine *live_engine_new(void)
 		                      .midi = midi_out_new(),
 		                      .is_idle = true };
 	if (!live->engine || !live->midi || ring_init(&live->cues, sizeof(struct cue), CUE_RING_SIZE) ||
-	    ring_init(&live->controls, sizeof(struct live_engine_control), CONTROL_RING_SIZE) ||
+	    ring_init(&live->controls, sizeof(struct engine_change), CONTROL_RING_SIZE) ||
 	    ring_init(&live->midi_in.messages, sizeof(struct midi_message), MIDI_IN_RING_SIZE) ||
 	    sample_refs_init(&live->refs)) {
 		live_engine_free(live);
@@ -63,20 +63,28 @@ void live_engine_open(struct live_engine *live, const struct preset *preset, uns
 	live->n_frames = 0;
 	live->n_scheduled = 0;
 	live->clock = (struct audio_clock){ 0 };
+	live->transport = (struct transport){ 0 };
+	live->midi_clock = (struct midi_clock){ 0 };
+	live->timing = (struct live_timing){ 0 };
+	live->period_frames = 0;
+	live->sent_tempo = preset->master.time.tempo;
+	live->is_synced = live->sent_tempo.sync != SYNC_INTERNAL;
+	live->midi->schedule.lines = engine_grid_lines(live->engine);
 	live->is_open = true;
 }
 
 void live_engine_close(struct live_engine *live)
 {
-	struct live_engine_control control;
 	struct cue cue;
 
 	live->is_open = false;
 	while (ring_read(&live->cues, &cue))
 		live->n_dropped = saturating_add(live->n_dropped, cue_n_counted(&cue));
-	while (ring_read(&live->controls, &control)) {
-		sample_refs_release(&live->refs, control.setting.sample);
-		live->sent[control.effect].sample = NULL;
+	while (live->has_next_change || ring_read(&live->controls, &live->next_change)) {
+		live->has_next_change = false;
+		sample_refs_release(&live->refs, live->next_change.setting.sample);
+		if (live->next_change.effect != CHANGE_OF_TEMPO)
+			live->sent[live->next_change.effect].sample = NULL;
 	}
 	live->is_idle = true;
 }
@@ -88,15 +96,36 @@ static bool is_same_setting(const struct channel_setting *a, const struct channe
 			return false;
 	if (a->send != b->send || a->off_master != b->off_master)
 		return false;
+	if (a->grid.division != b->grid.division || a->grid.swing != b->grid.swing)
+		return false;
 	return musical_key_equals(a->key, b->key) && a->kind == b->kind && a->sample == b->sample &&
 	       a->gain == b->gain && a->pan == b->pan && a->width == b->width;
+}
+
+static bool follow_tempo(struct live_engine *live, const struct tempo_setting *tempo)
+{
+	if (tempo_is_same(tempo, &live->sent_tempo))
+		return true;
+
+	const struct engine_change change = { .effect = CHANGE_OF_TEMPO,
+		                              .tempo = *tempo,
+		                              .frame = live->timing.frame };
+
+	if (!ring_write(&live->controls, &change))
+		return false;
+	live->sent_tempo = *tempo;
+	live->is_synced = tempo->sync != SYNC_INTERNAL;
+	return true;
 }
 
 bool live_engine_follow(struct live_engine *live, const struct preset *preset)
 {
 	sample_refs_collect(&live->refs);
 	for (unsigned effect = 0; effect < N_STEMS; effect++) {
-		const struct live_engine_control control = { effect, mix_channel(preset, effect) };
+		const struct engine_change control = { .effect = effect,
+			                               .setting = mix_channel(preset, effect),
+			                               .frame = live->timing.frame,
+			                               .fade_s = live->timing.fade_s };
 
 		if (is_same_setting(&control.setting, &live->sent[effect]))
 			continue;
@@ -108,7 +137,7 @@ bool live_engine_follow(struct live_engine *live, const struct preset *preset)
 		}
 		live->sent[effect] = control.setting;
 	}
-	return true;
+	return follow_tempo(live, &preset->master.time.tempo);
 }
 
 float live_engine_fullness(const struct live_engine *live)

@@ -5,19 +5,23 @@
 #include "engine/engine.h"
 #include "patch/preset/preset.h"
 #include "server/play/audio_clock.h"
+#include "server/play/midi_clock.h"
 #include "server/play/midi_in.h"
 #include "server/play/midi_out.h"
 #include "server/play/ring.h"
 #include "server/play/sample_refs.h"
 #include "server/play/tap.h"
+#include "server/play/transport.h"
 #include "wire/counters.h"
 
 /* What is later than this is dropped: nothing plays a backlog. */
 #define LATE_MAX_NS (250 * NS_PER_MS)
 
-struct live_engine_control {
-	unsigned effect;
-	struct channel_setting setting;
+/* Zeros mean at once. */
+struct live_timing {
+	int64_t due_ns; /* a time tag's, on the monotonic clock */
+	int64_t frame;  /* the engine's */
+	float fade_s;
 };
 
 struct live_engine {
@@ -30,6 +34,9 @@ struct live_engine {
 
 	/* Written by the control thread. */
 	atomic_bool is_open;
+	atomic_bool is_synced;     /* to a transport or a MIDI clock */
+	struct live_timing timing; /* of the changes that it sends now */
+	struct tempo_setting sent_tempo;
 	struct channel_setting sent[N_STEMS];
 
 	/* Written by the process callback, or by the control thread while there is none. */
@@ -37,6 +44,14 @@ struct live_engine {
 	unsigned sample_rate;
 	int64_t n_frames;
 	struct audio_clock clock;
+	struct transport transport;
+	struct midi_clock midi_clock;
+	bool has_next_change; /* which has left the ring, and is not yet due */
+	struct engine_change next_change;
+	_Atomic int64_t origin_ns;      /* the audio clock's */
+	_Atomic int64_t period_frames;  /* 0 before the first */
+	_Atomic int64_t next_bar_frame; /* the engine's, or 0 if it is not known */
+	_Atomic float bpm;              /* as it is played */
 	_Atomic uint64_t n_played, n_dropped, n_late;
 	_Atomic int64_t busy_ns;   /* how long all the periods took to make */
 	atomic_size_t n_scheduled; /* cues that wait in the engine */

@@ -2,6 +2,8 @@
 
 #include "engine/schedule.h"
 
+#include <math.h>
+
 /* Bounds the work of one period. At 48 kHz it comes to over a million cues a second. */
 enum { CUES_PER_FRAME_MAX = 24 };
 
@@ -25,15 +27,50 @@ static void count(_Atomic uint64_t *counter, uint64_t n_events)
 	atomic_store_explicit(counter, sum, memory_order_relaxed);
 }
 
-static void take_controls(struct live_engine *live)
+/* Only those that the engine will have made by the end of the period, since their samples change hands. */
+static void take_controls(struct live_engine *live, size_t n_frames)
 {
-	struct live_engine_control control;
+	const int64_t end =
+		(live->n_frames + (int64_t)n_frames + BLOCK_FRAMES - 1) / BLOCK_FRAMES * BLOCK_FRAMES;
+	struct engine_change *change = &live->next_change;
 
-	for (size_t n = ring_length(&live->controls); n && ring_read(&live->controls, &control); n--) {
-		engine_set_effect(live->engine, control.effect, &control.setting);
-		if (control.effect != STEM_ROOM)
-			sample_refs_take(&live->refs, control.effect, control.setting.sample);
+	for (size_t n = ring_length(&live->controls) + live->has_next_change; n; n--) {
+		live->has_next_change = live->has_next_change || ring_read(&live->controls, change);
+		/* A frame that far off was reckoned before the audio clock jumped. */
+		if (change->frame > end + live->sample_rate + 2 * (int64_t)n_frames)
+			change->frame = 0;
+		if (!live->has_next_change || change->frame >= end || engine_add_change(live->engine, change))
+			return;
+		live->has_next_change = false;
+		if (change->effect < EFFECTS_MAX)
+			sample_refs_take(&live->refs, change->effect, change->setting.sample);
 	}
+}
+
+/* What the transport or a MIDI message says of a frame of the output, it says of an earlier one of the
+ * engine's, which works ahead. */
+static void steer_clock(struct live_engine *live, size_t n_frames)
+{
+	const struct tempo_setting *tempo = engine_tempo(live->engine);
+	struct beat_clock *clock = engine_clock(live->engine);
+
+	if (tempo->sync == SYNC_TRANSPORT)
+		transport_steer(&live->transport, clock, tempo, live->n_frames - ENGINE_LATENCY_FRAMES,
+		                (int64_t)n_frames, live->sample_rate);
+	else if (tempo->sync == SYNC_MIDI)
+		midi_clock_steer(&live->midi_clock, clock, tempo->beats, live->n_frames,
+		                 ENGINE_LATENCY_FRAMES);
+}
+
+static void publish_time(struct live_engine *live, int64_t origin_ns, size_t n_frames)
+{
+	const struct beat_clock *clock = engine_clock(live->engine);
+	const double bar = ceil(beat_clock_bars_at(clock, (double)live->n_frames));
+
+	live->origin_ns = origin_ns;
+	live->next_bar_frame = clock->is_waiting ? 0 : llround(beat_clock_frame_at(clock, bar));
+	live->bpm = (float)(clock->bars_per_frame * clock->quarters_per_bar * 60 * live->sample_rate);
+	live->period_frames = (int64_t)n_frames;
 }
 
 /* Moves a time from the monotonic clock to the engine's. Returns how late it was. */
@@ -111,7 +148,8 @@ void process_period(struct live_engine *live, int64_t now_ns, size_t n_frames,
 	/* Before the ring is seen to be empty. */
 	if (n_cues)
 		live->is_idle = false;
-	take_controls(live);
+	take_controls(live, n_frames);
+	steer_clock(live, n_frames);
 	for (size_t n = MIN(n_cues, n_frames * CUES_PER_FRAME_MAX); n && ring_read(&live->cues, &cue); n--)
 		take_cue(live, &period, &cue);
 	live->n_scheduled = SCHEDULE_ENTRIES - engine_room(live->engine);
@@ -122,5 +160,6 @@ void process_period(struct live_engine *live, int64_t now_ns, size_t n_frames,
 	sample_refs_retire(&live->refs, live->engine);
 	publish_peaks(live);
 	live->n_frames += (int64_t)n_frames;
+	publish_time(live, length_ns - period.shift_ns, n_frames);
 	live->is_idle = engine_is_idle(live->engine);
 }
