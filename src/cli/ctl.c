@@ -1,5 +1,4 @@
 /* earshot ctl */
-#include "base/number.h"
 #include "base/report.h"
 #include "cli/commands.h"
 #include "cli/ctl/controls_print.h"
@@ -37,17 +36,19 @@ static const struct usage usage = {
 		    "  unmap PATTERN                       remove one\n"
 		    "  gain|db|pan EFFECT|master VALUE     move a fader\n"
 		    "  mute|solo EFFECT|master [on|off]    throw a switch\n"
-		    "  root NOTE, scale NAME               change the key\n"
+		    "  root NOTE, scale NAME|SEMITONE...   change the key\n"
 		    "  master CONTROL VALUE                set any control of the master,\n"
 		    "  effect EFFECT CONTROL VALUE         of an effect,\n"
 		    "  cog N CONTROL [VALUE]               or of a strip\n"
 		    "  set ADDRESS [VALUE]                 send to any address or pattern\n"
-		    "  add NAME KIND, remove EFFECT        an effect and its ports\n"
+		    "  add NAME KIND [FILE]                add an effect and its ports\n"
+		    "  remove EFFECT                       remove one\n"
 		    "  route EFFECT|master PORT [RIGHT]    connect it, or room, midi_out or midi_in\n"
 		    "  unroute EFFECT|master               take its route away\n"
 		    "  routes, rules                       list them\n"
 		    "  load NAME, save NAME                a preset\n"
-		    "  subscribe PORT                      send feedback to that port of this host\n",
+		    "  subscribe PORT                      send feedback to that port of this host\n"
+		    "\nA VALUE is a fader's place from 0 to 1, or has its unit: 440Hz, 0.7s, -6dB, 30%.\n",
 };
 
 static const struct {
@@ -77,12 +78,15 @@ static int converse(const struct address *osc, const struct options *options, bo
 	int error = osc_client_open(&client, osc, &problem);
 
 	if (!error)
-		error = is_get ? controls_print(&client, options->operands[1], as_json, &problem)
+		error = is_get ? controls_print(&client, options->operands[1], false, as_json, &problem)
 		               : osc_client_order(&client, request.address, request.message, &problem);
 	else if (request.message)
 		lo_message_free(request.message);
 	if (!error && *client.warning.text)
 		report("%s", client.warning.text);
+	/* The order stands even if this fails: a trigger has no value, and an older server no units. */
+	if (!error && request.may_set_controls)
+		controls_print(&client, request.address, true, as_json, &problem);
 	osc_client_close(&client);
 	return error ? report_failure("%s", problem.text) : EXIT_DONE;
 }
@@ -104,10 +108,8 @@ static int keep_memory(const struct address *osc, const struct options *options,
 /* Puts a space before each, or getopt would take -6 for an option. */
 static void shield_negative_numbers(char **argv, char shielded[NEGATIVE_NUMBERS_MAX][NUMBER_SIZE])
 {
-	double number;
-
 	for (int n = 0; *argv && n < NEGATIVE_NUMBERS_MAX; argv++)
-		if (**argv == '-' && !number_parse(text_of(*argv), &number) &&
+		if (**argv == '-' && (*argv)[1] && strchr("0123456789.,", (*argv)[1]) &&
 		    snprintf(shielded[n], NUMBER_SIZE, " %s", *argv) < NUMBER_SIZE)
 			*argv = shielded[n++];
 }

@@ -169,7 +169,8 @@ def test_there_is_no_sample_without_a_file():
     Path("in.csv").write_text("time,type,quality\n0,tick,1\n")
     Path("a.ini").write_text("[master]\n[effect mine]\nkind = sample\n")
     assert 'a.ini:2: the effect "mine" needs "file = PATH"' in refusal("--preset", "a.ini", status=1)
-    assert refusal("--map", "*=sample", status=2).endswith('"file = PATH", and use that name\n')
+    assert refusal("--map", "*=sample", status=2).endswith(
+        '"file = PATH", or run "earshot ctl add NAME sample FILE", and use that name\n')
 
     write_sound("a.wav", chord(RATE), RATE)
     Path("a.ini").write_text("[effect sample]\nfile = gone.wav\nfile = a.wav\n[map]\n* = sample\n")

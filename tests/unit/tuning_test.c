@@ -45,7 +45,8 @@ static void types_that_share_an_effect_differ_in_every_scale(void **state)
 static void every_note_is_on_the_scale_and_near_the_root(void **state)
 {
 	/* A bit for each semitone above the root. */
-	static const unsigned on_scale[] = { 0x295, 0x4a9, 0xab5, 0x5ad, 0x6ad, 0x555, 0xfff };
+	static const unsigned on_scale[] = { 0x295, 0x4a9, 0xab5, 0x5ad, 0x6ad, 0x555,
+		                             0xfff, 0x5ab, 0xad5, 0x6b5, 0x56b, 0x9ad };
 
 	(void)state;
 	for (int scale = 0; tuning_scales[scale]; scale++) {
@@ -57,6 +58,34 @@ static void every_note_is_on_the_scale_and_near_the_root(void **state)
 				assert_true(on_scale[scale] >> (semitones - root + 36) % 12 & 1);
 			}
 		}
+	}
+}
+
+static void a_scale_of_ones_own_is_read_played_and_written(void **state)
+{
+	static const char *const refused[] = { "0 13", "0 2.5", "3 x", "0 -2", "99999999999999", "bluez" };
+	char text[TUNING_SCALE_TEXT_SIZE];
+	struct problem problem;
+	unsigned played = 0;
+	int scale;
+
+	(void)state;
+	assert_int_equal(tuning_parse_scale(text_of("10, 3 5;6\t7 7 12"), &scale, &problem), 0);
+	assert_string_equal(tuning_format_scale(scale, text), "0 3 5 6 7 10");
+	for (int place = 0; place < TUNING_PLACES; place++)
+		played |= 1U << (tuning_semitones_at(0, scale, place) + 24) % 12;
+	assert_int_equal(played & ~0x4e9U, 0);
+	assert_true(__builtin_popcount(played) >= 5);
+	assert_int_equal(tuning_parse_scale(text_of("Aeolian"), &scale, &problem), 0);
+	assert_string_equal(tuning_format_scale(scale, text), "minor");
+	for (size_t i = 0; i < sizeof(refused) / sizeof(*refused); i++)
+		assert_true(tuning_parse_scale(text_of(refused[i]), &scale, &problem) < 0);
+	for (unsigned mask = 1; mask < 1 << 12; mask += 2) {
+		const char *written = tuning_format_scale(tuning_scale_of_mask(mask), text);
+
+		assert_int_equal(tuning_parse_scale(text_of(written), &scale, &problem), 0);
+		assert_int_equal(tuning_scale_mask(scale), mask);
+		assert_in_range(tuning_semitones_at(0, scale, TUNING_PLACES - 1) + 12, 24, 35);
 	}
 }
 
@@ -91,6 +120,7 @@ int main(void)
 		cmocka_unit_test(a_name_keeps_its_note_for_good),
 		cmocka_unit_test(types_that_share_an_effect_differ_in_every_scale),
 		cmocka_unit_test(every_note_is_on_the_scale_and_near_the_root),
+		cmocka_unit_test(a_scale_of_ones_own_is_read_played_and_written),
 		cmocka_unit_test(with_variety_a_new_type_leaps_from_the_last_and_keeps_its_sound),
 	};
 

@@ -29,7 +29,8 @@ static void print_pairs(const struct osc_message *answer, bool as_json)
 	fputs(as_json ? "}\n" : "", stdout);
 }
 
-int controls_print(struct osc_client *client, const char *pattern, bool as_json, struct problem *problem)
+int controls_print(struct osc_client *client, const char *pattern, bool in_units, bool as_json,
+                   struct problem *problem)
 {
 	lo_message question = lo_message_new();
 	struct osc_message answer;
@@ -37,7 +38,7 @@ int controls_print(struct osc_client *client, const char *pattern, bool as_json,
 	if (question && pattern)
 		lo_message_add_string(question, pattern);
 
-	const int error = osc_client_ask(client, "/get", question, &answer, problem);
+	const int error = osc_client_ask(client, in_units ? "/get/text" : "/get", question, &answer, problem);
 
 	if (!error) {
 		print_pairs(&answer, as_json);

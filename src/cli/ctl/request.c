@@ -4,11 +4,14 @@
 #include "base/words.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 enum shape {
 	STRINGS, /* the arguments as they are */
 	RULE,    /* a pattern, then the rest as one string */
+	LIST,    /* one value, or several as one string */
 	MIXER,   /* EFFECT|master, then a value */
+	EFFECT,  /* a name, a kind, and perhaps a file */
 	PATH,    /* parts of the address, then a value if it has the most arguments */
 };
 
@@ -25,13 +28,13 @@ static const struct verb {
 	{ "mute", "EFFECT|master [on|off]", NULL, MIXER, 1, 2 },
 	{ "solo", "EFFECT [on|off]", NULL, MIXER, 1, 2 },
 	{ "root", "NOTE", "/master/root", PATH, 1, 1 },
-	{ "scale", "NAME", "/master/scale", PATH, 1, 1 },
+	{ "scale", "NAME|SEMITONE...", "/master/scale", LIST, 1, 13 },
 	{ "master", "CONTROL VALUE", "/master", PATH, 2, 2 },
 	{ "room", "CONTROL VALUE", "/room", PATH, 2, 2 },
 	{ "effect", "EFFECT CONTROL VALUE", "/effect", PATH, 3, 3 },
 	{ "cog", "N CONTROL [VALUE]", "/cog", PATH, 2, 3 },
 	{ "set", "ADDRESS [VALUE]", "", PATH, 1, 2 },
-	{ "add", "NAME KIND", "/add", STRINGS, 2, 2 },
+	{ "add", "NAME KIND [FILE]", "/add", EFFECT, 2, 3 },
 	{ "remove", "EFFECT", "/remove", STRINGS, 1, 1 },
 	{ "route", "EFFECT PORT [RIGHT-PORT]", "/route", STRINGS, 2, 3 },
 	{ "unroute", "EFFECT", "/unroute", STRINGS, 1, 1 },
@@ -67,14 +70,21 @@ static void extend_address(struct ctl_request *request, const struct options *op
 	append(options, request->address, sizeof(request->address), *part == '/' ? "" : "/", part);
 }
 
-static void add_rule(lo_message message, const struct options *options)
+static void add_joined(lo_message message, const struct options *options, int first)
 {
-	char target[1024] = "";
+	char joined[1024] = "";
 
-	lo_message_add_string(message, options->operands[1]);
-	for (int i = 2; i < options->n_operands; i++)
-		append(options, target, sizeof(target), *target ? " " : "", options->operands[i]);
-	lo_message_add_string(message, target);
+	for (int i = first; i < options->n_operands; i++)
+		append(options, joined, sizeof(joined), *joined ? " " : "", options->operands[i]);
+	lo_message_add_string(message, joined);
+}
+
+/* The server has another working directory. What is not here may be in its presets folder. */
+static void add_file(lo_message message, const char *file)
+{
+	char absolute[PATH_MAX];
+
+	lo_message_add_string(message, realpath(file, absolute) ? absolute : file);
 }
 
 static void fill(struct ctl_request *request, const struct verb *verb, const struct options *options)
@@ -83,7 +93,17 @@ static void fill(struct ctl_request *request, const struct verb *verb, const str
 	const int n_arguments = options->n_operands - 1;
 
 	if (verb->shape == RULE) {
-		add_rule(request->message, options);
+		lo_message_add_string(request->message, arguments[0]);
+		add_joined(request->message, options, 2);
+	} else if (verb->shape == LIST && n_arguments > 1) {
+		add_joined(request->message, options, 1);
+	} else if (verb->shape == LIST) {
+		add_value(request->message, arguments[0]);
+	} else if (verb->shape == EFFECT) {
+		lo_message_add_string(request->message, arguments[0]);
+		lo_message_add_string(request->message, arguments[1]);
+		if (n_arguments > 2)
+			add_file(request->message, arguments[2]);
 	} else if (verb->shape == MIXER) {
 		if (!word_is(text_of(arguments[0]), "master"))
 			extend_address(request, options, "effect");
@@ -111,6 +131,7 @@ void ctl_request_parse(struct ctl_request *request, const struct options *option
 	if (options->n_operands - 1 < verb->least || options->n_operands - 1 > verb->most)
 		options_refuse(options, "%s takes %s", verb->name, verb->arguments);
 	snprintf(request->address, sizeof(request->address), "%s", verb->address ? verb->address : "");
+	request->may_set_controls = verb->shape == LIST || verb->shape == MIXER || verb->shape == PATH;
 	request->message = lo_message_new();
 	if (request->message)
 		fill(request, verb, options);

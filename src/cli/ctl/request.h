@@ -7,6 +7,7 @@
 
 struct ctl_request {
 	char address[1024];
+	bool may_set_controls;
 	lo_message message; /* NULL without memory */
 };
 

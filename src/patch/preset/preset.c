@@ -56,8 +56,10 @@ static int refuse_without_file(struct text kind, struct problem *problem)
 		if (effect_kinds[i]->needs_sample && word_is(kind, effect_kinds[i]->name))
 			return problem_set(problem, -ENODATA,
 			                   "%s has no sound of its own: give a preset an [effect NAME] with "
-			                   "\"kind = %s\" and \"file = PATH\", and use that name",
-			                   effect_kinds[i]->name, effect_kinds[i]->name);
+			                   "\"kind = %s\" and \"file = PATH\", or run \"earshot ctl add NAME "
+			                   "%s FILE\", and use that name",
+			                   effect_kinds[i]->name, effect_kinds[i]->name,
+			                   effect_kinds[i]->name);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 /* Setting and reading controls, and subscribing to them. */
 #include "osc/pattern.h"
 #include "server/commands/osc_request.h"
+#include "server/control/control_units.h"
 #include "server/control/feedback.h"
 
 #include <errno.h>
@@ -32,10 +33,13 @@ static int convert_number(const struct control *control, double number, struct c
 	return 0;
 }
 
-static int convert(const struct control *control, const struct osc_message *message,
+static int convert(const struct control_place *place, const struct osc_message *message,
                    struct control_value *value, struct problem *problem)
 {
+	const struct control *control = place->control;
+	const bool has_unit = control->form == CONTROL_FADER || control->form == CONTROL_DECIBELS;
 	const bool takes_string = control->form == CONTROL_CHOOSER || control->form == CONTROL_STRING;
+	struct text quantity;
 	double number = 1;
 
 	if (!control->write)
@@ -44,6 +48,11 @@ static int convert(const struct control *control, const struct osc_message *mess
 		return convert_number(control, number, value, problem);
 	if (message->n_arguments == 1 && takes_string && osc_message_string(message, 0, &value->string))
 		return 0;
+	if (message->n_arguments == 1 && has_unit && osc_message_string(message, 0, &quantity)) {
+		const int error = control_parse_quantity(place, quantity, &number, problem);
+
+		return error ? error : convert_number(control, number, value, problem);
+	}
 	if (control->form == CONTROL_STRING)
 		return problem_set(problem, -EINVAL, "it takes one string");
 	if (message->n_arguments != 1 || !osc_message_number(message, 0, &number))
@@ -56,7 +65,7 @@ static void set(const struct control_place *place, void *context)
 	struct setting *setting = context;
 	const struct osc_request *request = setting->request;
 	struct control_value value = { 0 };
-	int error = convert(place->control, request->message, &value, request->problem);
+	int error = convert(place, request->message, &value, request->problem);
 
 	if (!error && (place->control->form != CONTROL_TRIGGER || value.number != 0)) {
 		server_state_lock_to_edit(place->controls->state);
@@ -106,7 +115,18 @@ static void add_pair(const struct control_place *place, void *reply)
 	}
 }
 
-int osc_get(const struct osc_request *request)
+static void add_described(const struct control_place *place, void *reply)
+{
+	char text[CONTROL_TEXT_SIZE];
+
+	if (place->control->read) {
+		lo_message_add_string(reply, place->address);
+		lo_message_add_string(reply, control_describe(place, text));
+	}
+}
+
+static int answer_values(const struct osc_request *request, const char *address,
+                         void (*add)(const struct control_place *place, void *reply))
 {
 	struct text pattern = text_of("");
 
@@ -123,13 +143,23 @@ int osc_get(const struct osc_request *request)
 
 	if (!reply)
 		return problem_set(request->problem, -ENOMEM, "out of memory");
-	control_walk(request->controls, pattern, add_pair, reply);
+	control_walk(request->controls, pattern, add, reply);
 	if (lo_message_get_argc(reply)) {
-		osc_peer_send(request->peer, "/get", reply);
+		osc_peer_send(request->peer, address, reply);
 		return 0;
 	}
 	lo_message_free(reply);
 	return problem_set(request->problem, -ENOENT, "no control has that address");
+}
+
+int osc_get(const struct osc_request *request)
+{
+	return answer_values(request, "/get", add_pair);
+}
+
+int osc_get_text(const struct osc_request *request)
+{
+	return answer_values(request, "/get/text", add_described);
 }
 
 int osc_subscribe(const struct osc_request *request)

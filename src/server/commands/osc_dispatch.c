@@ -33,6 +33,7 @@ static const struct command {
 	{ "/subscribe", osc_subscribe, NULL },
 	{ "/unsubscribe", osc_unsubscribe, NULL },
 	{ "/get", osc_get, NULL },
+	{ "/get/text", osc_get_text, NULL },
 	{ "/stats", osc_stats, NULL },
 	{ "/stats/cogs", osc_stats_cogs, NULL },
 	{ "/top", osc_top, NULL },

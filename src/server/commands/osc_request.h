@@ -34,6 +34,7 @@ void osc_add_usual(lo_message reply, const struct watched *cog);
 /* Each returns 0, or -errno having changed nothing. */
 int osc_set(const struct osc_request *request);
 int osc_get(const struct osc_request *request);
+int osc_get_text(const struct osc_request *request);
 int osc_subscribe(const struct osc_request *request);
 int osc_unsubscribe(const struct osc_request *request);
 int osc_add(const struct osc_request *request);

@@ -1,14 +1,19 @@
 #include "server/control/control.h"
 
 #include "osc/pattern.h"
+#include "patch/preset/preset_keys.h"
 #include "server/control/control_time.h"
 
 #include <assert.h>
 #include <math.h>
 
+/* The level goes with the cube of the fader's travel. */
+#define FADER_TOP_DB 6.0F
+#define FADER_DB_PER_DECADE 60.0F
+
 static const struct control_group *const groups[] = {
 	&master_controls, &room_controls,   &effect_controls, &strip_controls,
-	&slot_controls,   &preset_controls, &time_controls,
+	&slot_controls,   &preset_controls, &time_controls,   &scale_controls,
 };
 
 struct walk {
@@ -95,6 +100,19 @@ float control_share_of(float value, float min, float max, bool is_logarithmic)
 float control_value_at(float share, float min, float max, bool is_logarithmic)
 {
 	const float value = is_logarithmic ? min * powf(max / min, share) : min + (max - min) * share;
+	const double step = value ? pow(10, floor(log10(fabsf(value))) - 4) : 1;
+	const double rounded = round(value / step) * step;
 
-	return CLAMP(value, min, max);
+	/* 440 Hz comes back as 440, and not as its neighbour among floats. */
+	return CLAMP(fabs(rounded - value) < 6e-7 * fabsf(value) ? (float)rounded : value, min, max);
+}
+
+float control_share_of_db(float db)
+{
+	return db > PRESET_DB_MIN ? MIN(powf(10, (db - FADER_TOP_DB) / FADER_DB_PER_DECADE), 1) : 0;
+}
+
+float control_db_at(float share)
+{
+	return fmaxf(FADER_TOP_DB + FADER_DB_PER_DECADE * log10f(share), PRESET_DB_MIN);
 }

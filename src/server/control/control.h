@@ -58,7 +58,7 @@ struct control_group {
 };
 
 extern const struct control_group master_controls, room_controls, effect_controls, slot_controls,
-	preset_controls, strip_controls;
+	preset_controls, strip_controls, scale_controls;
 
 /* [control] Visits every control that matches the address pattern, or all if that is empty. */
 void control_walk(struct control_state *controls, struct text pattern,
@@ -77,3 +77,11 @@ static inline struct control_value control_label(const char *string)
 /* Where a value in a range sits on a fader; and back. */
 float control_share_of(float value, float min, float max, bool is_logarithmic);
 float control_value_at(float share, float min, float max, bool is_logarithmic);
+
+/* The same for a level. */
+float control_share_of_db(float db);
+float control_db_at(float share);
+
+/* The unit and the range of one of that group's faders, other than a level. */
+struct effect_param control_mixer_range(const struct control_place *place);
+struct effect_param control_strip_range(const struct control_place *place);

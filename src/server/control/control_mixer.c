@@ -9,12 +9,8 @@
 #include <errno.h>
 #include <math.h>
 
-/* The level goes with the cube of the fader's travel. */
-#define FADER_TOP_DB 6.0F
-#define FADER_DB_PER_DECADE 60.0F
-
 enum { SWITCH_MUTE, SWITCH_SOLO, SWITCH_DIRECT };
-enum { FADER_PAN, FADER_SEND, FADER_WIDTH };
+enum { FADER_PAN, FADER_SEND, FADER_WIDTH, FADER_SPREAD, FADER_TAIL, FADER_FOCUS };
 
 static bool is_room(const struct control_place *place)
 {
@@ -58,16 +54,13 @@ static bool *switch_of(const struct control_place *place)
 
 static struct control_value read_gain(const struct control_place *place)
 {
-	const float db = *db_of(place);
-
-	return control_number(db > PRESET_DB_MIN ? MIN(powf(10, (db - FADER_TOP_DB) / FADER_DB_PER_DECADE), 1)
-	                                         : 0);
+	return control_number(control_share_of_db(*db_of(place)));
 }
 
 static int write_gain(const struct control_place *place, struct control_value value, struct problem *problem)
 {
 	(void)problem;
-	*db_of(place) = fmaxf(FADER_TOP_DB + FADER_DB_PER_DECADE * log10f(value.number), PRESET_DB_MIN);
+	*db_of(place) = control_db_at(value.number);
 	return 0;
 }
 
@@ -133,8 +126,18 @@ static int write_key(const struct control_place *place, struct control_value val
 /* A fader's setting, and the range that the fader covers. */
 static float *setting_of(const struct control_place *place, struct effect_param *range)
 {
+	const int fader = place->control->param;
+
+	if (is_master(place) && (fader == FADER_TAIL || fader == FADER_FOCUS)) {
+		*range = (struct effect_param){ .unit = "dB", .max = PRESET_EMPHASIS_MAX };
+		return fader == FADER_TAIL ? &master_of(place)->tail : &master_of(place)->focus;
+	}
+	if (is_master(place) && fader == FADER_SPREAD) {
+		*range = (struct effect_param){ .max = 1 };
+		return &master_of(place)->spread;
+	}
 	if (is_master(place)) {
-		*range = (struct effect_param){ .max = PRESET_HABITUATE_MAX };
+		*range = (struct effect_param){ .unit = "dB", .max = PRESET_HABITUATE_MAX };
 		return &master_of(place)->habituate;
 	}
 	if (is_room(place)) {
@@ -172,22 +175,14 @@ static int write_setting(const struct control_place *place, struct control_value
 	return 0;
 }
 
-static float *emphasis_of(const struct control_place *place)
+struct effect_param control_mixer_range(const struct control_place *place)
 {
-	return place->control->param ? &master_of(place)->focus : &master_of(place)->tail;
-}
+	struct effect_param range = { .max = 1 };
 
-static struct control_value read_emphasis(const struct control_place *place)
-{
-	return control_number(*emphasis_of(place) / PRESET_EMPHASIS_MAX);
-}
-
-static int write_emphasis(const struct control_place *place, struct control_value value,
-                          struct problem *problem)
-{
-	(void)problem;
-	*emphasis_of(place) = control_value_at(value.number, 0, PRESET_EMPHASIS_MAX, false);
-	return 0;
+	if (place->control->read == read_setting)
+		setting_of(place, &range);
+	range.unit = range.unit ? range.unit : "";
+	return range;
 }
 
 static struct control_value read_kind(const struct control_place *place)
@@ -229,11 +224,10 @@ static const struct control master[] = {
 	{ "root", CONTROL_CHOOSER, read_key, write_key, true, 0 },
 	{ "scale", CONTROL_CHOOSER, read_key, write_key, true, 1 },
 	{ "tuned", CONTROL_SWITCH, read_switch, write_switch, false, SWITCH_SOLO },
-	{ "send", CONTROL_FADER, read_setting, write_setting, false, FADER_SEND },
-	{ "direct", CONTROL_SWITCH, read_switch, write_switch, false, SWITCH_DIRECT },
+	{ "spread", CONTROL_FADER, read_setting, write_setting, true, FADER_SPREAD },
 	{ "habituate", CONTROL_FADER, read_setting, write_setting, false, 0 },
-	{ "tail", CONTROL_FADER, read_emphasis, write_emphasis, false, 0 },
-	{ "focus", CONTROL_FADER, read_emphasis, write_emphasis, false, 1 },
+	{ "tail", CONTROL_FADER, read_setting, write_setting, false, FADER_TAIL },
+	{ "focus", CONTROL_FADER, read_setting, write_setting, false, FADER_FOCUS },
 	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
 };
 
@@ -254,6 +248,7 @@ static const struct control effect[] = {
 	{ "mute", CONTROL_SWITCH, read_switch, write_switch, false, 0 },
 	{ "solo", CONTROL_SWITCH, read_switch, write_switch, false, 1 },
 	{ "meter", CONTROL_METER, read_meter, NULL, false, 0 },
+	{ "send", CONTROL_FADER, read_setting, write_setting, false, FADER_SEND },
 	{ "kind", CONTROL_LABEL, read_kind, NULL, false, 0 },
 	{ "grid", CONTROL_CHOOSER, control_read_grid, control_write_grid, false, 0 },
 	{ "swing", CONTROL_FADER, control_read_swing, control_write_swing, false, 0 },

@@ -23,6 +23,7 @@ struct control_state {
 	struct preset_loader loader;
 	struct load_request {
 		struct load_callback done;
+		char sample_effect[EFFECT_NAME_MAX + 1]; /* if it is a sample that loads, and no preset */
 		bool becomes_current;
 		bool is_exact;
 		const char *const *maps;
@@ -44,6 +45,10 @@ struct control_state {
  * Call it without the state's lock. If JACK has no room for a new effect's ports it returns -errno; the
  * caller then undoes its change and calls again. */
 int control_state_follow(struct control_state *controls, struct problem *problem);
+
+/* [control] The same after adding an effect, which it removes again if that fails. */
+int control_state_follow_new(struct control_state *controls, int effect, struct problem *problem);
+void control_state_remove_effect(struct control_state *controls, int effect);
 
 /* [control] Brings the meters and the strips up to date. */
 void control_state_update_meters(struct control_state *controls, int64_t now_ns);

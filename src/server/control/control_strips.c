@@ -82,6 +82,17 @@ static struct control_value read_rule(const struct control_place *place)
 	return control_number(control_share_of(mapping.pitch, -PRESET_PITCH_MAX, PRESET_PITCH_MAX, false));
 }
 
+struct effect_param control_strip_range(const struct control_place *place)
+{
+	if (place->control->param == RATIO)
+		return (struct effect_param){
+			.unit = "", .min = 1, .max = RATIO_FADER_MAX, .is_logarithmic = true
+		};
+	return (struct effect_param){ .unit = "semitones",
+		                      .min = -PRESET_PITCH_MAX,
+		                      .max = PRESET_PITCH_MAX };
+}
+
 static int choose_effect(const struct preset *preset, struct control_value value, int *effect,
                          struct problem *problem)
 {

@@ -5,6 +5,7 @@
 #include "patch/file/preset_save.h"
 #include "patch/preset/preset_map.h"
 #include "patch/preset/preset_merge.h"
+#include "server/control/live_samples.h"
 #include "server/control/preset_change.h"
 #include "server/play/live_timing.h"
 
@@ -110,6 +111,11 @@ void live_presets_tend(struct control_state *controls)
 	struct problem problem = loader->problem;
 	int error = loader->error;
 
+	if (*load->sample_effect) {
+		error = error ? error : live_samples_finish(controls, &problem);
+		load->done.call(load->done.context, error, &problem);
+		return;
+	}
 	for (size_t i = 0; !error && i < load->n_maps; i++)
 		error = preset_map_option(loader->preset, load->maps[i], &problem);
 	if (!error) {

@@ -1,6 +1,7 @@
 #include "server/control/preset_loader.h"
 
 #include "patch/file/preset_file.h"
+#include "patch/sample/sample_file.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -19,15 +20,34 @@ static void *load(void *context)
 	return NULL;
 }
 
-int preset_loader_start(struct preset_loader *loader, const char *path, struct problem *problem)
+static void *load_sample(void *context)
+{
+	struct preset_loader *loader = context;
+
+	loader->error = sample_load(&loader->sample, text_of(loader->path), "", &loader->problem);
+	return NULL;
+}
+
+static int start(struct preset_loader *loader, void *(*job)(void *), const char *path,
+                 struct problem *problem)
 {
 	loader->preset = NULL;
 	snprintf(loader->path, sizeof(loader->path), "%s", path);
 
-	const int error = pthread_create(&loader->thread, NULL, load, loader);
+	const int error = pthread_create(&loader->thread, NULL, job, loader);
 
 	loader->is_busy = !error;
 	return error ? problem_set(problem, -error, "cannot start a thread: %s", strerror(error)) : 0;
+}
+
+int preset_loader_start(struct preset_loader *loader, const char *path, struct problem *problem)
+{
+	return start(loader, load, path, problem);
+}
+
+int preset_loader_start_sample(struct preset_loader *loader, const char *path, struct problem *problem)
+{
+	return start(loader, load_sample, path, problem);
 }
 
 bool preset_loader_collect(struct preset_loader *loader)
