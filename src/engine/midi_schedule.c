@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "engine/capacity.h"
 
-enum { RELEASE_VELOCITY = 64, MESSAGES_PER_S = 1000 };
+enum { MESSAGES_PER_S = 1000 };
 
 static bool send(const struct midi_period *period, int64_t frame, unsigned status, unsigned key,
                  uint8_t value)
@@ -18,7 +18,7 @@ static bool send(const struct midi_period *period, int64_t frame, unsigned statu
 static bool end_note(struct midi_schedule *schedule, const struct midi_period *period, unsigned key,
                      int64_t frame)
 {
-	if (!send(period, frame, MIDI_NOTE_OFF, key, RELEASE_VELOCITY)) {
+	if (!send(period, frame, MIDI_NOTE_OFF, key, MIDI_RELEASE_VELOCITY)) {
 		midi_queue_set(&schedule->queue, key, period->start_frame + period->n_frames);
 		return false;
 	}

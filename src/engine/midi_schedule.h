@@ -6,7 +6,7 @@
 #include "engine/midi_queue.h"
 
 enum { MIDI_MESSAGE_SIZE = 3 };
-enum { MIDI_NOTE_MS = 100 };
+enum { MIDI_NOTE_MS = 100, MIDI_RELEASE_VELOCITY = 64 };
 
 struct midi_period {
 	int64_t start_frame;

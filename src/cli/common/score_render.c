@@ -124,6 +124,13 @@ void score_render_begin(struct score_render *rendering, struct score *score, int
 		preset_free(mix_at(rendering, rendering->oldest++)->preset);
 }
 
+void score_render_skip_to(struct score_render *rendering, int64_t ns)
+{
+	if (take_mix(rendering, ns, 0))
+		while (rendering->oldest < rendering->newest)
+			preset_free(mix_at(rendering, rendering->oldest++)->preset);
+}
+
 int64_t score_render_lead_ns(const struct score_render *rendering, const struct excerpt_range *range)
 {
 	const int longest_s = preset_remembers(rendering->preset) ? HABITUATING_LEAD_S : LEAD_S;

@@ -32,6 +32,9 @@ int score_render_load(struct score_render *rendering, const struct preset_option
 /* Borrows the score, and takes up its mix as it was shortly before from_ns. */
 void score_render_begin(struct score_render *rendering, struct score *score, int64_t from_ns);
 
+/* For a caller that makes no sound: takes up the mix as it was at that time of the score. */
+void score_render_skip_to(struct score_render *rendering, int64_t ns);
+
 /* How long to play unheard before from_ns: whole seconds. */
 int64_t score_render_lead_ns(const struct score_render *rendering, const struct excerpt_range *range);
 

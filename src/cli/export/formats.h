@@ -5,5 +5,6 @@
 
 int export_csv(struct selection *selection, struct problem *problem);
 int export_folded(struct selection *selection, struct problem *problem);
+int export_midi(struct selection *selection, struct problem *problem);
 int export_pprof(struct selection *selection, struct problem *problem);
 int export_trace(struct selection *selection, struct problem *problem);

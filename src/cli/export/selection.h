@@ -9,8 +9,11 @@
 
 enum { SELECTION_FRAMES_MAX = STACK_FRAMES_MAX + 1, SELECTION_NAME_MAX = WIRE_TEXT_MAX + 16 };
 
+struct score_render;
+
 struct selection {
 	struct score *score;
+	struct score_render *mixes; /* loaded, for a format that follows the preset */
 	const struct excerpt_range *range;
 	unsigned states; /* a bit for each enum thread_state */
 	uint64_t n_given;
