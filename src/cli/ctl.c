@@ -47,6 +47,10 @@ static const struct usage usage = {
 		    "  unroute EFFECT|master               take its route away\n"
 		    "  routes, rules                       list them\n"
 		    "  load NAME, save NAME                a preset\n"
+		    "  learn ADDRESS                       bind a control to the next MIDI knob or key\n"
+		    "  bind MESSAGE ADDRESS                or to one such as 'cc 7 channel 2'\n"
+		    "  forget ADDRESS|MESSAGE|all          undo that\n"
+		    "  bindings                            list them\n"
 		    "  subscribe PORT                      send feedback to that port of this host\n"
 		    "\nA VALUE is a fader's place from 0 to 1, or has its unit: 440Hz, 0.7s, -6dB, 30%.\n",
 };
@@ -55,10 +59,8 @@ static const struct {
 	const char *verb;
 	int (*print)(const struct address *osc, bool as_json);
 } questions[] = {
-	{ "stats", stats_print },
-	{ "what", what_print },
-	{ "routes", routes_print },
-	{ "rules", rules_print },
+	{ "stats", stats_print }, { "what", what_print },         { "routes", routes_print },
+	{ "rules", rules_print }, { "bindings", bindings_print },
 };
 
 static int converse(const struct address *osc, const struct options *options, bool as_json, bool is_exact)

@@ -32,6 +32,8 @@ int control_loop_open(struct control_loop *loop, struct problem *problem)
 {
 	loop->osc_service.controls = loop->controls;
 	loop->osc_service.reply_port = loop->settings->reply_port;
+	loop->midi_service.controls = loop->controls;
+	loop->midi_service.feedback = &loop->osc_service.feedback;
 	type_log_printer_open(&loop->printer);
 	hangup_open(&loop->hangup);
 	loop->signal_fd = take_signals();
@@ -140,13 +142,14 @@ static void do_periodic_work(struct control_loop *loop)
 /* Returns how long until one of them is due. */
 static int64_t advance_services(struct control_loop *loop)
 {
+	const int64_t midi_ns = midi_service_advance(&loop->midi_service, clock_now_ns());
 	const int64_t web_ns =
 		loop->web_service ? web_service_advance(loop->web_service, clock_now_ns()) : INT64_MAX;
 	const int64_t now_ns = clock_now_ns();
 	const int64_t osc_ns =
 		osc_service_advance(&loop->osc_service, now_ns, now_ns + clock_wall_offset_ns());
 
-	return MIN(web_ns, osc_ns);
+	return MIN(midi_ns, MIN(web_ns, osc_ns));
 }
 
 bool control_loop_run(struct control_loop *loop)

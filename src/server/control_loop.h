@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/listener.h"
+#include "server/commands/midi_service.h"
 #include "server/commands/osc_service.h"
 #include "server/control/hangup.h"
 #include "server/intake/intake.h"
@@ -21,6 +22,7 @@ struct control_loop {
 	struct web_service *web_service; /* with that; closing the loop frees it */
 
 	struct osc_service osc_service;
+	struct midi_service midi_service;
 	struct type_log_printer printer;
 	struct hangup hangup;
 	int signal_fd;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "patch/file/preset_file.h"
+#include "patch/preset/bindings_edit.h"
 #include "patch/preset/preset_keys.h"
 #include "patch/preset/preset_map.h"
 #include "patch/preset/preset_merge.h"
@@ -80,6 +81,9 @@ static void assert_same(const struct preset *a, const struct preset *b)
 	            a->master.scale == b->master.scale);
 	for (int i = 0; i < EFFECTS_MAX; i++)
 		assert_same_effect(&a->effect[i], &b->effect[i]);
+	assert_int_equal(a->bindings.length, b->bindings.length);
+	assert_memory_equal(a->bindings.binding, b->bindings.binding,
+	                    a->bindings.length * sizeof(struct binding));
 	assert_int_equal(a->rules.length, b->rules.length);
 	for (size_t i = 0; i < a->rules.length; i++) {
 		assert_string_equal(a->rules.rule[i].pattern, b->rules.rule[i].pattern);
@@ -133,6 +137,17 @@ static void add_rule(struct preset *preset, uint64_t *seed)
 		assert_non_null(strstr(problem.text, "the pattern"));
 }
 
+static void add_binding(struct preset *preset, uint64_t *seed)
+{
+	const uint8_t kind = (uint8_t)random_below(seed, N_BINDING_KINDS);
+	const struct binding_source source = { kind, (uint8_t)random_below(seed, 16),
+		                               kind == BINDING_BEND ? 0 : (uint8_t)random_below(seed, 120) };
+	const char *address =
+		PICK(seed, "/master/gain", "/preset/load/a ;b", "/map/[a-z]=*/wood", "/it's #1 ");
+
+	assert_int_equal(bindings_set(&preset->bindings, source, text_of(address), &problem), 0);
+}
+
 /* As an evening of playing leaves it, with holes among the slots and built-in names on other kinds. */
 static struct preset *random_preset(uint64_t seed)
 {
@@ -155,6 +170,8 @@ static struct preset *random_preset(uint64_t seed)
 			move_controls(&preset->effect[i], &seed);
 	for (int i = 0; i < 20; i++)
 		add_rule(preset, &seed);
+	for (uint32_t n = random_below(&seed, 40); n; n--)
+		add_binding(preset, &seed);
 	for (struct strip *strip = preset->strip; strip < preset->strip + STRIPS_MAX; strip++) {
 		if (!rule_init(&strip->pin, awkward_pattern(&seed, pattern), &problem)) {
 			strip->mute = !random_below(&seed, 20);
@@ -177,6 +194,33 @@ static void any_state_comes_back_exactly(void **state)
 		preset_free(loaded);
 		preset_free(preset);
 	}
+}
+
+static void bad_bindings_are_refused_with_their_line(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "knob 7 = /master/gain", "no MIDI message" },
+		{ "cc = /master/gain", "no MIDI message" },
+		{ "bend 3 = /master/gain", "no MIDI message" },
+		{ "cc 7 channel 1 2 = /a", "no MIDI message" },
+		{ "note 128 = /a", "0 to 127" },
+		{ "cc 7 channel 0 = /a", "1 to 16" },
+		{ "cc 7 channel 17 = /a", "1 to 16" },
+		{ "cc 7 = gain", "no OSC address" },
+	};
+	struct preset *preset;
+	char text[16 * BINDINGS_MAX * 2] = "", *end = stpcpy(text, "[midi]\n");
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		stpcpy(end, cases[i][0]);
+		assert_true(preset_parse(&preset, text_of(text), "a.ini", &problem) < 0);
+		assert_true(strstr(problem.text, "a.ini:2:") && strstr(problem.text, cases[i][1]));
+	}
+	for (int i = 0; i <= BINDINGS_MAX; i++)
+		end += sprintf(end, "note %d channel %d = /a\n", i % 128, 1 + i / 128);
+	assert_int_equal(preset_parse(&preset, text_of(text), "a.ini", &problem), -ENOSPC);
+	assert_non_null(strstr(problem.text, "a.ini:258:"));
 }
 
 struct heard {
@@ -374,6 +418,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_state_comes_back_exactly),
+		cmocka_unit_test(bad_bindings_are_refused_with_their_line),
 		cmocka_unit_test(what_was_saved_renders_the_same_bytes),
 		cmocka_unit_test(version_1_still_loads),
 		cmocka_unit_test(mistakes_in_saved_state_are_named),

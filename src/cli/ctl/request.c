@@ -40,6 +40,9 @@ static const struct verb {
 	{ "unroute", "EFFECT", "/unroute", STRINGS, 1, 1 },
 	{ "load", "NAME", "/preset/load", STRINGS, 1, 1 },
 	{ "save", "NAME", "/preset/save", STRINGS, 1, 1 },
+	{ "learn", "ADDRESS", "/midi/learn", STRINGS, 1, 1 },
+	{ "bind", "MESSAGE ADDRESS", "/midi/bind", STRINGS, 2, 2 },
+	{ "forget", "ADDRESS|MESSAGE|all", "/midi/forget", STRINGS, 1, 1 },
 	{ "subscribe", "PORT", "/subscribe", PATH, 1, 1 },
 };
 

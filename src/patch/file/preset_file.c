@@ -5,6 +5,7 @@
 #include "base/text_decode.h"
 #include "base/words.h"
 #include "patch/file/preset_path.h"
+#include "patch/preset/bindings_edit.h"
 #include "patch/preset/preset_keys.h"
 #include "patch/preset/preset_map.h"
 #include "patch/sample/sample_file.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum section { PRESET, MASTER, ROOM, TIME, EFFECT, MAP, COG, N_SECTIONS };
+enum section { PRESET, MASTER, ROOM, TIME, EFFECT, MAP, COG, MIDI, N_SECTIONS };
 
 struct reader {
 	struct preset *preset;
@@ -39,7 +40,7 @@ static int parse_whole(const char *what, struct text text, int min, int max, str
 static int enter_section(struct reader *reader)
 {
 	static const char *const names[N_SECTIONS] = { "preset", "master", "room", "time",
-		                                       "effect", "map",    "cog" };
+		                                       "effect", "map",    "cog",  "midi" };
 	const struct ini *ini = &reader->ini;
 
 	for (reader->section = 0; reader->section < N_SECTIONS; reader->section++)
@@ -48,7 +49,7 @@ static int enter_section(struct reader *reader)
 	if (reader->section == N_SECTIONS) {
 		word_unknown(reader->problem, "section", ini->key);
 		word_list(reader->problem,
-		          "[master], [effect NAME], [map], [cog N], [room], [time], [preset]");
+		          "[master], [effect NAME], [map], [cog N], [midi], [room], [time], [preset]");
 		return -ENOENT;
 	}
 	if (reader->section == EFFECT) {
@@ -201,6 +202,8 @@ static int apply_settings(struct reader *reader, enum ini_item item)
 		return preset_set_room(&reader->preset->master.room, ini->key, ini->value, reader->problem);
 	if (reader->section == TIME)
 		return preset_set_time(&reader->preset->master.time, ini->key, ini->value, reader->problem);
+	if (reader->section == MIDI)
+		return bindings_parse(&reader->preset->bindings, ini->key, ini->value, reader->problem);
 	if (reader->section == MAP)
 		return preset_map(reader->preset, ini->key, ini->value, reader->problem);
 	return preset_set_master(&reader->preset->master, ini->key, ini->value, reader->problem);

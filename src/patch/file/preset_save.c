@@ -3,6 +3,7 @@
 #include "base/file_replace.h"
 #include "base/ini.h"
 #include "patch/file/preset_file.h"
+#include "patch/preset/bindings_edit.h"
 #include "patch/preset/preset_keys.h"
 #include "patch/sample/sample.h"
 
@@ -108,7 +109,7 @@ static int write_sections(const struct preset *preset, const char *links_beside,
 			error = preset_write_strip(&preset->strip[i], out, problem);
 		}
 	}
-	return error;
+	return error ? error : bindings_write(&preset->bindings, out, problem);
 }
 
 static int format(char **out, const struct preset *preset, const char *links_beside, struct problem *problem)

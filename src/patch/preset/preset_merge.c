@@ -1,6 +1,7 @@
 #include "patch/preset/preset_merge.h"
 
 #include "base/words.h"
+#include "patch/preset/bindings_edit.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -132,6 +133,10 @@ int preset_merge(struct preset **out, const struct preset *live, const struct pr
 
 	if (!error)
 		error = merge_rules(merged, loaded, slot_of, problem);
+	/* The knobs and the program buttons must go on working, whichever preset one of them loads. */
+	merged->bindings = live->bindings;
+	if (!error)
+		error = bindings_overlay(&merged->bindings, &loaded->bindings, problem);
 	if (error)
 		preset_free(merged);
 	else

@@ -30,6 +30,11 @@ static const struct command {
 	{ "/preset/load", osc_preset_load, osc_preset_load_named },
 	{ "/preset/exact", osc_preset_exact, osc_preset_exact_named },
 	{ "/preset/save", osc_preset_save, osc_preset_save_named },
+	{ "/midi/learn", osc_midi_learn, NULL },
+	{ "/midi/cancel", osc_midi_cancel, NULL },
+	{ "/midi/bind", osc_midi_bind, NULL },
+	{ "/midi/forget", osc_midi_forget, NULL },
+	{ "/midi/bindings", osc_midi_bindings, NULL },
 	{ "/subscribe", osc_subscribe, NULL },
 	{ "/unsubscribe", osc_unsubscribe, NULL },
 	{ "/get", osc_get, NULL },
@@ -100,6 +105,11 @@ static const struct command *find_named(const char *address)
 			return command;
 	}
 	return NULL;
+}
+
+bool osc_is_button(const char *address)
+{
+	return find_named(address) && !text_ends(text_of(address), "/z");
 }
 
 /* A pattern that matches several commands is none of them: "/?*" must not undo the mix. */

@@ -1,6 +1,7 @@
 #include "server/commands/osc_service.h"
 
 #include "server/commands/osc_dispatch.h"
+#include "server/commands/osc_midi.h"
 #include "server/play/live_timing.h"
 
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static void finish_message(struct osc_service *service, int error, struct proble
 		refuse(service, problem);
 		return;
 	}
+	osc_midi_note_touch(service->controls, address);
 	feedback_hear(&service->feedback, &service->datagram.peer);
 	if (service->reply_port && strcmp(address, "/unsubscribe") != 0)
 		feedback_subscribe(&service->feedback, &service->datagram.peer, service->reply_port, true);

@@ -12,8 +12,8 @@
 #define FADER_DB_PER_DECADE 60.0F
 
 static const struct control_group *const groups[] = {
-	&master_controls, &room_controls,   &effect_controls, &strip_controls,
-	&slot_controls,   &preset_controls, &time_controls,   &scale_controls,
+	&master_controls, &room_controls, &effect_controls, &strip_controls, &slot_controls,
+	&preset_controls, &time_controls, &scale_controls,  &midi_controls,
 };
 
 struct walk {

@@ -60,6 +60,8 @@ struct control_group {
 extern const struct control_group master_controls, room_controls, effect_controls, slot_controls,
 	preset_controls, strip_controls, scale_controls;
 
+extern const struct control_group midi_controls;
+
 /* [control] Visits every control that matches the address pattern, or all if that is empty. */
 void control_walk(struct control_state *controls, struct text pattern,
                   void (*visit)(const struct control_place *place, void *context), void *context);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/control/meters.h"
+#include "server/control/midi_learn.h"
 #include "server/control/preset_loader.h"
 #include "server/control/strip_watch.h"
 #include "server/output/output.h"
@@ -37,6 +38,7 @@ struct control_state {
 	} next_preset;
 	struct live_memory memory;
 	struct meters meters;
+	struct midi_learn learn;
 	struct strip_watch strips;
 	int n_slots_used; /* the highest that has had an effect, plus one */
 };

@@ -67,6 +67,7 @@ static void swap_in(struct server_state *state, struct preset *next)
 		next->effect[i] = former;
 	}
 	live->master = next->master;
+	live->bindings = next->bindings;
 	live->rules.length = next->rules.length;
 	live->rules.may_give_units = next->rules.may_give_units;
 	memcpy(live->rules.rule, next->rules.rule, next->rules.length * sizeof(struct rule));

@@ -27,6 +27,6 @@ void midi_in_take(struct midi_in *midi, const uint8_t *bytes, size_t size)
 		                              { bytes[1], size_of(bytes[0]) > 2 ? bytes[2] : 0 },
 		                              0 };
 
-	if ((message.data[0] | message.data[1]) <= MIDI_VALUE_MAX && !ring_write(&midi->messages, &message))
-		midi->n_dropped++;
+	if ((message.data[0] | message.data[1]) <= MIDI_VALUE_MAX)
+		ring_write(&midi->messages, &message);
 }

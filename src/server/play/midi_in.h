@@ -15,9 +15,7 @@ struct midi_message {
 enum { MIDI_IN_RING_SIZE = 65536 * sizeof(struct midi_message) };
 
 struct midi_in {
-	struct ring messages;       /* written by the process callback */
-	_Atomic uint64_t n_dropped; /* for want of room; the same */
-	atomic_uint n_connections;  /* made or broken; written by whoever hears of one */
+	struct ring messages; /* written by the process callback, which drops what does not fit */
 };
 
 /* [process] Passes on a whole message of those kinds, and ignores anything else. */
