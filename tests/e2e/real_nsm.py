@@ -13,6 +13,7 @@ from harness.processes import run
 from harness.waiting import PATIENCE_S, wait_until
 
 MANAGERS = [name for name in ("nsmd", "ray-daemon") if shutil.which(name)]
+PATCHERS = {"nsmd": "jackpatch", "ray-daemon": "ray-jackpatch"}
 assert MANAGERS, "neither nsmd nor ray-daemon is on PATH"
 
 
@@ -80,3 +81,25 @@ def test_a_session_is_opened_saved_closed_and_opened_again(audio, spawn, tmp_pat
     wait_until(lambda: not clients(audio), "the clients to end")
     assert "pan = 0.125" in (copy / "session.ini").read_text()
     assert "pan = 0.25" in (first / "session.ini").read_text()
+
+
+@pytest.mark.parametrize("program", MANAGERS)
+def test_the_session_restores_a_connection_that_was_drawn(jackd, spawn, tmp_path, program):
+    manager = Manager(spawn, program, tmp_path)
+    manager.order("new", "song")
+    manager.order("add", PATCHERS[program])
+    manager.order("add", "earshot")
+    wait_until(lambda: list(tmp_path.glob("song/*/options.ini")), "the client to open")
+    own = f"{clients(jackd)[0]}:out_L"
+    jackd.run("jack_connect", own, jackd.speakers[1])
+
+    def is_saved():
+        manager.order("save")
+        return any(own.encode() in path.read_bytes() for path in tmp_path.glob("song/*") if path.is_file())
+
+    wait_until(is_saved, "the connection to be saved")
+    manager.order("close")
+    wait_until(lambda: not clients(jackd), "the client to end")
+    manager.order("open", "song")
+    wait_until(lambda: jackd.ports().get(own) == [jackd.speakers[1]], "the connection")
+    manager.order("close")

@@ -62,13 +62,13 @@ def machines(spawn, monkeypatch):
 
 def test_another_host_finds_osc_whatever_the_daemon_does(machines):
     studio, tablet = machines
-    tablet.start_bus()
-    tablet.start_avahi().wait_for("startup complete")
-    browser = tablet.browse()
-    tablet.host.spawn(*tablet.on_bus, "avahi-publish", "--service", "Earshot on studio", "_osc._udp", 1)
     private = studio.serve("--osc", 7001)
     first = studio.serve("--tablet")
     first.wait_for("not announced")
+    tablet.start_bus()
+    tablet.start_avahi()
+    tablet.host.spawn(*tablet.on_bus, "avahi-publish", "--no-fail", "--service", "Earshot on studio", "_osc._udp", 1)
+    browser = tablet.browse()
     studio.start_bus()
     browser.wait_for(f";{FAR};1;")
 
@@ -79,11 +79,11 @@ def test_another_host_finds_osc_whatever_the_daemon_does(machines):
     second = studio.serve("--osc", f"{NEAR}:7002")
     browser.wait_for(rf"studio\032\0353;_osc._udp;local;studio.local;{NEAR};7002;")
     assert second.stop() == 0
-    browser.wait_for(r"-;wire;IPv4;Earshot\032on\032studio\032\0353")
 
     avahi.stop()
     avahi = studio.start_avahi()
     wait_until(lambda: first.stderr.count("is announced") == 2, "a second announcement")
+    browser.wait_for(r"-;wire;IPv4;Earshot\032on\032studio\032\0353")
     assert "announced" not in private.stderr and ";7001;" not in browser.stdout
 
     # A call to a frozen daemon takes 25 s to fail.

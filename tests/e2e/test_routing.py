@@ -41,7 +41,7 @@ def write_preset(name, text):
 
 @pytest.mark.parametrize("origin", ["route", "patchbay"])
 def test_a_master_that_was_moved_never_returns_to_the_speakers(audio, serve, origin):
-    audio.stop()
+    audio.process.stop(signal.SIGKILL)
     audio.start(outputs=8)
     far = [port for port in audio.ports() if port.startswith("system:playback")][6:]
     server = serve()
@@ -58,7 +58,7 @@ def test_a_master_that_was_moved_never_returns_to_the_speakers(audio, serve, ori
         wait_until(lambda: [row for row in routes(server, "master") if row[2] != "disconnected"] == moved, state)
 
     expect("connected")
-    restart(audio, server, signal.SIGTERM)
+    restart(audio, server, signal.SIGTERM if origin == "patchbay" else signal.SIGKILL)
     expect("waiting")
     assert peers(audio, *MASTER) == []
     restart(audio, server, outputs=8)
@@ -126,7 +126,7 @@ def test_a_route_says_its_state(jackd, serve):
         "bell  bell_L  system:playback_1  route   disconnected",
         "bell  bell_R  daw:in             route   waiting",
     ]
-    jackd.stop()
+    jackd.process.stop(signal.SIGKILL)
     expect_routes(server, "bell", [(jackd.speakers[0], "route", "no-jack"), ("daw:in", "route", "no-jack")])
 
 
