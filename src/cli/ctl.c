@@ -86,6 +86,8 @@ static int converse(const struct address *osc, const struct options *options, bo
 		lo_message_free(request.message);
 	if (!error && *client.warning.text)
 		report("%s", client.warning.text);
+	if (!error && !strcmp(options->operands[0], "learn"))
+		report("now move a knob or press a key on midi_in, within a minute");
 	/* The order stands even if this fails: a trigger has no value, and an older server no units. */
 	if (!error && request.may_set_controls)
 		controls_print(&client, request.address, true, as_json, &problem);

@@ -27,11 +27,11 @@ class Desk:
         self.bind(MARK, MARK_ADDRESS)
         self.plug()
 
-    def plug(self):
+    def plug(self, is_routed=False):
         self._sender = self._start()
         self._sender.wait_for("ready")
-        wait_until(lambda: "earshot:midi_in" in self._audio.ports(), "midi_in being there")
-        self._audio.run("jack_connect", "sender:midi", "earshot:midi_in")
+        if not is_routed:
+            self.server.ctl("route", "midi_in", "sender:midi")
         # A new connection may miss the first periods.
         wait_until(lambda: self.send((ON + 15, 127, 64)) or self[MARK_ADDRESS] == 0.5, "the first message")
         self.play()
@@ -170,6 +170,7 @@ def test_a_tablet_learns_and_forgets_by_touch(desk):
         (("/midi/learn", "/effect/*/gain"), "pattern"),
         (("/midi/learn", "/effect/nothing/gain"), "no control"),
         (("/midi/learn", "/preset/load/nothing"), "unknown preset"),
+        (("/midi/learn", "/preset/exact/nothing"), "unknown preset"),
         (("/midi/bind", "cc 120", GAIN), "0 to 119"),
         (("/midi/forget", GAIN), "not bound"),
     ]:
@@ -200,7 +201,7 @@ def test_knobs_outlast_program_changes_and_a_restart_of_jack(jackd, desk):
     desk.unplug()
     jackd.stop()
     jackd.start()
-    desk.plug()
+    desk.plug(is_routed=True)
     desk.turn(10, 32)
     assert desk[PAN] == 0.25
 

@@ -22,6 +22,7 @@
 #define REPORT_INTERVAL_NS (5 * NS_PER_S)
 /* One step of a controller. */
 #define TAKEOVER_TOLERANCE 0.008F
+#define LOAD_PREFIX "/preset/load/"
 
 enum { BEND_MAX = (1 << 14) - 1 };
 
@@ -243,7 +244,7 @@ static void obey_moves(struct midi_service *service, int64_t until_ns)
 
 struct numbered_preset {
 	unsigned long number;
-	char address[sizeof(MIDI_LOAD_PREFIX) + NAME_MAX];
+	char address[sizeof(LOAD_PREFIX) + NAME_MAX];
 };
 
 static void match_number(void *context, const char *name)
@@ -253,7 +254,7 @@ static void match_number(void *context, const char *name)
 
 	if (!*wanted->address && isdigit((unsigned char)*name) && strtoul(name, &end, 10) == wanted->number &&
 	    strchr("-_ ", *end))
-		snprintf(wanted->address, sizeof(wanted->address), MIDI_LOAD_PREFIX "%s", name);
+		snprintf(wanted->address, sizeof(wanted->address), LOAD_PREFIX "%s", name);
 }
 
 static int run_command(struct midi_service *service, struct binding_source source, struct problem *problem)

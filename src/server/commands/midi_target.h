@@ -3,8 +3,6 @@
 
 #include "server/commands/osc_request.h"
 
-#define MIDI_LOAD_PREFIX "/preset/load/"
-
 struct midi_target {
 	char address[BINDING_ADDRESS_MAX + 1]; /* as the server spells it; a level's is that of its fader */
 	enum control_form form;                /* a fader, switch, chooser or trigger */

@@ -34,10 +34,11 @@ static int find_existing(struct midi_target *target, struct control_state *contr
 	char name[PRESET_NAME_MAX + 1], path[PATH_MAX];
 	int error = midi_target_find(target, controls, address, problem);
 
-	if (error || !text_starts(address, MIDI_LOAD_PREFIX))
+	if (error || !target->is_command || !text_starts(address, "/preset/"))
 		return error;
-	error = preset_name_check(name, text_from(address, strlen(MIDI_LOAD_PREFIX)), problem);
-	return error ? error : preset_path_find(path, name, problem);
+	error = preset_name_check(name, text_of(strchr(target->address + strlen("/preset/"), '/') + 1),
+	                          problem);
+	return error || text_starts(address, "/preset/save/") ? error : preset_path_find(path, name, problem);
 }
 
 int osc_midi_learn(const struct osc_request *request)
