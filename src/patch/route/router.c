@@ -24,9 +24,10 @@
 #define MAKING_WAY_MILLIBELS 900
 #define MAKING_WAY_NS (3 * NS_PER_S)
 
-/* A slow tail is its cog's sound in another octave, so it keeps the key, and struck hard however quick the
- * cog. */
-#define TAIL_CENTS 2400
+/* A slow tail is its cog's sound in another octave, towards the middle, so it keeps the key. It is struck
+ * hard, however quick the cog. */
+#define TREBLE_HZ 1000
+#define BASS_HZ 100
 #define TAIL_FLOOR 0.7F
 
 _Static_assert((int)FLEET_SEPARATE_MAX == COG_VOICES, "cogs fuse once they outnumber the voices");
@@ -316,6 +317,21 @@ static struct events above_floor(struct events events, float floor)
 	return events;
 }
 
+static int tail_octaves(const struct preset *preset, const struct mapping *mapping)
+{
+	const struct preset_effect *effect = &preset->effect[mapping->effect];
+
+	/* A sample has no pitch in hertz. */
+	if (!effect->kind || strcmp(effect->kind->params[0].unit, "Hz") != 0)
+		return 1;
+
+	const float hz = effect->param[0] * exp2f(mapping->pitch / 12);
+
+	if (hz > TREBLE_HZ)
+		return -2;
+	return hz < BASS_HZ ? 3 : 2;
+}
+
 /* The tails of one type share a voice. In an overflow voice they would only bend the sound of the crowd. */
 static OUT_OF_LINE void play_slow(struct router *router, const struct route *route, struct voice_claim *claim,
                                   const struct events *slow, int64_t now_ns)
@@ -332,7 +348,7 @@ static OUT_OF_LINE void play_slow(struct router *router, const struct route *rou
 	claim->group = random_mix(route->group) | 1;
 	claim->source = route->claim.source;
 	voice_alloc_choose(&router->alloc, claim, &request);
-	sound.cents += TAIL_CENTS;
+	sound.cents = (int16_t)(sound.cents + 1200 * tail_octaves(router->preset, &route->mapping));
 	sound.millibels = (int16_t)(sound.millibels + (int)(100 * router->preset->master.tail));
 	sound.place = router->of_voice[route->claim.voice].place;
 	if (claim->voice < COG_VOICES)

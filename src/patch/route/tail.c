@@ -11,16 +11,16 @@
 /* Nothing is unusual until this much is known. */
 #define KNOWN_STRETCHES 5
 #define KNOWN_S 2
-#define MEMORY_S 60
+#define MEMORY_S 180
 /* A slow stream is remembered for longer, so that it has this many stretches. */
 #define MEMORY_STRETCHES 60
 /* A change is kept out of the usual for this long, and then becomes the new normal. */
 #define HOLD_S 300
-/* That allowance comes back slowly, so that a change that comes and goes all day is learnt too. */
+/* That allowance comes back slowly, so a change that comes and goes sounds this share of the day at most. */
 #define HOLD_REGAINED 0.1F
 
 /* A lone event must be this far above the mean, and above the second highest that is remembered. So however
- * heavy a healthy tail is, it sounds about once in two minutes at most. */
+ * heavy a healthy tail is, it sounds about once in five minutes. */
 #define LONE_OVER_MEAN (3 * DOUBLING)
 #define LONE_OVER_TOP (1.5F * DOUBLING)
 #define TOP_PEAKS 1.5F
@@ -30,14 +30,20 @@
 #define THICK_RATIO 4.0F
 #define THICK_OVER_MEAN (2 * DOUBLING)
 #define THICK_EVIDENCE 9.0F
+#define THICK_FORGOTTEN 0.1F
+#define LONE_EVIDENCE 1.5F
+#define UNSURE_PEAKS 2
 
 #define HIGH_OVER_MEAN (0.55F * DOUBLING)
+#define UNSURE_STRETCHES 8
 #define HIGH_EVIDENCE 5.0F
 #define DEVIATION_MIN (0.05F * DOUBLING)
 
 /* One stretch gives at most this share of the evidence, so that a hiccup is no change. */
 #define STEP_MAX 0.34F
 #define EVIDENCE_MAX 1.5F
+/* Signs that a change has ended count this much more, so that a false alarm is short. */
+#define RELIEF 2.0F
 
 static int bin_of(float quality)
 {
@@ -68,6 +74,19 @@ static float mean_of(const struct tail_tally *tally)
 	return tally->mean_sum / tally->n_stretches;
 }
 
+/* Of a stretch's mean. */
+static float deviation_of(const struct tail_tally *tally)
+{
+	const float variance = tally->square_sum / tally->n_stretches - mean_of(tally) * mean_of(tally);
+
+	return sqrtf(MAX(variance, DEVIATION_MIN * DEVIATION_MIN));
+}
+
+static float lone_threshold(const struct tail_tally *usual)
+{
+	return MAX(mean_of(usual) + LONE_OVER_MEAN, edge_under(usual, TOP_PEAKS) + LONE_OVER_TOP);
+}
+
 static float thick_threshold(const struct tail_tally *usual)
 {
 	return MAX(edge_under(usual, THICK_SHARE * sum_from(usual->n_peaks, 0)),
@@ -88,25 +107,37 @@ static void tally_add(struct tail_tally *to, float kept, const struct tail_tally
 /* A cumulative sum: it is convinced from when it reaches 1 until it is back at 0. */
 static void weigh(float *evidence, bool *is_convinced, float step)
 {
-	*evidence = CLAMP(*evidence + CLAMP(step, -2 * STEP_MAX, STEP_MAX), 0, EVIDENCE_MAX);
+	const float believed = step < 0 && *is_convinced ? RELIEF * step : step;
+
+	*evidence = CLAMP(*evidence + CLAMP(believed, -2 * STEP_MAX, STEP_MAX), 0, EVIDENCE_MAX);
 	*is_convinced = *evidence >= 1 || (*is_convinced && *evidence > 0);
+}
+
+static float n_above(const struct tail_tally *tally, float quality)
+{
+	return sum_from(tally->n_peaks, (int)ceilf(quality * TAIL_BINS));
+}
+
+/* The logarithm of the odds. What was learnt from few events is taken with a margin, here and below. */
+static float thickening(const struct tail_tally *usual, const struct tail_tally *stretch)
+{
+	const float share = THICK_SHARE + UNSURE_PEAKS / n_above(usual, 0);
+
+	return n_above(stretch, thick_threshold(usual)) * logf(THICK_RATIO) +
+	       n_above(stretch, lone_threshold(usual)) * LONE_EVIDENCE -
+	       share * n_above(stretch, 0) * (THICK_RATIO - 1) - THICK_FORGOTTEN;
 }
 
 static void judge(struct tail *tail, const struct tail_tally *stretch, enum unit unit)
 {
 	const struct tail_tally *usual = &tail->usual;
-	const float share = MAX(THICK_SHARE, 1 / sum_from(usual->n_peaks, 0));
-	const float n_above = sum_from(stretch->n_peaks, (int)ceilf(thick_threshold(usual) * TAIL_BINS));
-	const float n_expected = share * sum_from(stretch->n_peaks, 0);
-	const float mean = mean_of(usual);
-	const float variance = usual->square_sum / usual->n_stretches - mean * mean;
-	const float deviation = sqrtf(MAX(variance, DEVIATION_MIN * DEVIATION_MIN));
-	const float excess = stretch->mean_sum - mean - MAX(HIGH_OVER_MEAN, deviation);
+	const float deviation = deviation_of(usual);
+	const float margin = (1 + UNSURE_STRETCHES / usual->n_stretches) * deviation;
+	const float excess = stretch->mean_sum - mean_of(usual) - MAX(HIGH_OVER_MEAN, margin);
 
-	weigh(&tail->thicker, &tail->is_thick,
-	      (n_above * logf(THICK_RATIO) - n_expected * (THICK_RATIO - 1)) / THICK_EVIDENCE);
-	/* Sizes and shares rise and fall as a matter of course. */
-	if (unit != UNIT_SIZE && unit != UNIT_SHARE)
+	weigh(&tail->thicker, &tail->is_thick, thickening(usual, stretch) / THICK_EVIDENCE);
+	/* Sizes rise and fall as a matter of course. */
+	if (unit != UNIT_SIZE)
 		weigh(&tail->higher, &tail->is_high, excess / deviation / HIGH_EVIDENCE);
 }
 
@@ -132,7 +163,7 @@ static void learn(struct tail *tail, const struct tail_tally *stretch)
 static float threshold_of(const struct tail *tail)
 {
 	const struct tail_tally *usual = &tail->usual;
-	const float lone = MAX(mean_of(usual) + LONE_OVER_MEAN, edge_under(usual, TOP_PEAKS) + LONE_OVER_TOP);
+	const float lone = lone_threshold(usual);
 
 	if (tail->is_high)
 		return mean_of(usual) + HIGH_OVER_MEAN;
@@ -164,17 +195,20 @@ static OUT_OF_LINE void end_stretch(struct tail *tail, const struct events *next
 static OUT_OF_LINE void take_slow(const struct tail *tail, const struct events *events, struct events *slow)
 {
 	const float usual = mean_of(&tail->usual);
+	const float excess = events->mean - usual - deviation_of(&tail->usual);
 
 	*slow = *events;
 	if (events->mean > tail->threshold)
 		return;
-	slow->count = 1 + (uint64_t)((double)(events->count - 1) * MAX(events->mean - usual, 0) /
-	                             (events->peak - usual));
+	slow->count = 1 + (uint64_t)((double)(events->count - 1) * MAX(excess, 0) / (events->peak - usual));
 	slow->mean = events->peak;
 }
 
 bool tail_observe(struct tail *tail, const struct events *events, struct events *slow)
 {
+	/* A share describes a stretch of time, and not the event. */
+	if (events->unit == UNIT_SHARE)
+		return false;
 	if (tail->n_events >= STRETCH_EVENTS && events->start_ns - tail->since_ns >= STRETCH_NS)
 		end_stretch(tail, events);
 	if (tail->n_events == 0)
