@@ -38,6 +38,7 @@ static const struct usage usage = {
 		    "  mute|solo EFFECT|master [on|off]    throw a switch\n"
 		    "  root NOTE, scale NAME|SEMITONE...   change the key\n"
 		    "  master CONTROL VALUE                set any control of the master,\n"
+		    "  room CONTROL VALUE                  of the room,\n"
 		    "  effect EFFECT CONTROL VALUE         of an effect,\n"
 		    "  cog N CONTROL [VALUE]               or of a strip\n"
 		    "  set ADDRESS [VALUE]                 send to any address or pattern\n"

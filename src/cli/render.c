@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "base/report.h"
 #include "cli/commands.h"
+#include "cli/common/channels_option.h"
 #include "cli/common/input.h"
 #include "cli/common/outputs.h"
 #include "cli/common/score_render.h"
@@ -20,13 +21,14 @@ enum {
 	S_PER_HOUR = 3600,
 };
 
-enum { OUTPUT = N_INPUT_OPTIONS, RATE, STEMS, PRESET, MAP, N_OPTIONS };
+enum { OUTPUT = N_INPUT_OPTIONS, RATE, CHANNELS, STEMS, PRESET, MAP, N_OPTIONS };
 
 static const struct option_spec specs[N_OPTIONS] = {
 	INPUT_OPTION_SPECS,
 	[OUTPUT] = { "output", 'o', "OUT.wav", "the file to write" },
 	[RATE] = { "rate", 0, "HZ", "sample rate (default: 48000)" },
-	[STEMS] = { "stems", 0, "DIR", "also write DIR/EFFECT.wav for each effect" },
+	[CHANNELS] = CHANNELS_OPTION_SPEC,
+	[STEMS] = { "stems", 0, "DIR", "also write DIR/EFFECT.wav for each effect and the room" },
 	[PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules to use" },
 	[MAP] = { "map", 0, "PATTERN=EFFECT", "add a rule after the preset's; may be repeated" },
 };
@@ -43,7 +45,7 @@ static const struct usage usage = {
 struct request {
 	const char *input, *output, *stems;
 	struct excerpt_range range;
-	unsigned sample_rate;
+	unsigned sample_rate, n_speakers;
 	struct preset_options preset;
 };
 
@@ -65,6 +67,9 @@ static void read_option(struct request *request, const struct options *options, 
 		break;
 	case RATE:
 		request->sample_rate = (unsigned)options_integer(options, SAMPLE_RATE_MIN, SAMPLE_RATE_MAX);
+		break;
+	case CHANNELS:
+		request->n_speakers = channels_option_speakers(options);
 		break;
 	case STEMS:
 		request->stems = options->value;
@@ -136,7 +141,8 @@ static int open_master(struct wavs *wavs, const struct request *request)
 	const int fd = outputs_open(request->output, wavs->problem);
 
 	return fd < 0 ? fd
-	              : wav_open_fd(&wavs->master, fd, request->output, request->sample_rate, wavs->problem);
+	              : wav_open_fd(&wavs->master, fd, request->output, request->sample_rate,
+	                            MAX(request->n_speakers, 2), wavs->problem);
 }
 
 static int follow_mix(struct wavs *wavs)
@@ -159,7 +165,13 @@ static int open_wavs(struct wavs *wavs, const struct request *request, const str
 		error = open_master(wavs, request);
 	if (!error && request->stems)
 		error = follow_mix(wavs);
-	return error ? error : outputs_check_room((uint64_t)n_frames * WAV_FRAME_SIZE, wavs->problem);
+
+	/* For each file, on average. */
+	const size_t n_files = 1 + wavs->stems.length;
+	const uint64_t size =
+		(uint64_t)n_frames * sizeof(float) * (MAX(request->n_speakers, 2) + 2 * wavs->stems.length);
+
+	return error ? error : outputs_check_room(size / n_files, wavs->problem);
 }
 
 /* Returns the first error, which may be the one given. */
@@ -184,8 +196,8 @@ static int write_chunk(void *context, const struct player_chunk *chunk)
 		return 0;
 
 	const size_t n_frames = (size_t)(end - start);
-	int error = wav_write(wavs->master, chunk->master[0] + start, chunk->master[1] + start, n_frames,
-	                      wavs->problem);
+	int error = wav_write(wavs->master, chunk->speaker[0] ? chunk->speaker : chunk->master, (size_t)start,
+	                      n_frames, wavs->problem);
 
 	if (error || !wavs->stems.directory)
 		return error;
@@ -207,6 +219,7 @@ static int render(struct request *request, struct score_render *rendering, struc
 	int error = open_wavs(&wavs, request, score);
 	const struct score_render_output output = {
 		.sample_rate = request->sample_rate,
+		.n_speakers = request->n_speakers,
 		.with_stems = request->stems != NULL,
 		.end_frame = wavs.end_frame,
 		.take_audio = write_chunk,

@@ -3,6 +3,7 @@
 
 #include "base/report.h"
 #include "cli/commands.h"
+#include "cli/common/channels_option.h"
 #include "cli/common/web_options.h"
 #include "cli/serve/audio_system.h"
 #include "cli/serve/nsm_session.h"
@@ -34,6 +35,7 @@ static const struct option_spec specs[] = {
 	[SERVE_ALLOW] = { "allow", 0, "CIDR", "take events and OSC only from that network; may be repeated" },
 	[SERVE_NAME] = { "name", 0, "CLIENT", "the JACK client's name (default: earshot)" },
 	[SERVE_NO_CONNECT] = { "no-connect", 0, NULL, "do not connect to the speakers" },
+	[SERVE_CHANNELS] = CHANNELS_OPTION_SPEC,
 	[SERVE_DELAY] = { "delay", 0, "MS", "time allowed for the network's jitter (default: 20)" },
 	[SERVE_PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules (default: default)" },
 	[SERVE_MAP] = { "map", 0, "PATTERN=EFFECT", "a further rule; may be repeated" },
@@ -135,6 +137,9 @@ static void read_option(struct options *options, int option, struct server_setti
 		break;
 	case SERVE_NO_CONNECT:
 		settings->jack.connects = false;
+		break;
+	case SERVE_CHANNELS:
+		settings->n_speakers = channels_option_speakers(options);
 		break;
 	case SERVE_DELAY:
 		settings->delay_ns = (int64_t)(options_number(options, 0, DELAY_MAX_MS) * NS_PER_MS);

@@ -36,11 +36,23 @@ void stereo_block_raise_peak(float *peak, const struct stereo_block *block)
 	*peak = MAX(MAX(highest[0], highest[1]), MAX(highest[2], highest[3]));
 }
 
-static float allowed_gain(const struct stereo_block *block)
+void stereo_block_add_faded(const struct stereo_block *restrict block, float from, float to, int first,
+                            struct stereo_block *restrict sum)
+{
+	const float step = (to - from) / (float)(BLOCK_FRAMES - first);
+
+	for (int side = 0; side < 2; side++)
+		for (int i = 0; i < BLOCK_FRAMES; i++)
+			sum->side[side][i] +=
+				block->side[side][i] * (from + step * (float)MAX(i + 1 - first, 0));
+}
+
+static float allowed_gain(const struct stereo_block *block, unsigned n_pairs)
 {
 	float peak = CEILING;
 
-	stereo_block_raise_peak(&peak, block);
+	for (unsigned pair = 0; pair < n_pairs; pair++)
+		stereo_block_raise_peak(&peak, &block[pair]);
 	return CEILING / peak;
 }
 
@@ -65,11 +77,12 @@ static float next_gain(struct limiter *limiter)
 	return next;
 }
 
-void limiter_apply(struct limiter *limiter, const struct stereo_block *newest, struct stereo_block *due)
+void limiter_apply_linked(struct limiter *limiter, const struct stereo_block *newest,
+                          struct stereo_block *due, unsigned n_pairs)
 {
 	for (int i = 0; i < LIMITER_BLOCKS; i++)
 		limiter->allowed[i] = limiter->allowed[i + 1];
-	limiter->allowed[LIMITER_BLOCKS] = allowed_gain(newest);
+	limiter->allowed[LIMITER_BLOCKS] = allowed_gain(newest, n_pairs);
 
 	const float from = limiter->gain;
 	const float to = next_gain(limiter);
@@ -77,7 +90,13 @@ void limiter_apply(struct limiter *limiter, const struct stereo_block *newest, s
 	limiter->gain = to;
 	if (from == 1 && to == 1)
 		return;
-	for (int side = 0; side < 2; side++)
-		for (int i = 0; i < BLOCK_FRAMES; i++)
-			due->side[side][i] *= from + (to - from) * (float)(i + 1) / BLOCK_FRAMES;
+	for (unsigned pair = 0; pair < n_pairs; pair++)
+		for (int side = 0; side < 2; side++)
+			for (int i = 0; i < BLOCK_FRAMES; i++)
+				due[pair].side[side][i] *= from + (to - from) * (float)(i + 1) / BLOCK_FRAMES;
+}
+
+void limiter_apply(struct limiter *limiter, const struct stereo_block *newest, struct stereo_block *due)
+{
+	limiter_apply_linked(limiter, newest, due, 1);
 }

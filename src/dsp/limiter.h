@@ -18,7 +18,15 @@ struct limiter {
 /* [process] Raises *peak to the highest level in the block. */
 void stereo_block_raise_peak(float *peak, const struct stereo_block *block);
 
+/* [process] Adds a block to sum, at a gain that moves from one value to another, from its frame first on. */
+void stereo_block_add_faded(const struct stereo_block *restrict block, float from, float to, int first,
+                            struct stereo_block *restrict sum);
+
 void limiter_init(struct limiter *limiter, float block_s);
 
 /* [process] Looks at the newest block, and turns down the one that is due. Quiet audio is untouched. */
 void limiter_apply(struct limiter *limiter, const struct stereo_block *newest, struct stereo_block *due);
+
+/* [process] The same for n_pairs blocks side by side, which all get one gain. */
+void limiter_apply_linked(struct limiter *limiter, const struct stereo_block *newest,
+                          struct stereo_block *due, unsigned n_pairs);

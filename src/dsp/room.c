@@ -8,7 +8,7 @@
 
 /* -110 dBFS, for longer than any way through the room. */
 #define QUIET_LEVEL 3e-6F
-#define QUIET_S 0.14F
+#define QUIET_S 0.15F
 #define LN_60_DB 6.907755F
 /* How much of a line's loss its filter adds again, so that the treble dies sooner, as it does in air. */
 #define DAMPING 0.4F
@@ -35,7 +35,7 @@ struct row {
 
 static void place_line(struct room *room, struct delay_line *line, float ms)
 {
-	const unsigned length = (unsigned)(ms / 1000 / room->frame_s) | 1;
+	const unsigned length = (unsigned)(ms / 1000 / room->frame_s);
 
 	*line = (struct delay_line){ .start = room->n_frames_used, .length = length };
 	room->n_frames_used += length;
@@ -189,7 +189,8 @@ void room_render(struct room *room, const struct stereo_block *input, float deca
                  unsigned n_pairs)
 {
 	static const struct stereo_block silence;
-	static const int output_row[ROOM_PAIRS_MAX][2] = { { 5, 10 }, { 6, 9 }, { 3, 12 }, { 7, 14 } };
+	/* Rows that differ in one bit would correlate, as the short lines are the louder. */
+	static const int output_row[ROOM_PAIRS_MAX][2] = { { 7, 13 }, { 11, 14 }, { 1, 4 }, { 2, 8 } };
 	struct row diffused[ROOM_STAGE_LINES];
 	struct row mixed[ROOM_LINES];
 	float peak = 0;

@@ -27,6 +27,7 @@ static void clear_lane(struct bank *bank, int lane)
 		bank->state[i] = (lanes)((lanes_int)bank->state[i] & others);
 	bank->fade[lane] = 0;
 	bank->gain[0][lane] = bank->gain[1][lane] = 0;
+	bank->surround_gains.is_set[lane] = 0;
 	bank->quiet_s[lane] = 0;
 	bank->rate[lane] = 0;
 	bank->mean_quality[lane] = 0;
@@ -48,23 +49,23 @@ void bank_init(struct bank *bank, const struct channel *channel, unsigned effect
 	bank->noise = bank->spread_noise = bank->rounding_noise = ~(lanes_bits){ 0 };
 }
 
-/* A quarter of a sine, for constant power across the field. */
-static lanes pan_law(lanes toward)
-{
-	return toward * (1.5708F - toward * toward * (0.6441F - 0.0733F * toward * toward));
-}
-
 /* A place leans an effect's pan. That keeps the order of effects from left to right, and a hard pan hard. */
 static lanes lean(float pan, lanes place)
 {
 	return pan + 2 * pan * (1 - pan) * place / (1 + place * (2 * pan - 1));
 }
 
+static lanes find_levels(const struct bank *bank)
+{
+	const lanes fade = bank->fade * bank->fade * (3 - 2 * bank->fade);
+
+	return fade * lanes_exp2(bank->db * DOUBLINGS_PER_DB);
+}
+
 static void find_gains(const struct bank *bank, const struct channel *channel, lanes gain[2])
 {
 	const lanes pan = lean(channel->now.pan, wander_around(&bank->wander, bank->place));
-	const lanes fade = bank->fade * bank->fade * (3 - 2 * bank->fade);
-	const lanes level = fade * lanes_exp2(bank->db * DOUBLINGS_PER_DB);
+	const lanes level = find_levels(bank);
 
 	gain[0] = level * pan_law(1 - pan);
 	gain[1] = level * pan_law(pan);
@@ -314,12 +315,21 @@ static void retire_lanes(struct bank *bank, lanes level, const struct engine_tim
 	}
 }
 
+/* A place spans the whole ring, but a width only its quarter, or nobody could tell where a source is. */
+static lanes ring_place(const struct bank *bank)
+{
+	return bank->place + (wander_around(&bank->wander, bank->place) - bank->place) / 4;
+}
+
 static void finish_block(struct bank *bank, const struct channel *channel, const struct engine_time *time,
                          lanes out[BLOCK_FRAMES], struct bank_output *output)
 {
 	const lanes level = screen_output(bank, time, out);
 
 	mix_output(bank, channel, out, output);
+	if (output->surround)
+		surround_add_voices(output->surround, &bank->surround_gains, channel, find_levels(bank),
+		                    ring_place(bank), out);
 	retire_lanes(bank, level, time);
 }
 

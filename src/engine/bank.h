@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/channel.h"
+#include "engine/surround.h"
 #include "engine/voice.h"
 #include "engine/wander.h"
 
@@ -17,6 +18,7 @@ struct engine_time {
 /* Left and right, with the lanes not yet added together. */
 struct bank_output {
 	lanes side[2][BLOCK_FRAMES];
+	struct surround *surround; /* which gets the voices too, or NULL */
 };
 
 struct bank {
@@ -35,6 +37,7 @@ struct bank {
 	struct tones tones;
 	struct wander wander;
 	lanes gain[2]; /* at the end of the last block */
+	struct surround_gains surround_gains;
 	lanes quiet_s;
 	lanes idle_blocks; /* since the last event */
 	lanes_bits noise;

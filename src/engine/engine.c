@@ -55,6 +55,11 @@ struct engine *engine_init(void *memory, unsigned sample_rate)
 	return engine;
 }
 
+void engine_set_speakers(struct engine *engine, unsigned n_speakers)
+{
+	surround_init(&engine->mixer.surround, n_speakers, engine->time.block_s);
+}
+
 static void set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting,
                        int frame, unsigned fade_blocks)
 {

@@ -16,6 +16,9 @@ struct engine;
 size_t engine_size(void);
 struct engine *engine_init(void *memory, unsigned sample_rate);
 
+/* Before the first frame: also mixes for a ring of 4 or 8 speakers, or for none with 0. */
+void engine_set_speakers(struct engine *engine, unsigned n_speakers);
+
 /* [process] The rest. The effect STEM_ROOM is the room. */
 void engine_set_effect(struct engine *engine, unsigned effect, const struct channel_setting *setting);
 

@@ -7,6 +7,7 @@
 _Static_assert(EFFECTS_MAX <= 64, "a uint64_t has a bit for each effect");
 _Static_assert(N_LANES == 4, "add_lanes() adds four");
 _Static_assert((int)SAMPLE_RATE_MAX <= ROOM_RATE_MAX, "the room has memory for every rate");
+_Static_assert(SPEAKERS_MAX <= 2 * ROOM_PAIRS_MAX, "the room has an output for every speaker");
 
 void mixer_init(struct mixer *mixer, unsigned sample_rate)
 {
@@ -27,6 +28,7 @@ struct bank_output *mixer_input(struct mixer *mixer, unsigned effect)
 	if (!(mixer->gathered_effects >> effect & 1)) {
 		mixer->gathered_effects |= UINT64_C(1) << effect;
 		memset(&mixer->gathered[effect], 0, sizeof(mixer->gathered[effect]));
+		mixer->gathered[effect].surround = mixer->surround.n_speakers ? &mixer->surround : NULL;
 	}
 	return &mixer->gathered[effect];
 }
@@ -42,18 +44,6 @@ static void add_lanes(const struct bank_output *input, struct stereo_block *sum)
 	}
 }
 
-/* Adds a block to sum, at a gain that moves from one value to another, from its frame first on. */
-static void add_faded(const struct stereo_block *restrict block, float from, float to, int first,
-                      struct stereo_block *restrict sum)
-{
-	const float step = (to - from) / (float)(BLOCK_FRAMES - first);
-
-	for (int side = 0; side < 2; side++)
-		for (int i = 0; i < BLOCK_FRAMES; i++)
-			sum->side[side][i] +=
-				block->side[side][i] * (from + step * (float)MAX(i + 1 - first, 0));
-}
-
 static void fade_stem(struct mixer *mixer, int index, const struct stereo_block *input,
                       const struct channel *channel)
 {
@@ -62,9 +52,9 @@ static void fade_stem(struct mixer *mixer, int index, const struct stereo_block 
 
 	/* Adding to 0 turns -0 into 0: a muted stem is digital silence to the bit. */
 	memset(stem, 0, sizeof(*stem));
-	add_faded(input, channel->previous_gain, channel->now.gain, channel->glide_from, stem);
-	add_faded(stem, 1 - channel->previous_off_master, 1 - channel->now.off_master, channel->glide_from,
-	          &newest->master);
+	stereo_block_add_faded(input, channel->previous_gain, channel->now.gain, channel->glide_from, stem);
+	stereo_block_add_faded(stem, 1 - channel->previous_off_master, 1 - channel->now.off_master,
+	                       channel->glide_from, &newest->master);
 	stereo_block_raise_peak(&mixer->peak[index], stem);
 }
 
@@ -86,16 +76,17 @@ static bool mix_effects(struct mixer *mixer, const struct channel channels[EFFEC
 		if (!has_sends)
 			memset(sends, 0, sizeof(*sends));
 		has_sends = true;
-		add_faded(&sum, channel->previous_send, channel->now.send, channel->glide_from, sends);
+		stereo_block_add_faded(&sum, channel->previous_send, channel->now.send, channel->glide_from,
+		                       sends);
 	}
 	return has_sends;
 }
 
-/* sends is NULL if there are none. Returns whether the room sounds. */
-static bool mix_room(struct mixer *mixer, const struct stereo_block *sends)
+/* sends is NULL if there are none. Returns whether the room sounds, and only then fills wet. */
+static bool mix_room(struct mixer *mixer, const struct stereo_block *sends,
+                     struct stereo_block wet[ROOM_PAIRS_MAX])
 {
 	struct channel *channel = &mixer->room_channel;
-	struct stereo_block wet;
 
 	if (!sends && !mixer->room.is_sounding) {
 		/* A fade goes on in silence. */
@@ -109,8 +100,9 @@ static bool mix_room(struct mixer *mixer, const struct stereo_block *sends)
 			room_clear(&mixer->room);
 		return false;
 	}
-	room_render(&mixer->room, sends, channel->now.param[ROOM_PARAM_DECAY], &wet, 1);
-	fade_stem(mixer, STEM_ROOM, &wet, channel);
+	room_render(&mixer->room, sends, channel->now.param[ROOM_PARAM_DECAY], wet,
+	            MAX(mixer->surround.n_speakers / 2, 1));
+	fade_stem(mixer, STEM_ROOM, wet, channel);
 	return true;
 }
 
@@ -122,12 +114,14 @@ static bool is_sounding(const struct mixer_block *block)
 void mixer_finish_block(struct mixer *mixer, const struct channel channels[EFFECTS_MAX])
 {
 	struct mixer_block *newest = &mixer->block[mixer->due];
-	struct stereo_block sends;
+	struct stereo_block sends, wet[ROOM_PAIRS_MAX];
 
 	if (is_sounding(newest))
 		memset(&newest->master, 0, sizeof(newest->master));
 	newest->sounding_effects = mixer->gathered_effects;
-	newest->has_room = mix_room(mixer, mix_effects(mixer, channels, &sends) ? &sends : NULL);
+	newest->has_room = mix_room(mixer, mix_effects(mixer, channels, &sends) ? &sends : NULL, wet);
+	if (mixer->surround.n_speakers)
+		surround_finish_block(&mixer->surround, newest->has_room ? wet : NULL, &mixer->room_channel);
 	mixer->gathered_effects = 0;
 	mixer->due = (mixer->due + 1) % COUNT_OF(mixer->block);
 
@@ -151,6 +145,7 @@ void mixer_read(const struct mixer *mixer, size_t from, size_t n_frames, const s
 	const struct mixer_block *due = &mixer->block[mixer->due];
 
 	copy_frames(&due->master, from, n_frames, outputs->master, to);
+	surround_read(&mixer->surround, from, n_frames, outputs->speaker, to);
 	for (uint64_t effects = due->sounding_effects & wanted_stems; effects; effects &= effects - 1) {
 		const int effect = __builtin_ctzll(effects);
 

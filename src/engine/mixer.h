@@ -9,6 +9,7 @@
 struct mixer_outputs {
 	float *master[2];
 	float *stem[N_STEMS][2];
+	float *speaker[SPEAKERS_MAX]; /* of the ring, if there is one */
 };
 
 struct mixer_block {
@@ -27,6 +28,7 @@ struct mixer {
 	unsigned due;            /* the block to play; the others are on their way */
 	struct mixer_block block[LIMITER_BLOCKS + 1];
 	struct channel room_channel;
+	struct surround surround;
 	struct room room;
 };
 

@@ -7,13 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BUFFER_FRAMES = 8192 };
+enum { BUFFER_SAMPLES = 2048 * WAV_CHANNELS_MAX };
 
 struct wav {
 	SNDFILE *file;
 	int fd;
-	size_t n_buffered;
-	float buffer[BUFFER_FRAMES][2];
+	unsigned n_channels;
+	size_t n_buffered; /* samples */
+	float buffer[BUFFER_SAMPLES];
 	char name[];
 };
 
@@ -31,18 +32,21 @@ static int fail_in_library(const char *name, struct problem *problem)
 	return fail(name, errno ? errno : EIO, problem);
 }
 
-int wav_open(struct wav **out, const char *path, unsigned sample_rate, struct problem *problem)
+int wav_open(struct wav **out, const char *path, unsigned sample_rate, unsigned n_channels,
+             struct problem *problem)
 {
 	const int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
 
-	return fd < 0 ? fail(path, errno, problem) : wav_open_fd(out, fd, path, sample_rate, problem);
+	return fd < 0 ? fail(path, errno, problem)
+	              : wav_open_fd(out, fd, path, sample_rate, n_channels, problem);
 }
 
-int wav_open_fd(struct wav **out, int fd, const char *name, unsigned sample_rate, struct problem *problem)
+int wav_open_fd(struct wav **out, int fd, const char *name, unsigned sample_rate, unsigned n_channels,
+                struct problem *problem)
 {
 	/* Unlike SF_FORMAT_WAV, this has sizes that cannot wrap, and no chunk with the time of day. */
 	SF_INFO info = { .samplerate = (int)sample_rate,
-		         .channels = 2,
+		         .channels = (int)n_channels,
 		         .format = SF_FORMAT_RF64 | SF_FORMAT_FLOAT };
 	const size_t name_size = strlen(name) + 1;
 	struct wav *wav = calloc(1, sizeof(*wav) + name_size);
@@ -59,6 +63,7 @@ int wav_open_fd(struct wav **out, int fd, const char *name, unsigned sample_rate
 	}
 	sf_command(wav->file, SFC_RF64_AUTO_DOWNGRADE, NULL, SF_TRUE);
 	wav->fd = fd;
+	wav->n_channels = n_channels;
 	memcpy(wav->name, name, name_size);
 	*out = wav;
 	return 0;
@@ -66,24 +71,24 @@ int wav_open_fd(struct wav **out, int fd, const char *name, unsigned sample_rate
 
 static int flush(struct wav *wav, struct problem *problem)
 {
-	const sf_count_t n_frames = (sf_count_t)wav->n_buffered;
+	const sf_count_t n_frames = (sf_count_t)(wav->n_buffered / wav->n_channels);
 
 	wav->n_buffered = 0;
 	errno = 0;
-	if (sf_writef_float(wav->file, wav->buffer[0], n_frames) != n_frames)
+	if (sf_writef_float(wav->file, wav->buffer, n_frames) != n_frames)
 		return fail_in_library(wav->name, problem);
 	return 0;
 }
 
-int wav_write(struct wav *wav, const float *left, const float *right, size_t n_frames,
+int wav_write(struct wav *wav, const float *const channel[], size_t start, size_t n_frames,
               struct problem *problem)
 {
 	int error = 0;
 
-	for (size_t i = 0; i < n_frames && !error; i++) {
-		wav->buffer[wav->n_buffered][0] = left[i];
-		wav->buffer[wav->n_buffered][1] = right[i];
-		if (++wav->n_buffered == BUFFER_FRAMES)
+	for (size_t i = start; i < start + n_frames && !error; i++) {
+		for (unsigned n = 0; n < wav->n_channels; n++)
+			wav->buffer[wav->n_buffered++] = channel[n][i];
+		if (wav->n_buffered + wav->n_channels > BUFFER_SAMPLES)
 			error = flush(wav, problem);
 	}
 	return error;

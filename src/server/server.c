@@ -105,6 +105,7 @@ static int start_output(struct server *server, struct problem *problem)
 	const struct server_settings *settings = server->settings;
 	struct server_state *state = server->controls.state;
 
+	state->live->n_speakers = settings->n_speakers;
 	if (settings->wav || settings->keeps_own_time)
 		return wav_output_start(&server->controls.output, state->live, state->preset, settings->wav,
 		                        problem);

@@ -145,6 +145,63 @@ static void add_a_storm(struct engine *engine)
 		    i % 3 ? 1 : 1 + random_below(&seed, 200), (uint8_t)random_below(&seed, 11));
 }
 
+static struct engine *engine_with_room(void)
+{
+	struct engine *engine = engine_with(&impulse, 1);
+	const struct channel_setting wet = { .kind = &impulse, .gain = 1, .send = 1, .param = { 1 } };
+
+	engine_set_effect(engine, 0, &wet);
+	engine_set_effect(engine, STEM_ROOM, &(struct channel_setting){ .gain = 1, .param = { 0.2F } });
+	return engine;
+}
+
+static void the_room_and_the_ring_do_not_depend_on_the_period(void **state)
+{
+	static float heard[2][3][N_FRAMES];
+	const size_t periods[] = { 1024, 7 };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(periods); i++) {
+		struct engine *engine = engine_with_room();
+
+		engine_set_speakers(engine, 4);
+		add(engine, 100, 0, 1, 0);
+		for (size_t at = 0; at < N_FRAMES; at += periods[i])
+			engine_render(engine, MIN(periods[i], N_FRAMES - at),
+			              &(struct mixer_outputs){
+					      .master = { master[0], master[1] },
+					      .stem[STEM_ROOM] = { heard[i][0] + at, heard[i][1] + at },
+					      .speaker[3] = heard[i][2] + at });
+		assert_true(heard[i][0][RATE / 10] != 0 && heard[i][2][RATE / 10] != 0);
+		free(engine);
+	}
+	assert_memory_equal(heard[0], heard[1], sizeof(heard[0]));
+}
+
+static void a_muted_room_loses_its_tail_and_comes_to_rest(void **state)
+{
+	struct engine *engine = engine_with_room();
+	const struct mixer_outputs outputs = { .master = { master[0], master[1] } };
+	struct channel_setting room = { .gain = 1, .param = { ROOM_DECAY_MAX_S } };
+
+	(void)state;
+	engine_set_effect(engine, STEM_ROOM, &room);
+	add(engine, 0, 0, 1, 0);
+	engine_render(engine, N_FRAMES, &outputs);
+	assert_false(engine_is_idle(engine));
+	room.gain = 0;
+	engine_set_effect(engine, STEM_ROOM, &room);
+	engine_render(engine, N_FRAMES, &outputs);
+	assert_true(master[0][RATE / 100] != 0 && engine_is_idle(engine));
+	room.gain = 1;
+	engine_set_effect(engine, STEM_ROOM, &room);
+	add(engine, 2 * N_FRAMES, 0, 1, 0);
+	engine_render(engine, N_FRAMES, &outputs);
+	for (int i = 0; i < RATE / 50; i++)
+		assert_true(master[1][i] == 0);
+	free(engine);
+}
+
 static void audio_does_not_depend_on_the_period(void **state)
 {
 	static float expected[2][N_FRAMES];
@@ -267,6 +324,8 @@ int main(void)
 		cmocka_unit_test(a_voice_glides_to_a_new_place_at_constant_power),
 		cmocka_unit_test(a_run_sounds_its_count_within_its_span),
 		cmocka_unit_test(audio_does_not_depend_on_the_period),
+		cmocka_unit_test(the_room_and_the_ring_do_not_depend_on_the_period),
+		cmocka_unit_test(a_muted_room_loses_its_tail_and_comes_to_rest),
 		cmocka_unit_test(a_wide_twin_makes_the_same_bytes_as_its_kind),
 		cmocka_unit_test(stems_add_up_to_the_master),
 		cmocka_unit_test(any_count_on_every_voice_stays_under_the_ceiling),

@@ -294,6 +294,7 @@ int score_render_play(struct score_render *rendering, const struct excerpt_range
 	if (!playing.player)
 		return problem_set(problem, -ENOMEM, "no memory for the effects");
 	player_set_downbeat(playing.player, range->lead_ns);
+	player_set_speakers(playing.player, output->n_speakers);
 	if (rendering->mixes)
 		player_set_home(playing.player, score_outline(rendering->score)->home);
 

@@ -40,6 +40,7 @@ int64_t score_render_lead_ns(const struct score_render *rendering, const struct 
 
 struct score_render_output {
 	unsigned sample_rate;
+	unsigned n_speakers; /* in the ring, or 0 */
 	bool with_stems;
 	int64_t end_frame; /* INT64_MAX for when the sound has died away */
 	player_output *take_audio;

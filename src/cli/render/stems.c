@@ -18,12 +18,12 @@ static int open_stem(struct stems *stems, const char *name, struct problem *prob
 
 	struct stem *stem = &stems->stem[stems->length++];
 	const int fd = outputs_open(path, problem);
-	int error = fd < 0 ? fd : wav_open_fd(&stem->wav, fd, path, stems->sample_rate, problem);
+	int error = fd < 0 ? fd : wav_open_fd(&stem->wav, fd, path, stems->sample_rate, 2, problem);
 
 	snprintf(stem->name, sizeof(stem->name), "%s", name);
 	for (size_t done = 0; !error && done < stems->n_frames; done += COUNT_OF(silence))
-		error = wav_write(stem->wav, silence, silence, MIN(stems->n_frames - done, COUNT_OF(silence)),
-		                  problem);
+		error = wav_write(stem->wav, (const float *const[]){ silence, silence }, 0,
+		                  MIN(stems->n_frames - done, COUNT_OF(silence)), problem);
 	return error;
 }
 
@@ -103,7 +103,7 @@ int stems_write(struct stems *stems, const struct player_chunk *chunk, size_t st
 			add_stem(chunk->stem[__builtin_ctzll(slots)], start, n_frames, sum);
 		if (stem->is_room)
 			add_stem(chunk->stem[STEM_ROOM], start, n_frames, sum);
-		error = wav_write(stem->wav, sum[0], sum[1], n_frames, problem);
+		error = wav_write(stem->wav, (const float *const[]){ sum[0], sum[1] }, 0, n_frames, problem);
 	}
 	stems->n_frames += n_frames;
 	return error;

@@ -43,6 +43,7 @@ static int spawn(struct own_server *server, const struct attempt *attempt, struc
 	end = subprocess_add_option(end, "--web", attempt->web);
 	for (size_t i = 0; i < attempt->spec->web.n_hosts; i++)
 		end = subprocess_add_option(end, "--web-host", attempt->spec->web.hosts[i]);
+	end = subprocess_add_option(end, "--channels", attempt->spec->channels);
 	end = subprocess_add_option(end, "--preset", mix->name);
 	for (size_t i = 0; i < mix->n_maps; i++)
 		end = subprocess_add_option(end, "--map", mix->map[i]);

@@ -14,6 +14,7 @@ struct own_server_spec {
 	const char *output;    /* a WAV file, or NULL for the speakers */
 	const char *osc;       /* or NULL */
 	const char *recording; /* or NULL */
+	const char *channels;  /* or NULL */
 	bool replaces_recording;
 	struct preset_options mix;
 	struct web_settings web; /* only whether it is on, and its hosts */

@@ -17,7 +17,7 @@
 static bool needs_own_server(const struct session *session)
 {
 	return session->wanted.output || session->wanted.recording || session->wanted.mix.name ||
-	       session->wanted.mix.n_maps || session->wanted.web.is_on;
+	       session->wanted.mix.n_maps || session->wanted.channels || session->wanted.web.is_on;
 }
 
 /* The server opens it, perhaps more than once, and has none of our descriptors. */
@@ -62,6 +62,10 @@ void session_take_option(struct session *session, struct options *options, int i
 	case SESSION_FORCE:
 		session->wanted.replaces_recording = true;
 		break;
+	case SESSION_CHANNELS:
+		channels_option_speakers(options);
+		session->wanted.channels = options->value;
+		break;
 	case SESSION_PRESET:
 		session->wanted.mix.name = take_file(options, "--preset");
 		break;
@@ -80,9 +84,10 @@ void session_take_option(struct session *session, struct options *options, int i
 		preset_options_add_map(&session->wanted.mix, options);
 	}
 	if (session->events && needs_own_server(session))
-		options_refuse(options,
-		               "-o, --record, --preset, --map and --web start a new server, so they cannot "
-		               "go with --server");
+		options_refuse(
+			options,
+			"-o, --record, --preset, --map, --channels and --web start a new server, so they "
+			"cannot go with --server");
 }
 
 /* A server with its events on the usual port is taken to have OSC on the usual port too. */

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "cli/common/channels_option.h"
 #include "config.h"
 
 #ifdef HAVE_SERVER
@@ -18,6 +19,7 @@ enum {
 	SESSION_OSC,
 	SESSION_PRESET,
 	SESSION_MAP,
+	SESSION_CHANNELS,
 	SESSION_RECORD,
 	SESSION_FORCE,
 	SESSION_WEB,
@@ -32,6 +34,7 @@ enum {
 	[SESSION_OSC] = { "osc", 0, "ADDR", "the server's OSC address, if it is not the usual one" },        \
 	[SESSION_PRESET] = { "preset", 0, "NAME|FILE", "start a server with this preset" },                  \
 	[SESSION_MAP] = { "map", 0, "PATTERN=EFFECT", "start a server with this rule; may be repeated" },    \
+	[SESSION_CHANNELS] = CHANNELS_OPTION_SPEC,                                                           \
 	[SESSION_RECORD] = { "record", 0, "FILE", "start a server that keeps the events there" },            \
 	[SESSION_FORCE] = { "force", 0, NULL, "let --record replace a file" },                               \
 	[SESSION_WEB] = { "web", 0, "[ADDR]",                                                                \

@@ -22,6 +22,7 @@ struct player {
 	bool with_stems;
 	struct mixer_outputs outputs;
 	float audio[1 + N_STEMS][2][PLAYER_CHUNK_FRAMES];
+	float speaker_audio[SPEAKERS_MAX][PLAYER_CHUNK_FRAMES];
 };
 
 static void add_cue(void *context, const struct cue *cue)
@@ -74,6 +75,7 @@ static void put_out(struct player *player, size_t n_frames)
 	struct player_chunk chunk = { .n_frames = n_frames };
 
 	memcpy(chunk.master, player->outputs.master, sizeof(chunk.master));
+	memcpy(chunk.speaker, player->outputs.speaker, sizeof(chunk.speaker));
 	memcpy(chunk.stem, player->outputs.stem, sizeof(chunk.stem));
 	player->error = player->output(player->context, &chunk);
 }
@@ -180,6 +182,13 @@ void player_set_home(struct player *player, const char *host)
 void player_set_downbeat(struct player *player, int64_t ns)
 {
 	engine_clock(player->engine)->frame = (double)ns * player->frames_per_ns;
+}
+
+void player_set_speakers(struct player *player, unsigned n_speakers)
+{
+	engine_set_speakers(player->engine, n_speakers);
+	for (unsigned i = 0; i < n_speakers; i++)
+		player->outputs.speaker[i] = player->speaker_audio[i];
 }
 
 int player_ring_until(struct player *player, int64_t ns)

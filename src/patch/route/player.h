@@ -10,7 +10,8 @@ enum { PLAYER_CHUNK_FRAMES = 256 };
 struct player_chunk {
 	size_t n_frames;
 	const float *master[2];
-	const float *stem[N_STEMS][2]; /* NULL for a slot that was never used, or without with_stems */
+	const float *speaker[SPEAKERS_MAX]; /* as many as player_set_speakers() asked for */
+	const float *stem[N_STEMS][2];      /* NULL for a slot that was never used, or without with_stems */
 };
 
 /* Returns 0, or -errno to stop the player. */
@@ -45,6 +46,9 @@ void player_set_home(struct player *player, const char *host);
 
 /* Puts the start of a bar at that time. Call it before any events. */
 void player_set_downbeat(struct player *player, int64_t ns);
+
+/* Also mixes for a ring of 4 or 8 speakers, or for none with 0. Call it before any events. */
+void player_set_speakers(struct player *player, unsigned n_speakers);
 
 /* Like player_advance(), but stops once the last sound has died away. Returns 1 if it has not. */
 int player_ring_until(struct player *player, int64_t ns);

@@ -25,6 +25,8 @@ static int process(jack_nframes_t n_frames, void *context)
 	jack_ports_begin_period(&client->ports, n_frames, live_engine_is_idle(client->live), &outputs);
 	if (client->is_paused || !outputs.master[0]) {
 		silence(outputs.master, n_frames);
+		for (int speaker = 0; speaker < SPEAKERS_MAX; speaker += 2)
+			silence(&outputs.speaker[speaker], n_frames);
 		for (int effect = 0; effect < N_STEMS; effect++)
 			silence(outputs.stem[effect], n_frames);
 		jack_midi_process(&client->ports, NULL, n_frames);
@@ -143,6 +145,7 @@ struct jack_client *jack_client_create(const struct jack_client_spec *spec)
 	client->live->is_freewheeling = false;
 	client->delay_ns = spec->delay_ns;
 	client->is_paused = true;
+	client->ports.n_speakers = spec->live->n_speakers;
 	client->routes.ports = &client->ports;
 	client->routes.wants_speakers = spec->connects;
 	client->routes.patching = spec->patching;

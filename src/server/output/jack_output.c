@@ -99,7 +99,7 @@ static void start_job(struct jack_output *output, void (*job)(void *context))
 static void follow_room_name(struct job *job, const char *name)
 {
 	if (job->stems.room_name && strcmp(job->stems.room_name, name) != 0)
-		job->adds_ports = true;
+		job->adds_ports = job->stems.of[EFFECTS_MAX + ROUTE_ROOM].is_rerouted = true;
 	job->stems.room_name = name;
 }
 

@@ -88,16 +88,24 @@ void jack_ports_remove_all(struct jack_ports *ports)
 		remove_pair(ports, &ports->pair[i]);
 }
 
+/* From 1. */
+static int speaker_number(int index, int side)
+{
+	return 2 * (index - PAIR_RING) + side + 1;
+}
+
 static void label_side(const struct jack_ports *ports, int index, int side)
 {
 	const struct port_pair *pair = &ports->pair[index];
-	const bool is_master = index == PAIR_MASTER;
+	const int place = index == PAIR_MASTER ? 0 : index < PAIR_MASTER ? index + 1 : index;
 	char pretty[EFFECT_NAME_MAX + sizeof(" L")];
 
-	snprintf(pretty, sizeof(pretty), "%s %c", is_master ? "master" : pair->name, "LR"[side]);
+	if (index >= PAIR_RING)
+		snprintf(pretty, sizeof(pretty), "speaker %d", speaker_number(index, side));
+	else
+		snprintf(pretty, sizeof(pretty), "%s %c", place ? pair->name : "master", "LR"[side]);
 	*pretty = (char)toupper((unsigned char)*pretty);
-	jack_metadata_label_port(ports->client, pair->side[side], pretty, pair->name,
-	                         1 + 2 * (is_master ? 0 : index + 1) + side);
+	jack_metadata_label_port(ports->client, pair->side[side], pretty, pair->name, 1 + 2 * place + side);
 }
 
 static int add_pair(struct jack_ports *ports, int index, const char *name, struct problem *problem)
@@ -108,7 +116,10 @@ static int add_pair(struct jack_ports *ports, int index, const char *name, struc
 	for (int side = 0; side < 2; side++) {
 		char port[EFFECT_NAME_MAX + sizeof("_L")];
 
-		snprintf(port, sizeof(port), "%s_%c", name, "LR"[side]);
+		if (index >= PAIR_RING)
+			snprintf(port, sizeof(port), "out_%d", speaker_number(index, side));
+		else
+			snprintf(port, sizeof(port), "%s_%c", name, "LR"[side]);
 		pair->side[side] = jack_port_register(ports->client, port, JACK_DEFAULT_AUDIO_TYPE,
 		                                      JackPortIsOutput | JackPortIsTerminal, 0);
 		if (!pair->side[side]) {
@@ -170,6 +181,9 @@ int jack_ports_add(struct jack_ports *ports, const struct stems *stems, struct p
 {
 	int error = *ports->pair[PAIR_MASTER].name ? 0 : add_pair(ports, PAIR_MASTER, "out", problem);
 
+	for (int i = PAIR_RING; !error && i < PAIR_RING + (int)ports->n_speakers / 2; i++)
+		if (!*ports->pair[i].name)
+			error = add_pair(ports, i, "out", problem);
 	for (int i = 0; !error && i < N_STEMS; i++) {
 		const char *name = name_of(stems, i);
 
@@ -198,6 +212,13 @@ void jack_ports_note_connection(struct jack_ports *ports, jack_port_id_t id)
 		ports->has_had_stem_listener = true;
 }
 
+static float **buffers_of(struct mixer_outputs *outputs, int index)
+{
+	if (index >= PAIR_RING)
+		return &outputs->speaker[speaker_number(index, 0) - 1];
+	return index == PAIR_MASTER ? outputs->master : outputs->stem[index];
+}
+
 void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, bool is_silent,
                              struct mixer_outputs *outputs)
 {
@@ -209,10 +230,10 @@ void jack_ports_begin_period(struct jack_ports *ports, jack_nframes_t n_frames, 
 		ports->n_silent_periods == PERIODS_TO_CLEAR && !ports->has_had_stem_listener;
 
 	for (int i = 0; i < N_PAIRS; i++) {
-		if (are_stems_left && i != PAIR_MASTER)
+		if (are_stems_left && i < N_STEMS)
 			continue;
 
-		float **buffer = i == PAIR_MASTER ? outputs->master : outputs->stem[i];
+		float **buffer = buffers_of(outputs, i);
 		const bool is_in_use = ports->pair[i].is_in_use;
 
 		for (int side = 0; side < 2; side++)

@@ -7,8 +7,8 @@
 #include <jack/jack.h>
 #include <stdatomic.h>
 
-/* The pairs before it are the stems'. */
-enum { PAIR_MASTER = N_STEMS, N_PAIRS };
+/* The pairs before it are the stems', and those after it the ring of speakers'. */
+enum { PAIR_MASTER = N_STEMS, PAIR_RING, N_PAIRS = PAIR_RING + SPEAKERS_MAX / 2 };
 
 /* The JACK worker's copy of what it needs from the preset, by slot and then by bus. */
 struct stems {
@@ -23,6 +23,7 @@ struct stems {
 /* Written by the JACK worker, but for the last five. */
 struct jack_ports {
 	jack_client_t *client;
+	unsigned n_speakers; /* in the ring, or 0 */
 	struct port_pair {
 		char name[EFFECT_NAME_MAX + 1]; /* empty if there is none */
 		jack_port_t *side[2];

@@ -59,6 +59,8 @@ static const jack_port_t *own_port(const struct jack_routes *routes, int index, 
 {
 	const struct jack_ports *ports = routes->ports;
 
+	if (index >= ROUTE_RING)
+		return ports->pair[PAIR_RING + index - ROUTE_RING].side[side];
 	switch (index - EFFECTS_MAX) {
 	case ROUTE_MASTER:
 		return ports->pair[PAIR_MASTER].side[side];
@@ -73,15 +75,20 @@ static const jack_port_t *own_port(const struct jack_routes *routes, int index, 
 	}
 }
 
-/* NULL for an effect. */
+static bool is_bus(int index)
+{
+	return index >= EFFECTS_MAX && index < ROUTE_RING;
+}
+
+/* NULL for what is not a bus. */
 static struct jack_patching *patching_of(const struct jack_routes *routes, int index, int side)
 {
-	return index < EFFECTS_MAX ? NULL : &routes->patching[2 * (index - EFFECTS_MAX) + side];
+	return is_bus(index) ? &routes->patching[2 * (index - EFFECTS_MAX) + side] : NULL;
 }
 
 static bool is_pulled(const struct jack_routes *routes, int index, int side)
 {
-	return index >= EFFECTS_MAX && jack_patching_is_pulled(patching_of(routes, index, side));
+	return is_bus(index) && jack_patching_is_pulled(patching_of(routes, index, side));
 }
 
 static bool fits(int index, const jack_port_t *port)
@@ -175,7 +182,7 @@ static void try_route(struct jack_routes *routes, int index, int side)
 	const int error =
 		is_connected(routes, own, route->peer) ? EEXIST : jack_connect_either_way(client, own, port);
 
-	if (!error && index >= EFFECTS_MAX)
+	if (!error && is_bus(index))
 		jack_patching_expect(patching_of(routes, index, side), jack_port_name(port));
 	if (!error)
 		remember(routes, index, side);
@@ -219,18 +226,55 @@ static bool is_same_client(const char *port, const char *other)
 }
 
 /* PipeWire lists the default output's ports first. */
+static const char **playback_ports(const struct jack_routes *routes)
+{
+	return jack_get_ports(routes->ports->client, NULL, JACK_DEFAULT_AUDIO_TYPE,
+	                      JackPortIsPhysical | JackPortIsInput);
+}
+
+/* Whether there is a ring, and the default output has a port for each of its speakers. */
+static bool holds_ring(const struct jack_routes *routes, const char **ports)
+{
+	unsigned n_ports = 0;
+
+	while (ports && ports[n_ports] && is_same_client(ports[0], ports[n_ports]))
+		n_ports++;
+	return ports && routes->ports->n_speakers && n_ports >= routes->ports->n_speakers;
+}
+
+static void follow_ring(struct jack_routes *routes)
+{
+	const char **ports = playback_ports(routes);
+	const bool is_held = holds_ring(routes, ports);
+
+	if (!is_held && !routes->lacks_ring)
+		report("the playback ports are too few for %u channels, so only the stereo master is "
+		       "connected",
+		       routes->ports->n_speakers);
+	routes->lacks_ring = !is_held;
+	for (size_t first = 0; first < routes->ports->n_speakers; first += 2) {
+		const int index = ROUTE_RING + (int)first / 2;
+		const char *const peer[2] = { is_held ? ports[first] : "", is_held ? ports[first + 1] : "" };
+
+		if (strcmp(peer[0], routes->route[index][0].peer) != 0 ||
+		    strcmp(peer[1], routes->route[index][1].peer) != 0)
+			replace(routes, index, peer);
+	}
+	jack_free((void *)ports);
+}
+
 static void follow_speakers(struct jack_routes *routes)
 {
-	const char **ports = jack_get_ports(routes->ports->client, NULL, JACK_DEFAULT_AUDIO_TYPE,
-	                                    JackPortIsPhysical | JackPortIsInput);
+	const char **ports = playback_ports(routes);
+	const bool has_ring = holds_ring(routes, ports);
 	const struct route *master = routes->route[MASTER];
 	const bool is_first = !*master[0].peer && !routes->lacks_speakers;
 	const char *speakers[2] = { "", "" };
 
-	if (ports && ports[0]) {
+	if (ports && ports[0] && !has_ring) {
 		speakers[0] = ports[0];
 		speakers[1] = ports[1] && is_same_client(ports[0], ports[1]) ? ports[1] : ports[0];
-	} else if (!routes->lacks_speakers) {
+	} else if (!has_ring && !routes->lacks_speakers) {
 		report("JACK has no playback ports, so out_L and out_R are not connected");
 	}
 	routes->lacks_speakers = !*speakers[0];
@@ -250,7 +294,9 @@ static int explain(const struct jack_routes *routes, const struct stems *stems, 
 
 	return problem_set(
 		problem, -ENOTCONN, "%s is not connected to %s: %s",
-		route_own_port(index, stems->of[index].name, side, own), route->peer,
+		index >= ROUTE_RING ? jack_port_short_name(own_port(routes, index, side))
+				    : route_own_port(index, stems->of[index].name, side, own),
+		route->peer,
 		route->state == ROUTE_NO_PORT
 			? "there is no such port, so the route waits for it (jack_lsp lists the ports)"
 			: "JACK refuses, so connect it in a patchbay, or start jackd without -a");
@@ -305,9 +351,11 @@ static bool has_appeared(const struct jack_routes *routes, const char *peer, siz
 
 static void try_due_routes(struct jack_routes *routes, size_t n_appeared)
 {
+	if (routes->wants_speakers && routes->ports->n_speakers)
+		follow_ring(routes);
 	if (routes->follows_speakers)
 		follow_speakers(routes);
-	for (int index = 0; index < N_ROUTES; index++) {
+	for (int index = 0; index < N_JACK_ROUTES; index++) {
 		for (int side = 0; side < 2; side++) {
 			struct route *route = &routes->route[index][side];
 
@@ -383,7 +431,7 @@ void jack_routes_follow(struct jack_routes *routes, const struct stems *stems)
 		try_due_routes(routes, n_appeared);
 	if (is_due || has_lost || has_gained || routes->is_patching_unsettled)
 		follow_patching(routes);
-	for (int index = 0; index < N_ROUTES; index++)
+	for (int index = 0; index < N_JACK_ROUTES; index++)
 		for (int side = 0; side < 2; side++)
 			report_route(routes, stems, index, side);
 }
@@ -408,7 +456,9 @@ static void list_side(const struct jack_routes *routes, int index, const char *n
 
 	if (*route->peer)
 		route_list_add(list, index, name, side, route->peer,
-		               index == MASTER && routes->follows_speakers ? "default" : "route",
+		               index >= ROUTE_RING || (index == MASTER && routes->follows_speakers)
+		                       ? "default"
+		                       : "route",
 		               is_out ? "disconnected" : state_of(routes, index, side, route->peer, failure));
 	for (int i = 0; patching && i < PATCHED_MAX; i++) {
 		const struct patched *at = &patching->connection[i];
@@ -423,6 +473,10 @@ static void list_side(const struct jack_routes *routes, int index, const char *n
 void jack_routes_list(const struct jack_routes *routes, const struct stems *stems, struct route_list *list)
 {
 	list->length = 0;
+	for (int i = 0; i < (int)routes->ports->n_speakers && *routes->route[ROUTE_RING][0].peer; i++) {
+		list_side(routes, ROUTE_RING + i / 2, "ring", i % 2, list);
+		snprintf(list->row[i].port, sizeof(list->row[i].port), "out_%d", i + 1);
+	}
 	for (int i = 0; i < 2 * N_ROUTES; i++) {
 		const int index = (EFFECTS_MAX + i / 2) % N_ROUTES;
 

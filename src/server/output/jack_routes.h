@@ -7,6 +7,9 @@
 
 enum { APPEARED_MAX = 256 };
 
+/* After the preset's routes come those of the ring of speakers, a pair at a time. */
+enum { ROUTE_RING = N_ROUTES, N_JACK_ROUTES = ROUTE_RING + SPEAKERS_MAX / 2 };
+
 /* Starts as zeros, but for the first three. It lasts as long as one JACK client. */
 struct jack_routes {
 	const struct jack_ports *ports;
@@ -18,10 +21,10 @@ struct jack_routes {
 		bool is_due; /* still to be connected */
 		enum route_state { ROUTE_MADE, ROUTE_ASKED, ROUTE_NO_PORT, ROUTE_REFUSED } state, reported;
 		int64_t report_ns; /* when it will have been unmade for long enough to say so */
-	} route[N_ROUTES][2];
+	} route[N_JACK_ROUTES][2];
 	struct connection *made; /* a list of those that Earshot made, and so may take away */
 	bool awaits_connection;  /* one of them does not show yet */
-	bool lacks_speakers, follows_speakers;
+	bool lacks_speakers, follows_speakers, lacks_ring;
 	bool is_patching_unsettled;
 	int64_t retry_ns;
 

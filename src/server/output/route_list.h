@@ -4,7 +4,7 @@
 #include "patch/preset/preset_routes.h"
 #include "server/output/jack_patching.h"
 
-enum { ROUTE_LIST_MAX = 2 * N_ROUTES + 2 * N_BUS_ROUTES * PATCHED_MAX };
+enum { ROUTE_LIST_MAX = 2 * N_ROUTES + 2 * N_BUS_ROUTES * PATCHED_MAX + SPEAKERS_MAX };
 
 struct route_list {
 	size_t length;

@@ -30,9 +30,13 @@ static void *play(void *context)
 {
 	struct wav_output *output = context;
 	float audio[2][PERIOD_FRAMES];
-	const struct mixer_outputs outputs = { .master = { audio[0], audio[1] } };
+	float speaker_audio[SPEAKERS_MAX][PERIOD_FRAMES];
+	struct mixer_outputs outputs = { .master = { audio[0], audio[1] } };
+	const float *written[SPEAKERS_MAX] = { audio[0], audio[1] };
 	int64_t due_ns = clock_now_ns();
 
+	for (unsigned i = 0; i < output->live->n_speakers; i++)
+		written[i] = outputs.speaker[i] = speaker_audio[i];
 	do {
 		due_ns += PERIOD_NS;
 		if (!output->is_stopping)
@@ -43,8 +47,7 @@ static void *play(void *context)
 		process_period(output->live, due_ns, PERIOD_FRAMES, &outputs);
 		output->live->busy_ns += clock_now_ns() - began_ns;
 		if (output->wav)
-			output->error =
-				wav_write(output->wav, audio[0], audio[1], PERIOD_FRAMES, &output->problem);
+			output->error = wav_write(output->wav, written, 0, PERIOD_FRAMES, &output->problem);
 		else if (began_ns - due_ns > LATE_MAX_NS)
 			due_ns = began_ns; /* with no file to fill, time that was lost is not made up */
 	} while (!output->error && !is_done(output));
@@ -82,7 +85,8 @@ int wav_output_start(struct output **out, struct live_engine *live, const struct
 	if (!output)
 		return problem_set(problem, -ENOMEM, "out of memory");
 
-	int error = path ? wav_open(&output->wav, path, WAV_OUTPUT_RATE, problem) : 0;
+	int error =
+		path ? wav_open(&output->wav, path, WAV_OUTPUT_RATE, MAX(live->n_speakers, 2), problem) : 0;
 
 	if (error)
 		goto fail;

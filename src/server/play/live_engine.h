@@ -33,6 +33,7 @@ struct live_engine {
 	struct tap tap;
 
 	/* Written by the control thread. */
+	unsigned n_speakers; /* in the ring, or 0; set before there is an output */
 	atomic_bool is_open;
 	atomic_bool is_synced;     /* to a transport or a MIDI clock */
 	struct live_timing timing; /* of the changes that it sends now */
