@@ -172,8 +172,8 @@ static void read_lines(const struct room *room, struct row row[ROOM_LINES])
 static void feed_lines(struct room *room, const struct row mixed[ROOM_LINES],
                        const struct row diffused[ROOM_STAGE_LINES])
 {
-	/* With no pattern that the matrix could gather into one row. */
-	static const float sign[ROOM_LINES] = { 1, 1, 1, -1, 1, -1, 1, 1, -1, 1, 1, 1, -1, -1, 1, -1 };
+	/* Found by search, for outputs of even level. */
+	static const float sign[ROOM_LINES] = { 1, 1, 1, -1, -1, -1, 1, -1, -1, 1, -1, -1, -1, -1, -1, -1 };
 
 	for (int line = 0; line < ROOM_LINES; line++) {
 		/* Shuffled, as the matrix is its own inverse. */
@@ -190,7 +190,7 @@ void room_render(struct room *room, const struct stereo_block *input, float deca
 {
 	static const struct stereo_block silence;
 	/* Rows that differ in one bit would correlate, as the short lines are the louder. */
-	static const int output_row[ROOM_PAIRS_MAX][2] = { { 7, 13 }, { 11, 14 }, { 1, 4 }, { 2, 8 } };
+	static const int output_row[ROOM_PAIRS_MAX][2] = { { 5, 10 }, { 6, 9 }, { 3, 12 }, { 0, 15 } };
 	struct row diffused[ROOM_STAGE_LINES];
 	struct row mixed[ROOM_LINES];
 	float peak = 0;
