@@ -164,6 +164,7 @@ int preset_make_exact(struct preset *merged, const struct preset *loaded, struct
 		if (bus != ROUTE_MASTER)
 			memcpy(merged->master.route[bus], loaded->master.route[bus],
 			       sizeof(loaded->master.route[bus]));
+	merged->master.time = loaded->master.time;
 	memcpy(merged->strip, loaded->strip, sizeof(merged->strip));
 	merged->rules.length = 0;
 	return merge_rules(merged, loaded, slot_of, problem);
