@@ -41,6 +41,7 @@ static const struct usage usage = {
 		    "  room CONTROL VALUE                  of the room,\n"
 		    "  effect EFFECT CONTROL VALUE         of an effect,\n"
 		    "  cog N CONTROL [VALUE]               or of a strip\n"
+		    "  time CONTROL VALUE                  set sync, tempo, beats, on-bar or fade\n"
 		    "  set ADDRESS [VALUE]                 send to any address or pattern\n"
 		    "  add NAME KIND [FILE]                add an effect and its ports\n"
 		    "  remove EFFECT                       remove one\n"

@@ -19,12 +19,12 @@ void channel_set(struct channel *channel, const struct channel_setting *setting)
 	}
 }
 
-enum { N_LEVELS = 4, N_FADED = N_LEVELS + EFFECT_PARAMS_MAX };
+enum { N_LEVELS = 5, N_FADED = N_LEVELS + EFFECT_PARAMS_MAX };
 
 /* The levels, then the parameters. */
 static float *faded(struct channel_setting *setting, int index)
 {
-	float *const levels[N_LEVELS] = { &setting->gain, &setting->pan, &setting->send,
+	float *const levels[N_LEVELS] = { &setting->gain, &setting->pan, &setting->width, &setting->send,
 		                          &setting->off_master };
 
 	return index < N_LEVELS ? levels[index] : &setting->param[index - N_LEVELS];

@@ -154,13 +154,13 @@ def test_time_tags_land_on_their_frames(perform, jackd):
         (message("/effect/wind/mute", 1), message("/preset/load", "open")),
     ]
     for _ in range(8):
-        start, before, xruns = time.time() + 0.2, conductor.now(), server.stats()["xruns"]
+        start, before, missed = time.time() + 0.2, conductor.now(), server.missed()
         times = [start + 0.3217 * (i + 1) for i in range(len(changes))]
         for at, (close, reopen) in zip(times, changes):
             client.send(tagged(at - 0.27, close))
             client.send(tagged(at, reopen))
         conductor.process.wait_until(lambda: conductor.rows("period")[-1][4] > times[-1] + 0.1, "the last tag")
-        if server.stats()["xruns"] == xruns:
+        if server.missed() == missed:
             break
     client.close()
     # A callback can wake late but not early, so the earliest shows the time of JACK's frame 0.
@@ -193,3 +193,20 @@ def test_render_swings_from_the_start_of_its_file():
     run("earshot", "render", "in.csv", "-o", "out.wav", "--preset", "mix.ini", "--from", 1.1, "--to", 4.1)
     heard = onsets(read_wav("out.wav")[0][:, 0], floor=1e-6)
     assert list(heard) == [0, 18000, 28800, 46800, 57600, 75600, 86400, 104400]
+
+
+def test_a_fade_is_heard_again_in_its_recording(jackd, serve, spawn):
+    save_preset("closed", WIND.format("yes"))
+    Path("mix.ini").write_text(WIND.format("no"))
+    server = serve("--preset", "mix.ini", "--record", "take.ear")
+    assert "0.8 s" in server.ctl("time", "fade", "800ms").stdout
+    sender = spawn("earshot-test", "--rate", 10000, "--seconds", 1.5)
+    server.process.wait_until(lambda: server.stats()["received"] > 2000, "a steady sound")
+    server.ctl("load", "closed")
+    sender.wait()
+    assert server.process.stop() == 0
+    run("earshot", "render", "take.ear", "-o", "out.wav")
+    audio = read_wav("out.wav")[0][:, 0]
+    levels = np.sqrt((audio[: len(audio) // 2400 * 2400].reshape(-1, 2400) ** 2).mean(axis=1))
+    # In twentieths of a second. Without the fade there would be one at most.
+    assert 4 <= np.sum((levels > 0.1 * levels.max()) & (levels < 0.5 * levels.max())) <= 10, levels

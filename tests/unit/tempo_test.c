@@ -13,6 +13,9 @@
 
 enum { RATE = 48000, N_FRAMES = 2 * RATE, QUARTER = RATE / 2, PERIOD = 100 };
 
+#define assert_near(value, wanted, tolerance)                                                                \
+	assert_true(fabs((double)(value) - (double)(wanted)) <= (tolerance))
+
 /* Each event is an impulse of 1. */
 static void impulse_render(void *state, const struct effect_block *block, lanes_bits *noise, lanes *out)
 {
@@ -122,8 +125,7 @@ static void a_dense_run_is_gathered_on_every_grid(void **fixture)
 		for (int frame = 1; frame < N_FRAMES; frame++) {
 			const bool is_due = frame % steps[grid] == 0 && frame <= RATE;
 
-			assert_float_equal(events_at(frame), is_due ? 20000.0 * steps[grid] / RATE : 0,
-			                   is_due);
+			assert_near(events_at(frame), is_due ? 20000.0 * steps[grid] / RATE : 0, is_due);
 		}
 	}
 }
@@ -133,12 +135,11 @@ static void lines_swing_and_start_again_with_each_bar(void **fixture)
 	const struct beat_clock seven_eight = { .quarters_per_bar = 3.5 };
 
 	(void)fixture;
-	assert_float_equal(beat_clock_next_line(&seven_eight, (struct grid_setting){ GRID_4, 0 }, 3.1 / 3.5),
-	                   1, 0);
-	assert_float_equal(beat_clock_next_line(&seven_eight, (struct grid_setting){ GRID_8, 1 }, 0.01),
-	                   0.75 / 3.5, 1e-6);
-	assert_float_equal(beat_clock_next_line(&seven_eight, (struct grid_setting){ GRID_8T, 1 }, 0.01),
-	                   1 / 3.0 / 3.5, 1e-6);
+	assert_near(beat_clock_next_line(&seven_eight, (struct grid_setting){ GRID_4, 0 }, 3.1 / 3.5), 1, 0);
+	assert_near(beat_clock_next_line(&seven_eight, (struct grid_setting){ GRID_8, 1 }, 0.01), 0.75 / 3.5,
+	            1e-6);
+	assert_near(beat_clock_next_line(&seven_eight, (struct grid_setting){ GRID_8T, 1 }, 0.01),
+	            1 / 3.0 / 3.5, 1e-6);
 }
 
 static void a_new_tempo_moves_events_that_already_wait(void **fixture)
@@ -210,7 +211,7 @@ static void a_parameter_glides_from_its_frame(void **fixture)
 	for (int frame = 1001; frame < 1040; frame += 7) {
 		const float ratio = parameter_after_change_on(frame) / parameter_after_change_on(1000);
 
-		assert_float_equal(logf(ratio) * EFFECT_PARAM_GLIDE_S * RATE, frame - 1000, 1);
+		assert_near(logf(ratio) * EFFECT_PARAM_GLIDE_S * RATE, frame - 1000, 1);
 	}
 }
 
@@ -226,9 +227,9 @@ static void a_fade_takes_its_time_and_outlasts_other_moves(void **fixture)
 	quiet.param[0] = 2;
 	change(engine, quiet, RATE / 2, 0);
 	render_and_free(engine);
-	assert_float_equal(heard[RATE / 2 - 1], 2 / 3.0, 0.02);
-	assert_float_equal(heard[RATE], 2 * 1 / 3.0, 0.02);
-	assert_float_equal(heard[N_FRAMES - 1], 0, 0);
+	assert_near(heard[RATE / 2 - 1], 2 / 3.0, 0.02);
+	assert_near(heard[RATE], 2 * 1 / 3.0, 0.02);
+	assert_near(heard[N_FRAMES - 1], 0, 0);
 }
 
 struct notes {
@@ -288,7 +289,7 @@ static void midi_clock_is_smoothed_and_follows_a_new_tempo(void **fixture)
 		const double error = beat_clock_frame_at(&clock, (pulse + 1) / 96.0) - frame;
 
 		if (pulse % 1000 >= 24)
-			assert_float_equal(error, 0, 40);
+			assert_near(error, 0, 40);
 		if (pulse % 1000 >= 500)
 			square_sum += error * error;
 	}
@@ -307,16 +308,16 @@ static void midi_clock_stops_moves_and_continues(void **fixture)
 	send(&midi, &clock, 9500, "\xFC");
 	send(&midi, &clock, 10000, "\xF8");
 	send(&midi, &clock, 11000, "\xF8");
-	assert_float_equal(beat_clock_bars_at(&clock, 11000), 11 / 96.0, 1e-6);
+	assert_near(beat_clock_bars_at(&clock, 11000), 11 / 96.0, 1e-6);
 	send(&midi, &clock, 11500, "\xFB");
 	send(&midi, &clock, 12000, "\xF8");
-	assert_float_equal(beat_clock_bars_at(&clock, 12000), 10 / 96.0, 1e-6);
+	assert_near(beat_clock_bars_at(&clock, 12000), 10 / 96.0, 1e-6);
 	send(&midi, &clock, 12500, "\xF2\x08\x01");
 	send(&midi, &clock, 13000, "\xF8");
-	assert_float_equal(beat_clock_bars_at(&clock, 13000), 136 / 16.0, 1e-6);
+	assert_near(beat_clock_bars_at(&clock, 13000), 136 / 16.0, 1e-6);
 	send(&midi, &clock, 13500, "\xFA");
 	send(&midi, &clock, 14000, "\xF8");
-	assert_float_equal(beat_clock_bars_at(&clock, 14000), 0, 1e-6);
+	assert_near(beat_clock_bars_at(&clock, 14000), 0, 1e-6);
 }
 
 static void any_midi_leaves_a_playable_clock(void **fixture)

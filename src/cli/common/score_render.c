@@ -111,6 +111,7 @@ static bool take_mix(struct score_render *rendering, int64_t until_ns, int64_t n
 		return false;
 	}
 	share_samples(preset, rendering->preset);
+	rendering->fade_s = preset_time_recorded_fade_s(text);
 	keep_mix(rendering, (struct score_render_mix){ preset, start, now_ns });
 	return true;
 }
@@ -175,7 +176,7 @@ static int follow_mixes(struct playing *playing, int64_t until_ns)
 		playing->last_mix_ns = ns;
 		error = player_advance(playing->player, ns);
 		if (take_mix(rendering, MAX((int64_t)MIN(input_ns, 0x1p62), rendering->mixes->next.ns), ns))
-			player_set_effects(playing->player, rendering->preset);
+			player_set_effects(playing->player, rendering->preset, rendering->fade_s);
 		if (playing->ruling < rendering->oldest)
 			set_rules(playing, rendering->oldest);
 	}

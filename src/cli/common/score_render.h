@@ -13,6 +13,7 @@ struct score_render {
 	const struct preset_options *options;
 	struct score *score;
 	struct mix_spool *mixes; /* or NULL */
+	float fade_s;            /* to the newest mix */
 	bool has_warned;
 
 	/* A ring, which ends with the present one. Events that arrived under the others may be still to

@@ -31,6 +31,7 @@ static const struct verb {
 	{ "scale", "NAME|SEMITONE...", "/master/scale", LIST, 1, 13 },
 	{ "master", "CONTROL VALUE", "/master", PATH, 2, 2 },
 	{ "room", "CONTROL VALUE", "/room", PATH, 2, 2 },
+	{ "time", "CONTROL VALUE", "/time", PATH, 2, 2 },
 	{ "effect", "EFFECT CONTROL VALUE", "/effect", PATH, 3, 3 },
 	{ "cog", "N CONTROL [VALUE]", "/cog", PATH, 2, 3 },
 	{ "set", "ADDRESS [VALUE]", "", PATH, 1, 2 },

@@ -70,12 +70,12 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 	return setting;
 }
 
-void mix_apply(const struct preset *preset, struct engine *engine)
+void mix_apply(const struct preset *preset, struct engine *engine, float fade_s)
 {
 	engine_set_tempo(engine, &preset->master.time.tempo);
 	for (unsigned effect = 0; effect < N_STEMS; effect++) {
-		const struct channel_setting setting = mix_channel(preset, effect);
+		const struct engine_change change = { effect, mix_channel(preset, effect), .fade_s = fade_s };
 
-		engine_set_effect(engine, effect, &setting);
+		engine_add_change(engine, &change);
 	}
 }

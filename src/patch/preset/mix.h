@@ -11,4 +11,4 @@ bool mix_is_open(const struct preset *preset, unsigned effect);
 struct channel_setting mix_channel(const struct preset *preset, unsigned effect);
 
 /* Sets every effect of an engine that no other thread is running. */
-void mix_apply(const struct preset *preset, struct engine *engine);
+void mix_apply(const struct preset *preset, struct engine *engine, float fade_s);

@@ -1,6 +1,7 @@
 /* A preset's [time] section, and the names of the grids. */
 #pragma once
 
+#include "base/text.h"
 #include "engine/tempo.h"
 
 #include <stdbool.h>
@@ -16,3 +17,9 @@ struct preset_time {
 
 /* In the order of enum tempo_sync and of enum grid, then NULL. */
 extern const char *const preset_syncs[], *const preset_grids[];
+
+/* A recorded mix that was faded to begins with this comment, and the fade's length in seconds. */
+#define PRESET_FADE_MARK "; faded in over "
+
+/* That length, or 0. */
+float preset_time_recorded_fade_s(struct text mix);

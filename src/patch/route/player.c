@@ -53,7 +53,7 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 		return NULL;
 	}
 	engine_init(player->engine, sample_rate);
-	player_set_effects(player, preset);
+	player_set_effects(player, preset, 0);
 	for (int side = 0; side < 2; side++)
 		player->outputs.master[side] = player->audio[0][side];
 	return player;
@@ -160,9 +160,9 @@ int player_add(struct player *player, const struct events *events)
 	return player->error;
 }
 
-void player_set_effects(struct player *player, const struct preset *preset)
+void player_set_effects(struct player *player, const struct preset *preset, float fade_s)
 {
-	mix_apply(preset, player->engine);
+	mix_apply(preset, player->engine, fade_s);
 	for (size_t stem = 0; player->with_stems && stem < N_STEMS; stem++)
 		for (int side = 0; side < 2 && (stem == STEM_ROOM || preset->effect[stem].kind); side++)
 			player->outputs.stem[stem][side] = player->audio[1 + stem][side];

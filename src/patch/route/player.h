@@ -35,8 +35,8 @@ void player_note_gap(struct player *player, struct gap gap);
 /* Like player_add() with no events: none will come before that time. */
 int player_advance(struct player *player, int64_t ns);
 
-/* Glides to another preset's effects. The samples of the last one have to outlive their fade. */
-void player_set_effects(struct player *player, const struct preset *preset);
+/* Glides or fades to another preset's effects. The samples of the last one have to outlive their fade. */
+void player_set_effects(struct player *player, const struct preset *preset, float fade_s);
 
 /* Borrows another preset, whose rules give the next events their effects. */
 void player_set_rules(struct player *player, const struct preset *preset);

@@ -100,6 +100,14 @@ static float *setting_of(const struct control_place *place, struct effect_param 
 	}
 }
 
+struct effect_param control_time_range(const struct control_place *place)
+{
+	struct effect_param range;
+
+	setting_of(place, &range);
+	return range;
+}
+
 static struct control_value read_setting(const struct control_place *place)
 {
 	struct effect_param range;

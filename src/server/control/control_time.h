@@ -5,6 +5,9 @@
 
 extern const struct control_group time_controls;
 
+/* The unit and the range of one of its faders. */
+struct effect_param control_time_range(const struct control_place *place);
+
 struct control_value control_read_grid(const struct control_place *place);
 int control_write_grid(const struct control_place *place, struct control_value value,
                        struct problem *problem);

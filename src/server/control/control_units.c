@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "patch/preset/preset_keys.h"
 #include "patch/preset/tuning.h"
+#include "server/control/control_time.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -31,6 +32,8 @@ static struct effect_param range_of(const struct control_place *place)
 		return (struct effect_param){ .unit = "dB", .min = -INFINITY, .max = PRESET_DB_MAX };
 	if (is_level(place))
 		return (struct effect_param){ .unit = "dB", .min = -INFINITY, .max = control_db_at(1) };
+	if (place->group == &time_controls)
+		return control_time_range(place);
 	if (place->group == &strip_controls)
 		return control_strip_range(place);
 	return control_mixer_range(place);

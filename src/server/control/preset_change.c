@@ -24,6 +24,8 @@ static int play(struct control_state *controls, int64_t frame, struct problem *p
 
 	if (!error && next->load.becomes_current)
 		live_presets_set_current(controls, next->path);
+	if (!error)
+		state->unrecorded_fade_s = timing.fade_s;
 	forget(next);
 	return error;
 }

@@ -33,8 +33,8 @@ static int process(jack_nframes_t n_frames, void *context)
 	} else {
 		jack_midi_read(&client->ports, client->live, n_frames);
 		if (engine_tempo(client->live->engine)->sync == SYNC_TRANSPORT || client->live->is_synced)
-			client->live->transport.report =
-				jack_transport_read(client->handle, client->live->sample_rate);
+			client->live->transport.report = jack_transport_read(
+				client->handle, client->live->sample_rate, client->doubt_ticks);
 		process_period(client->live, began_ns, n_frames, &outputs);
 		jack_midi_process(&client->ports, client->live, n_frames);
 		client->live->busy_ns += clock_now_ns() - began_ns;
@@ -112,6 +112,7 @@ static int activate(struct jack_client *client, const struct stems *stems, struc
 
 	snprintf(client->name, sizeof(client->name), "%s", jack_get_client_name(handle));
 	client->ports.client = handle;
+	client->doubt_ticks = jack_transport_doubt_ticks();
 	client->sample_rate = jack_get_sample_rate(handle);
 	jack_ports_set_latency(&client->ports, latency_frames(client));
 	jack_set_process_callback(handle, process, client);

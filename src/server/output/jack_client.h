@@ -19,6 +19,7 @@ struct jack_client {
 	struct live_engine *live;
 	int64_t delay_ns;
 	jack_client_t *handle;
+	int doubt_ticks;                /* of the transport */
 	char name[CLIENT_NAME_MAX + 1]; /* as JACK has given it */
 	struct jack_ports ports;
 	struct jack_routes routes;

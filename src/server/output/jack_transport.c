@@ -2,6 +2,7 @@
 
 #include <jack/transport.h>
 #include <math.h>
+#include <string.h>
 
 static bool is_within(double value, double least, double most)
 {
@@ -16,7 +17,14 @@ static bool has_sound_position(const jack_position_t *position)
 	       is_within(position->ticks_per_beat, 1, 1e12);
 }
 
-struct transport_report jack_transport_read(const jack_client_t *client, unsigned sample_rate)
+/* PipeWire turns a master's ticks into beats and back, and rounds down again. */
+int jack_transport_doubt_ticks(void)
+{
+	return strstr(jack_get_version_string(), "PipeWire") ? 2 : 1;
+}
+
+struct transport_report jack_transport_read(const jack_client_t *client, unsigned sample_rate,
+                                            int doubt_ticks)
 {
 	jack_position_t position = { 0 };
 	const jack_transport_state_t state = jack_transport_query(client, &position);
@@ -34,7 +42,7 @@ struct transport_report jack_transport_read(const jack_client_t *client, unsigne
 	const double beats_per_bar = position.beats_per_bar;
 	double tick = position.tick;
 
-	report.doubt_bars = 1 / (position.ticks_per_beat * beats_per_bar);
+	report.doubt_bars = doubt_ticks / (position.ticks_per_beat * beats_per_bar);
 #ifdef JACK_TICK_DOUBLE
 	if ((position.valid & JackTickDouble) && fabs(position.tick_double - tick) <= 1) {
 		tick = position.tick_double;

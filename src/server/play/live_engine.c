@@ -52,7 +52,7 @@ void live_engine_open(struct live_engine *live, const struct preset *preset, uns
 {
 	live_engine_close(live);
 	sample_refs_release_all(&live->refs);
-	mix_apply(preset, engine_init(memset(live->engine, 0, engine_size()), sample_rate));
+	mix_apply(preset, engine_init(memset(live->engine, 0, engine_size()), sample_rate), 0);
 	engine_set_speakers(live->engine, live->n_speakers);
 	for (unsigned effect = 0; effect < EFFECTS_MAX; effect++) {
 		live->sent[effect] = mix_channel(preset, effect);

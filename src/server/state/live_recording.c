@@ -10,6 +10,19 @@
 #define MIX_BYTE_NS 1000
 #define MIX_CREDIT_NS (NS_PER_S / 4)
 
+static void add_mix(struct server_state *state, const char *mix, int64_t now_ns)
+{
+	char *marked = NULL;
+
+	if (state->unrecorded_fade_s > 0 &&
+	    asprintf(&marked, PRESET_FADE_MARK "%g\n%s", state->unrecorded_fade_s, mix) < 0)
+		marked = NULL;
+	server_state_lock(state);
+	recorder_add_mix(state->recorder, now_ns, text_of(marked ? marked : mix));
+	server_state_unlock(state);
+	free(marked);
+}
+
 /* An edit may have been refused, or have set the value that was there, so the text decides. */
 static void record_mix(struct live_recording *recording, struct server_state *state, int64_t now_ns)
 {
@@ -22,11 +35,9 @@ static void record_mix(struct live_recording *recording, struct server_state *st
 	recording->n_preset_edits = state->n_preset_edits;
 	recording->paid_until_ns =
 		MAX(recording->paid_until_ns, now_ns - MIX_CREDIT_NS) + (int64_t)strlen(mix) * MIX_BYTE_NS;
-	if (!recording->mix || strcmp(mix, recording->mix) != 0) {
-		server_state_lock(state);
-		recorder_add_mix(state->recorder, now_ns, text_of(mix));
-		server_state_unlock(state);
-	}
+	if (!recording->mix || strcmp(mix, recording->mix) != 0)
+		add_mix(state, mix, now_ns);
+	state->unrecorded_fade_s = 0;
 	free(recording->mix);
 	recording->mix = mix;
 }

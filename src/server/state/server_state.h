@@ -21,6 +21,7 @@ struct server_state {
 	pthread_mutex_t lock;
 	struct preset *preset;
 	uint64_t n_preset_edits;
+	float unrecorded_fade_s; /* of a change of preset; the control thread owns it */
 	struct cogs *cogs;
 	struct router *router;
 	struct type_log *type_log;
