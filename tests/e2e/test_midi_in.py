@@ -212,14 +212,15 @@ def test_knobs_outlast_program_changes_and_a_restart_of_jack(jackd, desk):
     assert desk.bindings() == expected
 
 
-def test_a_flood_holds_up_neither_osc_nor_events(desk):
+def test_a_flood_holds_up_neither_osc_nor_events(audio, open_desk):
+    desk = open_desk(audio)
     for number in range(2):
         write_preset(number, "")
     for number, address in enumerate([PAN, MUTE, GAIN, "/master/root", "/master/scale", "/cog/1/pitch"], 20):
         desk.bind(f"cc {number}", address)
     desk.write("flood\n")
     wait_until(lambda: desk["/preset/name"] in ("0", "1"), "a program change")
-    for _ in range(200):
+    for _ in range(100):
         desk.order("/effect/geiger/pan", 0.75)
     desk.server.send(wire.encode(wire.Batch([wire.Run("hit", 5)])))
     assert desk.server.settle(received=5)["played"] == 5

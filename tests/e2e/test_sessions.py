@@ -38,6 +38,7 @@ def test_session_is_announced_opened_saved_and_restored(jackd, spawn, manager, t
     ports = ports_in(manager.open(client, tmp_path / "song/Earshot.nA", "Earshot.nA"))
     assert jackd.ports()["Earshot.nA:out_L"] == []
     run("earshot", "ctl", "--osc", ports[1], "pan", "knock", "0.25")
+    run("earshot", "ctl", "--osc", ports[1], "bind", "cc 7", "/effect/knock/pan")
     assert manager.ask(client, "/nsm/client/save")[:2] == ("/reply", "/nsm/client/save")
     assert "delay = 40" in Path("song/Earshot.nA/options.ini").read_text()
 
@@ -50,6 +51,7 @@ def test_session_is_announced_opened_saved_and_restored(jackd, spawn, manager, t
     assert len({*ports, *moved}) == 4
     assert {"Earshot.nA:knock_L", "Earshot.nB:knock_L"} <= jackd.ports().keys()
     assert "0.25" in run("earshot", "ctl", "--osc", moved[1], "get", "/effect/knock/pan").stdout
+    assert run("earshot", "ctl", "--osc", moved[1], "bindings").stdout == "cc 7 channel 1 = /effect/knock/pan\n"
     assert manager.ask(other, "/nsm/client/save")[0] == "/reply"
     assert "file = samples/knock/knock.wav" in Path("copy/Earshot.nA/session.ini").read_text()
 

@@ -212,9 +212,9 @@ static int obey(struct midi_service *service, const struct binding *binding, str
 	if (target.form == CONTROL_TRIGGER)
 		return knob->n_presses ? set(service, target.address, 1, problem) : 0;
 	if (target.form == CONTROL_SWITCH && is_key)
-		return knob->n_presses % 2 ? set(service, target.address, target.value == 0, problem) : 0;
+		return knob->n_presses % 2 ? set(service, target.address, 1 - target.value, problem) : 0;
 	if (target.form == CONTROL_SWITCH)
-		return knob->has_crossed ? set(service, target.address, knob->position >= 0.5F, problem) : 0;
+		return knob->has_crossed ? set(service, target.address, roundf(knob->position), problem) : 0;
 	if (!is_key)
 		return turn(service, &target, knob, problem);
 	return target.form == CONTROL_CHOOSER ? step_chooser(service, &target, knob->n_presses, problem)

@@ -1,5 +1,5 @@
 /* A JACK client that sends each line of hexadecimal bytes that it reads on sender:midi. After the line
- * "flood" it fills what is left of every period with controllers 20 to 27 and programs 0 and 1, until "calm".
+ * "flood" it adds to every period controllers 20 to 27 and programs 0 and 1, until "calm".
  */
 #include <jack/jack.h>
 #include <jack/midiport.h>
@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MESSAGES_MAX = 4096, FLOOD_MAX = 2000 };
+/* Nothing of a period with 2,000 arrives through PipeWire. */
+enum { MESSAGES_MAX = 4096, FLOOD_MAX = 1000 };
 
 static jack_port_t *port;
 static struct message {
