@@ -62,6 +62,8 @@ static double share_of_a_core(const struct effect_kind *kind, feeder *feed)
 
 	for (size_t i = 0; i < kind->n_params; i++)
 		setting.param[i] = kind->params[i].initial;
+	/* In C pentatonic, as the default preset is. */
+	setting.key.scale = 0x295;
 	engine_set_effect(engine, 0, &setting);
 
 	const int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);

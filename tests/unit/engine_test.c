@@ -26,11 +26,11 @@ static void impulse_render(void *state, const struct effect_block *block, lanes_
 static const struct effect_kind impulse = { .name = "impulse", .render = impulse_render };
 static float master[2][N_FRAMES], stems[2][2][N_FRAMES];
 
-static struct engine *engine_with(const struct effect_kind *kind, float level)
+static struct engine *engine_in_key(const struct effect_kind *kind, float level, struct musical_key key)
 {
 	struct engine *engine = engine_init(calloc(1, engine_size()), RATE);
 	struct channel_setting setting = {
-		.kind = kind, .gain = 1, .param = { level }, .sample = made_sample()
+		.kind = kind, .gain = 1, .key = key, .param = { level }, .sample = made_sample()
 	};
 
 	for (size_t i = 0; i < kind->n_params; i++)
@@ -38,6 +38,11 @@ static struct engine *engine_with(const struct effect_kind *kind, float level)
 	engine_set_effect(engine, 0, &setting);
 	engine_set_effect(engine, 1, &setting);
 	return engine;
+}
+
+static struct engine *engine_with(const struct effect_kind *kind, float level)
+{
+	return engine_in_key(kind, level, (struct musical_key){ 0 });
 }
 
 static void add(struct engine *engine, int64_t frame, int64_t n_frames, uint64_t count, uint8_t voice)
@@ -248,20 +253,17 @@ static void add_a_crowd(struct engine *engine)
 	}
 }
 
-static void a_wide_twin_makes_the_same_bytes_as_its_kind(void **state)
+static void compare_twins(struct musical_key key)
 {
 	static float expected[2][N_FRAMES];
 
-	(void)state;
-	if (!wide_twin(effect_kinds[0]))
-		skip();
 	for (const struct effect_kind *const *kind = effect_kinds; *kind; kind++) {
 		const struct effect_kind without_twin = **kind;
 
 		assert_null(wide_twin(&without_twin));
 		assert_int_equal(wide_twin(*kind)->state_size, 2 * (*kind)->state_size);
 		for (int is_wide = 0; is_wide < 2; is_wide++) {
-			struct engine *engine = engine_with(is_wide ? *kind : &without_twin, 0);
+			struct engine *engine = engine_in_key(is_wide ? *kind : &without_twin, 0, key);
 
 			memcpy(expected, master, sizeof(expected));
 			add_a_crowd(engine);
@@ -270,6 +272,16 @@ static void a_wide_twin_makes_the_same_bytes_as_its_kind(void **state)
 		assert_true(master[0][10000] != 0);
 		assert_memory_equal(master, expected, sizeof(expected));
 	}
+}
+
+static void a_wide_twin_makes_the_same_bytes_as_its_kind(void **state)
+{
+	(void)state;
+	if (!wide_twin(effect_kinds[0]))
+		skip();
+	compare_twins((struct musical_key){ 0 });
+	compare_twins((struct musical_key){ .scale = 0x295, .root = 7 });
+	compare_twins((struct musical_key){ .scale = 1, .root = 11 });
 }
 
 static void stems_add_up_to_the_master(void **state)

@@ -59,6 +59,7 @@ static void assert_same_effect(const struct preset_effect *a, const struct prese
 	assert_ptr_equal(a->kind, b->kind);
 	assert_string_equal(a->name, b->name);
 	assert_true(a->db == b->db && a->pan == b->pan && a->mute == b->mute && a->solo == b->solo);
+	assert_true(a->width == b->width);
 	assert_memory_equal(a->param, b->param, sizeof(a->param));
 	assert_string_equal(a->route[0], b->route[0]);
 	assert_string_equal(a->route[1], b->route[1]);
@@ -75,7 +76,7 @@ static void assert_same_mapping(const struct mapping *a, const struct mapping *b
 static void assert_same(const struct preset *a, const struct preset *b)
 {
 	assert_true(a->master.db == b->master.db && a->master.habituate == b->master.habituate);
-	assert_true(a->master.spread == b->master.spread);
+	assert_true(a->master.tuned == b->master.tuned);
 	assert_true(a->master.db == b->master.db && a->master.spread == b->master.spread);
 	assert_true(a->master.mute == b->master.mute && a->master.root == b->master.root &&
 	            a->master.scale == b->master.scale);
@@ -115,6 +116,7 @@ static void move_controls(struct preset_effect *effect, uint64_t *seed)
 {
 	effect->db = between(seed, -30, PRESET_DB_MAX);
 	effect->pan = between(seed, 0, 1);
+	effect->width = between(seed, 0, 1);
 	effect->mute = !random_below(seed, 6);
 	effect->solo = !random_below(seed, 30);
 	for (size_t i = 0; i < effect->kind->n_params; i++)
@@ -159,6 +161,7 @@ static struct preset *random_preset(uint64_t seed)
 	preset->master.root = (int)random_below(&seed, 12);
 	preset->master.scale = (int)random_below(&seed, 7);
 	preset->master.habituate = between(&seed, 0, 60);
+	preset->master.tuned = random_below(&seed, 2);
 	preset->master.spread = between(&seed, 0, 1);
 	for (int i = 0; i < 6; i++) {
 		preset_effect_assign(&preset->effect[random_below(&seed, 12)], NULL);
