@@ -47,7 +47,7 @@ static bool is_in_key(struct musical_key key, int note)
 	return key.scale >> note % 12 & 1;
 }
 
-static float hz_of(const struct setting *setting, int note)
+static float hz_of(const struct setting *setting, unsigned note)
 {
 	return setting->root_hz * just[note % 12] * (float)(1 << note / 12);
 }
@@ -123,7 +123,7 @@ static void move(struct tones *tones, const struct setting *setting, int lane, i
 	if (note != tone->note)
 		tone->chosen_block = setting->now_block;
 	tone->note = note;
-	tones->hz[lane] = hz_of(setting, note);
+	tones->hz[lane] = hz_of(setting, (unsigned)note);
 	if (tones->is_held[lane])
 		hold(setting, note, tone);
 }
@@ -217,12 +217,12 @@ static void look(struct tones *tones, const struct setting *setting, lanes_int l
 	tones->high = lanes_where(~is_lone, tones->high);
 	for (unsigned which = setting->kind->has_drones ? lanes_which(looks) : 0; which; which &= which - 1) {
 		const int lane = __builtin_ctz(which);
-		/* Every type has the same drones: the root nearest to an octave under the effect's own note. */
+		/* All types share the drones: the root nearest an octave under the effect's note. */
 		const float own = MIN(MAX(lone[lane] - block->note[lane], LOWEST_NOTE + 12), HIGHEST_NOTE);
 		const int drone = (int)(own - 5.5F) / 12 * 12;
 
 		tones->tone[lane].drone = drone;
-		tones->drone_hz[lane] = hz_of(setting, drone);
+		tones->drone_hz[lane] = hz_of(setting, (unsigned)drone);
 	}
 }
 
