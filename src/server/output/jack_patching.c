@@ -161,8 +161,13 @@ bool jack_patching_follow(struct jack_patching *patching, jack_client_t *client,
 		}
 	}
 	for (struct patched *at = patching->connection; at < patching->connection + PATCHED_MAX; at++) {
-		if (*at->peer && !shows[at - patching->connection])
-			follow_absent(patching, at, client, own, jack_port_by_name(client, at->peer));
+		if (*at->peer && !shows[at - patching->connection]) {
+			const jack_port_t *port = jack_port_by_name(client, at->peer);
+
+			/* Earshot itself takes a connection away when the default output changes. */
+			at->was_route &= port == routed;
+			follow_absent(patching, at, client, own, port);
+		}
 		is_unsettled |= *at->peer && at->expires_ns;
 	}
 	if (jack_patching_is_pulled(patching))
