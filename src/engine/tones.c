@@ -47,9 +47,11 @@ static bool is_in_key(struct musical_key key, int note)
 	return key.scale >> note % 12 & 1;
 }
 
-static float hz_of(const struct setting *setting, unsigned note)
+static float hz_of(const struct setting *setting, int note)
 {
-	return setting->root_hz * just[note % 12] * (float)(1 << note / 12);
+	const unsigned held = (unsigned)note % TONES_NOTES;
+
+	return setting->root_hz * just[held % 12] * (float)(1U << held / 12);
 }
 
 /* The first note of the key from there, going up or down. */
@@ -123,7 +125,7 @@ static void move(struct tones *tones, const struct setting *setting, int lane, i
 	if (note != tone->note)
 		tone->chosen_block = setting->now_block;
 	tone->note = note;
-	tones->hz[lane] = hz_of(setting, (unsigned)note);
+	tones->hz[lane] = hz_of(setting, note);
 	if (tones->is_held[lane])
 		hold(setting, note, tone);
 }
@@ -222,7 +224,7 @@ static void look(struct tones *tones, const struct setting *setting, lanes_int l
 		const int drone = (int)(own - 5.5F) / 12 * 12;
 
 		tones->tone[lane].drone = drone;
-		tones->drone_hz[lane] = hz_of(setting, (unsigned)drone);
+		tones->drone_hz[lane] = hz_of(setting, drone);
 	}
 }
 
