@@ -43,6 +43,7 @@ def test_every_command_offers_the_options_in_its_help(commands, offered, prefix)
 
 
 def test_arguments_are_offered_by_their_kind(offered):
+    assert offered("earshot", "render", "--channels", "") == {"2", "4", "8"}
     mine = Path(os.environ["XDG_CONFIG_HOME"], "earshot/presets")
     mine.mkdir(parents=True)
     (mine / "night.ini").touch()

@@ -79,9 +79,11 @@ def test_each_family_has_its_own_effect_and_place():
     families |= {"lock.wait": "gear", "actor.message": "whistle", "log.error": "bell"}
     places = []
     for type, effect in families.items():
-        audio = render(poisson(20, 0, 0.5, type), "default", "--stems", "stems", "--to", 0.6)
-        assert [path.stem for path in Path("stems").iterdir() if read_wav(path)[0].any()] == [effect]
-        places.append(level_db(audio[:, 1]) - level_db(audio[:, 0]))
+        render(poisson(20, 0, 0.5, type), "default", "--stems", "stems", "--to", 0.6)
+        stems = {path.stem: read_wav(path)[0] for path in Path("stems").iterdir()}
+        assert {name for name, stem in stems.items() if stem.any()} == {effect, "room"}
+        assert -26 < level_db(stems["room"]) - level_db(stems[effect]) < -10
+        places.append(level_db(stems[effect][:, 1]) - level_db(stems[effect][:, 0]))
     assert np.diff(sorted(places)).min() > 1
 
 

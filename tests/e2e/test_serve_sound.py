@@ -97,6 +97,8 @@ def test_it_has_ports_and_connects_to_the_speakers(audio, serve):
     assert {port: peers for port, peers in ports.items() if port.startswith("earshot:")} == {
         "earshot:out_L": [audio.speakers[0]],
         "earshot:out_R": [audio.speakers[1]],
+        "earshot:room_L": [],
+        "earshot:room_R": [],
         "earshot:midi_in": [],
         "earshot:midi_out": [],
         **{stem: [] for stem in STEMS},
