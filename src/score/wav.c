@@ -13,7 +13,7 @@ struct wav {
 	SNDFILE *file;
 	int fd;
 	unsigned n_channels;
-	size_t n_buffered; /* samples */
+	size_t n_buffered; /* frames */
 	float buffer[BUFFER_SAMPLES];
 	char name[];
 };
@@ -71,7 +71,7 @@ int wav_open_fd(struct wav **out, int fd, const char *name, unsigned sample_rate
 
 static int flush(struct wav *wav, struct problem *problem)
 {
-	const sf_count_t n_frames = (sf_count_t)(wav->n_buffered / wav->n_channels);
+	const sf_count_t n_frames = (sf_count_t)wav->n_buffered;
 
 	wav->n_buffered = 0;
 	errno = 0;
@@ -87,8 +87,8 @@ int wav_write(struct wav *wav, const float *const channel[], size_t start, size_
 
 	for (size_t i = start; i < start + n_frames && !error; i++) {
 		for (unsigned n = 0; n < wav->n_channels; n++)
-			wav->buffer[wav->n_buffered++] = channel[n][i];
-		if (wav->n_buffered + wav->n_channels > BUFFER_SAMPLES)
+			wav->buffer[wav->n_buffered * wav->n_channels + n] = channel[n][i];
+		if ((++wav->n_buffered + 1) * wav->n_channels > BUFFER_SAMPLES)
 			error = flush(wav, problem);
 	}
 	return error;
