@@ -289,11 +289,11 @@ def test_ecasound_records_stems_that_add_up_to_the_master(audio, serve):
     effects = ("geiger", "whistle", "wood")
     server = serve(*PATIENT, *(f"--map={effect}={effect}" for effect in effects))
     tracks = []
-    for name in ("out", *effects):
+    for name in ("out", "room", *effects):
         tracks += [f"-a:{name}", "-i", ",".join(["jack_multi", *pair(name)]), "-o", f"{name}.wav"]
     with striking(server, types=effects):
         server.settle(played=1)
         audio.run("ecasound", "-q", "-G:jack,daw,notransport", "-f:f32_le,2,48000", "-t:1", *tracks)
-    master, *stems = (read_wav(f"{name}.wav")[0] for name in ("out", *effects))
+    master, *stems = (read_wav(f"{name}.wav")[0] for name in ("out", "room", *effects))
     assert all(np.abs(stem).max() > 0.001 for stem in stems)
     assert np.abs(sum(stems) - master)[RATE // 4 :].max() < 1e-6
