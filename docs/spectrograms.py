@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Remakes the pictures of listening.md from what the earshot on PATH plays.
 
-    docs/spectrograms.py [NAME]...     an effect or a scene; all of them by default
+    docs/spectrograms.py [NAME]...     an effect, a scene or a fault in a mix; all of them by default
 
 Needs python3-matplotlib and python3-scipy.
 """
@@ -34,6 +34,13 @@ SCENE_ACTS = {
     "retry-storm": ["healthy", "disk full"],
     "contention": ["healthy", "contended"],
 }
+# What tests/mixes calls each, and what happens there from its tenth second.
+MIX_FAULTS = {
+    "slow-tail": ("service default slow_tail", "a twentieth of requests 50 times slower"),
+    "doubling": ("database default durations_double", "every query twice as slow"),
+    "rate-doubling": ("quiet default rate_doubles", "twice the requests"),
+    "errors": ("fleet default one_error", "one error each at quality 0, 0.5 and 1"),
+}
 
 LOWEST_HZ, HIGHEST_HZ, N_BANDS = 60, 16000, 190
 WINDOW_FRAMES, HOP_FRAMES = 2048, 256
@@ -51,7 +58,18 @@ class Take:
     acts: list[tuple[float, str]]  # when each starts, and its label
 
 
+def render_fault(name: str) -> Take:
+    stem, label = MIX_FAULTS[name]
+    with tempfile.TemporaryDirectory() as directory:
+        mixes = Path(__file__).parent.parent / "tests/mixes"
+        subprocess.run([mixes, "--presets", "default", "--keep", directory], check=True, stdout=subprocess.DEVNULL)
+        rate, sound = wavfile.read(Path(directory, f"{stem}.wav"))
+    return Take(sound, rate, [(0, f"{stem.split()[0]} mix, healthy"), (10, label)])
+
+
 def record(name: str) -> Take:
+    if name in MIX_FAULTS:
+        return render_fault(name)
     command, labels = ("demo", SCENE_ACTS[name]) if name in SCENE_ACTS else ("audition", SWEEP_ACTS)
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "take.wav")
@@ -99,7 +117,7 @@ def draw(name: str, take: Take, path: Path) -> None:
 
 
 def main() -> None:
-    known = EFFECTS + list(SCENE_ACTS)
+    known = EFFECTS + list(SCENE_ACTS) + list(MIX_FAULTS)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", default=known, help=", ".join(known))
     names = parser.parse_args().names

@@ -9,7 +9,7 @@
 #include "patch/route/habit.h"
 #include "patch/route/midi_rate.h"
 #include "patch/route/place.h"
-#include "patch/route/tail.h"
+#include "patch/route/tail_voice.h"
 #include "patch/route/variety.h"
 #include "patch/route/voice_alloc.h"
 
@@ -23,12 +23,6 @@
 #define ODD_PLACE 80
 #define MAKING_WAY_MILLIBELS 900
 #define MAKING_WAY_NS (3 * NS_PER_S)
-
-/* A slow tail is its cog's sound in another octave, towards the middle, so it keeps the key. It is struck
- * hard, however quick the cog. */
-#define TREBLE_HZ 1000
-#define BASS_HZ 100
-#define TAIL_FLOOR 0.7F
 
 _Static_assert((int)FLEET_SEPARATE_MAX == COG_VOICES, "cogs fuse once they outnumber the voices");
 
@@ -65,11 +59,7 @@ struct router {
 		struct habit habit;
 		int8_t place; /* its owner's */
 	} of_voice[VOICES_MAX];
-	struct voice_tail {
-		uint64_t generation; /* of the voice that it listens to */
-		struct voice_claim claim;
-		struct tail tail;
-	} tail[COG_VOICES];
+	struct tail_voice tail[COG_VOICES];
 	struct route of_cog[COGS_MAX + 1];
 };
 
@@ -317,55 +307,27 @@ static struct events above_floor(struct events events, float floor)
 	return events;
 }
 
-static int tail_octaves(const struct preset *preset, const struct mapping *mapping)
-{
-	const struct preset_effect *effect = &preset->effect[mapping->effect];
-
-	/* A sample has no pitch in hertz. */
-	if (!effect->kind || strcmp(effect->kind->params[0].unit, "Hz") != 0)
-		return 1;
-
-	const float hz = effect->param[0] * exp2f(mapping->pitch / 12);
-
-	if (hz > TREBLE_HZ)
-		return -2;
-	return hz < BASS_HZ ? 3 : 2;
-}
-
-/* The tails of one type share a voice. In an overflow voice they would only bend the sound of the crowd. */
-static OUT_OF_LINE void play_slow(struct router *router, const struct route *route, struct voice_claim *claim,
-                                  const struct events *slow, int64_t now_ns)
-{
-	const struct voice_request request = { .now_ns = now_ns,
-		                               .end_ns = slow->start_ns + slow->span_ns,
-		                               .effect = route->sound.effect,
-		                               .is_repeated = true,
-		                               .may_own = true,
-		                               .is_fused = true };
-	const struct events struck = above_floor(*slow, TAIL_FLOOR);
-	struct sound sound = route->sound;
-
-	claim->group = random_mix(route->group) | 1;
-	claim->source = route->claim.source;
-	voice_alloc_choose(&router->alloc, claim, &request);
-	sound.cents = (int16_t)(sound.cents + 1200 * tail_octaves(router->preset, &route->mapping));
-	sound.millibels = (int16_t)(sound.millibels + (int)(100 * router->preset->master.tail));
-	sound.place = router->of_voice[route->claim.voice].place;
-	if (claim->voice < COG_VOICES)
-		play(router, &struck, claim, sound, true, now_ns);
-}
-
 /* As with a habit, cogs that share a voice share what is usual. */
 static void play_tail(struct router *router, const struct route *route, const struct events *events,
                       int64_t now_ns)
 {
-	struct voice_tail *of_voice = &router->tail[route->claim.voice];
+	struct tail_voice *voice = &router->tail[route->claim.voice];
 	struct events slow;
 
-	if (of_voice->generation != route->claim.generation)
-		*of_voice = (struct voice_tail){ .generation = route->claim.generation };
-	if (tail_observe(&of_voice->tail, events, &slow))
-		play_slow(router, route, &of_voice->claim, &slow, now_ns);
+	if (voice->generation != route->claim.generation)
+		*voice = (struct tail_voice){ .generation = route->claim.generation };
+	if (!tail_observe(&voice->tail, events, &slow))
+		return;
+	voice->claim.group = random_mix(route->group) | 1;
+	voice->claim.source = route->claim.source;
+	if (!tail_voice_choose(voice, &router->alloc, route->sound.effect, &slow, now_ns))
+		return;
+
+	struct sound sound = tail_voice_sound(router->preset, &route->mapping, route->sound);
+
+	sound.place = router->of_voice[route->claim.voice].place;
+	slow = above_floor(slow, TAIL_VOICE_FLOOR);
+	play(router, &slow, &voice->claim, sound, true, now_ns);
 }
 
 uint64_t router_play(struct router *router, const struct observation *observation, int64_t now_ns)
