@@ -6,12 +6,12 @@
 #include "tests/unit/unit.h"
 
 struct stream {
-	struct tail tail;
 	uint64_t seed;
 	double now_s, rate;
-	unsigned run_length; /* 0 for ticks */
-	double sigma;        /* of log-normal durations; 0 for Pareto's, which have no mean */
+	double sigma; /* of log-normal durations; 0 for Pareto's, which have no mean */
 	double slow_share, slow_ratio;
+	struct tail tail;
+	unsigned run_length; /* 0 for ticks */
 	enum unit unit;
 };
 
