@@ -1,139 +1,13 @@
 #include "cli/layout/pages.h"
 
-#include "cli/layout/tosc.h"
+#include "cli/layout/builder.h"
+#include "patch/preset/preset_keys.h"
 #include "patch/preset/tuning.h"
 
-#include <stdarg.h>
-
-/* In points, on a small tablet held sideways. A finger needs 44, which a ROW leaves after its margins. */
-enum { WIDTH = 1024, HEIGHT = 768, MARGIN = 2, ROW = 48, CAPTION = 28 };
-
 enum { EFFECTS_PER_BANK = 8, COGS_PER_BANK = 4, CHOOSER_STEPS_MAX = 12, PRESET_COLUMNS = 4, PRESET_ROWS = 4 };
-
-enum {
-	WHITE = 0xFFFFFF,
-	GREY = 0x909090,
-	RED = 0xE5484D,
-	YELLOW = 0xC9A100,
-	GREEN = 0x30A46C,
-	BLUE = 0x3E8BDD,
-	VIOLET = 0x8E6BD8,
-};
+enum { CAPTION_LETTERS_MAX = 10 };
 
 static const char *const snapshots[] = { "tablet-1", "tablet-2", "tablet-3", "tablet-4" };
-
-struct builder {
-	struct tosc tosc;
-	const struct layout *layout;
-	int n_effects;
-	int cog; /* whose controls are being added, from 1 */
-};
-
-/* Returned by value, so that words_of(...).text can be an argument. */
-struct words {
-	char text[320];
-};
-
-static struct words words_of(const char *format, ...) PRINTF_LIKE(1, 2);
-static struct words words_of(const char *format, ...)
-{
-	struct words words;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(words.text, sizeof(words.text), format, arguments);
-	va_end(arguments);
-	return words;
-}
-
-static struct rect take_top(struct rect *room, int h)
-{
-	room->y += h;
-	room->h -= h;
-	return (struct rect){ room->x, room->y - h, room->w, h };
-}
-
-static struct rect take_bottom(struct rect *room, int h)
-{
-	room->h -= h;
-	return (struct rect){ room->x, room->y + room->h, room->w, h };
-}
-
-static struct rect take_right(struct rect *room, int w)
-{
-	room->w -= w;
-	return (struct rect){ room->x + room->w, room->y, w, room->h };
-}
-
-static struct rect column(struct rect room, int index, int count)
-{
-	const int from = room.w * index / count;
-
-	return (struct rect){ room.x + from, room.y, room.w * (index + 1) / count - from, room.h };
-}
-
-static struct rect row(struct rect room, int index, int count)
-{
-	return (struct rect){ room.x, room.y + room.h / count * index, room.w, room.h / count };
-}
-
-static struct rect inset(struct rect rect)
-{
-	return (struct rect){ rect.x + MARGIN, rect.y + MARGIN, rect.w - 2 * MARGIN, rect.h - 2 * MARGIN };
-}
-
-/* Without an address, the text is fixed. */
-static void add_label(struct builder *builder, struct rect rect, const char *text, const char *address)
-{
-	tosc_add(&builder->tosc, (struct tosc_node){ TOSC_LABEL, inset(rect), WHITE, address, text, 0 });
-}
-
-static void add_control(struct builder *builder, enum tosc_type type, struct rect rect, uint32_t rgb,
-                        const char *caption, const char *address)
-{
-	tosc_add(&builder->tosc, (struct tosc_node){ type, inset(rect), rgb, address, NULL, 0 });
-	if (caption)
-		add_label(builder, rect, caption, NULL);
-}
-
-static void enter_pager(struct builder *builder, struct rect rect)
-{
-	tosc_enter(&builder->tosc, (struct tosc_node){ .type = TOSC_PAGER, .rect = rect, .text = "pages" });
-}
-
-/* Returns the room on the page. */
-static struct rect enter_page(struct builder *builder, struct rect pager, const char *tab)
-{
-	const struct rect page = { 0, TOSC_TAB_HEIGHT, pager.w, pager.h - TOSC_TAB_HEIGHT };
-
-	tosc_enter(&builder->tosc, (struct tosc_node){ .type = TOSC_PAGE, .rect = page, .text = tab });
-	return (struct rect){ 0, 0, page.w, page.h };
-}
-
-/* Lays items out in a grid, with a tab for each gridful if one does not hold them all. */
-static void add_banks(struct builder *builder, struct rect room, int n_items, int n_columns, int n_rows,
-                      void (*add_item)(struct builder *, struct rect, int index))
-{
-	const int per_bank = n_columns * n_rows;
-	const bool has_tabs = n_items > per_bank;
-
-	if (has_tabs)
-		enter_pager(builder, room);
-	for (int first = 0; first < n_items; first += per_bank) {
-		const int n = MIN(per_bank, n_items - first);
-		const struct words tab =
-			n > 1 ? words_of("%d to %d", first + 1, first + n) : words_of("%d", first + 1);
-		const struct rect bank = has_tabs ? enter_page(builder, room, tab.text) : room;
-
-		for (int i = 0; i < n; i++)
-			add_item(builder, column(row(bank, i / n_columns, n_rows), i % n_columns, n_columns),
-			         first + i);
-		if (has_tabs)
-			tosc_leave(&builder->tosc);
-	}
-	if (has_tabs)
-		tosc_leave(&builder->tosc);
-}
 
 static void add_level(struct builder *builder, struct rect room, const char *owner)
 {
@@ -185,12 +59,6 @@ static void add_effect_choice(struct builder *builder, struct rect rect, int slo
 	tosc_add(&builder->tosc,
 	         (struct tosc_node){ TOSC_CHOICE, inset(rect), VIOLET, address.text, NULL, slot });
 	add_slot_caption(builder, rect, slot);
-}
-
-static void add_chooser(struct builder *builder, struct rect rect, int n_steps, const char *address)
-{
-	tosc_add(&builder->tosc,
-	         (struct tosc_node){ TOSC_CHOOSER, inset(rect), VIOLET, address, NULL, n_steps });
 }
 
 static void add_effect_chooser(struct builder *builder, struct rect room)
@@ -259,28 +127,110 @@ static void add_effects(struct builder *builder, struct rect room)
 	add_banks(builder, room, builder->n_effects, 1, EFFECTS_PER_BANK, add_parameters);
 }
 
-static void add_key_chooser(struct builder *builder, struct rect room, const char *key,
-                            const char *const names[])
+/* "minor-pentatonic" becomes "min pen", to fit its step. */
+static struct words caption_of(const char *name)
+{
+	const char *hyphen = strchr(name, '-');
+
+	return hyphen && strlen(name) > CAPTION_LETTERS_MAX ? words_of("%.3s %.3s", name, hyphen + 1)
+	                                                    : words_of("%s", name);
+}
+
+static void add_named_chooser(struct builder *builder, struct rect room, const char *address,
+                              const char *const names[])
 {
 	int n_names = 0;
 
 	while (names[n_names])
 		n_names++;
-	add_label(builder, take_top(&room, ROW), key, NULL);
-	add_chooser(builder, room, n_names, words_of("/master/%s", key).text);
+	add_chooser(builder, room, n_names, address);
 	for (int i = 0; i < n_names; i++)
-		add_label(builder, column(inset(room), i, n_names), names[i], NULL);
+		add_label(builder, column(inset(room), i, n_names), caption_of(names[i]).text, NULL);
+}
+
+/* Side by side, each captioned with its key. */
+static void add_faders(struct builder *builder, struct rect room, const char *owner, const char *const keys[],
+                       int n_keys)
+{
+	for (int i = 0; i < n_keys; i++)
+		add_control(builder, TOSC_FADER, column(room, i, n_keys), BLUE, keys[i],
+		            words_of("%s/%s", owner, keys[i]).text);
+}
+
+static void add_send(struct builder *builder, struct rect room, int effect)
+{
+	const char *name = builder->layout->preset->effect[effect].name;
+	const struct words owner = words_of("/effect/%s", name);
+
+	add_control(builder, TOSC_TOGGLE, take_right(&room, 128), YELLOW, "stem only",
+	            words_of("%s/direct", owner.text).text);
+	add_faders(builder, take_right(&room, 3 * room.w / 4), owner.text,
+	           (const char *[]){ "send", "width" }, 2);
+	add_label(builder, room, name, NULL);
+}
+
+static void add_room(struct builder *builder, struct rect room)
+{
+	struct rect channel = take_right(&room, 160);
+
+	take_right(&room, 16);
+	add_banks(builder, room, builder->n_effects, 1, EFFECTS_PER_BANK, add_send);
+	add_label(builder, take_top(&channel, CAPTION), "room", NULL);
+	add_control(builder, TOSC_FADER, take_top(&channel, ROW), GREY, "decay", "/room/decay");
+	add_control(builder, TOSC_TOGGLE, take_top(&channel, ROW), YELLOW, "stem only", "/room/direct");
+	add_level(builder, channel, "/room");
+}
+
+static void add_grid(struct builder *builder, struct rect room, int effect)
+{
+	const char *name = builder->layout->preset->effect[effect].name;
+
+	add_control(builder, TOSC_FADER, take_right(&room, 220), BLUE, "swing",
+	            words_of("/effect/%s/swing", name).text);
+	add_named_chooser(builder, take_right(&room, 640), words_of("/effect/%s/grid", name).text,
+	                  preset_grids);
+	add_label(builder, room, name, NULL);
+}
+
+static void add_time(struct builder *builder, struct rect room)
+{
+	struct rect top = take_top(&room, 3 * ROW / 2);
+
+	add_control(builder, TOSC_TOGGLE, take_right(&top, 220), YELLOW, "presets on the bar",
+	            "/time/on-bar");
+	add_named_chooser(builder, take_right(&top, 640), "/time/sync", preset_syncs);
+	add_label(builder, top, "", "/time/playing");
+	add_faders(builder, take_top(&room, 3 * ROW / 2), "/time", (const char *[]){ "tempo", "fade" }, 2);
+	take_top(&room, 16);
+	add_banks(builder, room, builder->n_effects, 1, EFFECTS_PER_BANK, add_grid);
 }
 
 static void add_master(struct builder *builder, struct rect room)
 {
-	add_key_chooser(builder, take_top(&room, 3 * ROW), "root", tuning_roots);
-	add_key_chooser(builder, take_top(&room, 3 * ROW), "scale", tuning_scales);
-	add_label(builder, take_top(&room, ROW), "habituate: how far steady cogs sink", NULL);
-	add_control(builder, TOSC_FADER, take_top(&room, 2 * ROW), BLUE, NULL, "/master/habituate");
-	take_top(&room, ROW);
-	add_control(builder, TOSC_TRIGGER, column(take_top(&room, 2 * ROW), 1, 3), GREY, "release all cogs",
-	            "/cog/*/release");
+	add_label(builder, take_top(&room, CAPTION), "root and scale", NULL);
+	add_named_chooser(builder, take_top(&room, 3 * ROW / 2), "/master/root", tuning_roots);
+	add_named_chooser(builder, take_top(&room, 3 * ROW / 2), "/master/scale", tuning_scales);
+	add_label(builder, take_top(&room, CAPTION), "or a scale of your own, in semitones above the root",
+	          NULL);
+
+	const struct rect notes = take_top(&room, 3 * ROW / 2);
+
+	add_control(builder, TOSC_TOGGLE, column(notes, 0, 12), YELLOW, "tuned", "/master/tuned");
+	for (int note = 1; note < 12; note++)
+		add_control(builder, TOSC_TOGGLE, column(notes, note, 12), VIOLET, words_of("%d", note).text,
+		            words_of("/scale/%d/on", note).text);
+	take_top(&room, CAPTION);
+	add_faders(builder, take_top(&room, 2 * ROW), "/master", (const char *[]){ "habituate", "spread" },
+	           2);
+	add_faders(builder, take_top(&room, 2 * ROW), "/master", (const char *[]){ "tail", "focus" }, 2);
+	take_top(&room, CAPTION);
+
+	const struct rect buttons = take_top(&room, 3 * ROW / 2);
+
+	add_control(builder, TOSC_TRIGGER, column(buttons, 0, 3), GREEN, "MIDI learn", "/midi/learn");
+	add_control(builder, TOSC_TRIGGER, column(buttons, 1, 3), GREY, "cancel learning", "/midi/cancel");
+	add_control(builder, TOSC_TRIGGER, column(buttons, 2, 3), GREY, "release all cogs", "/cog/*/release");
+	add_label(builder, take_top(&room, ROW), "", "/midi/status");
 }
 
 static void add_preset(struct builder *builder, struct rect rect, int index)
@@ -324,8 +274,9 @@ int layout_encode(const struct layout *layout, unsigned char **bytes, size_t *si
 		const char *tab;
 		void (*add)(struct builder *, struct rect);
 	} pages[] = {
-		{ "Mixer", add_mixer },   { "Cogs", add_cogs },       { "Effects", add_effects },
-		{ "Master", add_master }, { "Presets", add_presets },
+		{ "Mixer", add_mixer },     { "Cogs", add_cogs }, { "Effects", add_effects },
+		{ "Room", add_room },       { "Time", add_time }, { "Master", add_master },
+		{ "Presets", add_presets },
 	};
 	struct builder builder = { .layout = layout };
 	struct rect room = { 0, 0, WIDTH, HEIGHT };

@@ -36,7 +36,7 @@ static struct effect_param range_of(const struct control_place *place)
 		return control_time_range(place);
 	if (place->group == &strip_controls)
 		return control_strip_range(place);
-	return control_mixer_range(place);
+	return place->group == &time_controls ? control_time_range(place) : control_mixer_range(place);
 }
 
 /* 0 if that is no way to write the unit. */
@@ -93,8 +93,7 @@ static const char *describe_choice(const struct control_place *place, int index,
 		return tuning_roots[index];
 	if (place->group == &master_controls && !strcmp(name, "scale"))
 		return tuning_format_scale(preset->master.scale, text);
-	snprintf(text, CONTROL_TEXT_SIZE, "%d", index);
-	return text;
+	return place->group == &time_controls ? preset_syncs[index] : preset_grids[index];
 }
 
 const char *control_describe(const struct control_place *place, char text[CONTROL_TEXT_SIZE])
