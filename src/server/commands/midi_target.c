@@ -4,30 +4,19 @@
 #include "engine/midi.h"
 #include "osc/pattern.h"
 #include "patch/preset/bindings_edit.h"
-#include "patch/preset/tuning.h"
 #include "server/commands/osc_dispatch.h"
+#include "server/control/control_units.h"
 
 #include <errno.h>
 
 static int count_choices(const struct control_place *place)
 {
-	static const struct {
-		const char *control;
-		const char *const *names;
-	} choosers[] = {
-		{ "root", tuning_roots },
-		{ "scale", tuning_scales },
-		{ "sync", preset_syncs },
-		{ "grid", preset_grids },
-	};
+	const char *const *names = control_choices(place);
 	int n = 0;
 
-	if (place->group == &strip_controls)
-		return place->controls->n_slots_used;
-	for (size_t i = 0; i < COUNT_OF(choosers); i++)
-		while (!strcmp(place->control->name, choosers[i].control) && choosers[i].names[n])
-			n++;
-	return n ? n : MIDI_VALUE_MAX + 1;
+	while (names && names[n])
+		n++;
+	return names ? n : place->controls->n_slots_used;
 }
 
 static void describe(const struct control_place *place, void *context)

@@ -36,7 +36,7 @@ static struct effect_param range_of(const struct control_place *place)
 		return control_time_range(place);
 	if (place->group == &strip_controls)
 		return control_strip_range(place);
-	return place->group == &time_controls ? control_time_range(place) : control_mixer_range(place);
+	return control_mixer_range(place);
 }
 
 /* 0 if that is no way to write the unit. */
@@ -82,18 +82,32 @@ int control_parse_quantity(const struct control_place *place, struct text text, 
 	return 0;
 }
 
+const char *const *control_choices(const struct control_place *place)
+{
+	static const struct {
+		const char *control;
+		const char *const *names;
+	} choosers[] = {
+		{ "root", tuning_roots },
+		{ "scale", tuning_scales },
+		{ "sync", preset_syncs },
+		{ "grid", preset_grids },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(choosers); i++)
+		if (!strcmp(place->control->name, choosers[i].control))
+			return choosers[i].names;
+	return NULL;
+}
+
 static const char *describe_choice(const struct control_place *place, int index, char text[CONTROL_TEXT_SIZE])
 {
 	const struct preset *preset = place->controls->state->preset;
-	const char *name = place->control->name;
+	const char *const *names = control_choices(place);
 
-	if (place->group == &strip_controls)
-		return index < 0 ? "none" : preset_effect_name(preset, index);
-	if (place->group == &master_controls && !strcmp(name, "root"))
-		return tuning_roots[index];
-	if (place->group == &master_controls && !strcmp(name, "scale"))
+	if (names == tuning_scales)
 		return tuning_format_scale(preset->master.scale, text);
-	return place->group == &time_controls ? preset_syncs[index] : preset_grids[index];
+	return names ? names[index] : index < 0 ? "none" : preset_effect_name(preset, index);
 }
 
 const char *control_describe(const struct control_place *place, char text[CONTROL_TEXT_SIZE])
