@@ -102,7 +102,7 @@ static bool quantise(struct held_events *held, struct voice *voice, int line)
 	voice->quality_sum = 0;
 	held->density = voice->density;
 	voice->density = 0;
-	if (due.count > 0)
+	if (line >= 0 && due.count > 0)
 		strike(&due, voice, line);
 	return due.count > 0;
 }

@@ -43,20 +43,20 @@ struct live_engine {
 	/* Written by the process callback, or by the control thread while there is none. */
 	struct engine *engine;
 	unsigned sample_rate;
+	_Atomic float bpm; /* as it is played */
 	int64_t n_frames;
 	struct audio_clock clock;
 	struct transport transport;
 	struct midi_clock midi_clock;
-	bool has_next_change; /* which has left the ring, and is not yet due */
 	struct engine_change next_change;
 	_Atomic int64_t origin_ns;      /* the audio clock's */
 	_Atomic int64_t period_frames;  /* 0 before the first */
 	_Atomic int64_t next_bar_frame; /* the engine's, or 0 if it is not known */
-	_Atomic float bpm;              /* as it is played */
 	_Atomic uint64_t n_played, n_dropped, n_late;
 	_Atomic int64_t busy_ns;   /* how long all the periods took to make */
 	atomic_size_t n_scheduled; /* cues that wait in the engine */
 	atomic_size_t n_timely;    /* how many the callback can take in a period and the usual delay */
+	bool has_next_change;      /* which has left the ring, and is not yet due */
 	atomic_bool is_idle;
 	_Atomic float peak[N_STEMS + 1]; /* of each stem, then the master; the control thread zeroes them */
 

@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -39,7 +40,7 @@ static void give_position(jack_transport_state_t state, jack_nframes_t n_frames,
 	last_frame = position->frame;
 	per_frame = wanted_bpm / 60 / RATE;
 
-	const long ticks = (long)(quarters * TICKS_PER_BEAT + 1e-6);
+	const int ticks = (int)(quarters * TICKS_PER_BEAT + 1e-6);
 
 	position->valid = JackPositionBBT;
 	position->bar = 1 + ticks / TICKS_PER_BEAT / 4;
@@ -86,8 +87,8 @@ static void send_clock(jack_nframes_t n_frames)
 	print_period(is_rolling);
 	if (!is_rolling)
 		return;
-	for (double pulse = ceil((quarters - per_frame / 2) * PULSES_PER_BEAT);; pulse++) {
-		const double offset = (pulse / PULSES_PER_BEAT - quarters) / per_frame + 0.5;
+	for (int pulse = (int)ceil((quarters - per_frame / 2) * PULSES_PER_BEAT);; pulse++) {
+		const double offset = ((double)pulse / PULSES_PER_BEAT - quarters) / per_frame + 0.5;
 
 		if (offset >= n_frames)
 			break;
@@ -131,11 +132,11 @@ static int listen(jack_nframes_t n_frames, void *context)
 
 static void obey(const char *line)
 {
-	double number;
+	const double number = strtod(line + strcspn(line, " "), NULL);
 
-	if (sscanf(line, "tempo %lf", &number) == 1)
+	if (!strncmp(line, "tempo", 5))
 		wanted_bpm = number;
-	else if (sscanf(line, "locate %lf", &number) != 1)
+	else if (strncmp(line, "locate", 6) != 0)
 		wants_to_roll = !strcmp(line, "start\n");
 	else if (is_master)
 		jack_transport_locate(conductor, (jack_nframes_t)(number * RATE / 2));
