@@ -2,6 +2,7 @@
 
 #include "base/report.h"
 #include "server/control/live_presets.h"
+#include "server/control/preset_change.h"
 #include "wire/batch.h"
 
 #include <errno.h>
@@ -133,7 +134,7 @@ static void do_periodic_work(struct control_loop *loop)
 	live_memory_tend(&loop->controls->memory, state, clock_now_ns());
 	live_recording_tend(loop->recording, state, clock_now_ns());
 	control_loop_print(loop);
-	live_presets_tend(loop->controls);
+	preset_change_tend(loop->controls);
 	tell_of_first_listener(loop);
 	if (loop->settings->nsm && !loop->controls->loader.is_busy)
 		nsm_attend(loop->settings->nsm, state->preset);

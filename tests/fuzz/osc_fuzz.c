@@ -1,6 +1,7 @@
 /* Any OSC, one datagram after another, leaves a preset that is safe to play. */
 #include "server/commands/osc_service.h"
 #include "server/control/live_presets.h"
+#include "server/control/preset_change.h"
 #include "tests/unit/live_path.h"
 
 #include <assert.h>
@@ -56,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	osc_service_receive(&service, (struct osc_packet){ data, size }, &peer, now_ns);
 	osc_service_advance(&service, now_ns, now_ns);
 	while (controls.loader.is_busy)
-		live_presets_tend(&controls);
+		preset_change_tend(&controls);
 	live_engine_follow(controls.state->live, controls.state->preset);
 	process_period(controls.state->live, now_ns, BLOCK_FRAMES,
 	               &(struct mixer_outputs){ .master = { audio[0], audio[1] } });

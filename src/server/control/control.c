@@ -2,7 +2,6 @@
 
 #include "osc/pattern.h"
 #include "patch/preset/preset_keys.h"
-#include "server/control/control_time.h"
 
 #include <assert.h>
 #include <math.h>

@@ -57,8 +57,8 @@ struct control_group {
 	size_t n_controls;
 };
 
-extern const struct control_group master_controls, room_controls, effect_controls, slot_controls,
-	preset_controls, strip_controls, scale_controls;
+extern const struct control_group master_controls, time_controls, room_controls, effect_controls,
+	slot_controls, preset_controls, strip_controls, scale_controls;
 
 extern const struct control_group midi_controls;
 

@@ -3,8 +3,6 @@
 
 #include "server/control/control.h"
 
-extern const struct control_group time_controls;
-
 /* The unit and the range of one of its faders. */
 struct effect_param control_time_range(const struct control_place *place);
 

@@ -3,10 +3,7 @@
 #include "patch/file/preset_file.h"
 #include "patch/file/preset_path.h"
 #include "patch/file/preset_save.h"
-#include "patch/preset/preset_map.h"
 #include "patch/preset/preset_merge.h"
-#include "server/control/live_samples.h"
-#include "server/control/preset_change.h"
 #include "server/play/live_timing.h"
 
 void live_presets_set_current(struct control_state *controls, const char *name_or_path)
@@ -99,32 +96,6 @@ int live_presets_play(struct control_state *controls, const struct preset *loade
 		controls->output->prune_routes(controls->output, controls->state->preset);
 	preset_free(next);
 	return error;
-}
-
-void live_presets_tend(struct control_state *controls)
-{
-	struct preset_loader *loader = &controls->loader;
-	const struct load_request *load = &controls->load;
-
-	if (preset_change_tend(controls) || !preset_loader_collect(loader))
-		return;
-
-	struct problem problem = loader->problem;
-	int error = loader->error;
-
-	if (*load->sample_effect) {
-		error = error ? error : live_samples_finish(controls, &problem);
-		load->done.call(load->done.context, error, &problem);
-		return;
-	}
-	for (size_t i = 0; !error && i < load->n_maps; i++)
-		error = preset_map_option(loader->preset, load->maps[i], &problem);
-	if (!error) {
-		preset_change_begin(controls);
-		return;
-	}
-	preset_free(loader->preset);
-	load->done.call(load->done.context, error, &problem);
 }
 
 int live_presets_load(struct control_state *controls, struct text name, struct load_callback done,

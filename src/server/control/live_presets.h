@@ -15,9 +15,7 @@ int live_presets_load(struct control_state *controls, struct text name, struct l
 int live_presets_reload(struct control_state *controls, const char *const *maps, size_t n_maps,
                         struct load_callback done, struct problem *problem);
 
-/* Those two only start the loader, which must be idle. Once it is done, this plays the preset and calls back.
- */
-void live_presets_tend(struct control_state *controls);
+/* Those two only start the loader, which must be idle. preset_change_tend() does the rest. */
 
 /* Plays a preset that has been read. With a timing of NULL it only adds the new effects, unused. */
 int live_presets_play(struct control_state *controls, const struct preset *loaded,

@@ -1,7 +1,9 @@
 #include "server/control/preset_change.h"
 
 #include "base/report.h"
+#include "patch/preset/preset_map.h"
 #include "server/control/live_presets.h"
+#include "server/control/live_samples.h"
 #include "server/play/live_timing.h"
 
 static void forget(struct next_preset *next)
@@ -30,7 +32,10 @@ static int play(struct control_state *controls, int64_t frame, struct problem *p
 	return error;
 }
 
-void preset_change_begin(struct control_state *controls)
+/* Takes over the loader's preset, in place of any that waits for its bar, and answers the load request. One
+ * with a time tag is answered only once it plays, and keeps the loader busy, so that its bundle stays in
+ * order. */
+static void begin(struct control_state *controls)
 {
 	struct preset_loader *loader = &controls->loader;
 	struct next_preset *next = &controls->next_preset;
@@ -57,7 +62,8 @@ void preset_change_begin(struct control_state *controls)
 		load.done.call(load.done.context, error, &problem);
 }
 
-bool preset_change_tend(struct control_state *controls)
+/* Plays the preset that waits, if its time has come. Returns whether it still keeps the loader busy. */
+static bool play_if_due(struct control_state *controls)
 {
 	const struct next_preset *next = &controls->next_preset;
 	const struct live_engine *live = controls->state->live;
@@ -80,4 +86,30 @@ bool preset_change_tend(struct control_state *controls)
 	controls->loader.is_busy = false;
 	done.call(done.context, error, &problem);
 	return false;
+}
+
+void preset_change_tend(struct control_state *controls)
+{
+	struct preset_loader *loader = &controls->loader;
+	const struct load_request *load = &controls->load;
+
+	if (play_if_due(controls) || !preset_loader_collect(loader))
+		return;
+
+	struct problem problem = loader->problem;
+	int error = loader->error;
+
+	if (*load->sample_effect) {
+		error = error ? error : live_samples_finish(controls, &problem);
+		load->done.call(load->done.context, error, &problem);
+		return;
+	}
+	for (size_t i = 0; !error && i < load->n_maps; i++)
+		error = preset_map_option(loader->preset, load->maps[i], &problem);
+	if (!error) {
+		begin(controls);
+		return;
+	}
+	preset_free(loader->preset);
+	load->done.call(load->done.context, error, &problem);
 }
