@@ -7,6 +7,7 @@
 #include "patch/preset/preset_keys.h"
 #include "patch/preset/preset_map.h"
 #include "patch/preset/preset_merge.h"
+#include "patch/preset/tuning.h"
 #include "patch/route/player.h"
 #include "tests/unit/unit.h"
 
@@ -301,14 +302,39 @@ static void version_1_still_loads(void **state)
 	assert_true(preset->rules.rule[1].mapping.ratio == 100 && preset->rules.rule[1].mapping.pitch == -7);
 	assert_string_equal(preset->strip[2].pin.pattern, "db.*@eu-*");
 	assert_true(preset->strip[2].solo);
+	/* What came later is off, so that it sounds as it did. */
+	assert_true(!preset->master.tuned && preset->master.tail == 0 && preset->master.focus == 0);
+	assert_true(slow->send == 0 && slow->width == 0 && !slow->grid.division);
+	preset_free(preset);
+}
+
+/* Nor is that one. */
+static void version_2_still_loads(void **state)
+{
+	struct preset *preset;
+
+	(void)state;
+	assert_int_equal(preset_load(&preset, TEST_DATA_DIR "/preset-version-2.ini", &problem), 0);
+
+	const struct preset_master *master = &preset->master;
+
+	assert_int_equal(tuning_scale_mask(master->scale), 0x4e9);
+	assert_true(master->tuned && master->tail == 6 && master->focus == 4 && master->room.decay_s == 1.5F);
+	assert_true(master->time.tempo.bpm == 96 && master->time.is_on_bar && master->time.fade_s == 2);
+	assert_string_equal(master->route[0][1], "system:playback_8");
+	assert_true(effect_named(preset, "slow")->send == 0.25F &&
+	            effect_named(preset, "slow")->is_off_master);
+	assert_true(effect_named(preset, "rain")->width == 0.5F);
+	assert_string_equal(preset_grids[effect_named(preset, "wood")->grid.division], "1/16");
+	assert_string_equal(preset->bindings.binding[0].address, "/master/gain");
 	preset_free(preset);
 }
 
 static void mistakes_in_saved_state_are_named(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "[preset]\nversion = 2\n[future]\nwho knows",
-		  ":2: this preset has version 2 of the format" },
+		{ "[preset]\nversion = 3\n[future]\nwho knows",
+		  ":2: this preset has version 3 of the format" },
 		{ "[preset]\nversion = 1.5", ":2: version must be a whole number" },
 		{ "[cog 17]\npin = a", ":1: N in [cog N] must be a whole number from 1 to 16" },
 		{ "[cog 1]\nsolo = yes", ":1: a strip needs \"pin = PATTERN\"" },
@@ -424,6 +450,7 @@ int main(void)
 		cmocka_unit_test(bad_bindings_are_refused_with_their_line),
 		cmocka_unit_test(what_was_saved_renders_the_same_bytes),
 		cmocka_unit_test(version_1_still_loads),
+		cmocka_unit_test(version_2_still_loads),
 		cmocka_unit_test(mistakes_in_saved_state_are_named),
 		cmocka_unit_test(value_cannot_smuggle_a_line_into_the_file),
 		cmocka_unit_test(loading_keeps_slots_routes_and_pins),

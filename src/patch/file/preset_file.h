@@ -7,7 +7,7 @@
 
 #define PRESET_DEFAULT "default"
 
-enum { PRESET_SIZE_MAX = 1 << 20, PRESET_VERSION = 1 };
+enum { PRESET_SIZE_MAX = 1 << 20, PRESET_VERSION = 2 };
 
 /* Fills path with the file that preset_load() would read. Returns 0 or -errno. */
 int preset_locate(char path[PATH_MAX], const char *name_or_path, struct problem *problem);
