@@ -40,11 +40,21 @@ void stereo_block_add_faded(const struct stereo_block *restrict block, float fro
                             struct stereo_block *restrict sum)
 {
 	const float step = (to - from) / (float)(BLOCK_FRAMES - first);
+	lanes n_steps = (lanes){ 1, 2, 3, 4 } - (float)first;
 
-	for (int side = 0; side < 2; side++)
-		for (int i = 0; i < BLOCK_FRAMES; i++)
-			sum->side[side][i] +=
-				block->side[side][i] * (from + step * (float)MAX(i + 1 - first, 0));
+	for (int i = 0; i < BLOCK_FRAMES; i += N_LANES) {
+		const lanes gain = from + step * lanes_max(n_steps, lanes_of(0));
+
+		for (int side = 0; side < 2; side++) {
+			lanes frames, total;
+
+			memcpy(&frames, &block->side[side][i], sizeof(frames));
+			memcpy(&total, &sum->side[side][i], sizeof(total));
+			total += frames * gain;
+			memcpy(&sum->side[side][i], &total, sizeof(total));
+		}
+		n_steps += N_LANES;
+	}
 }
 
 static float allowed_gain(const struct stereo_block *block, unsigned n_pairs)
