@@ -57,12 +57,12 @@ include src/server/local.am
 include src/server/web_service/local.am
 include src/web/local.am
 include src/osc/local.am
+include src/patch/local.am
 include src/findings/local.am
 include src/insight/local.am
 include src/insight/compare/local.am
 include src/insight/profile/local.am
 include src/score/local.am
-include src/patch/local.am
 include src/fleet/local.am
 include src/engine/local.am
 include effects/local.am
