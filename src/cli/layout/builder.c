@@ -1,6 +1,7 @@
 #include "cli/layout/builder.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 
 struct words words_of(const char *format, ...)
 {

@@ -1,7 +1,7 @@
 /* The parts that a layout's pages are made of, and the sharing out of room. */
 #pragma once
 
-#include "cli/layout/pages.h"
+#include "base/macros.h"
 #include "cli/layout/tosc.h"
 
 /* In points, on a small tablet held sideways. A finger needs 44, which a ROW leaves after its margins. */
@@ -16,6 +16,8 @@ enum {
 	BLUE = 0x3E8BDD,
 	VIOLET = 0x8E6BD8,
 };
+
+struct layout;
 
 struct builder {
 	struct tosc tosc;
