@@ -153,6 +153,18 @@ struct wire_tick wire_run_tick(const struct wire_run *run, size_t index)
 	return (struct wire_tick){ offset_ns, read_quality(&reader) };
 }
 
+void wire_batch_path(const struct wire_batch *batch, struct wire_path *path)
+{
+	struct bincode_reader fields = batch->fields;
+	struct bincode_reader value;
+
+	path->length = 0;
+	if (!next_field(&fields, WIRE_TAG_PATH, &value))
+		return;
+	while (value.left >= sizeof(uint64_t) && path->length < WIRE_PATH_MAX)
+		path->relay[path->length++] = bincode_read_u64(&value);
+}
+
 size_t wire_batch_stacks(const struct wire_batch *batch, char out[WIRE_DATAGRAM_MAX])
 {
 	struct bincode_reader fields = batch->fields;

@@ -11,8 +11,10 @@ enum {
 	WIRE_TICK_SIZE = 8,
 	WIRE_FIELD_HEAD_SIZE = 2, /* an optional field's tag and length */
 	WIRE_TAG_GOODBYE = 1,
-	WIRE_TAG_LABEL = 2,          /* one run's unit and detail */
-	WIRE_TAG_STACKS = 3,         /* a piece of a stack pack */
+	WIRE_TAG_LABEL = 2,  /* one run's unit and detail */
+	WIRE_TAG_STACKS = 3, /* a piece of a stack pack */
+	WIRE_TAG_PATH = 4,   /* the relays that the events have come through */
+	WIRE_PATH_MAX = 8,
 	WIRE_LABEL_FIXED_SIZE = 3,   /* the run's index and the unit */
 	WIRE_GOODBYE_FOR_SOURCE = 1, /* the byte that a goodbye may hold */
 	WIRE_TEXT_MAX = 255,         /* type, source and note */
@@ -35,6 +37,12 @@ struct wire_run {
 	const uint8_t *ticks; /* encoded: read them with wire_run_tick() */
 	enum unit unit;
 	struct text detail;
+};
+
+/* The relays' random ids, the nearest first. */
+struct wire_path {
+	size_t length;
+	uint64_t relay[WIRE_PATH_MAX];
 };
 
 struct wire_batch {
@@ -63,6 +71,9 @@ int wire_batch_decode(struct wire_batch *batch, const uint8_t *datagram, size_t 
 bool wire_batch_next_run(struct wire_batch *batch, struct wire_run *run);
 
 struct wire_tick wire_run_tick(const struct wire_run *run, size_t index);
+
+/* Call it before taking any run. Empty for a batch that comes straight from a probe. */
+void wire_batch_path(const struct wire_batch *batch, struct wire_path *path);
 
 /* Joins the pieces of the stack pack that a batch without runs may have. Returns its size, or 0. */
 size_t wire_batch_stacks(const struct wire_batch *batch, char out[WIRE_DATAGRAM_MAX]);

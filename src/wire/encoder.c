@@ -34,6 +34,13 @@ void wire_encoder_init(struct wire_encoder *encoder, uint8_t *buffer, size_t cap
 	};
 }
 
+void wire_encoder_set_path(struct wire_encoder *encoder, const struct wire_path *path)
+{
+	assert(!encoder->n_runs && !encoder->path);
+	encoder->path = path;
+	encoder->end -= WIRE_FIELD_HEAD_SIZE + path->length * sizeof(uint64_t);
+}
+
 size_t wire_encoder_room(const struct wire_encoder *encoder)
 {
 	return (size_t)(encoder->end - encoder->at);
@@ -127,6 +134,12 @@ size_t wire_encoder_finish(struct wire_encoder *encoder)
 	reverse(encoder->end, encoder->labels_size);
 	memmove(encoder->at, encoder->end, encoder->labels_size);
 	encoder->at += encoder->labels_size;
+	if (encoder->path) {
+		*encoder->at++ = WIRE_TAG_PATH;
+		*encoder->at++ = (uint8_t)(encoder->path->length * sizeof(uint64_t));
+		for (size_t i = 0; i < encoder->path->length; i++)
+			encoder->at = bincode_write_u64(encoder->at, encoder->path->relay[i]);
+	}
 	if (encoder->goodbye) {
 		*encoder->at++ = WIRE_TAG_GOODBYE;
 		*encoder->at++ = encoder->is_for_source; /* the length */

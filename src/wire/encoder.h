@@ -5,6 +5,7 @@
 
 /* Enough for the longest source and one run with the longest names and one tick. */
 enum { WIRE_ENCODER_CAPACITY_MIN = 1120 };
+enum { WIRE_PATH_SIZE_MAX = WIRE_FIELD_HEAD_SIZE + WIRE_PATH_MAX * sizeof(uint64_t) };
 
 struct wire_encoder {
 	uint8_t *start, *at;
@@ -12,11 +13,15 @@ struct wire_encoder {
 	size_t labels_size;
 	uint8_t *n_runs_at;
 	uint64_t n_runs;
+	const struct wire_path *path;
 	bool goodbye, is_for_source;
 };
 
 void wire_encoder_init(struct wire_encoder *encoder, uint8_t *buffer, size_t capacity,
                        const struct wire_batch *batch);
+
+/* Before any run. Borrows the path, which takes up to WIRE_PATH_SIZE_MAX bytes beyond the least capacity. */
+void wire_encoder_set_path(struct wire_encoder *encoder, const struct wire_path *path);
 
 /* The bytes left for runs, and the bytes that a run takes. */
 size_t wire_encoder_room(const struct wire_encoder *encoder);
