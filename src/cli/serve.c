@@ -93,8 +93,8 @@ static void read_web_option(struct options *options, int option, struct web_sett
 	}
 }
 
-static void read_option(struct options *options, int option, struct server_settings *settings,
-                        struct preset_options *mix)
+/* Returns false for an option that is not about what it listens to. */
+static bool read_input_option(struct options *options, int option, struct server_settings *settings)
 {
 	struct problem problem;
 
@@ -124,13 +124,25 @@ static void read_option(struct options *options, int option, struct server_setti
 	case SERVE_OSC_REPLY:
 		settings->reply_port = (uint16_t)options_integer(options, 1, UINT16_MAX);
 		break;
-	case SERVE_TABLET:
-	case SERVE_SUPERVISED:
-		break;
 	case SERVE_ALLOW:
 		if (allow_add(&settings->allow_events, options->value, &problem))
 			options_refuse(options, "--allow: %s", problem.text);
 		settings->allow_osc = settings->allow_events;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static void read_option(struct options *options, int option, struct server_settings *settings,
+                        struct preset_options *mix)
+{
+	if (read_input_option(options, option, settings))
+		return;
+	switch (option) {
+	case SERVE_TABLET:
+	case SERVE_SUPERVISED:
 		break;
 	case SERVE_NAME:
 		settings->jack.name = options->value;

@@ -47,6 +47,11 @@ int tuning_scale_of_mask(unsigned mask)
 	return TUNING_OWN_SCALE + (int)(mask | 1);
 }
 
+static bool is_separator(char byte)
+{
+	return byte == ' ' || byte == '\t' || byte == ',' || byte == ';';
+}
+
 static int parse_semitones(struct text list, int *scale, struct problem *problem)
 {
 	unsigned mask = 0;
@@ -57,7 +62,7 @@ static int parse_semitones(struct text list, int *scale, struct problem *problem
 
 		while (at < list.length && isdigit((unsigned char)list.bytes[at]) && semitone <= 12)
 			semitone = 10 * semitone + list.bytes[at++] - '0';
-		if (semitone > 12 || (at < list.length && !memchr(" \t,;", list.bytes[at], 4)))
+		if (semitone > 12 || (at < list.length && !is_separator(list.bytes[at])))
 			return problem_set(
 				problem, -EINVAL,
 				"a scale of your own lists semitones above the root, from 0 to 12, "
