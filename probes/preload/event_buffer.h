@@ -23,7 +23,11 @@ enum kind {
 };
 
 /* As many ticks as a type can afford in one span. Qualities are kept in EVENT_BUFFER_STEPS steps. */
-enum { EVENT_BUFFER_TICKS_MAX = 400, EVENT_BUFFER_STEPS = 4080, EVENT_BUFFER_SUBJECT_SIZE = 200 };
+enum {
+	EVENT_BUFFER_TICKS_MAX = RUN_BUILDER_TICKS_MAX,
+	EVENT_BUFFER_STEPS = 4080,
+	EVENT_BUFFER_SUBJECT_SIZE = 200
+};
 
 /* The largest or slowest event. Its figure is in bytes or nanoseconds, and is 0 if there was none. */
 struct event_buffer_peak {

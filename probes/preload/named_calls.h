@@ -5,7 +5,7 @@
 #include "probes/preload/event_buffer.h"
 
 /* Calls past this many between two drains have no detail. */
-enum { NAMED_CALLS_MAX = 64 };
+enum { NAMED_CALLS_MAX = 256 };
 
 struct named_call {
 	enum kind kind;

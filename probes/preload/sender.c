@@ -152,9 +152,9 @@ static void begin_process(void)
 	collector_open();
 }
 
-void sender_init(const struct endpoint *to, const char *from)
+void sender_init(const struct endpoint *to, const char *from, int flush_ms)
 {
-	collector_configure(&client, to, from);
+	collector_configure(&client, to, from, flush_ms);
 	begin_process();
 }
 

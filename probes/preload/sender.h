@@ -8,7 +8,7 @@
 #include "net/address.h"
 
 /* Once. The sender begins paused. */
-void sender_init(const struct endpoint *to, const char *from);
+void sender_init(const struct endpoint *to, const char *from, int flush_ms);
 
 /* In the child of a fork(): becomes a new sender, paused. */
 void sender_forget_parent(void);

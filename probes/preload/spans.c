@@ -1,5 +1,6 @@
 #include "probes/preload/spans.h"
 
+#include "lib/collector.h"
 #include "probes/preload/event_buffer.h"
 #include "probes/preload/named_calls.h"
 #include "wire/detail.h"
@@ -8,9 +9,6 @@
 #include <math.h>
 #include <stdalign.h>
 #include <strings.h>
-
-/* However long the collector was kept waiting, it makes up no more spans than this. */
-enum { SPANS_MAX = 40 };
 
 static const char *const types[N_KINDS] = {
 	[MEM_ALLOC] = "mem.alloc",     [MEM_FREE] = "mem.free", [LOCK_WAIT] = "lock.wait",
@@ -188,17 +186,17 @@ static void gather_named(struct batcher *batcher, int64_t end_ns)
 
 void spans_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns)
 {
-	const int64_t n_due = (until_ns - from_ns + BATCHER_SPAN_NS - 1) / BATCHER_SPAN_NS;
-	int64_t n_spans = MIN(n_due, SPANS_MAX);
+	const int64_t span_ns = collector_span_ns;
+	const int64_t n_due = (until_ns - from_ns + span_ns - 1) / span_ns;
+	int64_t n_spans = MIN(n_due, COLLECTOR_BACKLOG_NS / span_ns);
 
 	for (enum kind kind = 0; kind < N_KINDS; kind++) {
 		event_buffer_take(kind, until_ns, elapsed_ns, &taken[kind]);
 		renew_peak(kind);
 		peaks[kind].is_timed = is_peak_a_tick(kind);
 	}
-	for (from_ns += (n_due - n_spans) * BATCHER_SPAN_NS; n_spans > 0;
-	     n_spans--, from_ns += BATCHER_SPAN_NS) {
-		const int64_t end_ns = MIN(from_ns + BATCHER_SPAN_NS, until_ns);
+	for (from_ns += (n_due - n_spans) * span_ns; n_spans > 0; n_spans--, from_ns += span_ns) {
+		const int64_t end_ns = MIN(from_ns + span_ns, until_ns);
 
 		for (enum kind kind = 0; kind < N_KINDS; kind++) {
 			gather_ticks(kind, end_ns, &batcher->random);

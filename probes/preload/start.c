@@ -1,4 +1,5 @@
 /* Starts the sender in a new program, and in the child of a fork(). */
+#include "lib/flush_interval.h"
 #include "lib/thread.h"
 #include "probes/preload/event_buffer.h"
 #include "probes/preload/fatal_signals.h"
@@ -54,6 +55,11 @@ static int set_up(struct problem *problem)
 
 	if (error)
 		return problem_prefix(problem, error, "EARSHOT_SERVER: ");
+
+	const int flush_ms = flush_interval_choose_ms(problem);
+
+	if (flush_ms < 0)
+		return flush_ms;
 	/* It cannot see our atomics, so it would report races, and it forbids a thread after fork(). */
 	if (thread_sanitizer)
 		return problem_set(problem, -ENOTSUP,
@@ -65,7 +71,8 @@ static int set_up(struct problem *problem)
 		return problem_set(problem, -ENOMEM, "out of memory");
 	mark_main_thread();
 	event_buffer_omitted = spans_kinds_in(secure_getenv("EARSHOT_OMIT"));
-	sender_init(&server, source && *source ? source : batcher_default_source(default_source, NULL));
+	sender_init(&server, source && *source ? source : batcher_default_source(default_source, NULL),
+	            flush_ms);
 	sender_resume();
 	fatal_signals_catch();
 	return 0;

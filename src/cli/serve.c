@@ -8,6 +8,7 @@
 #include "cli/serve/audio_system.h"
 #include "cli/serve/nsm_session.h"
 #include "cli/serve/tablet_setup.h"
+#include "lib/flush_interval.h"
 #include "net/address_option.h"
 #include "score/memory/memory.h"
 #include "wire/composer.h"
@@ -245,7 +246,12 @@ void serve_request_init(struct serve_request *request)
 void serve_request_read(struct serve_request *request, int argc, char **argv)
 {
 	struct options options;
+	struct problem problem;
+	const int flush_ms = flush_interval_choose_ms(&problem);
 
+	/* So that one setting shortens both of an event's waits. */
+	if (flush_ms > 0 && flush_ms < DELAY_DEFAULT_MS)
+		request->settings.delay_ns = flush_ms * NS_PER_MS;
 	options_init(&options, &serve_usage, argc, argv);
 	for (int option; (option = options_next(&options)) != OPTIONS_END;) {
 		read_option(&options, option, &request->settings, &request->mix);
@@ -253,6 +259,8 @@ void serve_request_read(struct serve_request *request, int argc, char **argv)
 		request->is_supervised |= option == SERVE_SUPERVISED;
 	}
 	options_limit_operands(&options, 0);
+	if (flush_ms < 0)
+		options_refuse(&options, "%s", problem.text);
 	if (request->settings.nats.n_subjects && !request->settings.nats.url)
 		options_refuse(&options, "--subject needs --nats");
 	if ((request->settings.web.n_hosts || request->settings.web.token_file) &&

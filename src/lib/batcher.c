@@ -182,6 +182,15 @@ void batcher_count(struct batcher *batcher, const struct events *events)
 		run_builder_count(builder, events->count, events->mean, events->peak, events->note);
 }
 
+void batcher_ticks(struct batcher *batcher, const struct events *events, const struct timed_tick *ticks)
+{
+	struct run_builder *builder =
+		builder_for(batcher, events->type, events->detail, events->unit, events->count);
+
+	for (size_t i = 0; builder && i < events->count; i++)
+		run_builder_tick(builder, ticks[i], text_of(""), &batcher->random);
+}
+
 static void begin_datagram(struct batcher *batcher, struct wire_encoder *encoder, struct span span,
                            bool goodbye)
 {

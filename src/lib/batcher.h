@@ -6,6 +6,7 @@
 #include "lib/run_builder.h"
 #include "wire/events.h"
 
+/* Of a probe that is a program of its own. */
 #define BATCHER_SPAN_NS (5 * NS_PER_MS)
 /* Early enough that a late wake-up still leaves no silence of a second. */
 #define BATCHER_HEARTBEAT_NS (900 * NS_PER_MS)
@@ -41,6 +42,9 @@ void batcher_event(struct batcher *batcher, const struct single_event *event);
 void batcher_tick(struct batcher *batcher, struct text type, int64_t time_ns, float quality,
                   struct text note);
 void batcher_count(struct batcher *batcher, const struct events *events); /* ignores its source and times */
+
+/* The same for events that all have a time and no note. It takes their names, unit and count. */
+void batcher_ticks(struct batcher *batcher, const struct events *events, const struct timed_tick *ticks);
 
 /* For a caller that may not allocate, and so fills builders of its own: adds one to the next span, unless
  * it is empty. Once for each span. */

@@ -5,9 +5,10 @@
 #include <errno.h>
 
 /* From 50 events a second up, no event has to wake it. */
-enum { EMPTY_SPANS_BEFORE_SLEEP = 5 };
+#define SILENCE_BEFORE_SLEEP_NS (25 * NS_PER_MS)
 
 _Atomic uint32_t collector_state;
+_Atomic uint32_t collector_span_ns;
 
 static const struct collector_client *client;
 static struct endpoint server;
@@ -87,7 +88,7 @@ static bool send_whole_spans(void)
 	const int64_t now_ns = clock_now_ns();
 	const uint32_t sequence = batcher.sequence;
 
-	drain(now_ns - (now_ns - sent_until_ns) % BATCHER_SPAN_NS, now_ns);
+	drain(now_ns - (now_ns - sent_until_ns) % collector_span_ns, now_ns);
 
 	const bool has_sent = batcher.sequence != sequence;
 
@@ -96,10 +97,10 @@ static bool send_whole_spans(void)
 	return has_sent || client->first_event_ns() != COLLECTOR_NO_EVENT;
 }
 
-/* The next span begins with the event that ends the silence. */
+/* The next span begins with the event that ends the silence, or ends when the heartbeat is due. */
 static void sleep_through_silence(void)
 {
-	wait_for_change(COLLECTOR_ASLEEP, batcher.heartbeat_ns);
+	wait_for_change(COLLECTOR_ASLEEP, batcher.heartbeat_ns - collector_span_ns);
 
 	const int64_t now_ns = clock_now_ns();
 	const int64_t first_ns = client->first_event_ns();
@@ -111,7 +112,7 @@ static void sleep_through_silence(void)
  * which spares every emit a memory barrier. */
 static void send_until_stopped(void)
 {
-	unsigned n_empty = 0;
+	int64_t silence_ns = 0;
 
 	for (uint32_t state; (state = collector_state) != COLLECTOR_STOPPING;) {
 		if (state == COLLECTOR_FINISHING) {
@@ -119,13 +120,14 @@ static void send_until_stopped(void)
 			say_goodbye();
 			collector_unlock();
 			change_and_wake(COLLECTOR_FINISHING, COLLECTOR_AWAKE);
-		} else if (wait_for_change(state, sent_until_ns + BATCHER_SPAN_NS)) {
+		} else if (wait_for_change(state, sent_until_ns + collector_span_ns)) {
 			continue;
 		} else if (send_whole_spans()) {
-			n_empty = 0;
+			silence_ns = 0;
 			change_state(COLLECTOR_ASLEEP, COLLECTOR_AWAKE);
-		} else if (++n_empty >= EMPTY_SPANS_BEFORE_SLEEP &&
-		           !change_state(COLLECTOR_AWAKE, COLLECTOR_ASLEEP)) {
+		} else if (silence_ns + collector_span_ns < SILENCE_BEFORE_SLEEP_NS) {
+			silence_ns += collector_span_ns;
+		} else if (!change_state(COLLECTOR_AWAKE, COLLECTOR_ASLEEP)) {
 			/* A program lasts as long as its last thread, which must not be this one. */
 			if (client->is_last_thread())
 				break;
@@ -166,8 +168,9 @@ static bool request(uint32_t wanted, int64_t until_ns)
 }
 
 void collector_configure(const struct collector_client *new_client, const struct endpoint *new_server,
-                         const char *new_source)
+                         const char *new_source, int flush_ms)
 {
+	collector_span_ns = (uint32_t)(flush_ms * NS_PER_MS);
 	client = new_client;
 	server = *new_server;
 	batcher_copy_source(source, new_source);

@@ -1,5 +1,6 @@
 /* The sending thread of libearshot and of the preload library, each of which links its own copy. It sends a
- * span every 5 ms while there are events, and sleeps otherwise. Calls not marked [any] must not overlap. */
+ * span every flush interval while there are events, and sleeps otherwise. Calls not marked [any] must not
+ * overlap. */
 #pragma once
 
 #include "lib/batcher.h"
@@ -9,6 +10,8 @@
 #define COLLECTOR_NO_EVENT INT64_MAX
 /* The longest that the program is kept waiting for the thread. */
 #define COLLECTOR_TIMEOUT_NS NS_PER_S
+/* When the thread has been kept waiting, counted events are spread over no more than this. */
+#define COLLECTOR_BACKLOG_NS (200 * NS_PER_MS)
 
 enum collector_state {
 	COLLECTOR_CLOSED,
@@ -32,9 +35,10 @@ struct collector_client {
 };
 
 extern _Atomic uint32_t collector_state;
+extern _Atomic uint32_t collector_span_ns; /* the flush interval */
 
 void collector_configure(const struct collector_client *client, const struct endpoint *server,
-                         const char *source);
+                         const char *source, int flush_ms);
 
 /* From closed or forked to paused, as a new sender. Returns 0 or -errno. */
 int collector_open(void);

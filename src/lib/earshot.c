@@ -1,6 +1,7 @@
 /* The public calls, and what fork() and the end of the program do to them. */
 #include "lib/earshot.h"
 
+#include "lib/flush_interval.h"
 #include "lib/journal.h"
 #include "lib/journal_drain.h"
 #include "lib/thread.h"
@@ -160,12 +161,17 @@ int earshot_open(const char *server, const char *source)
 		error = outlet_find_server(&endpoint, outlet_choose_server(server), &problem);
 	if (error)
 		return error;
+
+	const int flush_ms = flush_interval_choose_ms(&problem);
+
+	if (flush_ms < 0)
+		return flush_ms;
 	if (!source || !*source)
 		source = batcher_default_source(default_source, NULL);
 	if (!lock_lifecycle())
 		return -EDEADLK;
 	stop_sending();
-	collector_configure(&client, &endpoint, source);
+	collector_configure(&client, &endpoint, source, flush_ms);
 	error = start_sending();
 	unlock_lifecycle();
 	return error;

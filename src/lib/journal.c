@@ -1,6 +1,6 @@
 #include "lib/journal.h"
 
-#include "lib/batcher.h"
+#include "lib/collector.h"
 #include "wire/quality.h"
 
 #include <errno.h>
@@ -60,21 +60,24 @@ static bool write_tick(struct journal *journal, earshot_cog cog, float quality)
 {
 	struct journal_budget *budget = &journal->budgets[registry_type_cog(cog)];
 	const uint32_t n_written = atomic_load_explicit(&journal->n_written, memory_order_relaxed);
+	const uint32_t n_waiting = n_written - atomic_load_explicit(&journal->n_read, memory_order_acquire);
 
-	if (atomic_load_explicit(&budget->is_spent, memory_order_relaxed) ||
-	    n_written - atomic_load_explicit(&journal->n_read, memory_order_acquire) == JOURNAL_RING_SIZE)
+	if (atomic_load_explicit(&budget->is_spent, memory_order_relaxed) || n_waiting == JOURNAL_RING_SIZE)
 		return false;
 
 	const int64_t now_ns = clock_now_ns();
 	const int64_t paid_until_ns =
-		MAX(budget->paid_until_ns, now_ns - TICK_SAVINGS_NS - BATCHER_SPAN_NS) + TICK_COST_NS;
+		MAX(budget->paid_until_ns, now_ns - TICK_SAVINGS_NS - collector_span_ns) + TICK_COST_NS;
 
 	if (paid_until_ns > now_ns) {
 		atomic_store_explicit(&budget->is_spent, true, memory_order_relaxed);
 		return false;
 	}
 	budget->paid_until_ns = paid_until_ns;
-	journal->ring[n_written % JOURNAL_RING_SIZE] = (struct journal_tick){ now_ns, cog, quality };
+	/* Starting over keeps a thread to the pages that one flush needs. */
+	if (!n_waiting)
+		journal->origin = n_written;
+	*journal_tick_at(journal, n_written) = (struct journal_tick){ now_ns, cog, quality };
 	atomic_store_explicit(&journal->n_written, n_written + 1, memory_order_release);
 	return true;
 }

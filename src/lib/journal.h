@@ -10,8 +10,8 @@
 
 #include <stdalign.h>
 
-/* 25 ms of eight cogs at the full budget. When it is full, events are counted instead. */
-enum { JOURNAL_RING_SIZE = 4096, JOURNAL_CACHE_LINE = 64 };
+/* 100 ms of eight cogs at the full budget. When it is full, events are counted instead. */
+enum { JOURNAL_RING_SIZE = 16384, JOURNAL_CACHE_LINE = 64 };
 
 struct journal_tick {
 	int64_t time_ns;
@@ -42,6 +42,7 @@ struct journal {
 	bool is_last_reading;
 	/* Written by the thread. */
 	alignas(JOURNAL_CACHE_LINE) _Atomic uint32_t n_written;
+	uint32_t origin; /* the tick in ring[0]. It moves only while the ring is empty. */
 	_Atomic uint32_t n_tallies;
 	atomic_bool has_ended;
 	struct journal_tick ring[JOURNAL_RING_SIZE];
@@ -50,6 +51,11 @@ struct journal {
 	struct earshot_tally tallies[REGISTRY_CAPACITY];
 	struct journal_cursor cursors[REGISTRY_CAPACITY];
 };
+
+static inline struct journal_tick *journal_tick_at(struct journal *journal, uint32_t number)
+{
+	return &journal->ring[(number - journal->origin) % JOURNAL_RING_SIZE];
+}
 
 /* Threads add theirs at the front. Only the collector removes any. */
 extern struct journal *_Atomic journals;

@@ -2,10 +2,9 @@
 
 #include "lib/journal.h"
 
-#include <math.h>
+#define TURN_NS (5 * NS_PER_MS)
 
-/* When the collector has been kept waiting, counted events are spread over no more than this many spans. */
-enum { COUNTED_SPANS_MAX = 40, READ_ATTEMPTS = 8 };
+enum { READ_ATTEMPTS = 8, ROW_MAX = 128 };
 
 static uint32_t n_tallies_of(const struct journal *journal)
 {
@@ -82,7 +81,7 @@ static void drain_counted(struct journal *journal, struct batcher *batcher, uint
 
 		const uint64_t share = (cursor->count + n_spans - 1) / n_spans;
 		const double n_others = (double)MAX(cursor->count - 1, 1);
-		const double others_mean = fmin((cursor->sum - cursor->peak) / n_others, cursor->peak);
+		const double others_mean = MIN((cursor->sum - cursor->peak) / n_others, cursor->peak);
 		const double sum = cursor->peak + others_mean * (double)(share - 1);
 
 		batcher_count(batcher, &(struct events){ .type = registry_type(cog),
@@ -97,23 +96,42 @@ static void drain_counted(struct journal *journal, struct batcher *batcher, uint
 	}
 }
 
+/* Ticks of one cog in a row go together, so that its names are looked up once. */
 static void drain_ticks(struct journal *journal, struct batcher *batcher, int64_t until_ns)
 {
 	const uint32_t n_written = atomic_load_explicit(&journal->n_written, memory_order_acquire);
 	uint32_t n_read = journal->n_read;
 
-	for (; n_read != n_written; n_read++) {
-		const struct journal_tick *tick = &journal->ring[n_read % JOURNAL_RING_SIZE];
+	while (n_read != n_written && journal_tick_at(journal, n_read)->time_ns < until_ns) {
+		const earshot_cog cog = journal_tick_at(journal, n_read)->cog;
+		struct timed_tick row[ROW_MAX];
+		size_t n_ticks = 0;
 
-		if (tick->time_ns >= until_ns)
-			break;
-		batcher_event(batcher, &(struct single_event){ .type = registry_type(tick->cog),
-		                                               .detail = registry_detail(tick->cog),
-		                                               .time_ns = tick->time_ns,
-		                                               .quality = tick->quality,
-		                                               .unit = registry_unit(tick->cog) });
+		for (; n_read != n_written && n_ticks < ROW_MAX; n_read++) {
+			const struct journal_tick *tick = journal_tick_at(journal, n_read);
+
+			if (tick->cog != cog || tick->time_ns >= until_ns)
+				break;
+			row[n_ticks++] = (struct timed_tick){ tick->time_ns, tick->quality };
+		}
+		batcher_ticks(batcher,
+		              &(struct events){ .type = registry_type(cog),
+		                                .detail = registry_detail(cog),
+		                                .unit = registry_unit(cog),
+		                                .count = n_ticks },
+		              row);
 	}
 	atomic_store_explicit(&journal->n_read, n_read, memory_order_release);
+}
+
+/* The threads take turns, since the batcher's sort is quick only for ticks that are nearly in order. */
+static void drain_all_ticks(struct batcher *batcher, int64_t from_ns, int64_t until_ns)
+{
+	while (from_ns < until_ns) {
+		from_ns = MIN(from_ns + TURN_NS, until_ns);
+		for (struct journal *journal = journals; journal; journal = journal->next)
+			drain_ticks(journal, batcher, from_ns);
+	}
 }
 
 static bool has_ticks(const struct journal *journal)
@@ -125,9 +143,9 @@ int64_t journal_drain_first_tick_ns(void)
 {
 	int64_t first_ns = COLLECTOR_NO_EVENT;
 
-	for (const struct journal *journal = journals; journal; journal = journal->next)
+	for (struct journal *journal = journals; journal; journal = journal->next)
 		if (has_ticks(journal))
-			first_ns = MIN(first_ns, journal->ring[journal->n_read % JOURNAL_RING_SIZE].time_ns);
+			first_ns = MIN(first_ns, journal_tick_at(journal, journal->n_read)->time_ns);
 	return first_ns;
 }
 
@@ -158,31 +176,31 @@ static int64_t count_empty_spans(int64_t from_ns, int64_t most)
 {
 	const int64_t first_ns = journal_drain_first_tick_ns();
 
-	return first_ns <= from_ns ? 0 : MIN((first_ns - from_ns) / BATCHER_SPAN_NS, MAX(most, 0));
+	return first_ns <= from_ns ? 0 : MIN((first_ns - from_ns) / collector_span_ns, MAX(most, 0));
 }
 
 void journal_drain_send(struct batcher *batcher, int64_t from_ns, int64_t until_ns, int64_t elapsed_ns)
 {
-	int64_t n_spans = (until_ns - from_ns + BATCHER_SPAN_NS - 1) / BATCHER_SPAN_NS;
+	const int64_t span_ns = collector_span_ns;
+	int64_t n_spans = (until_ns - from_ns + span_ns - 1) / span_ns;
 	int64_t n_counted_spans = 0;
 
 	for (struct journal *journal = journals; journal; journal = journal->next)
 		if (read_tallies(journal, elapsed_ns))
-			n_counted_spans = COUNTED_SPANS_MAX;
+			n_counted_spans = COLLECTOR_BACKLOG_NS / span_ns;
 	while (n_spans > 0) {
-		const int64_t end_ns = MIN(from_ns + BATCHER_SPAN_NS, until_ns);
+		const int64_t end_ns = MIN(from_ns + span_ns, until_ns);
 
-		for (struct journal *journal = journals; journal; journal = journal->next) {
-			drain_ticks(journal, batcher, end_ns);
-			if (n_spans <= n_counted_spans)
+		drain_all_ticks(batcher, from_ns, end_ns);
+		if (n_spans <= n_counted_spans)
+			for (struct journal *journal = journals; journal; journal = journal->next)
 				drain_counted(journal, batcher, (uint64_t)n_spans);
-		}
 		batcher_send(batcher, from_ns, end_ns);
 
 		const int64_t n_done = 1 + count_empty_spans(end_ns, n_spans - 1 - n_counted_spans);
 
 		n_spans -= n_done;
-		from_ns += n_done * BATCHER_SPAN_NS;
+		from_ns += n_done * span_ns;
 	}
 	free_ended_journals();
 }

@@ -9,7 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { STOPPING_PATIENCE_MS = 1000 };
+enum { STOPPING_PATIENCE_MS = 1000, REMOTE_SEND_BUFFER_SIZE = 1 << 20 };
 
 const char *outlet_choose_server(const char *server)
 {
@@ -59,6 +59,9 @@ static int take_socket(struct outlet *outlet)
 		return fd;
 	if (fstat(fd, &status))
 		return -errno; /* closed already */
+	/* A whole flush waits there for the network. */
+	if (outlet->capacity == WIRE_DATAGRAM_REMOTE_MAX)
+		setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ REMOTE_SEND_BUFFER_SIZE }, sizeof(int));
 	outlet->fd = fd;
 	outlet->device = status.st_dev;
 	outlet->inode = status.st_ino;

@@ -68,7 +68,9 @@ static bool resize_ticks(struct run_builder *builder, size_t capacity)
 static bool make_room_for_tick(struct run_builder *builder)
 {
 	return builder->n_ticks < builder->ticks_capacity ||
-	       (builder->n_ticks < RUN_BUILDER_TICKS_MAX && resize_ticks(builder, 2 * builder->n_ticks));
+	       (builder->n_ticks < RUN_BUILDER_TICKS_MAX &&
+	        resize_ticks(builder,
+	                     CLAMP(2 * builder->n_ticks, FIRST_TICKS_CAPACITY, RUN_BUILDER_TICKS_MAX)));
 }
 
 void run_builder_tick(struct run_builder *builder, struct timed_tick tick, struct text note, uint64_t *random)
@@ -89,7 +91,7 @@ void run_builder_tick(struct run_builder *builder, struct timed_tick tick, struc
 void run_builder_count(struct run_builder *builder, uint64_t count, float mean, float peak, struct text note)
 {
 	mean = quality_clamp(mean);
-	peak = fmaxf(quality_clamp(peak), mean);
+	peak = peak > mean ? quality_clamp(peak) : mean;
 	if (run_sum_add(&builder->sum, count, mean, peak) || peak == builder->sum.peak)
 		set_peak(builder, 0, false, note);
 }
@@ -109,8 +111,9 @@ static void sort_by_time(struct timed_tick *ticks, size_t n_ticks)
 
 void run_builder_keep_only_peak(struct run_builder *builder)
 {
-	builder->ticks[0] = (struct timed_tick){ builder->peak_ns, builder->sum.peak };
-	builder->n_ticks = builder->is_peak_timed;
+	builder->n_ticks = builder->is_peak_timed && builder->ticks_capacity;
+	if (builder->n_ticks)
+		builder->ticks[0] = (struct timed_tick){ builder->peak_ns, builder->sum.peak };
 }
 
 void run_builder_declare(struct run_builder *builder)
@@ -159,7 +162,11 @@ void run_builder_empty(struct run_builder *builder)
 	builder->next = NULL;
 	builder->sum = (struct run_sum){ 0 };
 	builder->n_ticks = 0;
-	/* Or every type would keep the room for its largest burst. */
-	if (builder->owns_ticks && builder->ticks_capacity > KEPT_TICKS_CAPACITY)
-		resize_ticks(builder, KEPT_TICKS_CAPACITY);
+	/* Or every type would keep the room for its largest burst. A stub left in place would split the heap.
+	 */
+	if (builder->owns_ticks && builder->ticks_capacity > KEPT_TICKS_CAPACITY) {
+		free(builder->ticks);
+		builder->ticks = NULL;
+		builder->ticks_capacity = 0;
+	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "lib/flush_interval.h"
 #include "wire/batch.h"
 #include "wire/run_sum.h"
 
@@ -38,7 +39,8 @@ struct run_builder {
 	char names[];
 };
 
-enum { RUN_BUILDER_TICKS_MAX = 1024 };
+/* As many as a type can afford in the longest flush interval. */
+enum { RUN_BUILDER_TICKS_MAX = (FLUSH_INTERVAL_MAX_MS * NS_PER_MS + TICK_SAVINGS_NS) / TICK_COST_NS };
 
 /* NULL without memory. */
 struct run_builder *run_builder_new(struct text type, struct text detail);

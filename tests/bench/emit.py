@@ -15,6 +15,8 @@ from harness.processes import Process, run
 
 HERE = Path(__file__).resolve().parent
 RATE = 10_000
+WHOLE_PERCENT = {RATE // 10: 0.35, RATE: 0.3}
+STEADY_RUNS = 2
 IDLE_S = 4.5  # five heartbeats
 verdicts = []
 
@@ -59,11 +61,11 @@ class Bench:
             recording.finish(figures["traced"])
         return figures
 
-    def _compare(self, what, ns, times):
+    def _compare(self, what, ns, times, way="emit"):
         beside, target = "an LTTng-UST tracepoint", f"{times} times cheaper"
         if self._has_lttng:
-            ratio = ns["tracepoint"] / ns["emit"]
-            measured = f"{ns['emit']:.2f} ns against {ns['tracepoint']:.1f}: {ratio:.1f} times cheaper"
+            ratio = ns["tracepoint"] / ns[way]
+            measured = f"{ns[way]:.2f} ns against {ns['tracepoint']:.1f}: {ratio:.1f} times cheaper"
             result(what, beside, measured, target, ratio >= times)
         else:
             print("RESULT", what, beside, self._why_no_lttng, target, "skipped", sep="\t")
@@ -73,11 +75,13 @@ class Bench:
         if self._has_lttng:
             # It works only when a buffer fills, which a paced run is too short to show.
             self._consumer_ns = processor_ns(*emit_lttng.consumer_pids()) / ns["traced"]
-        what, ratio = "`earshot_emit` in a hot loop", ns["emit"] / ns["counter"]
-        print("hot:", ", ".join(f"{way} {ns[way]:.2f} ns" for way in ("one quality", "ten cogs", "call", "clock")))
-        self._compare(what, ns, 25)
-        measured = f"{ns['emit']:.2f} ns against {ns['counter']:.2f}: {ratio:.2f} times"
-        result(what, "a thread-local counter", measured, "within 1.5 times", ratio <= 1.5)
+        what, ratio = "`earshot_emit` in a hot loop", ns["emit"] / ns["stripped"]
+        others = "counter", "one quality", "ten cogs", "call", "clock"
+        print("hot:", ", ".join(f"{way} {ns[way]:.2f} ns" for way in others))
+        self._compare(what, ns, 75)
+        measured = f"{ns['emit']:.2f} ns against {ns['stripped']:.2f}: {ratio:.2f} times"
+        result(what, "the stripped loop", measured, "within 1.25 times", ratio <= 1.25)
+        self._compare("`earshot_emit_duration` with a detail", ns, 50, "duration")
         ratio = ns["duration"] / ns["emit"]
         measured = f"{ns['duration']:.2f} ns against {ns['emit']:.2f}: {ratio:.2f} times"
         result("`earshot_emit_duration` with a detail", "`earshot_emit`", measured, "under 2 times", ratio < 2)
@@ -99,14 +103,23 @@ class Bench:
         return ns
 
     def whole_process(self, caller_ns):
-        sender_ns = {rate: self._loops("steady", rate)["sender"] for rate in (RATE // 10, RATE)}
-        for rate, ns in sender_ns.items():
-            print(f"{rate:,} a second: the sender thread uses {ns * rate / 1e7:.2f}% of a core")
-        parts = {"earshot": (caller_ns["emit"], sender_ns[RATE])}
+        """In percent of a core. A call is taken to cost the same at both rates."""
+        shares = {}
+        for rate, target in WHOLE_PERCENT.items():
+            sender_ns = min(self._loops("steady", rate)["sender"] for _ in range(STEADY_RUNS))
+            calls, sender = caller_ns["emit"] * rate / 1e7, sender_ns * rate / 1e7
+            shares[rate] = calls + sender
+            measured = f"{shares[rate]:.3f}% of a core: {calls:.3f} in the calls, {sender:.3f} in the sender thread"
+            is_met = shares[rate] <= target
+            result(f"the whole process at {rate:,} a second", "", measured, f"at most {target}%", is_met)
+        what, beside, target = f"the whole process at {RATE:,} a second", "LTTng with its consumer", "within 1.5 times"
         if self._has_lttng:
-            parts["LTTng"] = caller_ns["tracepoint"], self._consumer_ns
-        for name, (near, far) in parts.items():
-            print(f"{name} in all: {near:.0f} + {far:.0f} ns an event, {(near + far) * RATE / 1e7:.2f}% of a core")
+            calls, consumer = caller_ns["tracepoint"] * RATE / 1e7, self._consumer_ns * RATE / 1e7
+            ratio = shares[RATE] / (calls + consumer)
+            measured = f"{shares[RATE]:.3f}% against {calls:.3f} + {consumer:.3f}: {ratio:.2f} times"
+            result(what, beside, measured, target, ratio <= 1.5)
+        else:
+            print("RESULT", what, beside, self._why_no_lttng, target, "skipped", sep="\t")
 
 
 def resident_kib(process):
@@ -127,8 +140,8 @@ def idle():
         time.sleep(IDLE_S)
         shares = [(processor_ns(program.pid) - ns) / 1e9 / IDLE_S for program, ns in zip(programs, before_ns)]
         added_kib = [resident_kib(program) - resident_kib(bare) for program in programs]
-        if sink.counts().total() != 110_000:
-            sys.exit(f"{sink.counts().total()} of 110,000 events arrived")
+        if sink.counts().total() != 220_000:
+            sys.exit(f"{sink.counts().total()} of 220,000 events arrived")
     print(f"idle with 100 cogs: {shares[1]:.3%} of a core, {added_kib[1]} KiB more")
     measured = f"{shares[0]:.3%} of a core, {added_kib[0]} KiB more"
     is_met = max(shares) < 0.001 and max(added_kib) < 1024
@@ -138,6 +151,7 @@ def idle():
 def main():
     if len(sys.argv) != 2:
         sys.exit(__doc__)
+    os.environ.pop("EARSHOT_FLUSH_MS", None)
     why_no_lttng = emit_lttng.isolate()
     libraries = Path(sys.argv[1]).resolve().parent / "lib"
     os.environ.update(PKG_CONFIG_PATH=str(libraries / "pkgconfig"), LD_LIBRARY_PATH=str(libraries))

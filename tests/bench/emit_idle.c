@@ -14,7 +14,7 @@
 #endif
 
 /* Enough to touch every page of the thread's ring, and to go over each cog's tick budget. */
-enum { COG_EVENTS = 1000 };
+enum { COG_EVENTS = 2000 };
 
 int main(int argc, char **argv)
 {
@@ -29,9 +29,9 @@ int main(int argc, char **argv)
 
 		for (unsigned k = 0; k < COG_EVENTS; k++)
 			earshot_emit(cog, 0.5F);
-		clock_sleep_until(clock_now_ns() + 5 * NS_PER_MS);
+		clock_sleep_until(clock_now_ns() + 2 * NS_PER_MS);
 	}
-	clock_sleep_until(clock_now_ns() + 100 * NS_PER_MS);
+	clock_sleep_until(clock_now_ns() + 200 * NS_PER_MS);
 	fputs("idle\n", stderr);
 	pause();
 	return EXIT_SUCCESS;

@@ -30,7 +30,7 @@ enum {
 	N_QUALITIES = 1024,
 	N_COGS = 10,
 	N_ROUNDS = 30,
-	/* A round lasts a span or more, so it pays its share of what each span costs. */
+	/* Short enough to be left alone on a busy machine. */
 	ROUND_EVENTS = 5 * 1000 * 1000,
 	ROUND_TRACES = 100 * 1000,
 	/* Short, so that a loaded machine leaves some races alone. */
@@ -38,10 +38,11 @@ enum {
 	N_RACES = 200,
 	N_BLOCKS = 8,
 	BLOCK_EVENTS = 500,
-	STEADY_S = 2,
+	STEADY_S = 3,
 };
 
 static __thread volatile uint64_t counter;
+__thread struct earshot_tallies stripped; /* not static, or its loads would leave the loop */
 static float qualities[N_QUALITIES];
 static uint64_t durations_ns[N_QUALITIES];
 static earshot_cog cogs[N_COGS], detail;
@@ -85,6 +86,29 @@ static void emit(unsigned n)
 		earshot_emit(cog, qualities[i % N_QUALITIES]);
 }
 
+/* The floor: an emit with the sum of qualities taken out, which still finds the cog and watches for a peak.
+ */
+static void emit_stripped(unsigned n)
+{
+	const earshot_cog cog = cogs[0];
+
+	for (unsigned i = turn++, end = i + n; i != end; i++) {
+		const float quality = qualities[i % N_QUALITIES];
+		uint32_t bits;
+
+		memcpy(&bits, &quality, sizeof(bits));
+		if (__builtin_expect(cog >= stripped.length, 0))
+			abort();
+
+		struct earshot_tally *tally = &stripped.of_cog[cog];
+
+		if (__builtin_expect(bits >= __atomic_load_n(&tally->gate, __ATOMIC_RELAXED), 0))
+			__atomic_store_n(&tally->gate, bits + 1, __ATOMIC_RELAXED);
+		__atomic_store_n(&tally->count, __atomic_load_n(&tally->count, __ATOMIC_RELAXED) + 1,
+		                 __ATOMIC_RELEASE);
+	}
+}
+
 static void emit_duration(unsigned n)
 {
 	const earshot_cog cog = detail;
@@ -124,7 +148,20 @@ static void trace(unsigned n)
 		TRACE(cog, qualities[i % N_QUALITIES]);
 }
 
-enum { COUNTER, ONE_QUALITY, TEN_COGS, CALL, DURATION, EMIT, TRACEPOINT, CLOCK, TWO_CLOCKS, NOTHING, N_WAYS };
+enum {
+	COUNTER,
+	STRIPPED,
+	ONE_QUALITY,
+	TEN_COGS,
+	CALL,
+	DURATION,
+	EMIT,
+	TRACEPOINT,
+	CLOCK,
+	TWO_CLOCKS,
+	NOTHING,
+	N_WAYS
+};
 
 /* The hot ways end at CLOCK, and the paced ones begin at EMIT. */
 static const struct way {
@@ -133,6 +170,7 @@ static const struct way {
 	_Atomic uint64_t *total;
 } ways[N_WAYS] = {
 	[COUNTER] = { "counter", count, NULL },
+	[STRIPPED] = { "stripped", emit_stripped, NULL },
 	[ONE_QUALITY] = { "one quality", emit_one_quality, &n_emitted },
 	[TEN_COGS] = { "ten cogs", emit_ten_cogs, &n_emitted },
 	[CALL] = { "call", emit_by_call, &n_emitted },
@@ -152,8 +190,10 @@ static void account(const struct way *way, unsigned n)
 
 static void time_hot(void)
 {
+	static struct earshot_tally tallies[N_COGS + 1];
 	double best_ns[CLOCK + 1];
 
+	stripped = (struct earshot_tallies){ tallies, N_COGS + 1 };
 	for (unsigned round = 0; round < N_ROUNDS; round++)
 		for (unsigned i = 0; i <= CLOCK; i++) {
 			const unsigned n = i < TRACEPOINT ? ROUND_EVENTS : ROUND_TRACES;

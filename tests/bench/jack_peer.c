@@ -16,7 +16,7 @@
 
 #define ONSET_LEVEL 0.001F
 /* Long enough for a mark to have sounded and died away. */
-#define GAP_NS (70 * NS_PER_MS)
+#define GAP_NS (130 * NS_PER_MS)
 #define GAP_SPREAD_NS (20 * NS_PER_MS)
 #define STEP_NS (NS_PER_MS / 4)
 

@@ -14,7 +14,8 @@ class Scene:
     """A scene's events. Times are shares of its length, so the fault begins at 0.5."""
 
     def __init__(self, sink, name, seconds=2):
-        run("earshot", "demo", name, "--seconds", seconds)
+        # Events are timed here by their batch, so batches must be short.
+        run("env", "EARSHOT_FLUSH_MS=5", "earshot", "demo", name, "--seconds", seconds)
         sink.wait_for_goodbye()
         self.seconds = seconds
         batches = [batch for batch in sink.batches() if batch.runs]

@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from harness.audio import RATE, onsets
 from harness.network import Sink
 from harness.processes import run
 
@@ -61,7 +63,7 @@ def test_it_exports_only_its_own_names_and_needs_only_libc(prefix):
     assert set(names) == {*first, "EARSHOT_0.2", *(f"earshot_{name}@@EARSHOT_0.2" for name in second)}
     dynamic = run("readelf", "-d", library).stdout
     assert "soname: [libearshot.so.0]" in dynamic
-    assert set(re.findall(r"Shared library: \[lib(\w+)", dynamic)) <= {"c", "m"}
+    assert set(re.findall(r"Shared library: \[lib(\w+)", dynamic)) <= {"c"}
 
 
 def test_it_can_be_loaded_at_run_time(prefix, sink):
@@ -93,12 +95,33 @@ def test_it_sleeps_wakes_and_ends_with_the_program(lifecycle, sink, spawn, endin
     say_line(app)
     app.wait_until(lambda: sink.counts()["line"], "sending the event")
     (woken,) = [batch for batch in sink.batches() if batch.runs]
-    assert woken.span_ns == 5_000_000
+    assert woken.span_ns == 48_000_000
 
     app.popen.stdin.close()
     assert app.wait() == 0
     assert sink.counts() == {"line": 1, "last": 1}
     assert sink.batches()[-1].goodbye
+
+
+@pytest.mark.parametrize("flush_ms", ["5", ""])
+def test_rhythm_is_true_to_the_frame_at_any_flush_interval(build, audio, serve, spawn, flush_ms):
+    rhythm = build("cc", Path(__file__).parent / "programs/rhythm.c")
+    server = serve("--delay", 100)
+    app = spawn("env", f"EARSHOT_FLUSH_MS={flush_ms}", rhythm)
+    server.settle(played=2)
+    # The recording may begin in the middle of a click.
+    heard = np.diff(onsets(audio.record(["earshot:geiger_L"], 1, spoiled=server.missed)[:, 0])[1:])
+    assert len(heard) >= 6
+
+    before, after = np.array(re.findall(r"(\d+) (\d+)\n", app.stderr), dtype=float).T * RATE / 1e9
+    least, most = np.floor(before[1:] - after[:-1]) - 1, np.ceil(after[1:] - before[:-1]) + 1
+    windows = (slice(first, first + len(heard)) for first in range(len(least) - len(heard) + 1))
+    assert any(((least[at] <= heard) & (heard <= most[at])).all() for at in windows), (heard, least, most)
+
+
+def test_the_server_refuses_a_bad_flush_interval():
+    refusal = run("env", "EARSHOT_FLUSH_MS=fast", "earshot", "serve", "-o", "out.wav", status=2)
+    assert "EARSHOT_FLUSH_MS must be a whole number from 1 to 50" in refusal.stderr
 
 
 def test_it_runs_without_a_server_and_outlives_a_restart(lifecycle, port, spawn):

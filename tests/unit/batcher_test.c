@@ -209,7 +209,7 @@ static void room_for_a_burst_is_given_back(void **state)
 
 	assert_int_equal(builder->ticks_capacity, RUN_BUILDER_TICKS_MAX);
 	batcher_send(&batcher, 0, BATCHER_SPAN_NS);
-	assert_in_range(builder->ticks_capacity, 1, 32);
+	assert_int_equal(builder->ticks_capacity, 0);
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

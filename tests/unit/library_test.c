@@ -11,6 +11,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { N_THREADS = 4, PATIENCE_S = 30, FLOOD = 300000 };
@@ -130,7 +131,7 @@ static void slow_events_keep_their_times(void **state)
 		before_ns[i] = clock_now_ns();
 		earshot_emit(cog, 0.5F);
 		/* Some pauses are long enough for the library to fall asleep. */
-		clock_sleep_until(before_ns[i] + (i % 8 ? 2 : 60) * NS_PER_MS);
+		clock_sleep_until(before_ns[i] + (i % 8 ? 2 : 160) * NS_PER_MS);
 	}
 	close_library();
 	assert_int_equal(heard_total("slow").n_ticks, N_EVENTS);
@@ -138,7 +139,7 @@ static void slow_events_keep_their_times(void **state)
 	size_t n_on_time = 0;
 
 	for (const struct heard_run *entry = heard.runs; entry < heard.runs + heard.n_runs; entry++) {
-		assert_true(entry->batch.span_ns <= 5 * NS_PER_MS);
+		assert_true(entry->batch.span_ns <= 48 * NS_PER_MS);
 		for (size_t i = 0; i < entry->run.n_ticks && n_seen < N_EVENTS; i++) {
 			const int64_t lag_ns = heard_tick_ns(entry, i) - before_ns[n_seen++];
 
@@ -148,6 +149,41 @@ static void slow_events_keep_their_times(void **state)
 	}
 	/* The rest may have been preempted between the two readings of the clock. */
 	assert_true(n_on_time > N_EVENTS / 2);
+}
+
+/* The rate is kept a tenth under the budget, and time lost is not made up. */
+static void eight_busy_types_keep_every_tick_at_any_flush_interval(void **state)
+{
+	enum { N_TYPES = 8, N_STEPS = 110, STEP_EVENTS = 18 };
+	static const char *const intervals[] = { "5", "", "50" };
+	static const char *const types[N_TYPES] = { "a", "b", "c", "d", "e", "f", "g", "h" };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(intervals); i++) {
+		setenv("EARSHOT_FLUSH_MS", intervals[i], 1);
+		open_library();
+		for (int step = 0; step < N_STEPS; step++) {
+			for (int k = 0; k < STEP_EVENTS * N_TYPES; k++)
+				earshot_emit(earshot_register(types[k % N_TYPES]), 0.5F);
+			clock_sleep_until(clock_now_ns() + NS_PER_MS);
+		}
+		close_library();
+		for (size_t k = 0; k < N_TYPES; k++)
+			assert_int_equal(heard_total(types[k]).n_ticks, N_STEPS * STEP_EVENTS);
+	}
+	unsetenv("EARSHOT_FLUSH_MS");
+}
+
+static void bad_flush_interval_is_refused(void **state)
+{
+	static const char *const bad[] = { "0", "51", "-5", "5ms", "2.5", "99999999999999999999" };
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(bad); i++) {
+		setenv("EARSHOT_FLUSH_MS", bad[i], 1);
+		assert_int_equal(earshot_open(server, NULL), -EINVAL);
+	}
+	unsetenv("EARSHOT_FLUSH_MS");
 }
 
 static void *flood(void *unused)
@@ -334,6 +370,8 @@ int main(void)
 		cmocka_unit_test(endless_details_become_other),
 		cmocka_unit_test(only_real_cogs_of_an_open_library_are_sent),
 		cmocka_unit_test(slow_events_keep_their_times),
+		cmocka_unit_test(eight_busy_types_keep_every_tick_at_any_flush_interval),
+		cmocka_unit_test(bad_flush_interval_is_refused),
 		cmocka_unit_test(flood_from_many_threads_is_counted_exactly),
 		cmocka_unit_test(threads_that_end_at_once_lose_nothing),
 		cmocka_unit_test(every_outlier_in_a_flood_gets_through),
