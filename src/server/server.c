@@ -105,10 +105,13 @@ static int start_output(struct server *server, struct problem *problem)
 	const struct server_settings *settings = server->settings;
 	struct server_state *state = server->controls.state;
 
+	/* The server of "earshot run" shares the machine with the command, and only a page hears it live. */
+	const bool may_lag = settings->wav && settings->lifeline_fd >= 0 && !server->loop.web;
+
 	state->live->n_speakers = settings->n_speakers;
 	if (settings->wav || settings->keeps_own_time)
 		return wav_output_start(&server->controls.output, state->live, state->preset, settings->wav,
-		                        problem);
+		                        may_lag, problem);
 	return jack_output_start(&server->controls.output, state->live, state->preset, &settings->jack,
 	                         settings->delay_ns, server->loop.signal_fd, problem);
 }

@@ -10,10 +10,14 @@
 enum { WAV_OUTPUT_RATE = 48000, PERIOD_FRAMES = WAV_OUTPUT_RATE / 100 };
 #define PERIOD_NS (NS_PER_S / 100)
 
+/* Periods in a row find the engine in the processor's caches, and share one wake-up. */
+enum { PERIODS_PER_BURST = 5 };
+
 struct wav_output {
 	struct output base;
 	struct live_engine *live;
 	struct wav *wav;
+	int periods_per_wake;
 	pthread_t thread;
 	atomic_bool is_stopping;
 	atomic_int error;
@@ -33,14 +37,16 @@ static void *play(void *context)
 	float speaker_audio[SPEAKERS_MAX][PERIOD_FRAMES];
 	struct mixer_outputs outputs = { .master = { audio[0], audio[1] } };
 	const float *written[SPEAKERS_MAX] = { audio[0], audio[1] };
-	int64_t due_ns = clock_now_ns();
+	int64_t due_ns = clock_now_ns(), wake_ns = due_ns;
 
 	for (unsigned i = 0; i < output->live->n_speakers; i++)
 		written[i] = outputs.speaker[i] = speaker_audio[i];
 	do {
 		due_ns += PERIOD_NS;
-		if (!output->is_stopping)
-			clock_sleep_until(due_ns);
+		if (due_ns > wake_ns && !output->is_stopping) {
+			wake_ns = due_ns + (output->periods_per_wake - 1) * PERIOD_NS;
+			clock_sleep_until(wake_ns);
+		}
 
 		const int64_t began_ns = clock_now_ns();
 
@@ -50,7 +56,7 @@ static void *play(void *context)
 			output->error = wav_write(output->wav, written, 0, PERIOD_FRAMES, &output->problem);
 		else if (began_ns - due_ns > LATE_MAX_NS)
 			due_ns = began_ns; /* with no file to fill, time that was lost is not made up */
-	} while (!output->error && !is_done(output));
+	} while (!output->error && (due_ns < wake_ns || !is_done(output)));
 	return NULL;
 }
 
@@ -78,7 +84,7 @@ static int stop(struct output *base, struct problem *problem)
 }
 
 int wav_output_start(struct output **out, struct live_engine *live, const struct preset *preset,
-                     const char *path, struct problem *problem)
+                     const char *path, bool may_lag, struct problem *problem)
 {
 	struct wav_output *output = calloc(1, sizeof(*output));
 
@@ -92,6 +98,7 @@ int wav_output_start(struct output **out, struct live_engine *live, const struct
 		goto fail;
 	output->base = (struct output){ .how = "into", .name = path, .stop = stop, .tend = tend };
 	output->live = live;
+	output->periods_per_wake = may_lag ? PERIODS_PER_BURST : 1;
 	live_engine_open(live, preset, WAV_OUTPUT_RATE);
 	error = -pthread_create(&output->thread, NULL, play, output);
 	if (!error) {
