@@ -76,14 +76,19 @@ static void *receive(void *context)
 	struct pollfd *polled = receiver->polled;
 
 	while (!polled[n_sockets].revents) {
+		const int64_t nap_ns = MIN(NAP_NS, receiver->intake->state->delay_ns / 8);
+		const int64_t idle_since_ns = clock_now_ns();
 		bool has_more = false;
 
 		poll(polled, (nfds_t)n_sockets + 1, -1);
+
+		/* Where datagrams are rare, the end of a nap would only be one more wake-up. */
+		const bool is_dense = clock_now_ns() - idle_since_ns < nap_ns;
+
 		for (int i = 0; i < n_sockets; i++)
 			has_more |= polled[i].revents && read_socket(receiver, i) == DATAGRAMS_AT_ONCE;
-		if (!has_more)
-			clock_sleep_until(clock_now_ns() +
-			                  MIN(NAP_NS, receiver->intake->state->delay_ns / 8));
+		if (!has_more && is_dense)
+			clock_sleep_until(clock_now_ns() + nap_ns);
 	}
 	for (int i = 0; i < n_sockets; i++)
 		drain_for_the_last_time(receiver, i);
