@@ -1,8 +1,10 @@
 #include "probes/proc/pid_scan.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
 	FIRST_PID_AFTER_WRAP = 300,
@@ -82,7 +84,8 @@ static bool try_pid(const struct pid_scan *scan, pid_t pid, bool is_late)
 {
 	struct task_stat stat;
 
-	if (stat_read(&stat, NULL, pid))
+	/* Many have gone already, which getsid() tells for much less than a failed look-up in /proc. */
+	if ((getsid(pid) < 0 && errno == ESRCH) || stat_read(&stat, NULL, pid))
 		return false;
 	if (!stat.is_thread)
 		scan->visit(scan->context, &stat, is_late);
