@@ -6,8 +6,12 @@ Usage: overhead.py BINDIR [ROUNDS [WAY...]]
 Each watched run is paired with the bare runs just before and after it, and the figure is the median of their
 ratios. The server runs too, playing into a file. Only the command is timed, so starting up is not.
 For the Node server it is the time for each request, as wrk sees it from outside the run.
+
+The way "parts" gives the processor time that the server and each default probe use during the compile, and how long
+the run takes to start and to end. Other work on the machine disturbs processor time much less than it does the ratios.
 """
 
+import collections
 import functools
 import random
 import re
@@ -16,9 +20,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-TARGET = 1.03
+TARGET = 1.02
 SOURCES = Path(__file__).resolve().parents[2] / "src"
 QUERIES = """
 create table t(id integer primary key, word text);
@@ -106,11 +111,55 @@ def slowdowns(prefixes, seconds, folder, rounds):
     return {name: statistics.median(each) for name, each in ratios.items()}
 
 
+def children_usage(parent):
+    """The milliseconds of processor time, and the turns on a processor, of each child so far, by its name."""
+    used = collections.Counter()
+    for child in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
+        name = Path(f"/proc/{child}/comm").read_text().strip()
+        for thread in Path(f"/proc/{child}/task").iterdir():
+            run_ns, _, turns = map(int, (thread / "schedstat").read_text().split())
+            used.update({f"{name}, ms": run_ns / 1e6, f"{name}, turns": turns})
+    return used
+
+
+def parts_of_run(prefix, folder):
+    script = f'set -e; TIMEFORMAT="%R %U %S"; echo; read; {{ time {{ {SCRIPTS["compile"]}; }}; }} 2>&1; read'
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    launched = time.monotonic()
+    with subprocess.Popen([*prefix, "env", "LC_ALL=C", "bash", "-c", script], cwd=folder, bufsize=0, **pipes) as run:
+        run.stdout.readline()
+        started, before = time.monotonic(), children_usage(run.pid)
+        run.stdin.write(b"\n")
+        wall, user, system = map(float, run.stdout.readline().split())
+        used, ended = children_usage(run.pid) - before, time.monotonic()
+        run.communicate(b"\n")
+    seconds = {
+        "compile": user + system,
+        "wall time of the compile": wall,
+        "wall time to start": started - launched,
+        "wall time to end": time.monotonic() - ended,
+    }
+    return {name: value for name, value in used.items() if name.startswith("earshot")} | {
+        f"{name}, ms": 1000 * value for name, value in seconds.items()
+    }
+
+
+def print_parts(prefix, folder, rounds):
+    runs = [parts_of_run(prefix, folder) for _ in range(rounds)]
+    for name in runs[0]:
+        print(f"{name:30}{statistics.median(run.get(name, 0) for run in runs):9.1f}")
+
+
 def main(bindir, rounds="31", *chosen):
-    prefixes = {name: argv for name, argv in ways(Path(bindir).resolve()).items() if name in chosen or not chosen}
+    all_ways = ways(Path(bindir).resolve())
+    prefixes = {name: argv for name, argv in all_ways.items() if name in chosen or not chosen}
     missed = False
-    print(f"{'':10}" + "".join(f"{name:>9}" for name in prefixes) + f"   (default: at most {TARGET})")
     with tempfile.TemporaryDirectory() as folder:
+        if "parts" in chosen or not chosen:
+            print_parts(all_ways["default"], Path(folder), int(rounds))
+        if not prefixes:
+            return False
+        print(f"{'':10}" + "".join(f"{name:>9}" for name in prefixes) + f"   (default: at most {TARGET})")
         prepare(Path(folder))
         for name, workload in workloads().items():
             ratios = slowdowns(prefixes, workload, Path(folder), int(rounds))
