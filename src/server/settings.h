@@ -15,12 +15,12 @@ struct server_settings {
 	struct allow allow_events, allow_osc;
 	uint16_t reply_port; /* or 0 */
 	int64_t delay_ns;
-	unsigned n_speakers;   /* in a ring, or 0 */
-	const char *wav;       /* play into this file, and not through JACK */
-	bool keeps_own_time;   /* there is no JACK, and no file either: only browsers hear it */
-	const char *recording; /* or NULL */
+	unsigned n_speakers; /* in a ring, or 0 */
+	const char *wav;     /* play into this file, and not through JACK */
+	bool keeps_own_time; /* there is no JACK, and no file either: only browsers hear it */
 	bool replaces_recording;
-	size_t memory_size; /* for the last hour's events, or 0 */
+	const char *recording; /* or NULL */
+	size_t memory_size;    /* for the last hour's events, or 0 */
 	struct jack_settings jack;
 	struct web_settings web;
 	bool is_quiet;
