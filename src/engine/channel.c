@@ -37,11 +37,15 @@ void channel_change(struct channel *channel, const struct channel_setting *setti
 	const int n_faded = setting->kind == channel->wanted.kind ? N_FADED : N_LEVELS;
 	struct channel_setting next = *setting;
 
-	if (fade_blocks)
+	/* A new effect has nothing to fade from. */
+	if (fade_blocks && (channel->wanted.kind || !setting->kind))
 		channel->fade_blocks = fade_blocks;
 	for (int i = 0; channel->fade_blocks && i < n_faded; i++)
 		if (fade_blocks || *faded(&next, i) == *faded(&channel->target, i))
 			*faded(&next, i) = *faded(&channel->wanted, i);
+	/* The master must also silence what is fading out, whose gain is already set to 0. */
+	if (!fade_blocks && setting->master_gain != channel->target.master_gain)
+		next.gain = setting->gain;
 	channel->target = *setting;
 	channel->set_on_frame = frame;
 	channel_set(channel, &next);

@@ -11,6 +11,7 @@ enum { ROOM_PARAM_DECAY };
 struct channel_setting {
 	const struct effect_kind *kind; /* NULL if there is no such effect */
 	float gain;                     /* linear, with mute, solo and the master fader in it */
+	float master_gain;              /* the master's part in that */
 	float pan;                      /* 0 is left */
 	float width;                    /* how far each voice wanders around that, from 0 to 1 */
 	struct musical_key key;         /* of its steady tones */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "engine/midi_schedule.h"
+#include "patch/preset/mix.h"
 #include "server/play/midi_clock.h"
 #include "server/play/transport.h"
 #include "tests/unit/unit.h"
@@ -232,6 +233,44 @@ static void a_fade_takes_its_time_and_outlasts_other_moves(void **fixture)
 	assert_near(heard[N_FRAMES - 1], 0, 0);
 }
 
+static struct channel_setting steady_in(const struct preset *preset)
+{
+	struct channel_setting setting = mix_channel(preset, 0);
+
+	setting.kind = &constant;
+	setting.param[0] = 1;
+	return setting;
+}
+
+static void muting_the_master_silences_what_is_fading_out(void **fixture)
+{
+	struct preset *preset = preset_new();
+	struct engine *engine = engine_with(steady_in(preset));
+
+	(void)fixture;
+	add(engine, 0, 0, 1);
+	preset->effect[0].mute = true;
+	change(engine, steady_in(preset), 1, 30);
+	preset->master.mute = true;
+	change(engine, steady_in(preset), RATE / 2, 0);
+	preset_free(preset);
+	render_and_free(engine);
+	assert_true(heard[RATE / 2 - 1] > 0.5F);
+	assert_near(heard[RATE], 0, 0);
+}
+
+/* A recording brings it in one mix with the fade, whereas a live server has made it beforehand. */
+static void a_new_effect_takes_no_part_in_a_fade(void **fixture)
+{
+	struct engine *engine = engine_with((struct channel_setting){ 0 });
+
+	(void)fixture;
+	change(engine, steady, 1, 30);
+	add(engine, RATE / 4, 0, 1);
+	render_and_free(engine);
+	assert_near(heard[RATE / 2], 1, 0.01);
+}
+
 struct notes {
 	int n;
 	unsigned frame[4], velocity[4];
@@ -367,6 +406,8 @@ int main(void)
 		cmocka_unit_test(a_level_or_a_pan_starts_to_move_on_its_frame),
 		cmocka_unit_test(a_parameter_glides_from_its_frame),
 		cmocka_unit_test(a_fade_takes_its_time_and_outlasts_other_moves),
+		cmocka_unit_test(muting_the_master_silences_what_is_fading_out),
+		cmocka_unit_test(a_new_effect_takes_no_part_in_a_fade),
 		cmocka_unit_test(a_key_sounds_once_on_a_line_at_its_loudest),
 		cmocka_unit_test(midi_clock_is_smoothed_and_follows_a_new_tempo),
 		cmocka_unit_test(midi_clock_stops_moves_and_continues),

@@ -20,6 +20,11 @@ bool mix_is_open(const struct preset *preset, unsigned effect)
 	return slot->kind && !slot->mute && !preset->master.mute && (slot->solo || !has_solo(preset));
 }
 
+static float master_gain(const struct preset_master *master)
+{
+	return master->mute || master->db <= PRESET_DB_MIN ? 0 : powf(10, master->db / 20);
+}
+
 /* The master fader comes after the room, so that it takes the tail down with the rest. */
 static struct channel_setting room_channel(const struct preset_master *master)
 {
@@ -28,6 +33,7 @@ static struct channel_setting room_channel(const struct preset_master *master)
 
 	return (struct channel_setting){
 		.gain = is_open ? powf(10, (room->db + master->db) / 20) : 0,
+		.master_gain = master_gain(master),
 		.off_master = room->is_off_master,
 		.param[ROOM_PARAM_DECAY] = room->decay_s,
 	};
@@ -55,6 +61,7 @@ struct channel_setting mix_channel(const struct preset *preset, unsigned effect)
 		.gain = mix_is_open(preset, effect) && MIN(slot->db, preset->master.db) > PRESET_DB_MIN
 		                ? powf(10, (slot->db + preset->master.db) / 20)
 		                : 0,
+		.master_gain = master_gain(&preset->master),
 		.pan = slot->pan,
 		.send = send_gain(preset, effect),
 		.off_master = slot->is_off_master,

@@ -95,7 +95,7 @@ static bool is_same_setting(const struct channel_setting *a, const struct channe
 	for (int i = 0; i < EFFECT_PARAMS_MAX; i++)
 		if (a->param[i] != b->param[i])
 			return false;
-	if (a->send != b->send || a->off_master != b->off_master)
+	if (a->send != b->send || a->off_master != b->off_master || a->master_gain != b->master_gain)
 		return false;
 	if (a->grid.division != b->grid.division || a->grid.swing != b->grid.swing)
 		return false;
