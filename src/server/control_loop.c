@@ -143,12 +143,13 @@ static void do_periodic_work(struct control_loop *loop)
 /* Returns how long until one of them is due. */
 static int64_t advance_services(struct control_loop *loop)
 {
-	const int64_t midi_ns = midi_service_advance(&loop->midi_service, clock_now_ns());
 	const int64_t web_ns =
 		loop->web_service ? web_service_advance(loop->web_service, clock_now_ns()) : INT64_MAX;
 	const int64_t now_ns = clock_now_ns();
 	const int64_t osc_ns =
 		osc_service_advance(&loop->osc_service, now_ns, now_ns + clock_wall_offset_ns());
+	/* After OSC, or what has waited for a bundle's load would take on that bundle's time tag. */
+	const int64_t midi_ns = midi_service_advance(&loop->midi_service, clock_now_ns());
 
 	return MIN(midi_ns, MIN(web_ns, osc_ns));
 }

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import wire
+from harness import controller, wire
 from harness.controller import Controller
 from harness.processes import raise_priority, run
 from harness.waiting import wait_until
@@ -173,6 +173,7 @@ def test_a_tablet_learns_and_forgets_by_touch(desk):
         (("/midi/learn", "/preset/exact/nothing"), "unknown preset"),
         (("/midi/bind", "cc 120", GAIN), "0 to 119"),
         (("/midi/forget", GAIN), "not bound"),
+        (("/midi/forget", "cc 7"), "cc 7 channel 1 is not bound"),
     ]:
         assert cause in desk.osc.order(*message)[0]
 
@@ -210,6 +211,19 @@ def test_knobs_outlast_program_changes_and_a_restart_of_jack(jackd, desk):
     desk.order("/midi/forget", "all")
     desk.order("/preset/load", "all")
     assert desk.bindings() == expected
+
+
+def test_a_program_change_behind_a_time_tagged_load_still_waits_for_its_bar(desk):
+    write_preset("tagged", "")
+    write_preset("2", "")
+    # A bar of 48 s.
+    for message in ("/time/tempo", 0.0), ("/time/beats", 1.0), ("/time/on-bar", 1.0):
+        desk.order(*message)
+    desk.osc.send(controller.bundle(controller.message("/preset/load", "tagged"), ahead_s=0.3))
+    desk.send((PROGRAM, 2))
+    desk.wait_for_preset("tagged")
+    desk.play()
+    assert desk["/preset/name"] == "tagged"
 
 
 def test_a_flood_holds_up_neither_osc_nor_events(audio, open_desk):

@@ -127,7 +127,15 @@ static int forget(struct control_state *controls, struct text what, struct probl
 			has_found = bindings_remove_source(bindings, source);
 		server_state_unlock(controls->state);
 	}
-	return has_found ? 0 : problem_set(problem, -ENOENT, "%.*s is not bound", WORD_QUOTED(what));
+	if (has_found)
+		return 0;
+
+	char text[BINDING_SOURCE_TEXT_SIZE];
+
+	/* With its channel: the same number may be bound on another. */
+	if (!text_starts(what, "/"))
+		what = text_of(binding_source_format(source, text));
+	return problem_set(problem, -ENOENT, "%.*s is not bound", WORD_QUOTED(what));
 }
 
 int osc_midi_forget(const struct osc_request *request)

@@ -139,13 +139,16 @@ void osc_service_receive(struct osc_service *service, struct osc_packet packet, 
 		obey(service, packet, peer, wall_ns);
 }
 
+static bool starts_with(struct osc_packet message, const char *address)
+{
+	return message.size > strlen(address) &&
+	       !strncasecmp((const char *)message.bytes, address, strlen(address));
+}
+
 static bool loads_preset(struct osc_packet bundle)
 {
-	static const char address[] = "/preset/load";
-
 	for (struct osc_packet element = { 0 }; osc_bundle_next(bundle, &element);)
-		if (element.size >= sizeof(address) &&
-		    !strncasecmp((const char *)element.bytes, address, strlen(address)))
+		if (starts_with(element, "/preset/load") || starts_with(element, "/preset/exact"))
 			return true;
 	return false;
 }
