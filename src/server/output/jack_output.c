@@ -3,6 +3,7 @@
 #include "audio/jack_worker.h"
 #include "base/report.h"
 #include "server/output/jack_client.h"
+#include "server/output/jack_route_state.h"
 
 #include <errno.h>
 #include <poll.h>
