@@ -221,7 +221,7 @@ def test_strips_hold_cogs_and_meters_show_the_sound(server, client):
         client.wait_for("/cog/1/rate", lambda rate: re.fullmatch(r"(49\d|50\d)/s", rate))
         client.wait_for("/effect/wood/meter", lambda level: level > 0.3)
         slot = client.state["/cog/1/effect"]
-        assert client.state["/cog/1/effect-name"] == client.state[f"/slot/{slot}/name"] == "wood"
+        assert client.wait_for("/cog/1/effect-name", bool) == client.wait_for(f"/slot/{slot}/name") == "wood"
 
         for control, value in [("effect", 0), ("ratio", 0.25), ("pitch", 0.75)]:
             assert client.order(f"/cog/1/{control}", value) == []
