@@ -48,6 +48,7 @@ struct relay {
 	struct hub *hub;
 	int signal_fd;
 	int64_t next_complaint_ns;
+	bool has_reported_ring;
 	struct uplink uplink;
 	struct listener listener;
 	struct datagram_reader reader;
@@ -113,11 +114,11 @@ static void report_counts(const struct relay *relay)
 		n_drops += datagram_reader_drops(relay->listener.fd[i], 0);
 	report("datagrams: taken=%" PRIu64 " invalid=%" PRIu64 " refused=%" PRIu64 " duplicates=%" PRIu64
 	       " lost=%" PRIu64 " kernel_drops=%" PRIu64 " sent=%" PRIu64 " unsent=%" PRIu64
-	       "; events: received=%" PRIu64 " forwarded=%" PRIu64 " renamed=%" PRIu64
+	       " looped=%" PRIu64 "; events: received=%" PRIu64 " forwarded=%" PRIu64 " renamed=%" PRIu64
 	       "; now: sources=%zu types=%zu",
 	       counts->datagrams, counts->invalid, counts->refused, counts->duplicates, counts->lost, n_drops,
-	       relay->uplink.n_sent, relay->uplink.n_unsent, counts->received, counts->forwarded,
-	       counts->renamed, hub_n_sources(relay->hub), hub_n_types(relay->hub));
+	       relay->uplink.n_sent, relay->uplink.n_unsent, counts->looped, counts->received,
+	       counts->forwarded, counts->renamed, hub_n_sources(relay->hub), hub_n_types(relay->hub));
 }
 
 /* Returns false once told to stop. */
@@ -141,6 +142,19 @@ static void flush(struct relay *relay, int64_t now_ns)
 	}
 }
 
+static void report_ring(struct relay *relay)
+{
+	const struct endpoint *from = hub_looped_from(relay->hub);
+	char host[ENDPOINT_TEXT_SIZE];
+
+	if (!from || relay->has_reported_ring)
+		return;
+	relay->has_reported_ring = true;
+	report("relays form a ring: what this one forwards to %s comes back from %s, and is dropped; "
+	       "point one of them at a server",
+	       relay->server ? relay->server : "NATS", endpoint_format_host(from, host));
+}
+
 static int read_socket(struct relay *relay, int socket)
 {
 	const int n_datagrams = datagram_reader_read(&relay->reader, relay->listener.fd[socket]);
@@ -151,6 +165,7 @@ static int read_socket(struct relay *relay, int socket)
 		hub_take(relay->hub, relay->reader.bytes[i], datagram->size, &datagram->from,
 		         datagram->arrival_ns);
 	}
+	report_ring(relay);
 	return n_datagrams;
 }
 

@@ -29,6 +29,7 @@ struct hub {
 	struct source_list slot[SLOTS_MAX];
 	struct hash_table sources;
 	uint16_t n_of_host[HOST_BUCKETS];
+	struct endpoint looped_from;
 	struct proxy_shared shared;
 };
 
@@ -42,6 +43,7 @@ struct hub *hub_new(const struct hub_settings *settings)
 	hub->random = settings->seed;
 	hub->seed = random_hash(settings->seed, "hub", 3);
 	hub->n_slots = settings->interval_ns / (SLOT_MS * NS_PER_MS);
+	hub->shared.relay_id = random_hash(settings->seed, "relay", 5);
 	hub->shared.interval_ns = settings->interval_ns;
 	hub->shared.output = settings->output;
 	hub->shared.inputs = inputs_new(hub->seed);
@@ -141,16 +143,31 @@ static void count_renamed(struct hub *hub, uint64_t n_renamed_before, uint64_t n
 	hub->shared.counts.renamed = saturating_add(n_renamed_before, n_events);
 }
 
+static bool has_been_here(const struct hub *hub, const struct wire_path *path)
+{
+	for (size_t i = 0; i < path->length; i++)
+		if (path->relay[i] == hub->shared.relay_id)
+			return true;
+	return false;
+}
+
 static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, const struct endpoint *from,
                        int64_t now_ns)
 {
 	struct relay_counts *counts = &hub->shared.counts;
 	const uint64_t n_renamed = counts->renamed;
 	struct wire_batch batch;
+	struct wire_path path;
 	struct wire_run run;
 
 	if (wire_batch_decode(&batch, datagram, size))
 		return false;
+	wire_batch_path(&batch, &path);
+	if (has_been_here(hub, &path)) {
+		counts->looped++;
+		hub->looped_from = *from;
+		return true;
+	}
 
 	struct input *input = inputs_find(hub->shared.inputs, batch.sender);
 	const struct source *known = find_source(hub, batch.source);
@@ -172,6 +189,7 @@ static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, co
 	/* Without a proxy of its own, a gap cannot be told from reordering. */
 	if (input && !is_renamed)
 		proxy_set_missing(proxy, input, batch.sequence, n_missing);
+	upstream_hear(&proxy->upstream, &path, now_ns);
 	proxy_hear(proxy, is_renamed ? NULL : input, &batch, now_ns);
 	while (wire_batch_next_run(&batch, &run))
 		proxy_add(proxy, &run, batch.span_ns, now_ns);
@@ -271,6 +289,11 @@ bool hub_finish_some(struct hub *hub, int64_t now_ns)
 const struct relay_counts *hub_counts(const struct hub *hub)
 {
 	return &hub->shared.counts;
+}
+
+const struct endpoint *hub_looped_from(const struct hub *hub)
+{
+	return hub->shared.counts.looped ? &hub->looped_from : NULL;
 }
 
 size_t hub_n_sources(const struct hub *hub)

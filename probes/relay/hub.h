@@ -38,5 +38,9 @@ int64_t hub_turn(struct hub *hub, int64_t now_ns);
 bool hub_finish_some(struct hub *hub, int64_t now_ns);
 
 const struct relay_counts *hub_counts(const struct hub *hub);
+
+/* Who last sent this relay what it had already forwarded, or NULL. */
+const struct endpoint *hub_looped_from(const struct hub *hub);
+
 size_t hub_n_sources(const struct hub *hub);
 size_t hub_n_types(const struct hub *hub);

@@ -10,6 +10,8 @@
 /* Half the range of sequence numbers would look like a step back. */
 enum { SKIP_MAX = 1 << 30 };
 
+_Static_assert(WIRE_ENCODER_CAPACITY_MIN + WIRE_PATH_SIZE_MAX <= WIRE_DATAGRAM_REMOTE_MAX, "any run fits");
+
 void proxy_init(struct proxy *proxy, struct proxy_shared *shared, struct text source, uint64_t sender,
                 int64_t now_ns)
 {
@@ -103,6 +105,8 @@ static void begin(struct proxy *proxy, struct wire_encoder *encoder, uint32_t sp
 	};
 
 	wire_encoder_init(encoder, proxy->shared->datagram, proxy->shared->output.capacity, &batch);
+	proxy->shared->path = upstream_path(&proxy->upstream, proxy->shared->relay_id, now_ns);
+	wire_encoder_set_path(encoder, &proxy->shared->path);
 }
 
 static void end(struct proxy *proxy, struct wire_encoder *encoder, int64_t now_ns)

@@ -3,29 +3,32 @@
 
 #include "probes/relay/inputs.h"
 #include "probes/relay/summary.h"
+#include "probes/relay/upstream.h"
 
 /* How long a missing datagram may take to turn up before it counts as lost. */
 #define PROXY_REORDER_NS (250 * NS_PER_MS)
 
 struct relay_counts {
-	uint64_t datagrams, invalid, refused, duplicates, lost;
+	uint64_t datagrams, invalid, refused, duplicates, lost, looped;
 	uint64_t received, forwarded, renamed; /* events */
 };
 
 /* Takes each batch that is to be forwarded, and copies what it keeps. */
 struct relay_output {
-	size_t capacity;
+	size_t capacity; /* at least WIRE_DATAGRAM_REMOTE_MAX */
 	void (*send)(void *context, struct text source, const uint8_t *batch, size_t size);
 	void *context;
 };
 
 /* What all proxies share. */
 struct proxy_shared {
+	uint64_t relay_id;
 	int64_t interval_ns;
 	struct relay_output output;
 	struct inputs *inputs;
 	struct relay_counts counts;
 	struct summary_pool pool;
+	struct wire_path path; /* of the datagram being written */
 	uint8_t datagram[WIRE_DATAGRAM_MAX];
 };
 
@@ -36,6 +39,7 @@ struct proxy {
 	uint32_t sequence;
 	struct summary summary;
 	struct input_group group;
+	struct upstream upstream;
 	int64_t heard_ns, turn_ns, sent_ns;
 	int64_t untracked_until_ns; /* senders outside the group keep the source alive until then */
 	int64_t ended_ns; /* of a goodbye for the whole source: senders last heard before it owe none */

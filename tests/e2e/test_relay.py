@@ -204,6 +204,20 @@ def test_refuses_to_forward_to_itself(port, listen, server):
     assert "is where this relay listens" in refused.stderr
 
 
+@pytest.mark.parametrize("length", [2, 3])
+def test_a_ring_is_reported_once_and_its_events_count_once(relay, port, length):
+    ring = [relay("--server", f"127.0.0.2:{port}", "--interval", 10)]
+    for listen in ["127.0.0.1:0"] * (length - 2) + [f"127.0.0.2:{port}"]:
+        ring.append(relay("--server", ring[-1].address, "--interval", 10, listen=listen))
+    entry = ring[0]
+    for n in range(2):
+        entry.send(batch(n, 5, goodbye=n == 1))
+        wait_until(lambda n=n: entry.counts()["looped"] > n, "a summary that came back")
+    wait_until(lambda: all(each.counts()["sources"] == 0 for each in ring), "an end to the source")
+    assert [each.stop()["received"] for each in ring] == [10] * length
+    assert entry.process.stderr.count(f"relays form a ring: what this one forwards to 127.0.0.2:{port} comes back") == 1
+
+
 def test_same_port_on_another_address_is_not_itself(relay, sink):
     relay("--server", sink.address, listen=f"127.0.0.2:{sink.port}").stop()
 

@@ -571,6 +571,100 @@ static void endless_senders_push_out_no_live_one(void **state)
 	assert_int_equal(hub_n_sources(rig.hub), 0);
 }
 
+enum { RING_MAX = WIRE_PATH_MAX };
+
+static struct hub *ring[RING_MAX];
+
+static void pass_to(void *next, struct text source, const uint8_t *datagram, size_t size)
+{
+	struct hub *hub = *(struct hub **)next;
+
+	if (hub)
+		hub_take(hub, datagram, size, &rig.from, rig.now_ns);
+	else
+		arrive(NULL, source, datagram, size);
+}
+
+static struct hub *relay_to(struct hub **next, uint64_t seed)
+{
+	return hub_new(&(struct hub_settings){ .interval_ns = (int64_t)(100 + seed % 3 * 200) * MS,
+	                                       .output = { WIRE_DATAGRAM_REMOTE_MAX, pass_to, next },
+	                                       .seed = seed });
+}
+
+/* Keeps what a relay sends to itself until its turn is over, as a socket does. */
+static struct {
+	size_t n_waiting, size[8];
+	uint8_t bytes[8][WIRE_DATAGRAM_REMOTE_MAX];
+} closing_link;
+
+static void pass_later(void *context, struct text source, const uint8_t *datagram, size_t size)
+{
+	(void)context, (void)source;
+	assert_true(closing_link.n_waiting < COUNT_OF(closing_link.size));
+	memcpy(closing_link.bytes[closing_link.n_waiting], datagram, size);
+	closing_link.size[closing_link.n_waiting++] = size;
+}
+
+static void turn_ring(size_t length, int64_t ms)
+{
+	while (ms--) {
+		wait_ms(1);
+		for (size_t i = 0; i < length; i++)
+			hub_turn(ring[i], rig.now_ns);
+		for (size_t i = 0; i < closing_link.n_waiting; i++)
+			hub_take(ring[0], closing_link.bytes[i], closing_link.size[i], &rig.from, rig.now_ns);
+		closing_link.n_waiting = 0;
+	}
+}
+
+/* The rig's relay stands outside the ring, and feeds it. */
+static void start_ring(size_t length)
+{
+	start(500);
+	hub_free(rig.hub);
+	rig.hub = relay_to(&ring[0], 100);
+	for (size_t i = 0; i + 1 < length; i++)
+		ring[i] = relay_to(&ring[i + 1], i);
+	ring[length - 1] = hub_new(&(struct hub_settings){
+		.interval_ns = 500 * MS, .output = { WIRE_DATAGRAM_REMOTE_MAX, pass_later }, .seed = 99 });
+}
+
+static void events_go_round_a_ring_once_and_then_all_is_quiet(void **state)
+{
+	(void)state;
+	for (size_t length = 1; length <= RING_MAX; length++) {
+		start_ring(length);
+		for (uint32_t i = 0; i < 20; i++) {
+			TELL(.sequence = i, .count = i < 10 ? 7 : 0, .goodbye = i == 19);
+			turn_ring(length, 500);
+		}
+		turn_ring(length, 20000);
+		assert_non_null(hub_looped_from(ring[0]));
+		assert_null(hub_looped_from(rig.hub));
+		for (size_t i = 0; i < length; i++) {
+			assert_int_equal(hub_counts(ring[i])->received, 70);
+			assert_int_equal(hub_n_sources(ring[i]), 0);
+			hub_free(ring[i]);
+		}
+	}
+}
+
+static void a_path_keeps_the_nearest_relays_and_forgets_silent_ones(void **state)
+{
+	struct upstream upstream = { 0 };
+
+	(void)state;
+	upstream_hear(&upstream, &(struct wire_path){ 8, { 1, 2, 3, 4, 5, 6, 7, 8 } }, 0);
+	upstream_hear(&upstream, &(struct wire_path){ 2, { 9, 2 } }, NS_PER_S);
+
+	const struct wire_path full = upstream_path(&upstream, 50, NS_PER_S);
+
+	assert_memory_equal(&full, (&(struct wire_path){ 8, { 50, 9, 2, 1, 3, 4, 5, 6 } }), sizeof(full));
+	assert_int_equal(upstream_path(&upstream, 50, 4 * NS_PER_S).length, 3);
+	assert_int_equal(upstream_path(&upstream, 50, 5 * NS_PER_S).length, 1);
+}
+
 #define CASE(name) cmocka_unit_test_teardown(name, stop)
 
 int main(void)
@@ -592,6 +686,8 @@ int main(void)
 		CASE(types_past_the_limits_are_counted_as_other),
 		CASE(a_host_with_endless_sources_leaves_room_for_others),
 		CASE(endless_senders_push_out_no_live_one),
+		CASE(events_go_round_a_ring_once_and_then_all_is_quiet),
+		CASE(a_path_keeps_the_nearest_relays_and_forgets_silent_ones),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
