@@ -37,7 +37,9 @@ static const struct option_spec specs[] = {
 	[SERVE_NAME] = { "name", 0, "CLIENT", "the JACK client's name (default: earshot)" },
 	[SERVE_NO_CONNECT] = { "no-connect", 0, NULL, "do not connect to the speakers" },
 	[SERVE_CHANNELS] = CHANNELS_OPTION_SPEC,
-	[SERVE_DELAY] = { "delay", 0, "MS", "time allowed for the network's jitter (default: 20)" },
+	[SERVE_DELAY] = { "delay", 0, "MS", "the least time allowed for jitter (default: 20)" },
+	[SERVE_MAX_DELAY] = { "max-delay", 0, "MS",
+	                      "the most, for a sender that keeps coming late (default: 250 more)" },
 	[SERVE_PRESET] = { "preset", 0, "NAME|FILE", "the effects and rules (default: default)" },
 	[SERVE_MAP] = { "map", 0, "PATTERN=EFFECT", "a further rule; may be repeated" },
 	[SERVE_RECORD] = { "record", 0, "FILE", "keep the events, notes and control changes there" },
@@ -157,6 +159,9 @@ static void read_option(struct options *options, int option, struct server_setti
 	case SERVE_DELAY:
 		settings->delay_ns = (int64_t)(options_number(options, 0, DELAY_MAX_MS) * NS_PER_MS);
 		break;
+	case SERVE_MAX_DELAY:
+		settings->delay_max_ns = (int64_t)(options_number(options, 0, DELAY_MAX_MS) * NS_PER_MS);
+		break;
 	case SERVE_PRESET:
 		mix->name = options->value;
 		break;
@@ -237,6 +242,7 @@ void serve_request_init(struct serve_request *request)
 		.events.port = EVENTS_PORT,
 		.osc.port = OSC_PORT,
 		.delay_ns = DELAY_DEFAULT_MS * NS_PER_MS,
+		.delay_max_ns = DELAY_MAX_UNSET,
 		.memory_size = (size_t)MEMORY_MIB_DEFAULT << 20,
 		.jack.connects = true,
 		.lifeline_fd = -1,
@@ -261,6 +267,10 @@ void serve_request_read(struct serve_request *request, int argc, char **argv)
 	options_limit_operands(&options, 0);
 	if (flush_ms < 0)
 		options_refuse(&options, "%s", problem.text);
+	if (request->settings.delay_max_ns != DELAY_MAX_UNSET &&
+	    request->settings.delay_max_ns < request->settings.delay_ns)
+		options_refuse(&options, "--max-delay is less than --delay, which is %g",
+		               (double)request->settings.delay_ns / NS_PER_MS);
 	if (request->settings.nats.n_subjects && !request->settings.nats.url)
 		options_refuse(&options, "--subject needs --nats");
 	if ((request->settings.web.n_hosts || request->settings.web.token_file) &&

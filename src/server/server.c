@@ -187,6 +187,9 @@ int server_start(struct server **out, struct preset *preset, const struct server
 		server_state_free(state);
 		return problem_set(problem, -ENOMEM, "out of memory");
 	}
+	state->delay_max_ns = settings->delay_max_ns == DELAY_MAX_UNSET
+	                              ? settings->delay_ns + DELAY_GROWTH_NS
+	                              : MAX(settings->delay_max_ns, settings->delay_ns);
 	*server = (struct server){
 		.settings = settings,
 		.controls.state = state,

@@ -1,6 +1,7 @@
 /* What the command line asks of a server. */
 #pragma once
 
+#include "base/clock.h"
 #include "bus/bus.h"
 #include "net/address.h"
 #include "net/allow.h"
@@ -8,16 +9,22 @@
 #include "server/output/jack_output.h"
 #include "server/web/web_settings.h"
 
+/* Unless told otherwise, a sender's delay may grow by this much. */
+#define DELAY_GROWTH_NS (250 * NS_PER_MS)
+
+enum { DELAY_MAX_UNSET = -1 };
+
 struct server_settings {
 	struct address events, osc, composer, statsd;
 	bool has_composer, has_statsd;
+	uint16_t reply_port;      /* or 0 */
 	struct bus_settings nats; /* unused without a URL */
 	struct allow allow_events, allow_osc;
-	uint16_t reply_port; /* or 0 */
 	int64_t delay_ns;
-	unsigned n_speakers; /* in a ring, or 0 */
-	const char *wav;     /* play into this file, and not through JACK */
-	bool keeps_own_time; /* there is no JACK, and no file either: only browsers hear it */
+	int64_t delay_max_ns; /* or DELAY_MAX_UNSET */
+	const char *wav;      /* play into this file, and not through JACK */
+	unsigned n_speakers;  /* in a ring, or 0 */
+	bool keeps_own_time;  /* there is no JACK, and no file either: only browsers hear it */
 	bool replaces_recording;
 	const char *recording; /* or NULL */
 	size_t memory_size;    /* for the last hour's events, or 0 */

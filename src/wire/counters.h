@@ -1,4 +1,5 @@
-/* What "earshot ctl stats" counts, in its order. New ones go last. All saturate. */
+/* What "earshot ctl stats" counts, in its order. All saturate. In /stats the delay follows these ten, so a
+ * new one would have to go after that. */
 #pragma once
 
 #include "base/macros.h"

@@ -53,7 +53,8 @@ def measure_size(rig, n_hosts):
 
     # While events still come, so that a stall would show in the counts.
     before, start = rig.counters(), time.monotonic()
-    n_cogs = len(rig.server.stats()["cogs"])
+    stats = rig.server.stats()
+    n_cogs = len(stats["cogs"])
     listing_s = time.monotonic() - start
     for _ in range(10):
         rig.controller.order("/top", 0)
@@ -67,6 +68,7 @@ def measure_size(rig, n_hosts):
     print(f"{n_hosts:,} hosts, {n_cogs:,} cogs listed in {listing_s:.2f} s{'' if is_met else '   MISSED'}")
     print("   ", ", ".join(f"{name} {count:,}" for name, count in counters.items()))
     print("    while asked for stats, top and what: received {received:,}, late {late:,}".format(**asked))
+    print(f"    the longest delay then: {stats.get('delay_ms')} ms")
     for role, processes in roles.items():
         print(f"    {role:12}x{len(processes):<3}{peaks[role]:7.1f} MiB{shares[role]:8.1%} of a core", flush=True)
     return is_met

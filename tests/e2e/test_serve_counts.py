@@ -1,10 +1,12 @@
 """What "earshot serve" receives, counts, says and refuses."""
 
 import functools
+import itertools
 import math
 import os
 import select
 import socket
+import time
 import unicodedata
 from pathlib import Path
 
@@ -120,10 +122,25 @@ def test_stats_list_thousands_of_cogs(server):
         sent |= {(each.type, f"host-{sender}/app"): each.count for each in runs}
         server.send(Batch(runs, sender=sender, source=f"host-{sender}/app"))
         stats = server.settle(received=sum(sent.values()))
-    assert list(stats) == "received played dropped late invalid lost duplicates xruns thinned overruns cogs".split()
+    counters = "received played dropped late invalid lost duplicates xruns thinned overruns".split()
+    assert list(stats) == [*counters, "delay_ms", "cogs"]
     assert len(stats["cogs"]) == len(sent)
     assert {(cog["type"], cog["source"]): cog["count"] for cog in stats["cogs"]} == sent
     assert all(cog["effect"] == "geiger" and cog["rate"] >= 0 for cog in stats["cogs"])
+
+
+def test_a_sender_that_keeps_coming_late_gets_a_longer_delay(serve):
+    server = serve("-o", "out.wav", "--delay", 30, "--max-delay", 90)
+    assert server.stats()["delay_ms"] == 30
+    numbers = itertools.count()
+
+    def has_grown():
+        n = next(numbers)  # every second one is 150 ms old
+        server.send(Batch([Run("fs.io", 1)], sequence=n, start_ns=time.monotonic_ns() - n % 2 * 150_000_000))
+        return server.stats()["delay_ms"] == 90
+
+    wait_until(has_grown, "the delay to reach its limit")
+    assert "less than --delay" in run("earshot", "serve", "--max-delay", 19, status=2).stderr
 
 
 def test_a_probe_may_start_first_and_outlives_a_restart(jackd, serve, spawn, port):

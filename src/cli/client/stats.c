@@ -12,19 +12,29 @@ static int misunderstood(struct problem *problem)
 	return problem_set(problem, -EBADMSG, "what answers there is not an earshot server");
 }
 
-int stats_fetch_counters(struct osc_client *client, struct counters *counters, struct problem *problem)
+static int fetch_totals(struct osc_client *client, struct stats *stats, struct problem *problem)
 {
 	struct osc_message answer;
 	int error = osc_client_ask(client, "/stats", lo_message_new(), &answer, problem);
 
 	if (error)
 		return error;
-	*counters = (struct counters){ 0 };
 	/* An older server stops after xruns. */
 	for (int i = 0; !error && i < N_COUNTERS; i++)
-		if (!osc_message_count(&answer, i, &counters->of[i]) && i <= COUNT_XRUNS)
+		if (!osc_message_count(&answer, i, &stats->counters.of[i]) && i <= COUNT_XRUNS)
 			error = misunderstood(problem);
+	stats->has_delay = osc_message_count(&answer, N_COUNTERS, &stats->delay_ms);
 	osc_message_release(&answer);
+	return error;
+}
+
+int stats_fetch_counters(struct osc_client *client, struct counters *counters, struct problem *problem)
+{
+	struct stats stats = { 0 };
+	const int error = fetch_totals(client, &stats, problem);
+
+	if (!error)
+		*counters = stats.counters;
 	return error;
 }
 
@@ -93,7 +103,7 @@ int stats_fetch(struct stats *stats, const struct address *osc, struct problem *
 
 	*stats = (struct stats){ 0 };
 	if (!error)
-		error = stats_fetch_counters(&client, &stats->counters, problem);
+		error = fetch_totals(&client, stats, problem);
 	for (bool has_more = true; !error && has_more;)
 		error = fetch_page(&client, stats, &has_more, problem);
 	osc_client_close(&client);

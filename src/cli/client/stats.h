@@ -13,6 +13,8 @@ struct stats_cog {
 
 struct stats {
 	struct counters counters;
+	bool has_delay;    /* an older server does not say */
+	uint64_t delay_ms; /* the longest that any sender has now */
 	size_t n_cogs;
 	struct stats_cog *cog; /* in the server's order, which keeps a cog in its place */
 };

@@ -11,6 +11,8 @@ static void print_text(const struct stats *stats)
 
 	for (enum counter i = 0; i < N_COUNTERS; i++)
 		printf("%-11s%" PRIu64 "\n", counter_name(i), stats->counters.of[i]);
+	if (stats->has_delay)
+		printf("%-11s%" PRIu64 "\n", "delay_ms", stats->delay_ms);
 	if (stats->n_cogs)
 		printf("\n%12s %10s  %-10s %-20s %s\n", "COUNT", "RATE/S", "EFFECT", "TYPE", "SOURCE");
 	for (const struct stats_cog *cog = stats->cog; cog != stats->cog + stats->n_cogs; cog++)
@@ -24,6 +26,8 @@ static void print_json(const struct stats *stats)
 {
 	for (enum counter i = 0; i < N_COUNTERS; i++)
 		printf("%s\"%s\": %" PRIu64, i ? ", " : "{", counter_name(i), stats->counters.of[i]);
+	if (stats->has_delay)
+		printf(", \"delay_ms\": %" PRIu64, stats->delay_ms);
 	fputs(", \"cogs\": [", stdout);
 	for (size_t i = 0; i < stats->n_cogs; i++) {
 		const struct stats_cog *cog = &stats->cog[i];

@@ -16,10 +16,13 @@ int osc_stats(const struct osc_request *request)
 		return press;
 
 	const struct counters counters = server_state_counters(request->controls->state);
+	const int64_t delay_ns = server_state_longest_delay_ns(request->controls->state, clock_now_ns());
 	lo_message reply = lo_message_new();
 
 	for (int i = 0; reply && i < N_COUNTERS; i++)
 		lo_message_add_int64(reply, (int64_t)counters.of[i]);
+	if (reply)
+		lo_message_add_int64(reply, (delay_ns + NS_PER_MS / 2) / NS_PER_MS);
 	osc_peer_send(request->peer, "/stats", reply);
 	return 0;
 }

@@ -95,16 +95,22 @@ static void play_batch(struct admission *admission, struct wire_batch *batch, in
 	}
 }
 
+static int64_t delay_of(const struct server_state *state, const struct sender *sender)
+{
+	return state->delay_ns + sender->delay.extra_ns;
+}
+
 /* Returns whether the batch has any. They make no sound, so they are never late, and leave the clock alone.
  */
-static OUT_OF_LINE bool keep_stacks(struct server_state *state, const struct sender_clock *clock,
+static OUT_OF_LINE bool keep_stacks(struct server_state *state, const struct sender *sender,
                                     const struct wire_batch *batch, const struct batch_timing *timing)
 {
 	char bytes[WIRE_DATAGRAM_MAX];
 	const struct text pack = { bytes, wire_batch_stacks(batch, bytes) };
-	const int64_t end_ns = clock->is_set
-	                               ? sender_clock_guess(clock, timing, state->delay_ns) + batch->span_ns
-	                               : timing->arrival_ns + state->delay_ns;
+	const int64_t delay_ns = delay_of(state, sender);
+	const int64_t end_ns = sender->clock.is_set
+	                               ? sender_clock_guess(&sender->clock, timing, delay_ns) + batch->span_ns
+	                               : timing->arrival_ns + delay_ns;
 
 	/* The sender's clock may have jumped. */
 	if (pack.length)
@@ -137,15 +143,17 @@ bool format_read_batch(const struct admission_control *control, struct senders *
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
 		                             datagram->arrival_ns };
 
-	if (!batch.n_parts && keep_stacks(state, &sender->clock, &batch, &timing) && !batch.goodbye)
+	if (!batch.n_parts && keep_stacks(state, sender, &batch, &timing) && !batch.goodbye)
 		return true;
 
-	const int64_t due_ns = datagram->is_stale
-	                               ? MIN(sender_clock_guess(&sender->clock, &timing, state->delay_ns),
-	                                     now_ns - 2 * LATE_MAX_NS)
-	                               : sender_clock_place(&sender->clock, &timing, state->delay_ns);
+	const struct delay_range range = { state->delay_ns, state->delay_max_ns };
+	const int64_t due_ns =
+		datagram->is_stale ? MIN(sender_clock_guess(&sender->clock, &timing, delay_of(state, sender)),
+	                                 now_ns - 2 * LATE_MAX_NS)
+				   : sender_place(sender, &timing, range, now_ns);
 	struct admission admission = admission_decide(control, due_ns, now_ns);
 
+	longest_delay_add(&state->longest_delay, delay_of(state, sender), now_ns);
 	play_batch(&admission, &batch, datagram->arrival_ns);
 	if (batch.goodbye)
 		server_state_note_goodbye(state, batch.source, admission.start_ns + batch.span_ns);

@@ -83,3 +83,16 @@ struct sender *senders_find(struct senders *senders, uint64_t id)
 	enqueue(senders, entry);
 	return &entry->sender;
 }
+
+int64_t sender_place(struct sender *sender, const struct batch_timing *batch, struct delay_range range,
+                     int64_t now_ns)
+{
+	const int64_t due_ns =
+		sender_clock_place(&sender->clock, batch, range.least_ns + sender->delay.extra_ns);
+
+	/* Nobody hears that a heartbeat is late. */
+	if (!batch->has_events && due_ns < now_ns)
+		return due_ns;
+	return due_ns +
+	       sender_delay_follow(&sender->delay, now_ns - due_ns, range.most_ns - range.least_ns, now_ns);
+}

@@ -37,6 +37,7 @@ struct server_state *server_state_new(struct preset *preset, int64_t delay_ns)
 	}
 	*state = (struct server_state){
 		.delay_ns = delay_ns,
+		.delay_max_ns = delay_ns,
 		.started_ns = clock_now_ns(),
 		.live = live_engine_new(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -197,4 +198,14 @@ struct counters server_state_counters(struct server_state *state)
 	live_engine_add_counts(state->live, &counters);
 	server_state_unlock(state);
 	return counters;
+}
+
+int64_t server_state_longest_delay_ns(struct server_state *state, int64_t now_ns)
+{
+	server_state_lock(state);
+
+	const int64_t longest_ns = longest_delay_get(&state->longest_delay, now_ns);
+
+	server_state_unlock(state);
+	return MAX(longest_ns, state->delay_ns);
 }

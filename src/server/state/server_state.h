@@ -7,6 +7,7 @@
 #include "score/recording/recorder.h"
 #include "server/play/live_engine.h"
 #include "server/state/lane_tally.h"
+#include "server/state/longest_delay.h"
 #include "server/state/type_log.h"
 
 #include <limits.h>
@@ -14,6 +15,7 @@
 
 struct server_state {
 	int64_t delay_ns, started_ns;
+	int64_t delay_max_ns; /* what a sender's delay may grow to; it starts as delay_ns */
 	char host[HOST_NAME_MAX + 1];
 	struct live_engine *live;
 
@@ -30,6 +32,7 @@ struct server_state {
 	struct recorder *recorder; /* or NULL */
 	struct lane_tally *lanes;  /* or NULL, while no web page is open; the control thread owns it */
 	struct counters counters;  /* without the live engine's */
+	struct longest_delay longest_delay;
 };
 
 /* Owns the preset, even if it fails. NULL without memory. */
@@ -63,5 +66,6 @@ void server_state_follow_rates(struct server_state *state, int64_t now_ns);
 /* The time of day at which events happened that sounded at the server's start, since 1970. */
 int64_t server_state_time_of_day_ns(const struct server_state *state);
 
-/* Takes the lock. */
+/* Both take the lock. */
 struct counters server_state_counters(struct server_state *state);
+int64_t server_state_longest_delay_ns(struct server_state *state, int64_t now_ns);
