@@ -67,11 +67,14 @@ class Rig(contextlib.ExitStack):
         self.controller.heard.clear()
         return {name: n - (before[name] if before else 0) for name, n in zip(COUNTERS, self.controller.state["/stats"])}
 
-    def settle(self, simulator, before=None):
-        """The counters, with "sent", once all that was sent is accounted for or nothing more will be."""
+    def settle(self, simulator, before=None, n_others=0):
+        """The counters, with "sent", once all that was sent is accounted for or nothing more will be.
+
+        n_others are the events of senders other than the simulator.
+        """
         if simulator.wait(None):
             sys.exit(simulator.stderr)
-        sent = json.loads(simulator.stdout.splitlines()[-1])["events"]
+        sent = json.loads(simulator.stdout.splitlines()[-1])["events"] + n_others
         deadline = time.monotonic() + SETTLE_S
         while not is_balanced(counters := {"sent": sent} | self.counters(before)) and time.monotonic() < deadline:
             time.sleep(0.1)
