@@ -10,23 +10,30 @@
 
 enum { ONSET_MARKS = 168 };
 
-/* Starts as zeros. */
+struct onset_mark {
+	int64_t ns;
+	float count, quality_sum;
+};
+
+/* Starts as zeros. The ring comes with the second mark, since a flood of names never gets that far. */
 struct onset_marks {
 	uint64_t length; /* of all that there have been */
-	struct onset_mark {
-		int64_t ns;
-		float count, quality_sum;
-	} mark[ONSET_MARKS];
+	struct onset_mark first;
+	struct onset_mark *ring; /* of ONSET_MARKS, or NULL */
 };
+
+void onset_marks_release(struct onset_marks *marks);
+
+/* The next mark. Without memory, it is the first again. */
+struct onset_mark *onset_marks_extend(struct onset_marks *marks, int64_t ns);
 
 static inline void onset_marks_add(struct onset_marks *marks, int64_t ns, float count, float mean)
 {
-	struct onset_mark *mark = &marks->mark[(marks->length - 1) % ONSET_MARKS];
+	struct onset_mark *mark =
+		marks->ring ? &marks->ring[(marks->length - 1) % ONSET_MARKS] : &marks->first;
 
-	if (!marks->length || ns - mark->ns >= ONSET_MARK_NS) {
-		mark = &marks->mark[marks->length++ % ONSET_MARKS];
-		*mark = (struct onset_mark){ .ns = ns };
-	}
+	if (!marks->length || ns - mark->ns >= ONSET_MARK_NS)
+		mark = onset_marks_extend(marks, ns);
 	mark->count += count;
 	mark->quality_sum += count * mean;
 }

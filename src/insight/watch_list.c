@@ -13,10 +13,16 @@
 /* Unless it is urgent, only a few are looked at, so that a flood of names costs next to nothing. */
 enum { CANDIDATES = 4, URGENT_CANDIDATES = 64, BUSIER_FACTOR = 4 };
 
+static void free_series(struct series *series)
+{
+	onset_marks_release(&series->marks);
+	free(series);
+}
+
 void watch_list_release(struct watch_list *list)
 {
 	for (size_t i = 0; i < list->length; i++)
-		free(list->series[i]);
+		free_series(list->series[i]);
 	hash_table_release(&list->by_name);
 }
 
@@ -46,7 +52,7 @@ static void drop(struct watch_list *list, struct series *series)
 	hash_table_remove(&list->by_name, &series->link);
 	list->series[series->index] = list->series[--list->length];
 	list->series[series->index]->index = series->index;
-	free(series);
+	free_series(series);
 }
 
 static double rate_of(const struct series *series, int64_t now_ns)
