@@ -132,7 +132,6 @@ def test_a_note_cut_off_by_a_restart_of_jack_is_ended(jackd, listen, serve, spaw
     jackd.start(rate=44100)
     server.process.wait_for("JACK is back:")
 
-    after = listen()
-    run("jack_connect", *LINK)
+    after = listen()  # the server makes the connection again
     after.process.wait_until(lambda: (OFF, 60) in [row[1:3] for row in after.heard()], "the old note ending")
     assert {note[2] for note in after.wait(ON, 5)} == {61}

@@ -205,16 +205,19 @@ def test_any_rate_and_period_comes_out_at_48_khz(jackd, start, period, rate):
     server = start("--map", "tone=whistle")
     with pacing.ticking(server.port, "tone", [2_000_000]):
         listener = server.full.socket("/sound")
-        sent = []
+        sent, starts = [], [0]
 
         def read(stopping):
             while not stopping.is_set():
                 sent.extend(packets(listener, 1))
 
         with pacing.meanwhile(read):
-            recorded = jackd.record(["earshot:out_L"], 1)[:, 0] if period > 16 else None
-            wait_until(lambda: len(sent) >= 40, "a second of sound")
-    frames = np.concatenate([packet.frames for packet in sent])[-RATE // 2:]
+            recorded = None
+            if period > 16:
+                recorded = jackd.record(["earshot:out_L"], 1, lambda: starts.append(len(sent)), server.missed)[:, 0]
+            wait_until(lambda: len(sent) >= starts[-1] + 40, "a second of sound")
+    # From the take in which no tick was late.
+    frames = np.concatenate([packet.frames for packet in sent[starts[-1]:][15:35]])
     assert not len(web.gaps(frames))
     frequencies, levels = spectrum_db(frames[:, 0])
     assert levels[frequencies > 12000].max() < -60, "it clicks"

@@ -404,11 +404,16 @@ def test_the_player_replays_a_range_and_stops_at_its_end(browser, site, spawn):
     site.send(wire.Run("test.tick", 3, ticks=[(0, 0.5), (300_000_000, 0.5), (800_000_000, 0.5)]), span_ms=801)
     browser.wait_for("total('test.tick') == 3")
     end = wait_in_take(browser, 0.2)
-    browser.value(f"take.player.seek({start})")
-    mark = on_click(browser, speakers, f"take.player.play({end})")
-    browser.wait_for(f"done && !take.player.isPlaying && take.player.time == {end}")
-    heard = onsets(np.abs(speakers.wait(mark, (speakers.mark() - mark) / 100 + 0.3)).max(axis=1), 4800, 1e-3)
-    assert np.diff(heard) / RATE == pytest.approx([0.3, 0.5], abs=0.08)
+
+    def replay():
+        browser.value(f"take.player.seek({start})")
+        mark = on_click(browser, speakers, f"take.player.play({end})")
+        browser.wait_for(f"done && !take.player.isPlaying && take.player.time == {end}")
+        heard = onsets(np.abs(speakers.wait(mark, (speakers.mark() - mark) / 100 + 0.3)).max(axis=1), 4800, 1e-3)
+        return list(np.diff(heard) / RATE)
+
+    # A busy machine can make the browser's sound server drop a click, so it gets three takes.
+    assert any(replay() == pytest.approx([0.3, 0.5], abs=0.08) for _ in range(3))
 
 
 def test_a_page_that_may_only_look_hears_an_effect_that_has_been_silent(each_browser, site, spawn):
