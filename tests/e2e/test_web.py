@@ -202,22 +202,21 @@ def test_a_slow_listener_loses_sound_and_holds_up_nobody(start):
 def test_any_rate_and_period_comes_out_at_48_khz(jackd, start, period, rate):
     jackd.stop()
     jackd.start(period, rate)
-    server = start("--map", "tone=whistle")
+    # The usual whistle's own harmonics come near the level that stands for a click.
+    Path("pure.ini").write_text("[effect whistle]\nbrightness = 0\nair = 0\ntrill = 0\n[map]\n* = whistle\n")
+    server = start("--preset", "./pure.ini")
     with pacing.ticking(server.port, "tone", [2_000_000]):
         listener = server.full.socket("/sound")
-        sent, starts = [], [0]
+        sent = []
 
         def read(stopping):
             while not stopping.is_set():
                 sent.extend(packets(listener, 1))
 
         with pacing.meanwhile(read):
-            recorded = None
-            if period > 16:
-                recorded = jackd.record(["earshot:out_L"], 1, lambda: starts.append(len(sent)), server.missed)[:, 0]
-            wait_until(lambda: len(sent) >= starts[-1] + 40, "a second of sound")
-    # From the take in which no tick was late.
-    frames = np.concatenate([packet.frames for packet in sent[starts[-1]:][15:35]])
+            recorded = jackd.record(["earshot:out_L"], 1)[:, 0] if period > 16 else None
+            wait_until(lambda: len(sent) >= 40, "a second of sound")
+    frames = np.concatenate([packet.frames for packet in sent])[-RATE // 2:]
     assert not len(web.gaps(frames))
     frequencies, levels = spectrum_db(frames[:, 0])
     assert levels[frequencies > 12000].max() < -60, "it clicks"

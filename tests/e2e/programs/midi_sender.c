@@ -5,6 +5,7 @@
 #include <jack/midiport.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Nothing of a period with 2,000 arrives through PipeWire. */
@@ -65,8 +66,14 @@ int main(void)
 			is_flooding = *line == 'f';
 			continue;
 		}
-		next->size =
-			sscanf(line, "%hhx %hhx %hhx", &next->bytes[0], &next->bytes[1], &next->bytes[2]);
+		next->size = 0;
+		for (char *at = line, *end; next->size < 3; at = end) {
+			const unsigned long byte = strtoul(at, &end, 16);
+
+			if (end == at)
+				break;
+			next->bytes[next->size++] = (unsigned char)byte;
+		}
 		n_read += next->size > 0;
 	}
 	return jack_client_close(client);
