@@ -63,7 +63,10 @@ include src/insight/local.am
 include src/insight/compare/local.am
 include src/insight/profile/local.am
 include src/score/local.am
+endif
+# The relay uses it too. Its place among the server's libraries is the order of linking.
 include src/fleet/local.am
+if SERVER
 include src/engine/local.am
 include effects/local.am
 include src/dsp/local.am

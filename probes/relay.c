@@ -8,6 +8,7 @@
 #include "net/datagram_reader.h"
 #include "net/listener.h"
 #include "probes/relay/hub.h"
+#include "probes/relay/selection.h"
 #include "probes/relay/uplink.h"
 
 #include <errno.h>
@@ -23,7 +24,7 @@
 #define LAST_DRAIN_NS (NS_PER_S / 2)
 #define COMPLAINT_GAP_NS (60 * NS_PER_S)
 
-enum { LISTEN, SERVER, NATS, INTERVAL, ALLOW, N_OPTIONS };
+enum { LISTEN, SERVER, NATS, INTERVAL, ALLOW, TOTALS, N_OPTIONS };
 
 static const struct option_spec specs[N_OPTIONS] = {
 	[LISTEN] = { "listen", 0, "ADDR", "take events there (default: port 7440 of loopback)" },
@@ -31,6 +32,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 	[NATS] = { "nats", 0, "URL", "forward through NATS; commas part a cluster's nodes" },
 	[INTERVAL] = { "interval", 0, "MS", "forward each source that often (default: 500)" },
 	[ALLOW] = { "allow", 0, "CIDR", "take events only from that network; may be repeated" },
+	[TOTALS] = { "totals", 0, "NAME", "forward totals under that name, and only odd or lost sources" },
 };
 
 static const struct usage usage = {
@@ -54,6 +56,14 @@ struct relay {
 	struct datagram_reader reader;
 };
 
+static const char *totals_name_of(const struct options *options)
+{
+	if (!*options->value || strlen(options->value) > SELECTION_NAME_MAX)
+		options_refuse(options, "--totals takes a name of 1 to %d bytes, such as rack-7",
+		               SELECTION_NAME_MAX);
+	return options->value;
+}
+
 static void read_command_line(struct relay *relay, struct options *options)
 {
 	struct problem problem;
@@ -71,6 +81,8 @@ static void read_command_line(struct relay *relay, struct options *options)
 			relay->settings.interval_ns =
 				options_integer(options, HUB_INTERVAL_MIN_MS, HUB_INTERVAL_MAX_MS) *
 				NS_PER_MS;
+		else if (index == TOTALS)
+			relay->settings.totals_name = totals_name_of(options);
 		else if (allow_add(&relay->settings.allow, options->value, &problem))
 			options_refuse(options, "--allow: %s", problem.text);
 	}

@@ -1,6 +1,8 @@
 #include "probes/relay/hub.h"
 
 #include "base/random.h"
+#include "fleet/share.h"
+#include "probes/relay/selection.h"
 #include "wire/plain.h"
 
 #include <stdlib.h>
@@ -15,6 +17,8 @@ struct source {
 	LIST_ENTRY(source) in_slot;
 	uint16_t *n_of_host;
 	struct proxy proxy;
+	struct selection *selection; /* NULL if it always goes by name */
+	struct selection_state selected;
 	char name[];
 };
 
@@ -30,6 +34,7 @@ struct hub {
 	struct hash_table sources;
 	uint16_t n_of_host[HOST_BUCKETS];
 	struct endpoint looped_from;
+	struct selection *selection; /* or NULL */
 	struct proxy_shared shared;
 };
 
@@ -47,8 +52,10 @@ struct hub *hub_new(const struct hub_settings *settings)
 	hub->shared.interval_ns = settings->interval_ns;
 	hub->shared.output = settings->output;
 	hub->shared.inputs = inputs_new(hub->seed);
-	if (!hub->shared.inputs) {
-		free(hub);
+	if (settings->totals_name)
+		hub->selection = selection_new(&hub->shared, settings->totals_name, hub->seed);
+	if (!hub->shared.inputs || (settings->totals_name && !hub->selection)) {
+		hub_free(hub);
 		return NULL;
 	}
 	return hub;
@@ -74,6 +81,7 @@ void hub_free(struct hub *hub)
 		}
 	}
 	hash_table_release(&hub->sources);
+	selection_free(hub->selection);
 	inputs_free(hub->shared.inputs);
 	free(hub);
 }
@@ -106,6 +114,10 @@ static struct source *add_source(struct hub *hub, struct text name, uint16_t *n_
 	memcpy(source->name, name.bytes, name.length);
 	proxy_init(&source->proxy, &hub->shared, (struct text){ source->name, name.length },
 	           random_next(&hub->random), now_ns);
+	/* Another relay's totals are no host, and keep their path, so that a ring shows. */
+	source->selection = share_is_source(name) ? NULL : hub->selection;
+	source->proxy.is_muted = source->selection != NULL;
+	source->selected = (struct selection_state){ 0 };
 	source->n_of_host = n_of_host;
 	++*n_of_host;
 	if (!hub->sources.length)
@@ -136,6 +148,16 @@ static struct proxy *proxy_for(struct hub *hub, struct text name, const struct e
 	if (!source)
 		source = add_source(hub, name, n_of_host, now_ns);
 	return source ? &source->proxy : NULL;
+}
+
+static void add_run(struct proxy *proxy, const struct wire_run *run, uint32_t span_ns, int64_t now_ns)
+{
+	struct source *source = (struct source *)((char *)proxy - offsetof(struct source, proxy));
+
+	if (source->selection)
+		selection_add(source->selection, &source->selected, proxy, run, span_ns, now_ns);
+	else
+		proxy_add(proxy, run, span_ns, now_ns);
 }
 
 static void count_renamed(struct hub *hub, uint64_t n_renamed_before, uint64_t n_events)
@@ -192,7 +214,7 @@ static bool take_batch(struct hub *hub, const uint8_t *datagram, size_t size, co
 	upstream_hear(&proxy->upstream, &path, now_ns);
 	proxy_hear(proxy, is_renamed ? NULL : input, &batch, now_ns);
 	while (wire_batch_next_run(&batch, &run))
-		proxy_add(proxy, &run, batch.span_ns, now_ns);
+		add_run(proxy, &run, batch.span_ns, now_ns);
 	if (is_renamed)
 		count_renamed(hub, n_renamed, batch.n_events);
 	return true;
@@ -220,7 +242,7 @@ static bool take_plain(struct hub *hub, const uint8_t *datagram, size_t size, co
 			.type = text_of(event.type), .count = 1, .mean = event.quality, .peak = event.quality
 		};
 
-		proxy_add(proxy, &run, 0, now_ns);
+		add_run(proxy, &run, 0, now_ns);
 	}
 	if (!text_equal(proxy->source, name))
 		count_renamed(hub, n_renamed, (uint64_t)n_events);
@@ -240,6 +262,13 @@ void hub_take(struct hub *hub, const uint8_t *datagram, size_t size, const struc
 		counts->invalid++;
 }
 
+static bool take_turn(struct source *source, int64_t now_ns)
+{
+	if (source->selection)
+		return selection_take_turn(source->selection, &source->selected, &source->proxy, now_ns);
+	return proxy_take_turn(&source->proxy, now_ns);
+}
+
 /* Returns how many took their turn. */
 static size_t turn_slot(struct hub *hub, struct source_list *slot, int64_t now_ns)
 {
@@ -247,13 +276,13 @@ static size_t turn_slot(struct hub *hub, struct source_list *slot, int64_t now_n
 
 	for (struct source *source = LIST_FIRST(slot), *next; source; source = next, n_turns++) {
 		next = LIST_NEXT(source, in_slot);
-		if (!proxy_take_turn(&source->proxy, now_ns))
+		if (!take_turn(source, now_ns))
 			forget(hub, source);
 	}
 	return n_turns;
 }
 
-int64_t hub_turn(struct hub *hub, int64_t now_ns)
+static int64_t turn_sources(struct hub *hub, int64_t now_ns)
 {
 	const int64_t present = now_ns / slot_ns(hub);
 
@@ -272,6 +301,15 @@ int64_t hub_turn(struct hub *hub, int64_t now_ns)
 	return step * slot_ns(hub);
 }
 
+int64_t hub_turn(struct hub *hub, int64_t now_ns)
+{
+	const int64_t due_ns = turn_sources(hub, now_ns);
+	const int64_t totals_due_ns =
+		hub->selection ? selection_send_totals(hub->selection, now_ns) : HUB_NEVER;
+
+	return MIN(due_ns, totals_due_ns);
+}
+
 bool hub_finish_some(struct hub *hub, int64_t now_ns)
 {
 	for (int n_finished = 0; hub->sources.length && n_finished < FINISHED_AT_ONCE; hub->next_step++) {
@@ -283,6 +321,8 @@ bool hub_finish_some(struct hub *hub, int64_t now_ns)
 			forget(hub, source);
 		}
 	}
+	if (hub->selection && !hub->sources.length)
+		selection_finish(hub->selection, now_ns);
 	return hub->sources.length;
 }
 

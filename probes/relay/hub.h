@@ -21,7 +21,8 @@ struct hub_settings {
 	int64_t interval_ns;
 	struct allow allow;
 	struct relay_output output;
-	uint64_t seed; /* sender ids come from it */
+	const char *totals_name; /* or NULL, to forward every source by name */
+	uint64_t seed;           /* sender ids come from it */
 };
 
 struct hub *hub_new(const struct hub_settings *settings);

@@ -1,5 +1,6 @@
 #include "probes/relay/proxy.h"
 
+#include "base/random.h"
 #include "wire/encoder.h"
 
 /* A second, and enough that two turns of half a second fit although neither is punctual. */
@@ -123,6 +124,8 @@ static void send_no_runs(struct proxy *proxy, int64_t now_ns, bool goodbye)
 {
 	struct wire_encoder encoder;
 
+	if (proxy->is_muted)
+		return;
 	begin(proxy, &encoder, 0, now_ns, goodbye);
 	end(proxy, &encoder, now_ns);
 }
@@ -188,6 +191,7 @@ static void pass_on_loss(struct proxy *proxy, uint64_t n_lost, int64_t now_ns)
 			send_no_runs(proxy, now_ns, false);
 		proxy->sequence += (uint32_t)MIN(n_new, SKIP_MAX);
 		proxy->shared->counts.lost = saturating_add(proxy->shared->counts.lost, n_new);
+		proxy->shared->n_lost_while_muted += proxy->is_muted ? n_new : 0;
 		proxy->loss.n_passed_on = n_lost;
 	}
 	proxy->loss.n_recent = 0;
@@ -244,6 +248,30 @@ bool proxy_take_turn(struct proxy *proxy, int64_t now_ns)
 	}
 	send_no_runs(proxy, now_ns, true);
 	return false;
+}
+
+bool proxy_is_silent(const struct proxy *proxy, int64_t now_ns)
+{
+	return proxy->is_abandoned && !proxy->group.length && now_ns > proxy->untracked_until_ns;
+}
+
+void proxy_mute(struct proxy *proxy, int64_t now_ns)
+{
+	send_no_runs(proxy, now_ns, true);
+	proxy->is_muted = true;
+}
+
+void proxy_unmute(struct proxy *proxy, int64_t now_ns)
+{
+	proxy->is_muted = false;
+	proxy->sender = random_mix(proxy->sender + 1);
+	proxy->sequence = 0;
+	proxy_send_heartbeat(proxy, now_ns);
+}
+
+void proxy_send_heartbeat(struct proxy *proxy, int64_t now_ns)
+{
+	send_no_runs(proxy, now_ns, false);
 }
 
 void proxy_finish(struct proxy *proxy, int64_t now_ns)

@@ -28,7 +28,8 @@ struct proxy_shared {
 	struct inputs *inputs;
 	struct relay_counts counts;
 	struct summary_pool pool;
-	struct wire_path path; /* of the datagram being written */
+	struct wire_path path;       /* of the datagram being written */
+	uint64_t n_lost_while_muted; /* datagrams, for the totals to pass on */
 	uint8_t datagram[WIRE_DATAGRAM_MAX];
 };
 
@@ -44,6 +45,7 @@ struct proxy {
 	int64_t untracked_until_ns; /* senders outside the group keep the source alive until then */
 	int64_t ended_ns; /* of a goodbye for the whole source: senders last heard before it owe none */
 	bool has_sent, has_lasting, has_shown_lasting;
+	bool is_muted;     /* it follows its source, and sends nothing */
 	bool is_abandoned; /* a lasting sender has fallen silent, and none has said goodbye since */
 	struct {
 		uint64_t n_missing; /* ever, less those that turned up */
@@ -67,6 +69,14 @@ void proxy_add(struct proxy *proxy, const struct wire_run *run, uint32_t span_ns
 
 /* Once in each interval. Returns false when the proxy has nothing more to do. */
 bool proxy_take_turn(struct proxy *proxy, int64_t now_ns);
+
+/* After a turn: whether the source has stopped without a goodbye. */
+bool proxy_is_silent(const struct proxy *proxy, int64_t now_ns);
+
+/* After a turn. Muting says goodbye, and unmuting starts a new sender with a heartbeat. */
+void proxy_mute(struct proxy *proxy, int64_t now_ns);
+void proxy_unmute(struct proxy *proxy, int64_t now_ns);
+void proxy_send_heartbeat(struct proxy *proxy, int64_t now_ns);
 
 /* The last turn, when the relay exits. */
 void proxy_finish(struct proxy *proxy, int64_t now_ns);

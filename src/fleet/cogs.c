@@ -13,6 +13,9 @@
 /* Of the places for cogs that have been seen once. */
 enum { NEWCOMERS_MIN = 4096, NEWCOMERS_MAX = COGS_MAX / 4 };
 
+/* So many are no longer all in the processor's cache. */
+enum { UNCACHED_MIN = 4096 };
+
 TAILQ_HEAD(cog_queue, cog);
 
 struct cogs {
@@ -21,6 +24,7 @@ struct cogs {
 	struct hash_table by_name;
 	struct cog_queue by_age[2]; /* indexed by is_repeated; oldest first */
 	size_t n_newcomers;
+	size_t next_index; /* after that of the latest cog */
 	struct cog untracked;
 	struct cog *cog[COGS_MAX];
 };
@@ -87,7 +91,8 @@ static OUT_OF_LINE struct cog *add(struct cogs *cogs, const struct events *event
 		.first_event_ns = events->start_ns,
 		.last_event_ns = events->start_ns,
 		.member = { .type_key = random_hash(0, type.bytes, type.length),
-		            .source_key = random_hash(0, source.bytes, source.length) },
+		            .source_key = random_hash(0, source.bytes, source.length),
+		            .is_totals = share_is_source(source) },
 		.window = { { .start_ns = now_ns }, { .start_ns = now_ns } },
 	};
 	if (!cog)
@@ -128,6 +133,18 @@ const struct cog *cogs_find(const struct cogs *cogs, struct text type, struct te
 	return find(cogs, hash_of(cogs, type, source), type, source);
 }
 
+/* A source names its types in the same order each time, so its next cog tends to be the next in memory. In a
+ * large table that saves most of a look-up's cache misses. */
+static inline struct cog *guess(const struct cogs *cogs, const struct events *events)
+{
+	if (cogs_length(cogs) < UNCACHED_MIN || cogs->next_index >= cogs_length(cogs))
+		return NULL;
+
+	struct cog *cog = cogs->cog[cogs->next_index];
+
+	return name_equal(cog->type, events->type) && name_equal(cog->source, events->source) ? cog : NULL;
+}
+
 static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
 {
 	TAILQ_REMOVE(&cogs->by_age[cog->is_repeated], cog, by_age);
@@ -148,11 +165,15 @@ struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int6
 	if (!events->count)
 		return (struct observation){ .ticks = ticks };
 
-	const uint64_t hash = hash_of(cogs, events->type, events->source);
-	struct cog *cog = find(cogs, hash, events->type, events->source);
+	struct cog *cog = guess(cogs, events);
 
-	if (!cog)
-		cog = add(cogs, events, hash, now_ns);
+	if (!cog) {
+		const uint64_t hash = hash_of(cogs, events->type, events->source);
+
+		cog = find(cogs, hash, events->type, events->source);
+		cog = cog ? cog : add(cogs, events, hash, now_ns);
+	}
+	cogs->next_index = cog->index + 1;
 	if (!cog_is_tracked(cog))
 		return (struct observation){ ticks, cog,
 			                     fleet_verdict_on_type(&cogs->fleet, cog->member.type_key) };
@@ -172,6 +193,20 @@ struct verdict cogs_observe_silence(struct cogs *cogs, size_t index, int64_t ns)
 	struct cog *cog = cogs->cog[index];
 
 	return fleet_observe_silence(&cogs->fleet, &cog->member, cog->last_event_ns, ns);
+}
+
+void cogs_merge_share(struct cogs *cogs, const struct wire_batch *batch, int64_t start_ns)
+{
+	struct share share;
+	struct text type;
+
+	if (!share_decode(&share, &type, batch))
+		return;
+
+	struct cog *cog = find(cogs, hash_of(cogs, type, batch->source), type, batch->source);
+
+	if (cog)
+		fleet_merge_share(&cogs->fleet, &cog->member, &share, start_ns, batch->span_ns);
 }
 
 const struct fleet *cogs_fleet(const struct cogs *cogs)

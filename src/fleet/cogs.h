@@ -48,6 +48,10 @@ struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int6
 /* For a tracked cog whose source was still heard at ns: odd if its peers have gone on and it has not. */
 struct verdict cogs_observe_silence(struct cogs *cogs, size_t index, int64_t ns);
 
+/* If the batch is a relay's totals, the sources behind it become peers of their type's cogs. Call it before
+ * taking the batch's runs. */
+void cogs_merge_share(struct cogs *cogs, const struct wire_batch *batch, int64_t start_ns);
+
 /* NULL if it is not tracked. */
 const struct cog *cogs_find(const struct cogs *cogs, struct text type, struct text source);
 

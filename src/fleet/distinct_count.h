@@ -26,6 +26,10 @@ static inline void distinct_count_add(struct distinct_count *heard, uint16_t *ma
 	*mark = heard->round;
 }
 
+/* For a member that stands for n. It also keeps how many it has been counted as in this round. */
+void distinct_count_add_many(struct distinct_count *heard, uint16_t *mark, uint16_t *n_counted, uint16_t n,
+                             int64_t ns);
+
 /* Whether the member with that mark is among those of distinct_count_size(). */
 static inline bool distinct_count_includes(const struct distinct_count *heard, uint16_t mark)
 {

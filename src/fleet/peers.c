@@ -75,30 +75,40 @@ static bool has_norms(const struct peers *peers)
 	       peers->rate.median > 0;
 }
 
-/* Samples weigh by their time, or a fast cog would count as several. */
-static void learn(struct peers *peers, const struct sample *sample)
+static void weigh_in(struct peers *peers, float rate, float quality, float weight)
+{
+	quantiles_add(&peers->rate, (log2f(rate) + RATE_OCTAVES_UNDER_ONE) / RATE_OCTAVES, rate, weight);
+	quantiles_add(&peers->quality, quality, quality, weight);
+}
+
+static void count_samples(struct peers *peers, uint32_t n_samples)
 {
 	const uint32_t size = distinct_count_size(&peers->heard);
-	const float weight = MIN(sample->seconds, SAMPLE_S_MAX);
 
-	quantiles_add(&peers->rate, (log2f(sample->rate) + RATE_OCTAVES_UNDER_ONE) / RATE_OCTAVES,
-	              sample->rate, weight);
-	quantiles_add(&peers->quality, sample->quality, sample->quality, weight);
-	peers->n_samples += peers->n_samples < PEERS_MIN;
-	if (++peers->n_unsettled >= size / SETTLINGS_PER_ROUND) {
+	peers->n_samples = MIN(peers->n_samples + n_samples, PEERS_MIN);
+	peers->n_unsettled += n_samples;
+	peers->n_unfaded += n_samples;
+	if (peers->n_unsettled >= size / SETTLINGS_PER_ROUND) {
 		const float tail = MAX(TAIL, 2.0F / (float)size);
 
 		quantiles_settle(&peers->rate, tail);
 		quantiles_settle(&peers->quality, tail);
 		peers->n_unsettled = 0;
 	}
-	if (++peers->n_unfaded >= SAMPLES_EACH_PER_FADE * size) {
+	if (peers->n_unfaded >= SAMPLES_EACH_PER_FADE * size) {
 		quantiles_fade(&peers->rate);
 		quantiles_fade(&peers->quality);
 		for (size_t i = 0; i < COUNT_OF(peers->n_departures); i++)
 			peers->n_departures[i] /= 2;
 		peers->n_unfaded = 0;
 	}
+}
+
+/* Samples weigh by their time, or a fast cog would count as several. */
+static void learn(struct peers *peers, const struct sample *sample)
+{
+	weigh_in(peers, sample->rate, sample->quality, MIN(sample->seconds, SAMPLE_S_MAX));
+	count_samples(peers, 1);
 }
 
 /* A wider bulk has a longer tail. */
@@ -221,6 +231,8 @@ static void nominate(struct peers *peers, struct fleet_member *member, const str
 	};
 
 	take_figures(&candidate, peers, sample, 1);
+	/* A whole share says more than the few of its sources that were passed on. */
+	candidate.doublings += member->is_totals ? 2 * DISPLACING_DOUBLINGS : 0;
 	compete(peers, member, &candidate);
 }
 
@@ -307,7 +319,7 @@ static inline struct verdict verdict_on(const struct fleet *fleet, struct peers 
 	const uint32_t size = distinct_count_size(&peers->heard);
 
 	return (struct verdict){
-		.is_fused = is_fused(fleet, peers),
+		.is_fused = member->is_totals || is_fused(fleet, peers),
 		.odd = size >= PEERS_MIN ? place_of(peers, member) : NULL,
 		.n_sources = size + !distinct_count_includes(&peers->heard, member->standing.peers_mark),
 	};
@@ -344,21 +356,25 @@ struct verdict fleet_observe(struct fleet *fleet, struct fleet_member *member, c
 	const bool was_broken = !known || ns - known->entry.last_ns > BREAK_NS;
 	struct peers *peers = known ? known : claim(fleet, member->type_key, ns);
 
-	if (!standing->fleet_mark)
-		standing->since_ns = ns;
-	distinct_count_add(&fleet->heard, &standing->fleet_mark, ns);
+	if (!member->is_totals) {
+		if (!standing->fleet_mark)
+			standing->since_ns = ns;
+		distinct_count_add(&fleet->heard, &standing->fleet_mark, ns);
+	}
 	if (!peers)
 		return (struct verdict){ 0 };
 	peers->entry.last_ns = MAX(peers->entry.last_ns, ns);
 	if (was_broken)
 		peers->unbroken_since_ns = ns;
-	distinct_count_add(&peers->heard, &standing->peers_mark, ns);
 
 	struct odd *odd = place_of(peers, member);
 
 	if (odd && odd->oddity == ODD_SILENT)
 		odd->oddity = ODD_NOT;
-	gather(peers, member, events);
+	if (!member->is_totals) {
+		distinct_count_add(&peers->heard, &standing->peers_mark, ns);
+		gather(peers, member, events);
+	}
 
 	const struct verdict verdict = verdict_on(fleet, peers, member);
 
@@ -399,4 +415,52 @@ struct verdict fleet_observe_silence(struct fleet *fleet, struct fleet_member *m
 	        &(struct odd){ member->source_key, ODD_SILENT, last_heard_ns, end_ns, peers->rate.median, 0,
 	                       DOUBLINGS_OF_SILENCE });
 	return verdict_on(fleet, peers, member);
+}
+
+/* The luck of counting makes far more departures by rate than by quality. */
+bool standing_is_suspect(const struct standing *standing)
+{
+	return standing->rate.evidence >= 2 * DEPARTURE || standing->quality.evidence >= DEPARTURE;
+}
+
+bool fleet_describe_share(const struct fleet *fleet, uint64_t type_key, struct share *share)
+{
+	const struct peers *peers = fleet_peers(fleet, type_key);
+
+	if (!peers || !has_norms(peers))
+		return false;
+	share->n_sources = (uint16_t)MIN(distinct_count_size(&peers->heard), UINT16_MAX);
+	return quantiles_points(&peers->rate, share->rate, SHARE_POINTS) &&
+	       quantiles_points(&peers->quality, share->quality, SHARE_POINTS);
+}
+
+void fleet_merge_share(struct fleet *fleet, struct fleet_member *totals, const struct share *share,
+                       int64_t start_ns, uint32_t span_ns)
+{
+	struct peers *peers = slot_table_find(&fleet->peers, totals->type_key);
+	struct standing *standing = &totals->standing;
+	const int64_t end_ns = start_ns + span_ns;
+	const float seconds = seconds_of(end_ns - MAX(standing->since_ns, end_ns - BREAK_NS));
+
+	/* As for any cog, a sample has a least length, however often the relay sends. */
+	if (!peers || seconds < SAMPLE_S_MIN)
+		return;
+	standing->since_ns = end_ns;
+	distinct_count_add_many(&fleet->heard, &standing->fleet_mark, &standing->n_in_fleet, share->n_sources,
+	                        start_ns);
+	distinct_count_add_many(&peers->heard, &standing->peers_mark, &standing->n_among_peers,
+	                        share->n_sources, start_ns);
+	if (distinct_count_size(&peers->heard) < PEERS_MIN)
+		return;
+	for (int i = 0; i < SHARE_POINTS; i++)
+		weigh_in(peers, share->rate[i], share->quality[i],
+		         seconds * (float)share->n_sources / SHARE_POINTS);
+	count_samples(peers, share->n_sources);
+
+	const float rate = share->rate[SHARE_POINTS / 2];
+
+	if (has_norms(peers))
+		judge(peers, totals,
+		      &(struct sample){ end_ns, seconds, rate * seconds, rate,
+		                        share->quality[SHARE_POINTS / 2] });
 }

@@ -4,6 +4,7 @@
 
 #include "fleet/distinct_count.h"
 #include "fleet/quantiles.h"
+#include "fleet/share.h"
 #include "fleet/slot_table.h"
 #include "wire/events.h"
 
@@ -39,6 +40,7 @@ struct standing {
 	uint16_t peers_mark, fleet_mark;
 	uint8_t place; /* among the odd, from 1 */
 	uint8_t n_misses;
+	uint16_t n_among_peers, n_in_fleet; /* the sources that a relay's totals have been counted as */
 };
 
 struct peers {
@@ -62,6 +64,7 @@ struct fleet {
 struct fleet_member {
 	uint64_t type_key, source_key;
 	struct standing standing;
+	bool is_totals; /* of a relay's share: always fused, and compared only by what the share says */
 };
 
 struct verdict {
@@ -82,6 +85,17 @@ struct verdict fleet_verdict_on_type(const struct fleet *fleet, uint64_t type_ke
 /* For a cog whose source was still heard at ns: odd if its peers have gone on and it has not. */
 struct verdict fleet_observe_silence(struct fleet *fleet, struct fleet_member *member, int64_t last_heard_ns,
                                      int64_t ns);
+
+/* Whether it has begun to lie out, though that is not yet proven. */
+bool standing_is_suspect(const struct standing *standing);
+
+/* All the sources of a type, for a server to merge. False while they have no norm. */
+bool fleet_describe_share(const struct fleet *fleet, uint64_t type_key, struct share *share);
+
+/* Makes the sources behind a relay's totals part of their type's norm for that span, and compares the middle
+ * one of them with it. */
+void fleet_merge_share(struct fleet *fleet, struct fleet_member *totals, const struct share *share,
+                       int64_t start_ns, uint32_t span_ns);
 
 /* NULL if that type is not known. */
 const struct peers *fleet_peers(const struct fleet *fleet, uint64_t type_key);

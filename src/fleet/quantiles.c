@@ -54,6 +54,22 @@ float quantiles_at(const struct quantiles *quantiles, double share)
 	return value;
 }
 
+bool quantiles_points(const struct quantiles *quantiles, float *points, int n)
+{
+	double total = 0;
+	double reached = 0;
+	int n_found = 0;
+
+	for (int i = 0; i < QUANTILES_BUCKETS; i++)
+		total += quantiles->bucket[i].weight;
+	for (int i = 0; i < QUANTILES_BUCKETS; i++) {
+		reached += quantiles->bucket[i].weight;
+		while (n_found < n && reached > total * (n_found + 0.5) / n)
+			points[n_found++] = quantiles->bucket[i].sum / quantiles->bucket[i].weight;
+	}
+	return n_found == n;
+}
+
 void quantiles_absorb(struct quantiles *into, struct quantiles *from)
 {
 	for (int i = 0; i < QUANTILES_BUCKETS; i++) {

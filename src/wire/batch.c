@@ -145,6 +145,13 @@ bool wire_batch_next_run(struct wire_batch *batch, struct wire_run *run)
 	return true;
 }
 
+bool wire_batch_find_field(const struct wire_batch *batch, uint8_t tag, struct bincode_reader *value)
+{
+	struct bincode_reader fields = batch->fields;
+
+	return next_field(&fields, tag, value);
+}
+
 struct wire_tick wire_run_tick(const struct wire_run *run, size_t index)
 {
 	struct bincode_reader reader = { .at = run->ticks + index * WIRE_TICK_SIZE, .left = WIRE_TICK_SIZE };

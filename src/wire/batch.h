@@ -15,6 +15,7 @@ enum {
 	WIRE_TAG_STACKS = 3, /* a piece of a stack pack */
 	WIRE_TAG_PATH = 4,   /* the relays that the events have come through */
 	WIRE_PATH_MAX = 8,
+	WIRE_TAG_SHARE = 5,          /* the sources behind a relay's totals */
 	WIRE_LABEL_FIXED_SIZE = 3,   /* the run's index and the unit */
 	WIRE_GOODBYE_FOR_SOURCE = 1, /* the byte that a goodbye may hold */
 	WIRE_TEXT_MAX = 255,         /* type, source and note */
@@ -69,6 +70,9 @@ int wire_batch_decode(struct wire_batch *batch, const uint8_t *datagram, size_t 
 
 /* Gives each run in turn, with its qualities clamped. To go through them twice, copy the batch. */
 bool wire_batch_next_run(struct wire_batch *batch, struct wire_run *run);
+
+/* The value of the first whole field with that tag. Call it before taking the batch's runs. */
+bool wire_batch_find_field(const struct wire_batch *batch, uint8_t tag, struct bincode_reader *value);
 
 struct wire_tick wire_run_tick(const struct wire_run *run, size_t index);
 

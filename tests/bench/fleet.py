@@ -1,10 +1,12 @@
 #!/usr/bin/python3
 """Simulated hosts, through real relays and a real nats-server, into one server on a dummy jackd.
 
-Usage: fleet.py BINDIR FLEET_SIM [HOSTS | rate | quality]...
+Usage: fleet.py BINDIR FLEET_SIM [HOSTS | rate | quality | HOSTS:CASE]...
 
 A number measures a fleet of that size. "rate" and "quality" time how soon one host in 1,000 that falls sick in that
-way is first in "earshot ctl what". The default is 10 100 1000 10000 rate quality.
+way is first in "earshot ctl what". HOSTS:CASE runs the relays with --totals: "rate" and "quality" measure each tier
+and name a sick host and a lost one; "relay-kill" and "node-kill" count what those cost.
+The default is 10 100 1000 10000 rate quality, and each case at 100000.
 """
 
 import json
@@ -13,6 +15,7 @@ import sys
 import time
 
 sys.dont_write_bytecode = True
+import fleet_totals  # noqa: E402
 from rig import Rig, is_balanced, memory_mib, processor_s  # noqa: E402
 
 from harness import nats, network  # noqa: E402
@@ -98,12 +101,16 @@ def measure_sickness(rig, kind):
 def main(bindir, fleet_sim, *cases):
     print(f"targets: exact counts; the server under {MIB_MAX} MiB and {SHARE_MAX:.0%} of a core; {NOTICE_MAX_S} s")
     results = []
-    for case in cases or ("10", "100", "1000", "10000", *SICKNESSES):
+    for case in cases or ("10", "100", "1000", "10000", *SICKNESSES, *(f"100000:{c}" for c in fleet_totals.CASES)):
         with Rig(bindir, fleet_sim) as rig:
+            if totals := fleet_totals.parse(case):
+                results.append(fleet_totals.measure(rig, *totals))
+                continue
             results.append(measure_sickness(rig, case) if case in SICKNESSES else measure_size(rig, int(case)))
     return not all(results)
 
 
 if __name__ == "__main__":
-    is_understood = len(sys.argv) >= 3 and all(case.isdigit() or case in SICKNESSES for case in sys.argv[3:])
+    is_understood = len(sys.argv) >= 3 and all(
+        case.isdigit() or case in SICKNESSES or fleet_totals.parse(case) for case in sys.argv[3:])
     sys.exit(main(*sys.argv[1:]) if is_understood else __doc__)

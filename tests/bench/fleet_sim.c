@@ -16,10 +16,25 @@
 #define STEP_NS (2 * NS_PER_MS)
 
 enum { DATAGRAMS_AT_ONCE = 64, PORTS_MAX = 256, RUN_TICKS_MAX = 700 };
-enum { HOSTS, TYPES, RATE, SECONDS, INTERVAL, SICK, SICK_AT, SICK_RATE, SICK_QUALITY, TO, N_OPTIONS };
+enum {
+	HOSTS,
+	FIRST,
+	TYPES,
+	RATE,
+	SECONDS,
+	INTERVAL,
+	SICK,
+	SICK_AT,
+	SICK_RATE,
+	SICK_QUALITY,
+	LOST,
+	TO,
+	N_OPTIONS
+};
 
 static const struct option_spec specs[N_OPTIONS] = {
 	[HOSTS] = { "hosts", 0, "N", "how many hosts (default: 10)" },
+	[FIRST] = { "first", 0, "N", "the number in the first one's name (default: 0)" },
 	[TYPES] = { "types", 0, "N", "types on each host, up to the default of 10" },
 	[RATE] = { "rate", 0, "N",
 	           "events a second of each type on each host, at random times (default: 5)" },
@@ -29,6 +44,7 @@ static const struct option_spec specs[N_OPTIONS] = {
 	[SICK_AT] = { "sick-at", 0, "S", "when it does" },
 	[SICK_RATE] = { "sick-rate", 0, "X", "its rate from then on, as a multiple (default: 1)" },
 	[SICK_QUALITY] = { "sick-quality", 0, "Q", "its quality from then on (default: 0.3, as its peers')" },
+	[LOST] = { "lost", 0, "N", "a host that stops without a goodbye at --sick-at (default: none)" },
 	[TO] = { "to", 0, "PORT", "a port of 127.0.0.1; if repeated, the hosts are dealt out among them" },
 };
 
@@ -48,7 +64,7 @@ struct health {
 };
 
 struct fleet {
-	int64_t n_hosts, n_types, sick_host;
+	int64_t n_hosts, first_name, n_types, sick_host, lost_host;
 	int64_t length_ns, interval_ns, sick_at_ns;
 	struct health well, sick;
 	size_t n_ports;
@@ -70,6 +86,8 @@ static void read_command_line(struct fleet *fleet, struct options *options)
 	for (int index; (index = options_next(options)) != OPTIONS_END;) {
 		if (index == HOSTS)
 			fleet->n_hosts = options_integer(options, 1, 1000000);
+		else if (index == FIRST)
+			fleet->first_name = options_integer(options, 0, 1000000);
 		else if (index == TYPES)
 			fleet->n_types = options_integer(options, 1, COUNT_OF(types));
 		else if (index == RATE)
@@ -86,6 +104,8 @@ static void read_command_line(struct fleet *fleet, struct options *options)
 			sick_factor = options_number(options, 0.001, 1000);
 		else if (index == SICK_QUALITY)
 			fleet->sick.quality = options_number(options, 0.1, 0.9);
+		else if (index == LOST)
+			fleet->lost_host = options_integer(options, 0, 999999);
 		else if (fleet->n_ports == PORTS_MAX)
 			options_refuse(options, "there can be %d ports at most", PORTS_MAX);
 		else
@@ -150,7 +170,7 @@ static void add_batch(struct fleet *fleet, int64_t host, int64_t round, int64_t 
 	struct wire_encoder encoder;
 	char source[32];
 
-	snprintf(source, sizeof(source), "host-%05" PRId64 "/app", host);
+	snprintf(source, sizeof(source), "host-%05" PRId64 "/app", fleet->first_name + host);
 	wire_encoder_init(&encoder, fleet->bytes[slot], sizeof(fleet->bytes[slot]),
 	                  &(struct wire_batch){
 				  .sender = fleet->first_sender + (uint64_t)host,
@@ -207,7 +227,8 @@ static void run_fleet(struct fleet *fleet)
 				clock_sleep_until(origin_ns + MAX(due_ns, now_ns + STEP_NS));
 				now_ns = MAX(clock_now_ns() - origin_ns, due_ns);
 			}
-			add_batch(fleet, host, round, start_ns);
+			if (host != fleet->lost_host || start_ns < fleet->sick_at_ns)
+				add_batch(fleet, host, round, start_ns);
 		}
 	}
 	send_waiting(fleet);
@@ -220,12 +241,13 @@ int main(int argc, char **argv)
 
 	fleet.n_hosts = 10;
 	fleet.n_types = COUNT_OF(types);
-	fleet.sick_host = -1;
+	fleet.sick_host = fleet.lost_host = -1;
 	fleet.length_ns = 10 * NS_PER_S;
 	fleet.interval_ns = 500 * NS_PER_MS;
 	fleet.well = fleet.sick = (struct health){ .rate = 5, .quality = 0.3 };
 	options_init(&options, &usage, argc, argv);
 	read_command_line(&fleet, &options);
+	fleet.seed = random_mix((uint64_t)fleet.first_name);
 	fleet.first_sender = random_mix((uint64_t)clock_now_ns());
 	fleet.fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	run_fleet(&fleet);

@@ -218,6 +218,24 @@ def test_a_ring_is_reported_once_and_its_events_count_once(relay, port, length):
     assert entry.process.stderr.count(f"relays form a ring: what this one forwards to 127.0.0.2:{port} comes back") == 1
 
 
+def test_totals_reach_the_server_whole_and_name_no_host(relay, serve):
+    server = serve("-o", "out.wav")
+    racks = [relay("--server", server.address, "--totals", f"rack-{n}") for n in range(2)]
+    for n in range(40):
+        racks[n % 2].send(batch(0, 1000, source=f"web-{n}/app", sender=n + 1))
+    assert [rack.stop()["forwarded"] for rack in racks] == [20_000] * 2
+    wait_until(lambda: server.stats()["received"] == 40_000, "the totals")
+    assert {cog["source"] for cog in server.stats()["cogs"]} == {"rack-0/earshot-totals", "rack-1/earshot-totals"}
+
+
+def test_totals_that_go_round_a_ring_count_once(relay, port):
+    entry = relay("--server", f"127.0.0.2:{port}", "--interval", 10, "--totals", "a")
+    other = relay("--server", entry.address, "--interval", 10, "--totals", "b", listen=f"127.0.0.2:{port}")
+    entry.send(batch(0, 5, goodbye=True))
+    wait_until(lambda: other.counts()["forwarded"] and entry.counts()["looped"], "totals that came back")
+    assert [each.stop()["received"] for each in (other, entry)] == [5, 5]
+
+
 def test_same_port_on_another_address_is_not_itself(relay, sink):
     relay("--server", sink.address, listen=f"127.0.0.2:{sink.port}").stop()
 
@@ -230,6 +248,7 @@ def test_same_port_on_another_address_is_not_itself(relay, sink):
         (("--server", "localhost", "--interval", "9"), "--interval"),
         (("--server", "localhost", "--interval", "1001"), "--interval"),
         (("--server", "localhost", "--allow", "10.0.0.0/33"), "--allow"),
+        (("--server", "localhost", "--totals", ""), "--totals takes a name"),
         (("--server", "nats://me:hush@localhost"), "a URL goes with --nats"),
         (("--nats", "nats://me:hush@localhost"), "--nats"),
     ],

@@ -1,4 +1,5 @@
 /* Whatever the decoders accept keeps the promises of the wire, and a batch can be encoded again. */
+#include "fleet/share.h"
 #include "wire/encoder.h"
 #include "wire/plain.h"
 
@@ -17,6 +18,20 @@ static bool is_quality(float quality)
 	return quality >= 0 && quality <= 1;
 }
 
+static void check_share(struct wire_batch batch)
+{
+	struct share share;
+	struct text type;
+
+	batch.source = text_of("rack" SHARE_SOURCE_SUFFIX);
+	if (!share_decode(&share, &type, &batch))
+		return;
+	require(share.n_sources && type.length);
+	for (int i = 0; i < SHARE_POINTS; i++)
+		require(share.rate[i] >= SHARE_RATE_MIN && share.rate[i] <= SHARE_RATE_MAX &&
+		        is_quality(share.quality[i]));
+}
+
 static void check_batch(struct wire_batch batch, size_t size)
 {
 	static uint8_t copy[WIRE_DATAGRAM_MAX];
@@ -25,6 +40,7 @@ static void check_batch(struct wire_batch batch, size_t size)
 	struct wire_encoder encoder;
 	struct wire_run run;
 
+	check_share(batch);
 	require(batch.source.length <= WIRE_TEXT_MAX);
 	wire_encoder_init(&encoder, copy, sizeof(copy), &batch);
 	while (wire_batch_next_run(&batch, &run)) {

@@ -19,13 +19,14 @@ static void arrive(void *context, struct text source, const uint8_t *datagram, s
 		assert(run.count && run.mean <= run.peak);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void relay(const uint8_t *data, size_t size, const char *totals_name)
 {
 	static const struct endpoint from = { .v4.sin_family = AF_INET, .size = sizeof(from.v4) };
 	uint64_t n_events = 0;
 	struct hub *hub = hub_new(&(struct hub_settings){
 		.interval_ns = 100 * NS_PER_MS,
 		.output = { WIRE_DATAGRAM_REMOTE_MAX, arrive, &n_events },
+		.totals_name = totals_name,
 	});
 	struct bincode_reader reader = { .at = data, .left = size };
 	int64_t now_ns = 1000 * NS_PER_S;
@@ -45,5 +46,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(n_events == hub_counts(hub)->received && n_events == hub_counts(hub)->forwarded);
 	assert(!hub_n_sources(hub) && !hub_n_types(hub));
 	hub_free(hub);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	relay(data, size, NULL);
+	/* Its tables are slow to set up under a sanitizer. */
+	if (size % 4 == 0)
+		relay(data, size, "rack");
 	return 0;
 }

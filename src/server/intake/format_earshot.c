@@ -154,6 +154,7 @@ bool format_read_batch(const struct admission_control *control, struct senders *
 	struct admission admission = admission_decide(control, due_ns, now_ns);
 
 	longest_delay_add(&state->longest_delay, delay_of(state, sender), now_ns);
+	cogs_merge_share(state->cogs, &batch, admission.start_ns);
 	play_batch(&admission, &batch, datagram->arrival_ns);
 	if (batch.goodbye)
 		server_state_note_goodbye(state, batch.source, admission.start_ns + batch.span_ns);
