@@ -4,8 +4,9 @@
 Usage: soak.py BINDIR FLEET_SIM [SECONDS]
 
 Eight hosts of ten types each send 2,000 ticks a second, in batches of 5 ms, straight to a server on a dummy jackd.
-Meanwhile four web pages listen and are replaced in turn, and a service sends 1,000 spans a second through earshot-otlp.
+Meanwhile four web pages listen and are replaced in turn, and a service sends earshot-otlp up to 2,000 spans a second.
 The default is 1,200 seconds. Memory is flat if its peak in the last third is within 1 MiB of that in the middle one.
+A short run misses that, as the server's last hour fills for a minute and earshot-otlp's 524,288 spans for about six.
 """
 
 import collections
@@ -22,7 +23,7 @@ from harness import otlp, pacing, web  # noqa: E402
 
 GROWTH_MAX_MIB, CHANGES_PER_S = 1, 50
 N_PAGES, VISIT_S = 4, 5
-TRACES_PER_REQUEST, REQUESTS_PER_S = 50, 10
+TRACES_PER_REQUEST, REQUESTS_PER_S = 100, 10
 PRESETS = ["default", "calm", "classic", "gearbox", "web"]
 KINDS = ["geiger", "whistle", "rain", "wind", "gear", "wood", "bell", "bagpipes"]
 PATTERNS = ["*", "fs.*", "net.*", "db.query", "http.2xx@host-00003/*", "*@host-00005/app"]
