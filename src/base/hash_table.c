@@ -4,6 +4,10 @@
 
 enum { GROWTH = 4 };
 
+/* A chain of two is a branch that the processor cannot foresee, so a table stays sparse while that is cheap.
+ */
+enum { SPARSE_BUCKETS_MAX = 4096, SPARSE_BUCKETS_A_RECORD = 16 };
+
 static struct hash_link **bucket_of(struct hash_table *table, uint64_t hash)
 {
 	return table->bucket ? &table->bucket[hash & table->mask] : &table->first;
@@ -36,7 +40,10 @@ static void grow(struct hash_table *table)
 
 void hash_table_add(struct hash_table *table, struct hash_link *link, uint64_t hash)
 {
-	if (table->length++ > table->mask)
+	const size_t n_wanted =
+		table->length++ * (table->mask + 1 < SPARSE_BUCKETS_MAX ? SPARSE_BUCKETS_A_RECORD : 1);
+
+	if (n_wanted > table->mask)
 		grow(table);
 	link->hash = hash;
 	push(bucket_of(table, hash), link);

@@ -17,7 +17,7 @@ __attribute__((always_inline)) static inline void fetch_entry(const struct sched
 	__builtin_prefetch(&schedule->entry[index].offset, 1);
 }
 
-static uint32_t take_entry(struct schedule *schedule)
+static inline uint32_t take_entry(struct schedule *schedule)
 {
 	schedule->n_waiting++;
 	if (schedule->n_free > FETCH_AHEAD)
@@ -37,7 +37,7 @@ static double next_block_start(double frame)
 	return (double)(block_of(frame + BLOCK_FRAMES - 1) * BLOCK_FRAMES);
 }
 
-static void link_entry(struct schedule *schedule, uint32_t index, double frame)
+static inline void link_entry(struct schedule *schedule, uint32_t index, double frame)
 {
 	const uint64_t whole = (uint64_t)(int64_t)frame;
 	struct schedule_entry *entry = &schedule->entry[index];
@@ -59,9 +59,12 @@ static void draw_next_frame(struct schedule_entry *entry)
 	entry->offset = (uint8_t)((int64_t)entry->frame % BLOCK_FRAMES);
 }
 
-/* Returns the frame of its first step. */
-static OUT_OF_LINE double plan_run(struct schedule_entry *entry)
+static OUT_OF_LINE void add_run(struct schedule *schedule, uint32_t index, double span_frames)
 {
+	struct schedule_entry *entry = &schedule->entry[index];
+
+	entry->end_frame = entry->frame + span_frames;
+
 	const double n_frames = entry->end_frame - entry->frame;
 
 	if (entry->amount <= CUE_EXACT_COUNT_MAX) {
@@ -75,7 +78,7 @@ static OUT_OF_LINE double plan_run(struct schedule_entry *entry)
 		entry->frame = next_block_start(entry->frame);
 		entry->end_frame = next_block_start(entry->end_frame);
 	}
-	return entry->frame;
+	link_entry(schedule, index, entry->frame);
 }
 
 int schedule_add(struct schedule *schedule, const struct cue *cue, double frames_per_ns)
@@ -90,17 +93,17 @@ int schedule_add(struct schedule *schedule, const struct cue *cue, double frames
 		MAX((double)cue->start_ns * frames_per_ns + 0.5, (double)(schedule->block * BLOCK_FRAMES));
 
 	schedule->n_voices_used = MAX(schedule->n_voices_used, cue->voice + 1U);
-	*entry = (struct schedule_entry){
-		.frame = frame,
-		.end_frame = frame + cue->span_ns * frames_per_ns,
-		.amount = cue->count,
-		.serial = ++schedule->serial,
-		.quality = cue->quality,
-		.sound = cue->sound,
-		.voice = cue->voice,
-		.step = STEP_TICK,
-	};
-	link_entry(schedule, index, cue->span_ns ? plan_run(entry) : frame);
+	entry->frame = frame;
+	entry->amount = cue->count;
+	entry->serial = ++schedule->serial;
+	entry->quality = cue->quality;
+	entry->sound = cue->sound;
+	entry->voice = cue->voice;
+	entry->step = STEP_TICK;
+	if (cue->span_ns)
+		add_run(schedule, index, cue->span_ns * frames_per_ns);
+	else
+		link_entry(schedule, index, frame);
 	return 0;
 }
 

@@ -119,7 +119,8 @@ static inline uint64_t hash_of(const struct cogs *cogs, struct text type, struct
 	return name_hash(cogs->seed, type) + name_hash(~cogs->seed, source);
 }
 
-static inline struct cog *find(const struct cogs *cogs, uint64_t hash, struct text type, struct text source)
+static ALWAYS_INLINE struct cog *find(const struct cogs *cogs, uint64_t hash, struct text type,
+                                      struct text source)
 {
 	struct cog *cog = HASH_FIRST(&cogs->by_name, struct cog, hash);
 
@@ -158,13 +159,8 @@ static void touch(struct cogs *cogs, struct cog *cog, int64_t now_ns)
 	}
 }
 
-struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int64_t now_ns)
+static OUT_OF_LINE struct cog *find_or_add(struct cogs *cogs, const struct events *events, int64_t now_ns)
 {
-	const struct events *events = ticks.whole;
-
-	if (!events->count)
-		return (struct observation){ .ticks = ticks };
-
 	struct cog *cog = guess(cogs, events);
 
 	if (!cog) {
@@ -174,9 +170,29 @@ struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int6
 		cog = cog ? cog : add(cogs, events, hash, now_ns);
 	}
 	cogs->next_index = cog->index + 1;
-	if (!cog_is_tracked(cog))
-		return (struct observation){ ticks, cog,
-			                     fleet_verdict_on_type(&cogs->fleet, cog->member.type_key) };
+	return cog;
+}
+
+void cogs_fill_observation(struct cogs *cogs, struct observation *observation, struct cog_hint *hint,
+                           int64_t now_ns)
+{
+	const struct events *events = observation->ticks.whole;
+
+	if (!events->count)
+		return;
+
+	struct cog *cog = hint && hint->index < cogs_length(cogs) ? cogs->cog[hint->index] : NULL;
+
+	if (!cog || cog->serial != hint->serial) {
+		cog = find_or_add(cogs, events, now_ns);
+		if (hint)
+			*hint = (struct cog_hint){ cog->serial, cog->index };
+	}
+	observation->cog = cog;
+	if (!cog_is_tracked(cog)) {
+		observation->verdict = fleet_verdict_on_type(&cogs->fleet, cog->member.type_key);
+		return;
+	}
 	if (now_ns > cog->last_ns)
 		touch(cogs, cog, now_ns);
 	cog->count = saturating_add(cog->count, events->count);
@@ -185,7 +201,13 @@ struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int6
 	for (int i = 0; i < 2; i++)
 		if (cog->window[i].start_ns == now_ns)
 			cog->window[i].count_at_start = cog->count;
-	return (struct observation){ ticks, cog, fleet_observe(&cogs->fleet, &cog->member, events) };
+
+	const struct verdict verdict = fleet_observe(&cogs->fleet, &cog->member, events);
+
+	/* In parts, as it was written: to read it whole would stall the processor. */
+	observation->verdict.is_fused = verdict.is_fused;
+	observation->verdict.odd = verdict.odd;
+	observation->verdict.n_sources = verdict.n_sources;
 }
 
 struct verdict cogs_observe_silence(struct cogs *cogs, size_t index, int64_t ns)

@@ -35,6 +35,12 @@ struct observation {
 	struct verdict verdict;
 };
 
+/* Where a cog was last found, for a caller who can tell that the next events are its too. Starts as zeros. */
+struct cog_hint {
+	uint64_t serial;
+	uint32_t index;
+};
+
 struct cogs;
 
 /* The seed keeps a sender from choosing names that collide, and has no other effect. NULL without memory. */
@@ -42,8 +48,19 @@ struct cogs *cogs_new(uint64_t seed);
 void cogs_free(struct cogs *cogs);
 
 /* Finds or adds the cog, counts the events for it, and compares it with its peers. A full table recycles the
- * longest idle, and gives a newcomer time to be seen again. If all are busy, the cog is not tracked. */
-struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int64_t now_ns);
+ * longest idle, and gives a newcomer time to be seen again. If all are busy, the cog is not tracked. The
+ * observation starts as zeros, but for its ticks. hint may be NULL. */
+void cogs_fill_observation(struct cogs *cogs, struct observation *observation, struct cog_hint *hint,
+                           int64_t now_ns);
+
+/* The same for ticks that are not in an observation yet. The copies cost as much as the look-up. */
+static inline struct observation cogs_observe(struct cogs *cogs, struct tick_group ticks, int64_t now_ns)
+{
+	struct observation observation = { .ticks = ticks };
+
+	cogs_fill_observation(cogs, &observation, NULL, now_ns);
+	return observation;
+}
 
 /* For a tracked cog whose source was still heard at ns: odd if its peers have gone on and it has not. */
 struct verdict cogs_observe_silence(struct cogs *cogs, size_t index, int64_t ns);

@@ -25,7 +25,8 @@ static void keep_note(struct history *history, const struct events *events, int6
 	memcpy(note->bytes, events->note.bytes, note->length);
 }
 
-void history_add(struct history *history, const struct events *events, int64_t start_ns, float n_high)
+static OUT_OF_LINE void add_any(struct history *history, const struct events *events, int64_t start_ns,
+                                float n_high)
 {
 	const int64_t span_ns = MAX(events->span_ns, 1);
 	const int64_t middle_ns = start_ns + span_ns / 2;
@@ -45,6 +46,23 @@ void history_add(struct history *history, const struct events *events, int64_t s
 	}
 	if (events->note.length)
 		keep_note(history, events, middle_ns);
+}
+
+void history_add(struct history *history, const struct events *events, int64_t start_ns, float n_high)
+{
+	/* Most are ticks in the newest bin, with no note. */
+	if (events->span_ns || events->note.length || start_ns < 0 ||
+	    start_ns / BIN_NS != history->newest_bin) {
+		add_any(history, events, start_ns, n_high);
+		return;
+	}
+
+	struct bin *bin = &history->bin[(uint64_t)history->newest_bin % HISTORY_BINS];
+
+	bin->count += (float)events->count;
+	bin->quality_sum += (float)events->count * events->mean;
+	bin->n_high += n_high;
+	bin->peak = MAX(bin->peak, events->peak);
 }
 
 struct totals history_totals(const struct history *history, int64_t first_bin, int64_t end_bin)

@@ -22,6 +22,7 @@
 
 enum {
 	SOURCE_PLACES = 32768,
+	HINTS = 16384,
 	NOTICES_NAMED_MAX = 24, /* of one type at a time; more are a crowd */
 };
 
@@ -43,6 +44,7 @@ struct insight {
 	struct change_log log;
 	size_t sweep_place;
 	bool has_crowds;
+	uint16_t hint[HINTS]; /* to each cog's series, by its index */
 };
 
 static void note_limit(struct watch_list *list, enum blind_spot limit, int64_t now_ns)
@@ -164,10 +166,10 @@ static OUT_OF_LINE struct series *watch_detail(struct insight *insight, struct s
 	return NULL;
 }
 
-static void feed(struct insight *insight, struct series *series, struct tick_group ticks, bool has_details,
-                 int64_t ns)
+static inline void feed(struct insight *insight, struct series *series, const struct tick_group *ticks,
+                        bool has_details, int64_t ns)
 {
-	const struct text name = ticks.whole->detail;
+	const struct text name = ticks->whole->detail;
 	struct series *detail =
 		name.length && has_details ? watch_list_find_detail(&insight->list, series, name) : NULL;
 
@@ -183,8 +185,12 @@ static void feed(struct insight *insight, struct series *series, struct tick_gro
 
 static void hear_source(struct insight *insight, uint64_t key, int64_t ns)
 {
-	struct source *source = slot_table_claim(&insight->sources, key, ns);
+	struct source *source = slot_table_find(&insight->sources, key);
 
+	if (source)
+		source->entry.last_ns = MAX(source->entry.last_ns, ns);
+	else
+		source = slot_table_claim(&insight->sources, key, ns);
 	if (source && source->entry.first_ns == ns)
 		source->since_ns = ns;
 }
@@ -198,7 +204,8 @@ void insight_add(struct insight *insight, const struct observation *observation)
 
 	const struct verdict *verdict = &observation->verdict;
 	const int64_t ns = MAX(observation->ticks.whole->start_ns - insight->start_ns, 0);
-	struct series *series = watch_list_find(&insight->list, cog->member.type_key, cog->member.source_key);
+	struct series *series = watch_list_find_again(&insight->list, &insight->hint[cog->index % HINTS],
+	                                              cog->member.type_key, cog->member.source_key);
 	const bool is_notice = series ? series->is_notice : liveness_is_news(cog->type);
 	const bool is_in_crowd = is_notice ? verdict->n_sources > NOTICES_NAMED_MAX : verdict->is_fused;
 
@@ -211,7 +218,7 @@ void insight_add(struct insight *insight, const struct observation *observation)
 		series = watch_cog(insight, cog, verdict->odd || is_notice, ns);
 	if (series) {
 		series->fused_until_ns = is_in_crowd ? ns + FUSED_FOR_NS : series->fused_until_ns;
-		feed(insight, series, observation->ticks, !is_in_crowd && !is_notice, ns);
+		feed(insight, series, &observation->ticks, !is_in_crowd && !is_notice, ns);
 	}
 	if (series && verdict->odd && !is_notice)
 		series_note_oddity(series, verdict->odd, verdict->n_sources - 1, -insight->start_ns);
@@ -224,7 +231,7 @@ void insight_add(struct insight *insight, const struct observation *observation)
 		series_excuse_peak(series, observation->ticks.whole->peak,
 		                   verdict->odd->since_ns - insight->start_ns - NS_PER_S);
 	if (series)
-		feed(insight, series, observation->ticks, !is_notice, ns);
+		feed(insight, series, &observation->ticks, !is_notice, ns);
 }
 
 void insight_goodbye(struct insight *insight, struct text source, int64_t ns)

@@ -110,9 +110,9 @@ static OUT_OF_LINE void come_back(struct series *series, int64_t ns)
 		series->subject.known_ns = known_ns;
 }
 
-void series_add(struct series *series, struct tick_group ticks, int64_t shift_ns)
+void series_add(struct series *series, const struct tick_group *ticks, int64_t shift_ns)
 {
-	const struct events *whole = ticks.whole;
+	const struct events *whole = ticks->whole;
 	const int64_t start_ns = MAX(whole->start_ns + shift_ns, 0);
 	float n_high = 0;
 
@@ -122,7 +122,7 @@ void series_add(struct series *series, struct tick_group ticks, int64_t shift_ns
 		series->subject.unit = whole->unit;
 	if (series->is_notice)
 		add_notice(series, whole, start_ns);
-	for (const struct events *part = ticks.parts; part < ticks.parts + ticks.n_parts; part++) {
+	for (const struct events *part = ticks->parts; part < ticks->parts + ticks->n_parts; part++) {
 		n_high += spread_add(&series->spread, part);
 		if (series->spread.far > 0 && part->peak > series->spread.far && !series->is_notice)
 			add_outlier(series, part, MAX(part->start_ns + part->span_ns / 2 + shift_ns, 0));

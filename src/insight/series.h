@@ -51,7 +51,7 @@ enum series_origin {
 /* For one that is zeros but for its subject's log and names. */
 void series_begin(struct series *series, enum series_origin origin, int64_t known_ns, int64_t first_ns);
 
-void series_add(struct series *series, struct tick_group ticks, int64_t shift_ns);
+void series_add(struct series *series, const struct tick_group *ticks, int64_t shift_ns);
 
 /* Judges the bin before end_bin, which has all its events. */
 void series_advance(struct series *series, int64_t end_bin);

@@ -22,10 +22,10 @@ enum {
 	SPARSE_HELD_BINS_MAX = 48 * BINS_PER_S,
 };
 
-float spread_add(struct spread *spread, const struct events *events)
+static ALWAYS_INLINE float add(struct spread *spread, const struct events *events, uint64_t n_events)
 {
-	const float count = (float)events->count;
-	const bool has_peak = events->count > 1 && events->peak > events->mean;
+	const float count = (float)n_events;
+	const bool has_peak = n_events > 1 && events->peak > events->mean;
 	const float rest =
 		has_peak ? MAX(events->mean - (events->peak - events->mean) / (count - 1), 0) : events->mean;
 	const float high = spread->high > 0 ? spread->high : INFINITY;
@@ -38,9 +38,15 @@ float spread_add(struct spread *spread, const struct events *events)
 	spread->held_totals.quality_sum += count * events->mean;
 	spread->held_totals.n_high += n_high;
 	spread->n_events += count;
-	spread->n_merged += has_peak && events->count > P99_EVENTS_MIN ? count : 0;
+	spread->n_merged += has_peak && n_events > P99_EVENTS_MIN ? count : 0;
 	spread->n_runs++;
 	return n_high;
+}
+
+float spread_add(struct spread *spread, const struct events *events)
+{
+	/* For a single tick, the compiler leaves out half of the work. */
+	return events->count == 1 ? add(spread, events, 1) : add(spread, events, events->count);
 }
 
 static void take_held(struct spread *spread)

@@ -31,6 +31,19 @@ struct series *watch_list_find(const struct watch_list *list, uint64_t type_key,
 struct series *watch_list_find_detail(const struct watch_list *list, const struct series *cog,
                                       struct text detail);
 
+/* The same as watch_list_find(), but first looks where *hint says, which may be anything, and keeps it up. */
+static inline struct series *watch_list_find_again(const struct watch_list *list, uint16_t *hint,
+                                                   uint64_t type_key, uint64_t source_key)
+{
+	struct series *series = *hint && *hint <= list->length ? list->series[*hint - 1] : NULL;
+
+	if (series && series->type_key == type_key && series->source_key == source_key && !series->cog)
+		return series;
+	series = watch_list_find(list, type_key, source_key);
+	*hint = series ? (uint16_t)(series->index + 1) : 0;
+	return series;
+}
+
 /* These two return a series for series_begin(), or NULL without room. It takes the place of one that is idle
  * or far less busy than its rate, in events a second. One with an infinite rate pushes out a busy one if it
  * must. */

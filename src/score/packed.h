@@ -5,12 +5,18 @@
 #include "wire/events.h"
 
 /* The unit takes the bits above the others. */
-enum { PACKED_RUN = 1, PACKED_EDIT = 2, PACKED_DETAIL = 4, PACKED_UNIT_SHIFT = 3 };
+enum { PACKED_RUN = 1, PACKED_EDIT = 2, PACKED_DETAIL = 4, PACKED_NUMBER = 8, PACKED_UNIT_SHIFT = 4 };
 
 struct packed_head {
 	int64_t start_ns;
 	float mean;
-	uint8_t type_length, source_length, note_length;
+	union {
+		struct {
+			uint8_t type_length, source_length;
+		};
+		uint16_t name_number; /* with PACKED_NUMBER */
+	};
+	uint8_t note_length;
 	uint8_t parts; /* those that follow it; a single tick of a CSV file has none */
 };
 
@@ -40,24 +46,29 @@ static inline char *packed_write_text(char *at, struct text text)
 	return at + text.length;
 }
 
-/* Both return the size. */
+/* Both return the size. Events with a name_number and no type keep that number in place of their names. */
 static inline size_t packed_write(char *start, const struct events *events)
 {
 	const struct packed_run run = { events->count, events->span_ns, events->peak };
-	const struct packed_head head = {
+	const bool is_numbered = !events->type.length && events->name_number;
+	struct packed_head head = {
 		.start_ns = events->start_ns,
 		.mean = events->mean,
-		.type_length = (uint8_t)events->type.length,
-		.source_length = (uint8_t)events->source.length,
 		.note_length = (uint8_t)events->note.length,
 		.parts = (uint8_t)((run.count != 1 || run.span_ns || run.peak != events->mean ? PACKED_RUN
 		                                                                              : 0) |
-		                   (events->edit ? PACKED_EDIT : 0) |
-		                   (events->detail.length ? PACKED_DETAIL : 0) |
-		                   (int)events->unit << PACKED_UNIT_SHIFT),
+		                   (events->edit ? PACKED_EDIT : 0) | (int)events->unit << PACKED_UNIT_SHIFT),
 	};
 	char *at = start + sizeof(head);
 
+	if (is_numbered) {
+		head.parts |= PACKED_NUMBER;
+		head.name_number = events->name_number;
+	} else {
+		head.parts |= events->detail.length ? PACKED_DETAIL : 0;
+		head.type_length = (uint8_t)events->type.length;
+		head.source_length = (uint8_t)events->source.length;
+	}
 	memcpy(start, &head, sizeof(head));
 	if (head.parts & PACKED_RUN) {
 		memcpy(at, &run, sizeof(run));
@@ -69,9 +80,9 @@ static inline size_t packed_write(char *start, const struct events *events)
 		*at++ = (char)events->detail.length;
 		at = packed_write_text(at, events->detail);
 	}
-	at = packed_write_text(at, events->type);
-	at = packed_write_text(at, events->source);
-	return (size_t)(packed_write_text(at, events->note) - start);
+	if (!is_numbered)
+		at = packed_write_text(packed_write_text(at, events->type), events->source);
+	return (size_t)((events->note.length ? packed_write_text(at, events->note) : at) - start);
 }
 
 /* The names borrow from the bytes. */
@@ -99,9 +110,17 @@ static inline size_t packed_read(const char *start, struct events *events)
 		at += 1 + events->detail.length;
 	}
 	/* Field by field: gcc would clear a whole struct first, at more than the cost of the rest. */
-	events->type = (struct text){ at, head.type_length };
-	events->source = (struct text){ at + head.type_length, head.source_length };
-	events->note = (struct text){ at + head.type_length + head.source_length, head.note_length };
+	if (head.parts & PACKED_NUMBER) {
+		events->name_number = head.name_number;
+		events->type = (struct text){ at, 0 };
+		events->source = (struct text){ at, 0 };
+	} else {
+		events->name_number = 0;
+		events->type = (struct text){ at, head.type_length };
+		events->source = (struct text){ at + head.type_length, head.source_length };
+		at += head.type_length + head.source_length;
+	}
+	events->note = (struct text){ at, head.note_length };
 	events->start_ns = head.start_ns;
 	events->span_ns = run.span_ns;
 	events->count = run.count;

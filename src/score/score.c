@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/progress.h"
 #include "score/csv/csv.h"
+#include "score/name_table.h"
 #include "score/otlp_file.h"
 #include "score/recording/recording_file.h"
 #include "score/sorter.h"
@@ -33,6 +34,7 @@ struct score {
 	struct score_outline outline;
 	struct mix_spool mixes;
 	size_t n_added;
+	struct name_table names;
 };
 
 static void show_progress(int fd)
@@ -244,6 +246,7 @@ static int read_recording(struct score *score, int fd, const char *name, struct 
 			outline->has_events ? MIN(outline->first_ns, events.start_ns) : events.start_ns;
 		outline->has_events = true;
 		outline->last_ns = MAX(outline->last_ns, events.start_ns + events.span_ns);
+		name_table_shorten(&score->names, recording_name_serial(reader), &events);
 		result = add(score, fd, &events, problem);
 	}
 	outline->has_time_of_day = outline->clock.n_steps > 0;
@@ -292,6 +295,7 @@ void score_close(struct score *score)
 	sorter_free(score->sorter);
 	sorter_free(score->goodbyes);
 	stack_spool_close(score->stacks);
+	name_table_release(&score->names);
 	mix_spool_close(&score->mixes);
 	free(score);
 }
@@ -305,8 +309,11 @@ int score_next(struct score *score, struct events *events, struct problem *probl
 {
 	const int result = sorter_next(score->sorter, events, problem);
 
-	if (result > 0)
-		events->start_ns -= score->zero_ns;
+	if (result <= 0)
+		return result;
+	events->start_ns -= score->zero_ns;
+	if (events->name_number)
+		name_table_restore(&score->names, events);
 	return result;
 }
 

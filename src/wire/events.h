@@ -19,6 +19,7 @@ struct events {
 	struct text detail; /* what they were about, or empty; at most DETAIL_MAX bytes */
 
 	uint32_t edit; /* in a score: the number of the last edit of the mix before they arrived, or 0 */
+	uint16_t name_number; /* in a score: stands for the type, the source and the detail; or 0 */
 
 	/* A live server's. */
 	bool is_late;    /* shifted, having missed their time */

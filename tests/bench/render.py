@@ -36,7 +36,10 @@ RATE, SECONDS, SCSYNTH_SECONDS, ROUNDS = 48000, 5, 2, 9
 RIVALS = 4  # for the dearest other effect
 TAIL_S, LONE_GAP_S = 0.05, 0.05
 LIKENESS_MIN = 0.8
-PD_TARGET, SCSYNTH_TARGET = 3, 40
+# By the number of cogs.
+PD_TARGET, SCSYNTH_TARGET = {8: 3, 64: 4}, {8: 40, 64: 50}
+# As in the default preset. The room is off, since nothing is sent to it.
+MASTER = "[master]\ntail = 8\nfocus = 7\ntuned = yes\n"
 
 
 @dataclass
@@ -106,7 +109,7 @@ def write_presets():
     write_sound("knock.wav", 0.5 * np.sin(2 * np.pi * 700 * seconds) * np.exp(-20 * seconds), RATE)
     for effect in EFFECTS:
         own = "[effect sample]\nkind = sample\nfile = knock.wav\n" if effect == "sample" else ""
-        Path(f"{effect}.ini").write_text(f"{own}[map]\n* = {effect}\n")
+        Path(f"{effect}.ini").write_text(f"{MASTER}{own}[map]\n* = {effect}\n")
 
 
 def earshot_command(bindir, path, effect):
@@ -231,10 +234,10 @@ def compare(bindir, n_cogs, rate, effects):
     verdicts = []
     if geiger := dearest.pop("geiger", None):
         what = f"`render`, `geiger`, {shape}"
-        verdicts.append(result(what, geiger, "Pure Data", pd, PD_TARGET, "puredata-core"))
+        verdicts.append(result(what, geiger, "Pure Data", pd, PD_TARGET[n_cogs], "puredata-core"))
         if not effects:
             share = scsynth_share(n_cogs, rate) if shutil.which(scsynth.PROGRAM) else None
-            verdicts.append(result(what, geiger, "scsynth", share, SCSYNTH_TARGET, scsynth.PACKAGE))
+            verdicts.append(result(what, geiger, "scsynth", share, SCSYNTH_TARGET[n_cogs], scsynth.PACKAGE))
     if dearest:
         effect = max(dearest, key=dearest.get)
         what = f"`render`, the dearest other effect (`{effect}`), {shape}"

@@ -85,6 +85,26 @@ static void cogs_seen_once_make_way_first_and_then_the_longest_idle(void **state
 	cogs_free(cogs);
 }
 
+static void a_hint_does_not_lead_to_the_cog_that_took_the_place(void **state)
+{
+	struct cogs *cogs = cogs_new(1);
+	const struct events events = { .type = text_of("hinted"), .source = text_of(""), .count = 1 };
+	struct observation observation = { .ticks = tick_group_of(&events) };
+	struct cog_hint hint = { 0 };
+
+	(void)state;
+	cogs_fill_observation(cogs, &observation, &hint, 0);
+	cogs_fill_observation(cogs, &observation, &hint, 0);
+	assert_int_equal(observation.cog->count, 2);
+	for (int i = 0; i < N_COGS; i++)
+		assert_true(hear(cogs, i, 60 * NS_PER_S));
+	assert_null(cogs_find(cogs, events.type, events.source));
+	cogs_fill_observation(cogs, &observation, &hint, 120 * NS_PER_S);
+	assert_true(text_equal(observation.cog->type, events.type));
+	assert_int_equal(observation.cog->count, 1);
+	cogs_free(cogs);
+}
+
 static void a_new_program_gets_all_its_cogs_in_a_full_table(void **state)
 {
 	enum { N_NEW = 100 };
@@ -208,6 +228,7 @@ int main(void)
 		cmocka_unit_test(a_source_a_type_and_a_note_have_255_bytes_each),
 		cmocka_unit_test(a_tick_may_be_in_the_last_nanosecond_of_its_span),
 		cmocka_unit_test(cogs_seen_once_make_way_first_and_then_the_longest_idle),
+		cmocka_unit_test(a_hint_does_not_lead_to_the_cog_that_took_the_place),
 		cmocka_unit_test(a_new_program_gets_all_its_cogs_in_a_full_table),
 		cmocka_unit_test(a_newcomer_among_busy_cogs_joins_the_shared_voice_of_its_type),
 		cmocka_unit_test(a_preset_has_64_effects_and_1024_rules),

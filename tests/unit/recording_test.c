@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "score/csv/cell_escape.h"
 #include "score/csv/cells.h"
+#include "score/name_table.h"
 #include "score/recording/recording_file.h"
 #include "score/score.h"
 #include "tests/unit/unit.h"
@@ -216,11 +217,77 @@ static void the_time_of_day_follows_a_step_of_the_clock(void **state)
 	close(fd);
 }
 
+enum { MANY_NAMES = NAME_TABLE_MAX + 500, MANY_BLOCKS = 3 };
+
+/* Each block names the cogs in another order. The steps in time take from one byte to six, in both ways. */
+static struct events tick_at(int index, char name[16])
+{
+	const int cog = (index + index / MANY_NAMES * 1000) % MANY_NAMES;
+
+	snprintf(name, 16, "t%04d", cog);
+	return (struct events){ .type = { name, 3 },
+		                .source = { name + 3, 1 },
+		                .detail = { name + 4, 1 },
+		                .start_ns = index + (index % 3 ? 0 : INT64_C(1) << (14 + index / 3 % 24)) +
+		                            index * INT64_C(16383),
+		                .count = 1,
+		                .mean = (float)index / 16384,
+		                .peak = (float)index / 16384 };
+}
+
+static void ticks_keep_their_names_and_times_past_the_names_that_have_numbers(void **state)
+{
+	static struct recording_encoder encoder;
+	static uint8_t chunk[RECORDING_CHUNK_MAX];
+	static char numbered[1 + NAME_TABLE_MAX][16];
+	const int fd = memfd_create("many", 0);
+	struct score *score;
+	struct events events;
+	char name[16];
+	int n_events = 0, n_numbered = 0;
+
+	(void)state;
+	recording_header(chunk);
+	assert_int_equal(write(fd, chunk, RECORDING_HEADER_SIZE), RECORDING_HEADER_SIZE);
+	for (int block = 0; block < MANY_BLOCKS; block++) {
+		for (int i = 0; i < MANY_NAMES; i++) {
+			events = tick_at(block * MANY_NAMES + i, name);
+			recording_encoder_add(&encoder, &events);
+		}
+
+		const size_t size = recording_chunk(chunk, (uint32_t)block, encoder.bytes, encoder.size);
+
+		assert_int_equal(write(fd, chunk, size), size);
+		recording_encoder_clear(&encoder);
+	}
+	lseek(fd, 0, SEEK_SET);
+	assert_int_equal(score_open(&score, fd, "many", &problem), 0);
+	for (; score_next(score, &events, &problem) > 0; n_events++) {
+		const struct events expected = tick_at((int)(events.mean * 16384), name);
+
+		assert_int_equal(events.start_ns, expected.start_ns);
+		assert_true(text_equal(events.type, expected.type) &&
+		            text_equal(events.source, expected.source));
+		assert_true(text_equal(events.detail, expected.detail));
+		if (!events.name_number)
+			continue;
+		if (!*numbered[events.name_number])
+			memcpy(numbered[events.name_number], name, sizeof(name));
+		assert_string_equal(numbered[events.name_number], name);
+		n_numbered++;
+	}
+	assert_int_equal(n_events, MANY_BLOCKS * MANY_NAMES);
+	assert_int_equal(n_numbered, MANY_BLOCKS * NAME_TABLE_MAX);
+	score_close(score);
+	close(fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_time_of_day_follows_a_step_of_the_clock),
 		cmocka_unit_test(every_event_comes_back_in_order_of_time_and_again_after_a_rewind),
+		cmocka_unit_test(ticks_keep_their_names_and_times_past_the_names_that_have_numbers),
 		cmocka_unit_test(a_cut_at_any_byte_costs_one_block_and_is_told),
 		cmocka_unit_test(damage_at_any_byte_costs_one_block_and_is_told),
 		cmocka_unit_test(any_name_is_safe_in_a_cell_and_reads_back),

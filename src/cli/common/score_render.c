@@ -33,7 +33,8 @@ struct playing {
 	const struct score_render_output *output;
 	struct player *player;
 	int64_t last_mix_ns;
-	size_t ruling; /* the mix whose rules the player has */
+	int64_t due_ns; /* no mix, goodbye or gap comes before this */
+	size_t ruling;  /* the mix whose rules the player has */
 	bool has_events;
 	size_t n_gaps_noted;
 	struct events goodbye;
@@ -224,13 +225,30 @@ static void note_absences(struct playing *playing, int64_t until_ns)
 	}
 }
 
+static OUT_OF_LINE int catch_up(struct playing *playing, int64_t until_ns)
+{
+	const struct score_outline *outline = score_outline(playing->rendering->score);
+	const int error = follow_mixes(playing, until_ns);
+
+	note_absences(playing, until_ns);
+
+	const int64_t mix_ns = next_mix_ns(playing);
+	const int64_t goodbye_ns =
+		playing->goodbye_result > 0 ? player_ns(playing, playing->goodbye.start_ns) : INT64_MAX;
+	const int64_t gap_ns = playing->n_gaps_noted < outline->n_gaps
+	                               ? player_ns(playing, outline->gap[playing->n_gaps_noted].from_ns)
+	                               : INT64_MAX;
+
+	playing->due_ns = MIN(mix_ns, MIN(goodbye_ns, gap_ns));
+	return error;
+}
+
 static int add_events(void *context, const struct events *events)
 {
 	struct playing *playing = context;
-	int error = follow_mixes(playing, events->start_ns);
+	int error = events->start_ns < playing->due_ns ? 0 : catch_up(playing, events->start_ns);
 
 	choose_rules(playing, events);
-	note_absences(playing, events->start_ns);
 	playing->has_events |= events->start_ns + events->span_ns >= playing->range->lead_ns;
 	if (!error && playing->output->take_events)
 		error = playing->output->take_events(playing->output->context, events);

@@ -23,6 +23,7 @@ struct player {
 	struct mixer_outputs outputs;
 	float audio[1 + N_STEMS][2][PLAYER_CHUNK_FRAMES];
 	float speaker_audio[SPEAKERS_MAX][PLAYER_CHUNK_FRAMES];
+	struct cog_hint hint[1 + UINT16_MAX]; /* by name_number */
 };
 
 static void add_cue(void *context, const struct cue *cue)
@@ -118,16 +119,18 @@ static void follow_incidents(struct player *player, int64_t ns)
 	}
 }
 
-static void analyse(struct player *player, struct observation observation)
+static void analyse(struct player *player, const struct observation *observation)
 {
-	struct events with_unit;
-
-	if (observation.cog && !observation.ticks.whole->unit && player->rules->rules.may_give_units) {
-		with_unit = *observation.ticks.whole;
-		with_unit.unit = router_unit(player->router, observation.cog);
-		observation.ticks = tick_group_of(&with_unit);
+	if (!player->rules->rules.may_give_units || !observation->cog || observation->ticks.whole->unit) {
+		insight_add(player->insight, observation);
+		return;
 	}
-	insight_add(player->insight, &observation);
+
+	struct events with_unit = *observation->ticks.whole;
+
+	with_unit.unit = router_unit(player->router, observation->cog);
+	insight_add(player->insight, &(struct observation){ tick_group_of(&with_unit), observation->cog,
+	                                                    observation->verdict });
 }
 
 void player_note_goodbye(struct player *player, struct text source, int64_t ns)
@@ -151,12 +154,14 @@ int player_add(struct player *player, const struct events *events)
 		follow_incidents(player, events->start_ns);
 	}
 
-	const struct observation observation =
-		cogs_observe(player->cogs, tick_group_of(events), events->start_ns);
+	struct observation observation = { .ticks = tick_group_of(events) };
 
+	cogs_fill_observation(player->cogs, &observation,
+	                      events->name_number ? &player->hint[events->name_number] : NULL,
+	                      events->start_ns);
 	router_play(player->router, &observation, events->start_ns);
 	if (player->insight)
-		analyse(player, observation);
+		analyse(player, &observation);
 	return player->error;
 }
 

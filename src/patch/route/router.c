@@ -30,13 +30,14 @@ _Static_assert((int)FLEET_SEPARATE_MAX == COG_VOICES, "cogs fuse once they outnu
 struct route {
 	uint64_t serial;     /* the cog's */
 	uint64_t generation; /* the router's, when this was worked out */
-	struct mapping mapping;
-	enum unit unit;
 	struct sound sound;
 	bool is_silenced; /* by a strip */
+	bool is_direct;   /* its events go to an effect as they are, and nowhere else */
 	uint64_t group;
-	struct gearing gearing;
 	struct voice_claim claim;
+	struct mapping mapping;
+	enum unit unit;
+	struct gearing gearing;
 	uint32_t focus_generation; /* when in_focus was worked out */
 	float in_focus;
 };
@@ -56,8 +57,8 @@ struct router {
 	struct midi_rate rate[MIDI_KEYS];
 	struct {
 		uint64_t generation;
-		struct habit habit;
 		int8_t place; /* its owner's */
+		struct habit habit;
 	} of_voice[VOICES_MAX];
 	struct tail_voice tail[COG_VOICES];
 	struct route of_cog[COGS_MAX + 1];
@@ -154,6 +155,8 @@ static OUT_OF_LINE void update_route(struct router *router, const struct cog *co
 	route->sound = sound;
 	route->is_silenced = strips_silence(router->preset->strip,
 	                                    strips_holding(router->preset->strip, cog->type, cog->source));
+	route->is_direct = !route->is_silenced && mapping.effect != EFFECT_NONE && mapping.ratio <= 1 &&
+	                   mapping.floor == 0 && !mapping.cc.is_set && !mapping.note.is_set;
 	route->group = random_hash(random_mix(sound_bits), cog->type.bytes, cog->type.length);
 }
 
@@ -292,8 +295,8 @@ static struct sound choose_voice(struct router *router, struct route *route,
 	return sound_of(router, route, observation);
 }
 
-static void play(struct router *router, const struct events *events, const struct voice_claim *claim,
-                 struct sound sound, bool is_copy, int64_t now_ns)
+static inline void play(struct router *router, const struct events *events, const struct voice_claim *claim,
+                        struct sound sound, bool is_copy, int64_t now_ns)
 {
 	if (router->budget.voice[claim->voice].is_copy != is_copy)
 		cue_budget_set_copying(&router->budget, claim->voice, is_copy);
@@ -307,17 +310,9 @@ static struct events above_floor(struct events events, float floor)
 	return events;
 }
 
-/* As with a habit, cogs that share a voice share what is usual. */
-static void play_tail(struct router *router, const struct route *route, const struct events *events,
-                      int64_t now_ns)
+static OUT_OF_LINE void play_slow(struct router *router, const struct route *route, struct tail_voice *voice,
+                                  struct events slow, int64_t now_ns)
 {
-	struct tail_voice *voice = &router->tail[route->claim.voice];
-	struct events slow;
-
-	if (voice->generation != route->claim.generation)
-		*voice = (struct tail_voice){ .generation = route->claim.generation };
-	if (!tail_observe(&voice->tail, events, &slow))
-		return;
 	voice->claim.group = random_mix(route->group) | 1;
 	voice->claim.source = route->claim.source;
 	if (!tail_voice_choose(voice, &router->alloc, route->sound.effect, &slow, now_ns))
@@ -330,15 +325,23 @@ static void play_tail(struct router *router, const struct route *route, const st
 	play(router, &slow, &voice->claim, sound, true, now_ns);
 }
 
-uint64_t router_play(struct router *router, const struct observation *observation, int64_t now_ns)
+/* As with a habit, cogs that share a voice share what is usual. */
+static inline void play_tail(struct router *router, const struct route *route, const struct events *events,
+                             int64_t now_ns)
 {
-	if (!observation->cog)
-		return 0;
-	if (!is_current(router, observation->cog))
-		update_route(router, observation->cog);
+	struct tail_voice *voice = &router->tail[route->claim.voice];
+	struct events slow;
 
+	if (voice->generation != route->claim.generation)
+		*voice = (struct tail_voice){ .generation = route->claim.generation };
+	if (tail_observe(&voice->tail, events, &slow))
+		play_slow(router, route, voice, slow, now_ns);
+}
+
+static OUT_OF_LINE uint64_t play_any(struct router *router, struct route *route,
+                                     const struct observation *observation, int64_t now_ns)
+{
 	const struct tick_group ticks = observation->ticks;
-	struct route *route = &router->of_cog[observation->cog->index];
 	uint64_t n_silent = ticks.whole->count;
 
 	if (route->is_silenced)
@@ -371,6 +374,49 @@ uint64_t router_play(struct router *router, const struct observation *observatio
 		if (has_tail)
 			play_tail(router, route, geared, now_ns);
 		n_silent -= geared->count;
+	}
+	return n_silent;
+}
+
+/* Whether play_any() would leave the cog its own voice, and its sound as the rule gave it. */
+static bool is_ordinary(const struct router *router, const struct route *route,
+                        const struct observation *observation)
+{
+	return route->is_direct && !observation->verdict.odd && !observation->verdict.is_fused &&
+	       !router->focus.n_causes && router->preset->master.habituate == 0 &&
+	       observation->ticks.whole->start_ns >= router->making_way_until_ns &&
+	       voice_alloc_still_owns(&router->alloc, &route->claim, group_of(route, &observation->verdict));
+}
+
+uint64_t router_play(struct router *router, const struct observation *observation, int64_t now_ns)
+{
+	if (!observation->cog)
+		return 0;
+	if (!is_current(router, observation->cog))
+		update_route(router, observation->cog);
+
+	struct route *route = &router->of_cog[observation->cog->index];
+
+	if (!is_ordinary(router, route, observation))
+		return play_any(router, route, observation, now_ns);
+
+	const struct events *whole = observation->ticks.whole;
+	const unsigned voice = route->claim.voice;
+	uint64_t n_silent = whole->count;
+
+	voice_alloc_renew(&router->alloc.slot[voice], whole->start_ns + whole->span_ns,
+	                  !observation->cog->is_repeated);
+	router->of_voice[voice].habit.has_begun = false;
+	router->of_voice[voice].place = route->sound.place;
+	for (size_t i = 0; i < observation->ticks.n_parts; i++) {
+		const struct events *part = &observation->ticks.parts[i];
+
+		if (!part->count)
+			continue;
+		play(router, part, &route->claim, route->sound, false, now_ns);
+		if (router->preset->master.tail > 0 && !route->mapping.plain)
+			play_tail(router, route, part, now_ns);
+		n_silent -= part->count;
 	}
 	return n_silent;
 }

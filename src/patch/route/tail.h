@@ -14,6 +14,7 @@ struct tail_tally {
 /* Starts as zeros. */
 struct tail {
 	float threshold; /* what is above it belongs to the tail; 0 until anything is known */
+	bool is_thick, is_high;
 
 	/* The stretch that is being gathered. */
 	int64_t since_ns;
@@ -23,8 +24,7 @@ struct tail {
 	struct tail_tally usual;
 	struct tail_tally doubtful; /* not learnt until it is clear that no change began there */
 	float thicker, higher;      /* the evidence that the tail has grown, and that the whole has risen */
-	bool is_thick, is_high;
-	float unlearnt_s; /* how much of the recent past was kept out of the usual */
+	float unlearnt_s;           /* how much of the recent past was kept out of the usual */
 };
 
 /* Takes in events, which come roughly in order. If some are in the tail, returns true and puts those in slow.

@@ -10,8 +10,8 @@
 
 struct tail_voice {
 	uint64_t generation; /* of the voice whose events it follows */
-	struct voice_claim claim;
 	struct tail tail;
+	struct voice_claim claim;
 };
 
 /* The tails of one group share a voice. Returns false if there is none to be had. */

@@ -69,6 +69,21 @@ static inline bool voice_alloc_still_holds(const struct voice_alloc *alloc, cons
 	       (claim->is_own || claim->group == slot->group);
 }
 
+static inline void voice_alloc_renew(struct voice_slot *slot, int64_t end_ns, bool is_one_off)
+{
+	slot->busy_until_ns = MAX(slot->busy_until_ns, end_ns + VOICE_ALLOC_RING_OUT_NS);
+	slot->is_one_off &= is_one_off;
+}
+
+/* Whether a cog that is not fused still owns its voice, in that group. It then needs only to renew it. */
+static inline bool voice_alloc_still_owns(const struct voice_alloc *alloc, const struct voice_claim *claim,
+                                          uint64_t group)
+{
+	return claim->is_own && claim->voice < COG_VOICES && claim->generation && claim->group == group &&
+	       alloc->slot[claim->voice].generation == claim->generation &&
+	       alloc->slot[claim->voice].group == group;
+}
+
 /* Leaves the voice in claim->voice. Inline, since every event comes this way and few change anything. */
 static inline void voice_alloc_choose(struct voice_alloc *alloc, struct voice_claim *claim,
                                       const struct voice_request *request)
@@ -83,6 +98,5 @@ static inline void voice_alloc_choose(struct voice_alloc *alloc, struct voice_cl
 	/* A cog that is remapped takes its voice along. */
 	if (slot->group != claim->group)
 		voice_alloc_set_group(alloc, slot, claim->group);
-	slot->busy_until_ns = MAX(slot->busy_until_ns, request->end_ns + VOICE_ALLOC_RING_OUT_NS);
-	slot->is_one_off &= claim->is_own && !request->is_repeated;
+	voice_alloc_renew(slot, request->end_ns, claim->is_own && !request->is_repeated);
 }

@@ -235,16 +235,21 @@ static inline uint64_t get_number(struct bincode_reader *reader, uint64_t most)
 	return 0;
 }
 
+static inline int64_t ns_of_step(uint64_t step)
+{
+	return (int64_t)(step / 2 ^ -(step % 2));
+}
+
 static int64_t get_time(struct recording_decoder *decoder)
 {
 	const uint64_t step = get_number(&decoder->reader, 2 * TIME_MAX_NS);
 
-	decoder->last_ns += step % 2 ? -(int64_t)(step / 2 + 1) : (int64_t)(step / 2);
+	decoder->last_ns += ns_of_step(step);
 	decoder->reader.failed |= decoder->last_ns < 0 || decoder->last_ns > TIME_MAX_NS;
 	return decoder->last_ns;
 }
 
-static float get_quality(struct bincode_reader *reader)
+static inline float get_quality(struct bincode_reader *reader)
 {
 	const float quality = bincode_read_f32(reader);
 
@@ -277,15 +282,20 @@ static void get_name(struct recording_decoder *decoder, uint64_t argument)
 	name->unit = (enum unit)(argument % NAME_HAS_DETAIL);
 }
 
-static void get_events(struct recording_decoder *decoder, size_t cog, bool is_run, struct events *events)
+static inline void name_events(struct recording_decoder *decoder, size_t cog, struct events *events)
 {
-	struct bincode_reader *reader = &decoder->reader;
-
 	events->type = decoder->names.cog[cog].type;
 	events->source = decoder->names.cog[cog].source;
 	events->detail = decoder->names.cog[cog].detail;
 	events->unit = decoder->names.cog[cog].unit;
 	decoder->cog = cog;
+}
+
+static void get_events(struct recording_decoder *decoder, size_t cog, bool is_run, struct events *events)
+{
+	struct bincode_reader *reader = &decoder->reader;
+
+	name_events(decoder, cog, events);
 	events->mean = get_quality(reader);
 	events->peak = is_run ? get_quality(reader) : events->mean;
 	events->count = is_run ? get_number(reader, UINT64_MAX) : 1;
@@ -352,11 +362,65 @@ static int get_record(struct recording_decoder *decoder, struct events *events)
 	return events->count ? RECORDING_EVENTS : RECORDING_NOTHING;
 }
 
-int recording_decoder_next(struct recording_decoder *decoder, struct events *events)
+/* Takes a number of up to four bytes from the low end of *word, with no branch on its length, which is a
+ * toss-up. Returns that length, or 5 if it is longer. */
+static inline unsigned take_short_number(uint64_t *word, uint32_t *number)
+{
+	const uint64_t ends = (~*word & 0x80808080) | UINT64_C(0x8000000000);
+	const unsigned n_bits = (unsigned)__builtin_ctzll(ends) + 1;
+	const uint32_t bits = (uint32_t)(*word & (ends ^ (ends - 1)));
+	const uint32_t pairs = (bits & 0x007f007f) | (bits & 0x7f007f00) >> 1;
+
+	*number = (pairs & 0xffff) | pairs >> 16 << 14;
+	*word >>= n_bits;
+	return n_bits / 8;
+}
+
+/* Most records are sound ticks that come soon after the last. For any other, this reads nothing. */
+static inline bool get_common_tick(struct recording_decoder *decoder, struct events *events)
+{
+	struct bincode_reader reader = decoder->reader;
+	uint32_t head, step;
+
+	if (reader.failed || reader.left < sizeof(uint64_t) + sizeof(float))
+		return false;
+
+	uint64_t word = bincode_read_u64(&reader);
+	const unsigned head_size = take_short_number(&word, &head);
+	const unsigned step_size = take_short_number(&word, &step);
+	const int64_t ns = decoder->last_ns + ns_of_step(step);
+
+	if (head_size > 4 || step_size > 4 || head % (1 << KIND_BITS) != TICK ||
+	    head >> KIND_BITS >= decoder->names.length || ns < 0 || ns > TIME_MAX_NS)
+		return false;
+	reader.at = decoder->reader.at + head_size + step_size;
+	reader.left = decoder->reader.left - head_size - step_size;
+
+	const float quality = get_quality(&reader);
+
+	if (reader.failed)
+		return false;
+	decoder->reader.at = reader.at;
+	decoder->reader.left = reader.left;
+	name_events(decoder, head >> KIND_BITS, events);
+	events->start_ns = decoder->last_ns = ns;
+	events->mean = events->peak = quality;
+	events->count = 1;
+	events->span_ns = 0;
+	events->note = text_of("");
+	return true;
+}
+
+static OUT_OF_LINE int get_item(struct recording_decoder *decoder, struct events *events)
 {
 	int item = RECORDING_NOTHING;
 
 	while (item == RECORDING_NOTHING && decoder->reader.left && !decoder->reader.failed)
 		item = get_record(decoder, events);
 	return decoder->reader.failed ? -EBADMSG : item;
+}
+
+int recording_decoder_next(struct recording_decoder *decoder, struct events *events)
+{
+	return get_common_tick(decoder, events) ? RECORDING_EVENTS : get_item(decoder, events);
 }

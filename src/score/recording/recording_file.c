@@ -1,6 +1,7 @@
 #include "score/recording/recording_file.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +23,7 @@ struct recording_reader {
 	bool is_at_end, is_closed, is_in_progress;
 	uint32_t next_number;
 	size_t n_holes;
+	uint64_t n_names; /* in the blocks before this one */
 	int64_t latest_ns, first_hole_ns;
 	size_t start, end; /* of what is unread in the buffer */
 	struct recording_decoder decoder;
@@ -216,11 +218,12 @@ static int try_chunk(struct recording_reader *reader, struct problem *problem)
 		note_hole(reader);
 	reader->next_number = number + 1;
 	reader->start += CHUNK_HEAD_SIZE + stored_size;
+	reader->n_names += reader->decoder.names.length;
 	recording_decoder_init(&reader->decoder, reader->block, size);
 	return 1;
 }
 
-static int find_block(struct recording_reader *reader, struct problem *problem)
+static OUT_OF_LINE int find_block(struct recording_reader *reader, struct problem *problem)
 {
 	for (;; reader->start++) {
 		int result = fill(reader, CHUNK_HEAD_SIZE, problem);
@@ -251,6 +254,11 @@ int recording_next(struct recording_reader *reader, struct events *events, struc
 		if (found <= 0)
 			return found;
 	}
+}
+
+uint64_t recording_name_serial(const struct recording_reader *reader)
+{
+	return 1 + reader->n_names + reader->decoder.cog;
 }
 
 void recording_warn(const struct recording_reader *reader, struct problem *warning)

@@ -34,5 +34,8 @@ void recording_close(struct recording_reader *reader);
  * at the end; or -errno if it cannot be read. What is damaged is passed over. */
 int recording_next(struct recording_reader *reader, struct events *events, struct problem *problem);
 
+/* From 1. Events that have the same serial have the same type, source and detail. This is the latest's. */
+uint64_t recording_name_serial(const struct recording_reader *reader);
+
 /* At the end: says what was missing, if anything. */
 void recording_warn(const struct recording_reader *reader, struct problem *warning);
