@@ -77,7 +77,7 @@ static bool write_tick(struct journal *journal, earshot_cog cog, float quality)
 	/* Starting over keeps a thread to the pages that one flush needs. */
 	if (!n_waiting)
 		journal->origin = n_written;
-	*journal_tick_at(journal, n_written) = (struct journal_tick){ now_ns, cog, quality };
+	*journal_tick_at(journal, n_written) = (struct journal_tick){ now_ns, quality, (uint16_t)cog };
 	atomic_store_explicit(&journal->n_written, n_written + 1, memory_order_release);
 	return true;
 }

@@ -13,11 +13,12 @@
 /* 100 ms of eight cogs at the full budget. When it is full, events are counted instead. */
 enum { JOURNAL_RING_SIZE = 16384, JOURNAL_CACHE_LINE = 64 };
 
-struct journal_tick {
+struct __attribute__((packed, aligned(2))) journal_tick {
 	int64_t time_ns;
-	earshot_cog cog;
 	float quality;
+	uint16_t cog;
 };
+_Static_assert(REGISTRY_CAPACITY <= UINT16_MAX + 1, "a tick must hold any cog");
 
 struct journal_budget {
 	int64_t paid_until_ns;

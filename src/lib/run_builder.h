@@ -11,7 +11,8 @@
 /* and a type may save up this much, so that the bursts of a random stream keep their ticks. */
 #define TICK_SAVINGS_NS (15 * NS_PER_MS)
 
-struct timed_tick {
+/* Without padding, since a flush may hold thousands in somebody else's program. */
+struct __attribute__((packed, aligned(4))) timed_tick {
 	int64_t time_ns;
 	float quality;
 };

@@ -86,26 +86,29 @@ static void emit(unsigned n)
 		earshot_emit(cog, qualities[i % N_QUALITIES]);
 }
 
-/* The floor: an emit with the sum of qualities taken out, which still finds the cog and watches for a peak.
- */
+__attribute__((noinline)) static void raise_stripped_gate(earshot_cog cog, float quality)
+{
+	memcpy(&stripped.of_cog[cog].gate, &quality, sizeof(quality));
+	stripped.of_cog[cog].gate++;
+}
+
+/* The floor: earshot_emit_inline() with the sum of qualities taken out, and nothing else changed. */
 static void emit_stripped(unsigned n)
 {
 	const earshot_cog cog = cogs[0];
 
 	for (unsigned i = turn++, end = i + n; i != end; i++) {
 		const float quality = qualities[i % N_QUALITIES];
+		struct earshot_tally *tally = &stripped.of_cog[cog];
 		uint32_t bits;
 
 		memcpy(&bits, &quality, sizeof(bits));
-		if (__builtin_expect(cog >= stripped.length, 0))
-			abort();
-
-		struct earshot_tally *tally = &stripped.of_cog[cog];
-
-		if (__builtin_expect(bits >= __atomic_load_n(&tally->gate, __ATOMIC_RELAXED), 0))
-			__atomic_store_n(&tally->gate, bits + 1, __ATOMIC_RELAXED);
-		__atomic_store_n(&tally->count, __atomic_load_n(&tally->count, __ATOMIC_RELAXED) + 1,
-		                 __ATOMIC_RELEASE);
+		if (__builtin_expect(cog >= stripped.length, 0) ||
+		    __builtin_expect(bits >= __atomic_load_n(&tally->gate, __ATOMIC_RELAXED), 0))
+			raise_stripped_gate(cog, quality);
+		else
+			__atomic_store_n(&tally->count, __atomic_load_n(&tally->count, __ATOMIC_RELAXED) + 1,
+			                 __ATOMIC_RELEASE);
 	}
 }
 

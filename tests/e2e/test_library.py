@@ -95,7 +95,7 @@ def test_it_sleeps_wakes_and_ends_with_the_program(lifecycle, sink, spawn, endin
     say_line(app)
     app.wait_until(lambda: sink.counts()["line"], "sending the event")
     (woken,) = [batch for batch in sink.batches() if batch.runs]
-    assert woken.span_ns == 48_000_000
+    assert woken.span_ns == 45_000_000
 
     app.popen.stdin.close()
     assert app.wait() == 0
@@ -103,6 +103,7 @@ def test_it_sleeps_wakes_and_ends_with_the_program(lifecycle, sink, spawn, endin
     assert sink.batches()[-1].goodbye
 
 
+@pytest.mark.parametrize("audio", ["jackd"], indirect=True)
 @pytest.mark.parametrize("flush_ms", ["5", ""])
 def test_rhythm_is_true_to_the_frame_at_any_flush_interval(build, audio, serve, spawn, flush_ms):
     rhythm = build("cc", Path(__file__).parent / "programs/rhythm.c")

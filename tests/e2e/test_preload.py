@@ -127,7 +127,7 @@ def test_a_slow_call_is_sent_while_the_program_sleeps(preload, sink, spawn):
     os.close(fifo)
     assert re.fullmatch(r"/.*/fifo, \d+ ms", peak(sink, "fs.read").note)
     assert peak(sink, "fs.read").peak > 0.75
-    assert {batch.span_ns for batch in sink.batches() if batch.runs} >= {48_000_000}
+    assert {batch.span_ns for batch in sink.batches() if batch.runs} >= {45_000_000}
 
 
 def test_only_a_contended_lock_is_heard(preload, program, sink):

@@ -139,7 +139,7 @@ static void slow_events_keep_their_times(void **state)
 	size_t n_on_time = 0;
 
 	for (const struct heard_run *entry = heard.runs; entry < heard.runs + heard.n_runs; entry++) {
-		assert_true(entry->batch.span_ns <= 48 * NS_PER_MS);
+		assert_true(entry->batch.span_ns <= 45 * NS_PER_MS);
 		for (size_t i = 0; i < entry->run.n_ticks && n_seen < N_EVENTS; i++) {
 			const int64_t lag_ns = heard_tick_ns(entry, i) - before_ns[n_seen++];
 
