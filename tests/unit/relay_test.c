@@ -626,8 +626,10 @@ static void start_ring(size_t length)
 	rig.hub = relay_to(&ring[0], 100);
 	for (size_t i = 0; i + 1 < length; i++)
 		ring[i] = relay_to(&ring[i + 1], i);
-	ring[length - 1] = hub_new(&(struct hub_settings){
-		.interval_ns = 500 * MS, .output = { WIRE_DATAGRAM_REMOTE_MAX, pass_later }, .seed = 99 });
+	ring[length - 1] =
+		hub_new(&(struct hub_settings){ .interval_ns = 500 * MS,
+	                                        .output = { WIRE_DATAGRAM_REMOTE_MAX, pass_later, NULL },
+	                                        .seed = 99 });
 }
 
 static void events_go_round_a_ring_once_and_then_all_is_quiet(void **state)

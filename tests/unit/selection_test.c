@@ -123,10 +123,11 @@ static int start(void **state)
 		char name[32];
 
 		snprintf(name, sizeof(name), "rack-%d", i);
-		rig.hub[i] = hub_new(&(struct hub_settings){ .interval_ns = STEP_NS,
-		                                             .output = { WIRE_DATAGRAM_REMOTE_MAX, arrive },
-		                                             .totals_name = name,
-		                                             .seed = (uint64_t)i });
+		rig.hub[i] =
+			hub_new(&(struct hub_settings){ .interval_ns = STEP_NS,
+		                                        .output = { WIRE_DATAGRAM_REMOTE_MAX, arrive, NULL },
+		                                        .totals_name = name,
+		                                        .seed = (uint64_t)i });
 	}
 	for (int i = 0; i < N_HOSTS; i++)
 		rig.host[i] = (struct host){ .count = USUAL_COUNT, .quality = 0.3F };

@@ -41,7 +41,7 @@ static const float *const heard = stem[0] + ENGINE_LATENCY_FRAMES;
 static struct channel_setting on_grid(enum grid division, float swing)
 {
 	return (struct channel_setting){
-		.kind = &impulse, .gain = 1, .param = { 1 }, .grid = { division, swing }
+		.kind = &impulse, .gain = 1, .param = { 1 }, .grid = { (int)division, swing }
 	};
 }
 

@@ -99,7 +99,7 @@ float control_share_of(float value, float min, float max, bool is_logarithmic)
 float control_value_at(float share, float min, float max, bool is_logarithmic)
 {
 	const float value = is_logarithmic ? min * powf(max / min, share) : min + (max - min) * share;
-	const double step = value ? pow(10, floor(log10(fabs((double)value))) - 4) : 1;
+	const double step = value != 0 ? pow(10, floor(log10(fabs((double)value))) - 4) : 1;
 	const double rounded = round(value / step) * step;
 
 	/* 440 Hz comes back as 440, and not as its neighbour among floats. */

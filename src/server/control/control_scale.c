@@ -21,7 +21,7 @@ static int write_note(const struct control_place *place, struct control_value va
 	const unsigned others = tuning_scale_mask(*scale_of(place)) & ~bit;
 
 	(void)problem;
-	*scale_of(place) = tuning_scale_of_mask(value.number ? others | bit : others);
+	*scale_of(place) = tuning_scale_of_mask(value.number != 0 ? others | bit : others);
 	return 0;
 }
 

@@ -61,7 +61,7 @@ int control_parse_quantity(const struct control_place *place, struct text text, 
 	const double factor = factor_of(
 		text_trim((struct text){ text.bytes + n_digits, text.length - n_digits }), range.unit);
 
-	if (!factor || number_parse(text_trim((struct text){ text.bytes, n_digits }), number))
+	if (factor == 0 || number_parse(text_trim((struct text){ text.bytes, n_digits }), number))
 		return problem_set(problem, -EINVAL,
 		                   "it takes one finite number, bare or with \"%s\", not \"%.*s\"", unit,
 		                   WORD_QUOTED(text));
@@ -122,7 +122,7 @@ const char *control_describe(const struct control_place *place, char text[CONTRO
 		return text;
 	}
 	if (form == CONTROL_SWITCH)
-		return value.number ? "on" : "off";
+		return value.number != 0 ? "on" : "off";
 	if (form == CONTROL_CHOOSER)
 		return describe_choice(place, (int)value.number, text);
 
