@@ -177,7 +177,7 @@ def new_senders(count):
 
 
 def test_endless_names_and_huge_counts_spare_memory_ears_and_an_ordinary_cog(jackd, serve, spawn):
-    server = serve(*PATIENT)
+    server = serve(*PATIENT, "--memory", 4)
     (stem,) = give_stems(server, ["ordinary"])
     spawn("earshot-test", "--type", "ordinary", "--rate", TICKS_PER_S, "--seconds", 120)
     server.settle(played=3)
@@ -193,9 +193,9 @@ def test_endless_names_and_huge_counts_spare_memory_ears_and_an_ordinary_cog(jac
             server.process.wait_until(is_read, "reading")
         return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) / 1024
 
-    # Each round is more senders and more cogs than the server keeps.
+    # Each round is more senders, cogs and events than the server keeps.
     empty, full, later = map(resident_mib_after, (0, 40_000, 40_000))
-    assert later - full < (full - empty) / 10 and later < 256, (empty, full, later)
+    assert later - full < (full - empty) / 10 and later < 244, (empty, full, later)
 
     def ordinary_cog_sounds():
         take = jackd.record(["earshot:out_L", "earshot:out_R", stem], 1)
