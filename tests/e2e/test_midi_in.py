@@ -202,6 +202,7 @@ def test_knobs_outlast_program_changes_and_a_restart_of_jack(jackd, desk):
     desk.unplug()
     jackd.stop()
     jackd.start()
+    desk.server.process.wait_for("JACK is back:")
     desk.plug(is_routed=True)
     desk.turn(10, 32)
     assert desk[PAN] == 0.25
