@@ -32,7 +32,8 @@ class WebKit(Browser):
             pytest.skip("webkit needs python3-gi and gir1.2-webkit2-4.1, which are not installed")
         screen = self.spawn("Xvfb", "-displayfd", "1", "-screen", "0", "2560x1600x24", "-nolisten", "tcp")
         display = screen.wait_until(lambda: screen.stdout.strip(), "a display")
-        (self.home / "hosts").write_text("127.0.0.1 localhost earshot.test\n")
+        # GLib asks for both families at once, and now and then gives up on a name that lacks one.
+        (self.home / "hosts").write_text("127.0.0.1 localhost earshot.test\n::1 localhost earshot.test\n")
         self.environment.update(DISPLAY=f":{display}", NO_AT_BRIDGE="1", WEBKIT_DISABLE_COMPOSITING_MODE="1",
                                 LD_PRELOAD="libnss_wrapper.so", NSS_WRAPPER_HOSTS=str(self.home / "hosts"))
         with socket.create_server(("127.0.0.1", 0)) as probe:
