@@ -4,6 +4,7 @@
 #include "patch/preset/preset_keys.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <math.h>
 
 /* The level goes with the cube of the fader's travel. */
@@ -86,6 +87,18 @@ void control_walk(struct control_state *controls, struct text pattern,
 			if (is_wanted)
 				walk_member(&walk, groups[i], member, id);
 	}
+}
+
+int control_choose(const char *const *names, float index, int *choice, struct problem *problem)
+{
+	int n_names = 0;
+
+	while (names[n_names])
+		n_names++;
+	if (index >= (float)n_names)
+		return problem_set(problem, -ERANGE, "it takes an index from 0 to %d", n_names - 1);
+	*choice = (int)index;
+	return 0;
 }
 
 float control_share_of(float value, float min, float max, bool is_logarithmic)

@@ -76,6 +76,9 @@ static inline struct control_value control_label(const char *string)
 	return (struct control_value){ .string = text_of(string) };
 }
 
+/* Sets a chooser to an index among names, which end with NULL. Returns 0 or -ERANGE. */
+int control_choose(const char *const *names, float index, int *choice, struct problem *problem);
+
 /* Where a value in a range sits on a fader; and back. */
 float control_share_of(float value, float min, float max, bool is_logarithmic);
 float control_value_at(float share, float min, float max, bool is_logarithmic);

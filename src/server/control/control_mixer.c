@@ -110,17 +110,11 @@ static struct control_value read_key(const struct control_place *place)
 static int write_key(const struct control_place *place, struct control_value value, struct problem *problem)
 {
 	const char *const *names = place->control->param ? tuning_scales : tuning_roots;
-	int n_names = 0;
 
 	if (value.string.bytes)
 		return preset_set_master(master_of(place), text_of(place->control->name), value.string,
 		                         problem);
-	while (names[n_names])
-		n_names++;
-	if (value.number >= (float)n_names)
-		return problem_set(problem, -ERANGE, "it takes an index from 0 to %d", n_names - 1);
-	*key_of(place) = (int)value.number;
-	return 0;
+	return control_choose(names, value.number, key_of(place), problem);
 }
 
 /* A fader's setting, and the range that the fader covers. */

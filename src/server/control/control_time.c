@@ -3,7 +3,6 @@
 
 #include "patch/preset/preset_keys.h"
 
-#include <errno.h>
 #include <math.h>
 
 enum { TEMPO, BEATS, FADE };
@@ -18,18 +17,6 @@ static struct preset_effect *effect_of(const struct control_place *place)
 	return &place->controls->state->preset->effect[place->member];
 }
 
-static int choose(const char *const *names, float index, int *choice, struct problem *problem)
-{
-	int n_names = 0;
-
-	while (names[n_names])
-		n_names++;
-	if (index >= (float)n_names)
-		return problem_set(problem, -ERANGE, "it takes an index from 0 to %d", n_names - 1);
-	*choice = (int)index;
-	return 0;
-}
-
 struct control_value control_read_grid(const struct control_place *place)
 {
 	return control_number((float)effect_of(place)->grid.division);
@@ -39,7 +26,7 @@ int control_write_grid(const struct control_place *place, struct control_value v
 {
 	if (value.string.bytes)
 		return preset_set_effect(effect_of(place), text_of("grid"), value.string, problem);
-	return choose(preset_grids, value.number, &effect_of(place)->grid.division, problem);
+	return control_choose(preset_grids, value.number, &effect_of(place)->grid.division, problem);
 }
 
 struct control_value control_read_swing(const struct control_place *place)
@@ -63,8 +50,9 @@ static struct control_value read_sync(const struct control_place *place)
 static int write_sync(const struct control_place *place, struct control_value value, struct problem *problem)
 {
 	struct preset_time *time = time_of(place);
-	const int error = value.string.bytes ? preset_set_time(time, text_of("sync"), value.string, problem)
-	                                     : choose(preset_syncs, value.number, &time->tempo.sync, problem);
+	const int error = value.string.bytes
+	                          ? preset_set_time(time, text_of("sync"), value.string, problem)
+	                          : control_choose(preset_syncs, value.number, &time->tempo.sync, problem);
 
 	time->is_set |= !error;
 	return error;
