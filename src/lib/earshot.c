@@ -220,6 +220,12 @@ static inline void emit(earshot_cog cog, float quality, enum unit unit)
 		emit_in_full(cog, quality, unit);
 }
 
+/* A number from 2^63 on is a difference that came out negative. */
+static inline float log_quality(uint64_t number, uint64_t units)
+{
+	return number > INT64_MAX ? 0 : (float)(int64_t)units / EARSHOT_SUM_UNIT;
+}
+
 void earshot_emit(earshot_cog cog, float quality)
 {
 	emit(cog, quality, UNIT_NONE);
@@ -227,12 +233,12 @@ void earshot_emit(earshot_cog cog, float quality)
 
 void earshot_emit_duration(earshot_cog cog, uint64_t nanoseconds)
 {
-	emit(cog, earshot_duration_quality(nanoseconds), UNIT_DURATION);
+	emit(cog, log_quality(nanoseconds, earshot_duration_units(nanoseconds)), UNIT_DURATION);
 }
 
 void earshot_emit_size(earshot_cog cog, uint64_t bytes)
 {
-	emit(cog, earshot_size_quality(bytes), UNIT_SIZE);
+	emit(cog, log_quality(bytes, earshot_size_units(bytes)), UNIT_SIZE);
 }
 
 void earshot_emit_share(earshot_cog cog, float share)

@@ -56,7 +56,8 @@ EARSHOT_API void earshot_close(void);
 struct earshot_tally {
 	uint64_t count, sum; /* only ever grow */
 	uint32_t gate;       /* a quality whose bits are below this needs nothing but counting */
-	uint32_t reserved[3];
+	uint32_t units_gate; /* the same, for a quality in the sum's units; an older library leaves it 0 */
+	uint32_t reserved[2];
 };
 
 struct earshot_tallies {
@@ -76,14 +77,17 @@ extern EARSHOT_API const uint32_t earshot_log2_corrections[256];
 
 /* Only this thread writes these, so they need no locked instruction. The loads are atomic only to keep them
  * out of the additions, where a processor may take twice as long to forward the last store. */
-static __inline__ void earshot_tally_add(struct earshot_tally *tally, float quality)
+static __inline__ void earshot_tally_add(struct earshot_tally *tally, uint64_t units)
 {
-	const uint64_t units = EARSHOT_CAST(uint64_t, EARSHOT_CAST(int64_t, quality * EARSHOT_SUM_UNIT));
-
 	__atomic_store_n(&tally->sum, __atomic_load_n(&tally->sum, __ATOMIC_RELAXED) + units,
 	                 __ATOMIC_RELAXED);
 	__atomic_store_n(&tally->count, __atomic_load_n(&tally->count, __ATOMIC_RELAXED) + 1,
 	                 __ATOMIC_RELEASE);
+}
+
+static __inline__ uint64_t earshot_units(float quality)
+{
+	return EARSHOT_CAST(uint64_t, EARSHOT_CAST(int64_t, quality * EARSHOT_SUM_UNIT));
 }
 
 /* The bits of NaN, and of anything negative or above 1, are above every gate. */
@@ -98,7 +102,7 @@ static __inline__ int earshot_try_count(earshot_cog cog, float quality)
 	__builtin_memcpy(&bits, &quality, sizeof(bits));
 	if (__builtin_expect(bits >= __atomic_load_n(&tally->gate, __ATOMIC_RELAXED), 0))
 		return 0;
-	earshot_tally_add(tally, quality);
+	earshot_tally_add(tally, earshot_units(quality));
 	return 1;
 }
 
@@ -108,42 +112,54 @@ static __inline__ void earshot_emit_inline(earshot_cog cog, float quality)
 		earshot_emit(cog, quality);
 }
 
-/* (log2(number) - zero) / range, or 0 if that is less. A float's bits are nearly its logarithm, and the table
- * has the difference. A number from 2^63 on is a negative one, and gives 0. */
-static __inline__ float earshot_log_quality(uint64_t number, float zero, float range)
+static __inline__ int earshot_try_count_units(earshot_cog cog, uint64_t units)
+{
+	struct earshot_tally *tally;
+
+	if (__builtin_expect(cog >= earshot_tallies.length, 0))
+		return 0;
+	tally = &earshot_tallies.of_cog[cog];
+	if (__builtin_expect(units >= __atomic_load_n(&tally->units_gate, __ATOMIC_RELAXED), 0))
+		return 0;
+	earshot_tally_add(tally, units);
+	return 1;
+}
+
+/* A quality, in the sum's units, that rises with log2(number). A float's bits are nearly (127 + log2) * 2^23,
+ * and the table has the difference. zero is those bits at quality 0, and scale is 2^33 over the doublings up
+ * to quality 1. A number from 2^63 on is a negative one, and is above every gate. */
+static __inline__ uint64_t earshot_log_units(uint64_t number, uint32_t zero, uint64_t scale)
 {
 	const float real = EARSHOT_CAST(float, EARSHOT_CAST(int64_t, number));
 	uint32_t bits;
-	float quality;
 
 	__builtin_memcpy(&bits, &real, sizeof(bits));
 	bits += earshot_log2_corrections[bits >> 15 & 255];
-	quality = EARSHOT_CAST(float, EARSHOT_CAST(int32_t, bits)) * (1 / (8388608 * range)) -
-	          (127 + zero) / range;
-	return quality > 0 ? quality : 0;
+	return (bits > zero ? bits - zero : 0) * scale >> 32;
 }
 
 /* From 10^3 to 10^10. */
-static __inline__ float earshot_duration_quality(uint64_t nanoseconds)
+static __inline__ uint64_t earshot_duration_units(uint64_t nanoseconds)
 {
-	return earshot_log_quality(nanoseconds, 9.965784F, 23.253497F);
+	return earshot_log_units(nanoseconds, 1148952274, 369403997);
 }
 
-static __inline__ float earshot_size_quality(uint64_t bytes)
+/* From 1 to 2^24. */
+static __inline__ uint64_t earshot_size_units(uint64_t bytes)
 {
-	return earshot_log_quality(bytes, 0, 24);
+	return earshot_log_units(bytes, 127 << 23, 357913942);
 }
 
 /* The first event of each span is a call, and that tells the unit. */
 static __inline__ void earshot_emit_duration_inline(earshot_cog cog, uint64_t nanoseconds)
 {
-	if (!earshot_try_count(cog, earshot_duration_quality(nanoseconds)))
+	if (!earshot_try_count_units(cog, earshot_duration_units(nanoseconds)))
 		earshot_emit_duration(cog, nanoseconds);
 }
 
 static __inline__ void earshot_emit_size_inline(earshot_cog cog, uint64_t bytes)
 {
-	if (!earshot_try_count(cog, earshot_size_quality(bytes)))
+	if (!earshot_try_count_units(cog, earshot_size_units(bytes)))
 		earshot_emit_size(cog, bytes);
 }
 

@@ -87,6 +87,7 @@ static bool write_tick(struct journal *journal, earshot_cog cog, float quality)
 static void write_tally(struct journal *journal, earshot_cog cog, float quality)
 {
 	struct earshot_tally *tally = &journal->tallies[cog];
+	const uint64_t units = earshot_units(quality);
 	uint32_t bits;
 
 	if (cog >= earshot_tallies.length) {
@@ -94,9 +95,12 @@ static void write_tally(struct journal *journal, earshot_cog cog, float quality)
 		atomic_store_explicit(&journal->n_tallies, cog + 1, memory_order_release);
 	}
 	memcpy(&bits, &quality, sizeof(bits));
-	if (bits >= __atomic_load_n(&tally->gate, __ATOMIC_RELAXED))
-		__atomic_store_n(&tally->gate, bits + 1, __ATOMIC_RELAXED);
-	earshot_tally_add(tally, quality);
+	if (bits >= __atomic_load_n(&tally->gate, __ATOMIC_RELAXED)) {
+		const union journal_gates gates = { { bits + 1, (uint32_t)units + 1 } };
+
+		__atomic_store_n(journal_gates_of(tally), gates.word, __ATOMIC_RELAXED);
+	}
+	earshot_tally_add(tally, units);
 }
 
 void journal_write(earshot_cog cog, float quality)

@@ -58,6 +58,21 @@ static inline struct journal_tick *journal_tick_at(struct journal *journal, uint
 	return &journal->ring[(number - journal->origin) % JOURNAL_RING_SIZE];
 }
 
+/* A tally's two gates change as one word, or a race could leave one open with no peak behind it. */
+union journal_gates {
+	struct {
+		uint32_t of_bits, of_units;
+	};
+	uint64_t word;
+};
+
+typedef uint64_t __attribute__((may_alias)) journal_gates_word;
+
+static inline journal_gates_word *journal_gates_of(struct earshot_tally *tally)
+{
+	return (void *)&tally->gate;
+}
+
 /* Threads add theirs at the front. Only the collector removes any. */
 extern struct journal *_Atomic journals;
 

@@ -32,15 +32,16 @@ static void read_tally(struct earshot_tally *tally, struct journal_cursor *curso
 	if (totals.count == cursor->read_count)
 		return;
 
-	const uint32_t gate = __atomic_exchange_n(&tally->gate, 0, __ATOMIC_ACQ_REL);
-	const uint32_t peak_bits = gate - 1;
+	const union journal_gates gates = { .word = __atomic_exchange_n(journal_gates_of(tally), 0,
+		                                                        __ATOMIC_ACQ_REL) };
+	const uint32_t peak_bits = gates.of_bits - 1;
 
 	cursor->count = totals.count - cursor->read_count;
 	cursor->sum = (double)(totals.sum - cursor->read_sum) / EARSHOT_SUM_UNIT;
 	cursor->read_count = totals.count;
 	cursor->read_sum = totals.sum;
 	/* An event that was under way at the last reading is counted now, but its peak has gone ahead. */
-	if (gate)
+	if (gates.of_bits)
 		memcpy(&cursor->peak, &peak_bits, sizeof(cursor->peak));
 	else
 		cursor->peak = (float)(cursor->sum / (double)cursor->count);

@@ -309,13 +309,43 @@ static void cheap_logarithm_is_within_a_fifth_of_a_percent(void **state)
 {
 	(void)state;
 	for (uint64_t n = 1; n <= 10 * NS_PER_S; n += 1 + n / 1000) {
-		const double seconds = quality_in_unit(earshot_duration_quality(n), UNIT_DURATION);
-		const double bytes = quality_in_unit(earshot_size_quality(n), UNIT_SIZE);
+		const double seconds =
+			quality_in_unit((float)earshot_duration_units(n) / EARSHOT_SUM_UNIT, UNIT_DURATION);
+		const double bytes =
+			quality_in_unit((float)earshot_size_units(n) / EARSHOT_SUM_UNIT, UNIT_SIZE);
 
 		assert_true(fabs(seconds * 1e9 / fmax((double)n, 1000) - 1) < 0.002);
 		assert_true(fabs(bytes / (double)n - 1) < (n < 512 ? 0.00005 : 0.002));
 	}
-	assert_true(earshot_size_quality(0) == 0 && earshot_duration_quality(UINT64_MAX) == 0);
+	assert_int_equal(earshot_size_units(0), 0);
+}
+
+static void wild_durations_are_clamped_and_a_slow_one_is_the_peak(void **state)
+{
+	static const struct {
+		const char *type;
+		uint64_t usual_ns, odd_ns;
+		double mean, peak;
+	} cases[] = {
+		{ "negative", UINT64_MAX, 1, 0, 0 },
+		{ "endless", INT64_MAX, 100 * NS_PER_S, 1, 1 },
+		{ "one.slow", NS_PER_MS, NS_PER_S, 3.0 / 7, 6.0 / 7 },
+	};
+
+	(void)state;
+	open_library();
+	for (size_t k = 0; k < COUNT_OF(cases); k++) {
+		const earshot_cog cog = earshot_register(cases[k].type);
+
+		for (int i = 0; i < FLOOD; i++)
+			earshot_emit_duration(cog, i == FLOOD / 2 ? cases[k].odd_ns : cases[k].usual_ns);
+	}
+	close_library();
+	for (size_t k = 0; k < COUNT_OF(cases); k++) {
+		assert_int_equal(heard_total(cases[k].type).count, FLOOD);
+		assert_true(fabs(heard_total(cases[k].type).mean - cases[k].mean) < 1e-4);
+		assert_true(fabs(heard_total(cases[k].type).peak - cases[k].peak) < 1e-4);
+	}
 }
 
 static void units_and_details_arrive_timed_or_counted(void **state)
@@ -376,6 +406,7 @@ int main(void)
 		cmocka_unit_test(threads_that_end_at_once_lose_nothing),
 		cmocka_unit_test(every_outlier_in_a_flood_gets_through),
 		cmocka_unit_test(wild_qualities_are_clamped_at_any_rate),
+		cmocka_unit_test(wild_durations_are_clamped_and_a_slow_one_is_the_peak),
 		cmocka_unit_test(more_cogs_than_the_ring_holds_are_all_counted),
 		cmocka_unit_test(opening_and_closing_under_a_busy_thread_leaves_nothing_behind),
 	};
