@@ -126,11 +126,12 @@ static void report_counts(const struct relay *relay)
 		n_drops += datagram_reader_drops(relay->listener.fd[i], 0);
 	report("datagrams: taken=%" PRIu64 " invalid=%" PRIu64 " refused=%" PRIu64 " duplicates=%" PRIu64
 	       " lost=%" PRIu64 " kernel_drops=%" PRIu64 " sent=%" PRIu64 " unsent=%" PRIu64
-	       " looped=%" PRIu64 "; events: received=%" PRIu64 " forwarded=%" PRIu64 " renamed=%" PRIu64
-	       "; now: sources=%zu types=%zu",
+	       " looped=%" PRIu64 " resent=%" PRIu64 "; events: received=%" PRIu64 " forwarded=%" PRIu64
+	       " renamed=%" PRIu64 "; now: sources=%zu types=%zu",
 	       counts->datagrams, counts->invalid, counts->refused, counts->duplicates, counts->lost, n_drops,
-	       relay->uplink.n_sent, relay->uplink.n_unsent, counts->looped, counts->received,
-	       counts->forwarded, counts->renamed, hub_n_sources(relay->hub), hub_n_types(relay->hub));
+	       relay->uplink.n_sent, relay->uplink.n_unsent, counts->looped, relay->uplink.n_resent,
+	       counts->received, counts->forwarded, counts->renamed, hub_n_sources(relay->hub),
+	       hub_n_types(relay->hub));
 }
 
 /* Returns false once told to stop. */
@@ -245,6 +246,8 @@ int main(int argc, char **argv)
 	datagram_reader_init(&relay.reader, false);
 	if (listener_open(&relay.listener, &relay.listen, "events", &problem))
 		return report_failure("%s", problem.text);
+	/* Totals are few, and each holds much. */
+	relay.uplink.resends = relay.settings.totals_name != NULL;
 	if (relay.nats && uplink_open_nats(&relay.uplink, relay.nats, &relay.settings.output, &problem))
 		return report_failure("--nats: %s", problem.text);
 	if (relay.server && open_udp(&relay, &options))

@@ -5,12 +5,36 @@
 
 #define NATS_CONNECT_PATIENCE_NS (NS_PER_S / 2)
 #define NATS_FLUSH_PATIENCE_NS (2 * NS_PER_S)
+/* For the server to move to another node, if the one that failed was its own. */
+#define RESEND_AFTER_NS (NS_PER_S / 2)
 
 /* The kernel grants as much of it as net.core.wmem_max allows. */
 enum { SEND_BUFFER_SIZE = 4 << 20 };
 
+static void publish_again(void *bus, struct text source, const uint8_t *batch, size_t size)
+{
+	bus_publish(bus, source, batch, size);
+}
+
+/* After a longer outage the batches would be a backlog. */
+static void resend_if_due(struct uplink *uplink)
+{
+	const struct relay_output output = { .send = publish_again, .context = uplink->bus };
+	const int64_t lost_ns = bus_node_lost_ns(uplink->bus);
+	const int64_t now_ns = clock_now_ns();
+
+	if (lost_ns == uplink->made_good_ns || now_ns - lost_ns < RESEND_AFTER_NS ||
+	    !bus_is_connected(uplink->bus))
+		return;
+	uplink->made_good_ns = lost_ns;
+	if (now_ns - lost_ns < RESEND_KEEP_NS)
+		uplink->n_resent += resend_all(&uplink->resend, &output, now_ns);
+}
+
 void uplink_flush(struct uplink *uplink)
 {
+	if (uplink->bus && uplink->resends)
+		resend_if_due(uplink);
 	for (unsigned done = 0; done < uplink->n_waiting;) {
 		const int n_sent = sendmmsg(uplink->fd, uplink->message + done, uplink->n_waiting - done, 0);
 
@@ -67,6 +91,8 @@ static void send_nats(void *context, struct text source, const uint8_t *batch, s
 	uplink->n_sent += !error;
 	uplink->n_unsent += error != 0;
 	uplink->error = error == -ENOTCONN ? 0 : error;
+	if (uplink->resends)
+		resend_keep(&uplink->resend, batch, size, clock_now_ns());
 }
 
 int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_output *output,
@@ -92,4 +118,5 @@ void uplink_close(struct uplink *uplink)
 	}
 	bus_flush(uplink->bus, NATS_FLUSH_PATIENCE_NS);
 	bus_close(uplink->bus);
+	resend_release(&uplink->resend);
 }

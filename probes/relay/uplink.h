@@ -3,15 +3,18 @@
 
 #include "bus/bus.h"
 #include "net/address.h"
-#include "probes/relay/proxy.h"
+#include "probes/relay/resend.h"
 
 enum { UPLINK_DATAGRAMS_AT_ONCE = 64 };
 
 /* Starts as zeros. */
 struct uplink {
-	uint64_t n_sent, n_unsent;
+	uint64_t n_sent, n_unsent, n_resent;
 	int error;       /* of the latest send: 0 or -errno. The bus reports its own outages. */
 	struct bus *bus; /* NULL for UDP */
+	bool resends;    /* set before opening: the latest batches go again after a NATS node has failed */
+	int64_t made_good_ns; /* the latest such failure that they went again for */
+	struct resend resend;
 	int fd;
 	struct endpoint server;
 	unsigned n_waiting;
@@ -29,7 +32,7 @@ int uplink_open_udp(struct uplink *uplink, const struct endpoint *server, struct
 int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_output *output,
                      struct problem *problem);
 
-/* Sends what is waiting. */
+/* Sends what is waiting, or is due to go again. */
 void uplink_flush(struct uplink *uplink);
 
 void uplink_close(struct uplink *uplink);

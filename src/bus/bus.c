@@ -94,6 +94,11 @@ bool bus_is_connected(struct bus *bus)
 	return bus->is_connected;
 }
 
+int64_t bus_node_lost_ns(struct bus *bus)
+{
+	return bus->node_lost_ns;
+}
+
 int bus_publish(struct bus *bus, struct text source, const uint8_t *batch, size_t size)
 {
 	char subject[BUS_SUBJECT_SIZE];

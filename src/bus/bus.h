@@ -26,6 +26,10 @@ int bus_open(struct bus **out, const struct bus_settings *settings, struct probl
 /* [any] */
 bool bus_is_connected(struct bus *bus);
 
+/* [any] When the connection last ended, or another node was last seen to have left the cluster, which takes
+ * up to half a second. Messages may have gone missing then. 0 if neither has happened. */
+int64_t bus_node_lost_ns(struct bus *bus);
+
 /* [any] Sends a batch under its source's subject, within a millisecond or so. Nothing is kept for later:
  * without a connection it returns -ENOTCONN at once. A node that has stopped reading blocks one call for half
  * a second, and is then given up. */

@@ -29,6 +29,12 @@ bool bus_is_connected(struct bus *bus)
 	return false;
 }
 
+int64_t bus_node_lost_ns(struct bus *bus)
+{
+	(void)bus;
+	return 0;
+}
+
 int bus_publish(struct bus *bus, struct text source, const uint8_t *batch, size_t size)
 {
 	(void)bus, (void)source, (void)batch, (void)size;

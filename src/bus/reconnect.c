@@ -103,7 +103,12 @@ static const char *watch(struct bus *bus, const struct connection_target *target
 			bus->stalled_ns = clock_now_ns();
 		n_missed = 0;
 		confirm_fresh(bus, asked_ns);
+
+		const size_t n_known = bus->discovered.length;
+
 		learn_nodes(bus, target);
+		if (bus->discovered.length < n_known)
+			bus->node_lost_ns = clock_now_ns();
 		if (!is_forbidden && connection_is_forbidden(&bus->connection)) {
 			is_forbidden = true;
 			status_log_post(&bus->log, "NATS at %s does not permit this user to %s", node,
@@ -183,6 +188,7 @@ static int64_t try_next_node(struct bus *bus)
 	status_log_post(&bus->log, "lost NATS at %s, and will keep trying: %s", node,
 	                watch(bus, &target, node));
 	replace_connection(bus, &(struct connection){ 0 });
+	bus->node_lost_ns = clock_now_ns();
 	skip_lost_node(bus, &target);
 	bus->reported_errors = UINT64_C(1) << ECONNREFUSED % 64 | UINT64_C(1) << ETIMEDOUT % 64;
 	bus->has_had_trouble = true;

@@ -13,6 +13,7 @@ struct bus {
 	int wake_fd;
 	atomic_bool is_closing, is_connected;
 	_Atomic int64_t confirmed_ns; /* the thread's: messages yet to arrive are younger than this */
+	_Atomic int64_t node_lost_ns;
 
 	/* Guards these. The thread alone changes the connection, so it may read that without. */
 	pthread_mutex_t lock;

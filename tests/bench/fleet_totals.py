@@ -15,7 +15,7 @@ from harness import nats, network
 CASES = ("rate", "quality", "relay-kill", "node-kill")
 MIB_MAX, SHARE_MAX, SICK_MAX_S, LOST_MAX_S = 512, 1, 10, 15
 HOSTS_PER_RELAY, TYPES, RATE, BATCH_MS, INTERVAL_S = 10000, 10, 5, 1000, 0.5
-SICK_HOST, LOST_HOST, FAULT_AT_S, SECONDS = 617, 618, 10, 26
+SICK_HOST, LOST_HOST, FAULT_AT_S, SECONDS, START_GAP_S = 617, 618, 10, 30, 0.5
 SICKNESSES = {"rate": {"sick_rate": 5}, "quality": {"sick_quality": 0.8}}
 
 
@@ -38,14 +38,17 @@ class Fleet:
         return relay
 
     def simulate(self, **settings: float) -> None:
-        """One simulator for each relay. The first has the faults."""
-        self.simulators = [
-            self.rig.simulate([port], hosts=min(HOSTS_PER_RELAY, self.n_hosts - first), first=first, rate=RATE,
-                              interval=BATCH_MS, seconds=SECONDS,
-                              **({} if first else {"sick": SICK_HOST, "sick_at": FAULT_AT_S, **settings}))
-            for port, first in zip(self.ports, range(0, self.n_hosts, HOSTS_PER_RELAY))
-        ]
-        self.simulator = self.simulators[0]
+        """One simulator for each relay. The last has the faults.
+
+        They start in turn: a relay's first second costs over three times a later one, and all share these cores.
+        """
+        self.simulators = []
+        for port, first in reversed(list(zip(self.ports, range(0, self.n_hosts, HOSTS_PER_RELAY)))):
+            time.sleep(START_GAP_S)
+            self.simulators.append(self.rig.simulate(
+                [port], hosts=min(HOSTS_PER_RELAY, self.n_hosts - first), first=first, rate=RATE, interval=BATCH_MS,
+                seconds=SECONDS, **({} if first else {"sick": SICK_HOST, "sick_at": FAULT_AT_S, **settings})))
+        self.simulator = self.simulators[-1]
         self.simulator.wait_for("\n")
         self.fault_s = json.loads(self.simulator.stdout.splitlines()[0])["sick_from_ns"] / 1e9
 
@@ -68,7 +71,7 @@ class Fleet:
         counts["notices"] = sum(cog["count"] for cog in cogs if cog["type"].startswith("earshot.source."))
         counts["missing"] = counts["sent"] + counts["notices"] - counts["received"]
         counts["cogs"] = len(cogs)
-        for name in "kernel_drops", "unsent":
+        for name in "kernel_drops", "unsent", "resent":
             counts[f"relays' {name}"] = sum(
                 int(n) for relay in self.relays for n in re.findall(rf"{name}=(\d+)", relay.stderr))
         print("   ", ", ".join(f"{name} {count:,}" for name, count in counts.items()))
@@ -129,7 +132,7 @@ def measure_relay_kill(fleet: Fleet) -> bool:
 
 
 def measure_node_kill(fleet: Fleet) -> bool:
-    """Kills the server's own node, which is the worst case. Whatever goes missing shows in "lost"."""
+    """Kills the server's own node, which is the worst case."""
     fleet.simulate()
     fleet.sleep_until_fault()
     next(node for node in fleet.cluster.nodes if node.address in fleet.server.process.stderr).kill()
@@ -138,7 +141,7 @@ def measure_node_kill(fleet: Fleet) -> bool:
           sep="\n      ")
     missing_s = counts["missing"] / (fleet.n_hosts * TYPES * RATE)
     print(f"    {missing_s:.2f} s of the fleet's events are missing, in {counts['lost']} batches")
-    return bool(counts["missing"]) <= bool(counts["lost"]) and missing_s <= 2 and not counts["notices"]
+    return not counts["missing"] and not counts["lost"] and not counts["notices"]
 
 
 def parse(case: str) -> tuple[int, str] | None:

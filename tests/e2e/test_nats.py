@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import signal
 import socket
 import time
@@ -30,9 +31,9 @@ def listen(spawn):
 
 
 class Relay:
-    def __init__(self, spawn, url):
+    def __init__(self, spawn, url, *flags):
         self.port = network.free_port()
-        self.process = spawn("earshot-relay", "--listen", self.port, "--nats", url, "--interval", 50)
+        self.process = spawn("earshot-relay", "--listen", self.port, "--nats", url, "--interval", 50, *flags)
 
     def send(self, source, count, type="tick"):
         network.send(self.port, batch(source, count, type))
@@ -250,6 +251,31 @@ def test_a_node_of_a_cluster_is_killed_and_restarted(spawn, listen):
     relay.reach(server, "after")
     relay.send("exact", 1000)
     assert wait_until(lambda: counts(server).get("exact")) == 1000
+
+
+@pytest.mark.parametrize("whose", ["relay's", "server's"])
+def test_totals_that_a_dying_node_held_are_counted_once(spawn, listen, whose):
+    relays_node, servers_node, _ = Cluster(spawn).nodes
+    server, relay = listen(servers_node.url), Relay(spawn, relays_node.url, "--totals", "rack")
+    wait_for_connection(server, relay)
+    server.process.wait_until(lambda: relay.send("host", 1, "first") or counts(server, "first"), "hearing the rack")
+    relay.send("host", 7)
+    wait_until(lambda: counts(server))
+
+    def has_forwarded():
+        relay.process.popen.send_signal(signal.SIGUSR1)
+        found = re.findall(r"received=(\d+) forwarded=(\d+)", relay.process.stderr)
+        return any(int(received) > 10_000 and received == forwarded for received, forwarded in found)
+
+    dying = relays_node if whose == "relay's" else servers_node
+    dying.process.popen.send_signal(signal.SIGSTOP)
+    os.waitpid(dying.process.pid, os.WUNTRACED)
+    relay.send("host", 10_000)
+    wait_until(has_forwarded)
+    dying.kill()
+    wait_until(lambda: sum(counts(server).values()) > 7, "the missed totals")
+    assert server.settle()["duplicates"] > 0
+    assert sum(counts(server).values()) == 10_007
 
 
 def test_both_ends_leave_a_node_that_stands_still(spawn, listen):
