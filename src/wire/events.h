@@ -1,10 +1,14 @@
 /* Events of one cog, however they arrived: a single tick, or a run scattered over a span. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "wire/quality.h"
 
 #include <stdint.h>
+
+/* Far shorter than anything that is judged by time: a bin of history, a fleet's sample, a habit's stretch. */
+#define TICK_GROUP_NS (5 * NS_PER_MS)
 
 enum { DETAIL_MAX = 250, TICK_GROUP_TICKS_MAX = 128 };
 

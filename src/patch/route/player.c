@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "patch/preset/mix.h"
 #include "patch/route/router.h"
+#include "patch/route/tick_gatherer.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ struct player {
 	float audio[1 + N_STEMS][2][PLAYER_CHUNK_FRAMES];
 	float speaker_audio[SPEAKERS_MAX][PLAYER_CHUNK_FRAMES];
 	struct cog_hint hint[1 + UINT16_MAX]; /* by name_number */
+	struct tick_gatherer gatherer;
 };
 
 static void add_cue(void *context, const struct cue *cue)
@@ -32,6 +34,32 @@ static void add_cue(void *context, const struct cue *cue)
 
 	if (engine_add_cue(player->engine, cue))
 		player->error = -ENOBUFS;
+}
+
+static void analyse(struct player *player, struct observation observation)
+{
+	struct events with_unit;
+
+	if (player->rules->rules.may_give_units && observation.cog && !observation.ticks.whole->unit) {
+		with_unit = *observation.ticks.whole;
+		with_unit.unit = router_unit(player->router, observation.cog);
+		observation.ticks.whole = &with_unit;
+	}
+	insight_add(player->insight, &observation);
+}
+
+static void play_ticks(void *context, struct tick_group ticks)
+{
+	struct player *player = context;
+	const uint16_t name_number = ticks.whole->name_number;
+	const int64_t now_ns = ticks.parts[ticks.n_parts - 1].start_ns;
+	struct observation observation = { .ticks = ticks };
+
+	cogs_fill_observation(player->cogs, &observation, name_number ? &player->hint[name_number] : NULL,
+	                      now_ns);
+	router_play(player->router, &observation, now_ns);
+	if (player->insight)
+		analyse(player, observation);
 }
 
 struct player *player_new(const struct preset *preset, unsigned sample_rate, bool with_stems,
@@ -46,6 +74,8 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 	player->context = context;
 	player->with_stems = with_stems;
 	player->frames_per_ns = sample_rate / (double)NS_PER_S;
+	player->gatherer.output = play_ticks;
+	player->gatherer.context = player;
 	player->cogs = cogs_new(0);
 	player->router = router_new(preset, &(struct router_output){ .sink = add_cue, .context = player });
 	player->engine = calloc(1, engine_size());
@@ -81,6 +111,12 @@ static void put_out(struct player *player, size_t n_frames)
 	player->error = player->output(player->context, &chunk);
 }
 
+static void flush(struct player *player)
+{
+	tick_gatherer_flush(&player->gatherer);
+	router_flush(player->router);
+}
+
 /* The first chunk is the engine's latency, which is thrown away. */
 static void render_chunk(struct player *player, int64_t most_frames)
 {
@@ -88,7 +124,7 @@ static void render_chunk(struct player *player, int64_t most_frames)
 	const size_t n_frames =
 		is_latency ? ENGINE_LATENCY_FRAMES : (size_t)MIN(most_frames, PLAYER_CHUNK_FRAMES);
 
-	router_flush(player->router);
+	flush(player);
 	engine_render(player->engine, n_frames, &player->outputs);
 	player->n_rendered += (int64_t)n_frames;
 	if (!is_latency && !player->error)
@@ -99,6 +135,8 @@ int player_advance(struct player *player, int64_t ns)
 {
 	const int64_t frame = (int64_t)((double)ns * player->frames_per_ns);
 
+	/* The caller may free the rules next. */
+	tick_gatherer_flush(&player->gatherer);
 	while (!player->error && player->n_rendered + PLAYER_CHUNK_FRAMES <= frame)
 		render_chunk(player, PLAYER_CHUNK_FRAMES);
 	player->idle_until_ns =
@@ -119,28 +157,16 @@ static void follow_incidents(struct player *player, int64_t ns)
 	}
 }
 
-static void analyse(struct player *player, const struct observation *observation)
-{
-	if (!player->rules->rules.may_give_units || !observation->cog || observation->ticks.whole->unit) {
-		insight_add(player->insight, observation);
-		return;
-	}
-
-	struct events with_unit = *observation->ticks.whole;
-
-	with_unit.unit = router_unit(player->router, observation->cog);
-	insight_add(player->insight, &(struct observation){ tick_group_of(&with_unit), observation->cog,
-	                                                    observation->verdict });
-}
-
 void player_note_goodbye(struct player *player, struct text source, int64_t ns)
 {
+	tick_gatherer_flush(&player->gatherer);
 	if (player->insight)
 		insight_goodbye(player->insight, source, ns);
 }
 
 void player_note_gap(struct player *player, struct gap gap)
 {
+	tick_gatherer_flush(&player->gatherer);
 	if (player->insight) {
 		insight_advance(player->insight, gap.from_ns);
 		blind_spots_note_gap(insight_blind_spots(player->insight), gap);
@@ -153,15 +179,7 @@ int player_add(struct player *player, const struct events *events)
 		player_advance(player, events->start_ns);
 		follow_incidents(player, events->start_ns);
 	}
-
-	struct observation observation = { .ticks = tick_group_of(events) };
-
-	cogs_fill_observation(player->cogs, &observation,
-	                      events->name_number ? &player->hint[events->name_number] : NULL,
-	                      events->start_ns);
-	router_play(player->router, &observation, events->start_ns);
-	if (player->insight)
-		analyse(player, &observation);
+	tick_gatherer_add(&player->gatherer, events);
 	return player->error;
 }
 
@@ -175,6 +193,7 @@ void player_set_effects(struct player *player, const struct preset *preset, floa
 
 void player_set_rules(struct player *player, const struct preset *preset)
 {
+	tick_gatherer_flush(&player->gatherer);
 	player->rules = preset;
 	router_follow(player->router, preset);
 }
@@ -200,7 +219,7 @@ int player_ring_until(struct player *player, int64_t ns)
 {
 	const double frame = (double)ns * player->frames_per_ns;
 
-	router_flush(player->router);
+	flush(player);
 	while (!player->error && !engine_is_idle(player->engine)) {
 		if ((double)(player->n_rendered + PLAYER_CHUNK_FRAMES) > frame)
 			return 1;

@@ -25,8 +25,8 @@ struct player *player_new(const struct preset *preset, unsigned sample_rate, boo
 void player_free(struct player *player);
 
 /* Events come in order of start_ns, from 0. Puts out the audio that they can no longer change.
- * Any name_number is from one score. These return 0, what output returned, or -ENOBUFS if more runs overlap
- * than the engine holds. */
+ * Any name_number is from one score, whose names outlast the player. These return 0, what output returned, or
+ * -ENOBUFS if more runs overlap than the engine holds. */
 int player_add(struct player *player, const struct events *events);
 
 /* What the search for incidents needs besides events. Each comes before the events that start after it. */

@@ -3,8 +3,6 @@
 #include "wire/batch.h"
 #include "wire/plain.h"
 
-/* Far shorter than anything that is judged by time: a bin of history, a fleet's sample, a habit's stretch. */
-#define TICK_GROUP_NS (5 * NS_PER_MS)
 #define STACKS_SKEW_MAX_NS (60 * NS_PER_S)
 
 /* The index of the tick that carries the run's peak, or n_ticks. */
