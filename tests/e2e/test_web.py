@@ -139,6 +139,8 @@ def test_a_token_file_keeps_the_links_over_a_restart(start):
     kept = tokens("--web-tokens", "tokens")
     assert stat.S_IMODE(os.stat("tokens").st_mode) == 0o600 and Path("tokens").read_text().split() == kept
     assert tokens("--web-tokens", "tokens") == kept
+    Path("tokens").write_bytes(f"\ufeff\r\n{kept[0]}\r\n\r\n {kept[1]}".encode())
+    assert tokens("--web-tokens", "tokens") == kept
     assert len({*kept, *tokens(), *tokens()}) == 6
     for text in ("", "short\nwords\n", f"{kept[0]}\n", f"{kept[0]}\n{kept[0]}\n", f"{kept[0]}&\n{kept[1]}\n"):
         Path("tokens").write_text(text)

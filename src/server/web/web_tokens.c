@@ -1,5 +1,7 @@
 #include "server/web/web_tokens.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libwebsockets.h>
@@ -10,6 +12,7 @@
 #include <unistd.h>
 
 #define TOKEN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+#define BLANKS " \t\r\n"
 
 enum { RANDOM_BYTES = 16, FILE_SIZE_MAX = 4 * WEB_TOKEN_MAX };
 
@@ -27,20 +30,22 @@ static int make_token(char token[WEB_TOKEN_MAX + 1])
 
 static bool take_token(char token[WEB_TOKEN_MAX + 1], const char **rest)
 {
+	*rest += strspn(*rest, BLANKS);
+
 	const size_t length = strspn(*rest, TOKEN_LETTERS);
 
 	if (length < WEB_TOKEN_MIN || length > WEB_TOKEN_MAX)
 		return false;
 	memcpy(token, *rest, length);
-	*rest += length + strspn(*rest + length, " \t\r\n");
+	*rest += length + strspn(*rest + length, BLANKS);
 	return true;
 }
 
 static int read_tokens(struct web_tokens *tokens, FILE *file, const char *path, struct problem *problem)
 {
 	char text[FILE_SIZE_MAX + 1] = "";
-	const char *rest = text;
 	const size_t length = fread(text, 1, FILE_SIZE_MAX, file);
+	const char *rest = text_without_bom(text_of(text)).bytes;
 
 	if (ferror(file))
 		return problem_set(problem, -errno, "%s: %s", path, strerror(errno));
