@@ -49,8 +49,9 @@ static int answer(const struct osc_request *request, const char *address,
 		lo_message_add_int32(reply, (int32_t)first);
 		lo_message_add_int32(reply, (int32_t)page.n_rows);
 		lo_message_add_int32(reply, (int32_t)(page.hash & INT32_MAX));
+		/* Not through the union, which wants more alignment than liblo gives its arguments. */
 		for (int i = 0; i < lo_message_get_argc(page.rows); i++)
-			lo_message_add_string(reply, &lo_message_get_argv(page.rows)[i]->s);
+			lo_message_add_string(reply, (const char *)lo_message_get_argv(page.rows)[i]);
 		osc_peer_send(request->peer, address, reply);
 	}
 	if (page.rows)
