@@ -2,10 +2,9 @@
 
 import contextlib
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import wire
+from harness import jack_program, wire
 from harness.processes import raise_priority, run
 
 ONSET, OFF, ON, CONTROL = 0, 0x80, 0x90, 0xB0
@@ -46,10 +45,7 @@ class Listener:
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("midi") / "listener"
-    flags = run("pkg-config", "--cflags", "--libs", "jack").stdout.split()
-    run("cc", Path(__file__).parent / "programs/midi_listener.c", *flags, "-o", path)
-    return path
+    return jack_program.build("midi_listener", tmp_path_factory.mktemp("midi"))
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import controller, wire
+from harness import controller, jack_program, wire
 from harness.controller import Controller
 from harness.processes import raise_priority, run
 from harness.waiting import wait_until
@@ -81,10 +81,7 @@ class Desk:
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("midi") / "sender"
-    flags = run("pkg-config", "--cflags", "--libs", "jack").stdout.split()
-    run("cc", Path(__file__).parent / "programs/midi_sender.c", *flags, "-o", path)
-    return path
+    return jack_program.build("midi_sender", tmp_path_factory.mktemp("midi"))
 
 
 @pytest.fixture

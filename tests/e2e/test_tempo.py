@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from harness import jack_program
 from harness.audio import RATE, onsets, read_wav
 from harness.controller import Controller, bundle, message
 from harness.processes import raise_priority, run
@@ -58,10 +59,7 @@ class Conductor:
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    path = tmp_path_factory.mktemp("tempo") / "conductor"
-    flags = run("pkg-config", "--cflags", "--libs", "jack").stdout.split()
-    run("cc", Path(__file__).parent / "programs/conductor.c", *flags, "-lm", "-o", path)
-    return path
+    return jack_program.build("conductor", tmp_path_factory.mktemp("tempo"))
 
 
 @pytest.fixture
