@@ -8,7 +8,7 @@ struct kept_batch {
 	int64_t sent_ns;
 	struct wire_batch head;
 	size_t size;
-	uint8_t bytes[];
+	uint8_t bytes[]; /* with room for the field that says it is resent */
 };
 
 static struct kept_batch **place_of(struct resend *resend, size_t index)
@@ -34,7 +34,7 @@ static void drop_expired(struct resend *resend, int64_t now_ns)
 
 void resend_keep(struct resend *resend, const uint8_t *batch, size_t size, int64_t now_ns)
 {
-	struct kept_batch *kept = malloc(sizeof(*kept) + size);
+	struct kept_batch *kept = malloc(sizeof(*kept) + size + WIRE_RESENT_SIZE);
 
 	if (!kept || wire_batch_decode(&kept->head, memcpy(kept->bytes, batch, size), size)) {
 		free(kept);
@@ -66,12 +66,16 @@ size_t resend_all(struct resend *resend, const struct relay_output *output, int6
 
 	drop_expired(resend, now_ns);
 	for (size_t i = 0; i < resend->length; i++) {
-		const struct kept_batch *kept = *place_of(resend, i);
+		struct kept_batch *kept = *place_of(resend, i);
+		uint8_t *field = kept->bytes + kept->size;
 
-		if (is_remembered(resend, i)) {
-			output->send(output->context, kept->head.source, kept->bytes, kept->size);
-			n_sent++;
-		}
+		if (!is_remembered(resend, i))
+			continue;
+		*field++ = WIRE_TAG_RESENT;
+		*field++ = WIRE_RESENT_SIZE - WIRE_FIELD_HEAD_SIZE;
+		bincode_write(field, (uint64_t)MAX((now_ns - kept->sent_ns) / NS_PER_MS, 1), 2);
+		output->send(output->context, kept->head.source, kept->bytes, kept->size + WIRE_RESENT_SIZE);
+		n_sent++;
 	}
 	return n_sent;
 }

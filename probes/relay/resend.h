@@ -14,10 +14,10 @@ struct resend {
 	struct kept_batch *ring[RESEND_BATCHES_MAX];
 };
 
-/* Past a limit, the oldest make way. */
+/* The batch must leave a datagram room for WIRE_RESENT_SIZE. Past a limit, the oldest make way. */
 void resend_keep(struct resend *resend, const uint8_t *batch, size_t size, int64_t now_ns);
 
-/* Sends them in their first order, and keeps them. Returns how many. */
+/* Sends them in their first order, marked with their age, and keeps them. Returns how many. */
 size_t resend_all(struct resend *resend, const struct relay_output *output, int64_t now_ns);
 
 void resend_release(struct resend *resend);

@@ -105,8 +105,9 @@ int uplink_open_nats(struct uplink *uplink, const char *url, struct relay_output
 		return error;
 	while (!bus_is_connected(uplink->bus) && clock_now_ns() < until_ns)
 		clock_sleep_until(clock_now_ns() + 5 * NS_PER_MS);
-	*output =
-		(struct relay_output){ .capacity = WIRE_DATAGRAM_MAX, .send = send_nats, .context = uplink };
+	*output = (struct relay_output){ .capacity = WIRE_DATAGRAM_MAX - WIRE_RESENT_SIZE,
+		                         .send = send_nats,
+		                         .context = uplink };
 	return 0;
 }
 

@@ -265,8 +265,10 @@ void serve_request_read(struct serve_request *request, int argc, char **argv)
 		request->is_supervised |= option == SERVE_SUPERVISED;
 	}
 	options_limit_operands(&options, 0);
-	if (flush_ms < 0)
-		options_refuse(&options, "%s", problem.text);
+	if (flush_ms < 0) {
+		report("%s", problem.text);
+		exit(EXIT_USAGE);
+	}
 	if (request->settings.delay_max_ns != DELAY_MAX_UNSET &&
 	    request->settings.delay_max_ns < request->settings.delay_ns)
 		options_refuse(&options, "--max-delay is less than --delay, which is %g",

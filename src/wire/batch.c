@@ -133,6 +133,11 @@ int wire_batch_decode(struct wire_batch *batch, const uint8_t *datagram, size_t 
 	batch->runs.left -= reader.left;
 	batch->fields = reader;
 	read_goodbye(reader, batch);
+
+	struct bincode_reader resent;
+
+	if (next_field(&reader, WIRE_TAG_RESENT, &resent))
+		batch->resent_after_ns = (int64_t)bincode_read(&resent, 2) * NS_PER_MS;
 	return 0;
 }
 

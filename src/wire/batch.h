@@ -15,7 +15,9 @@ enum {
 	WIRE_TAG_STACKS = 3, /* a piece of a stack pack */
 	WIRE_TAG_PATH = 4,   /* the relays that the events have come through */
 	WIRE_PATH_MAX = 8,
-	WIRE_TAG_SHARE = 5,          /* the sources behind a relay's totals */
+	WIRE_TAG_SHARE = 5,  /* the sources behind a relay's totals */
+	WIRE_TAG_RESENT = 6, /* how many milliseconds ago the batch was first sent */
+	WIRE_RESENT_SIZE = WIRE_FIELD_HEAD_SIZE + 2,
 	WIRE_LABEL_FIXED_SIZE = 3,   /* the run's index and the unit */
 	WIRE_GOODBYE_FOR_SOURCE = 1, /* the byte that a goodbye may hold */
 	WIRE_TEXT_MAX = 255,         /* type, source and note */
@@ -55,6 +57,7 @@ struct wire_batch {
 	bool goodbye;
 	bool is_for_source; /* the goodbye also stands for the source's senders that have gone without one */
 	/* Set by the decoder only. */
+	int64_t resent_after_ns;      /* or 0 if this is its first time */
 	uint64_t n_events;            /* saturates */
 	size_t n_parts;               /* runs and ticks */
 	struct bincode_reader runs;   /* those that wire_batch_next_run() has yet to give */

@@ -36,6 +36,7 @@ static inline void liveness_hear(struct liveness *liveness, int64_t arrival_ns, 
 		liveness->first_ns = liveness->last_ns = arrival_ns;
 	liveness->is_heard = true;
 	liveness->has_heartbeat |= is_heartbeat;
+	liveness->first_ns = MIN(liveness->first_ns, arrival_ns);
 	liveness->last_ns = MAX(liveness->last_ns, arrival_ns);
 	liveness->is_lasting |=
 		liveness->last_ns - liveness->first_ns >=

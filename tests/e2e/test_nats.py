@@ -274,7 +274,8 @@ def test_totals_that_a_dying_node_held_are_counted_once(spawn, listen, whose):
     wait_until(has_forwarded)
     dying.kill()
     wait_until(lambda: sum(counts(server).values()) > 7, "the missed totals")
-    assert server.settle()["duplicates"] > 0
+    stats = server.settle()
+    assert stats["duplicates"] > 0 and stats["dropped"] >= 10_000, "counted, and not played"
     assert sum(counts(server).values()) == 10_007
 
 

@@ -152,6 +152,22 @@ static void batches_that_a_goodbye_overtook_revive_nobody(void **fixture)
 	assert_int_equal(told.n_lost, 0);
 }
 
+static void heartbeats_that_come_again_all_at_once_show_a_lasting_sender(void **fixture)
+{
+	(void)fixture;
+	wait_until(5000);
+	/* Only the last got through in its time. */
+	hear(batch_of("host/app", 1, 5000));
+	for (int sent_ms = 4000; sent_ms < 5000; sent_ms += 500) {
+		struct wire_batch batch = batch_of("host/app", 1, sent_ms);
+
+		batch.resent_after_ns = (now_ms - sent_ms) * NS_PER_MS;
+		hear(batch);
+	}
+	wait_until(9000);
+	assert_int_equal(told.n_lost, 1);
+}
+
 static void a_sender_may_go_on_after_its_goodbye(void **fixture)
 {
 	(void)fixture;
@@ -312,6 +328,7 @@ int main(void)
 		cmocka_unit_test(the_last_sender_decides),
 		cmocka_unit_test(a_goodbye_for_the_source_covers_only_those_that_went_before),
 		cmocka_unit_test_setup(batches_that_a_goodbye_overtook_revive_nobody, begin),
+		cmocka_unit_test_setup(heartbeats_that_come_again_all_at_once_show_a_lasting_sender, begin),
 		cmocka_unit_test_setup(a_sender_may_go_on_after_its_goodbye, begin),
 		cmocka_unit_test_setup(a_server_that_was_stopped_blames_only_the_dead, begin),
 		cmocka_unit_test_setup(an_overflowing_socket_delays_the_verdict, begin),

@@ -6,6 +6,7 @@
 static struct resend resend;
 static uint32_t sent[RESEND_BATCHES_MAX];
 static size_t n_sent;
+static int64_t last_age_ns;
 
 static void keep(uint64_t sender, uint32_t sequence, size_t n_runs, int64_t now_ns)
 {
@@ -26,7 +27,9 @@ static void note_sent(void *context, struct text source, const uint8_t *bytes, s
 
 	assert_int_equal(wire_batch_decode(&batch, bytes, size), 0);
 	assert_true(text_equal(source, text_of("rack")));
-	*(size_t *)context += size;
+	assert_true(batch.resent_after_ns > 0);
+	last_age_ns = batch.resent_after_ns;
+	*(size_t *)context += size - WIRE_RESENT_SIZE;
 	sent[n_sent++] = batch.sequence;
 }
 
@@ -53,6 +56,7 @@ static void only_the_last_seconds_go_again_and_in_order(void **state)
 	send_and_release(11 * NS_PER_S);
 	assert_int_equal(n_sent, 3);
 	assert_memory_equal(sent, ((uint32_t[]){ 7, 8, 9 }), 3 * sizeof(*sent));
+	assert_int_equal(last_age_ns, 2 * NS_PER_S);
 }
 
 static void batch_that_the_server_would_count_twice_stays(void **state)

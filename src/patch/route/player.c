@@ -20,7 +20,7 @@ struct player {
 	int64_t n_rendered;    /* the engine's latency included */
 	int64_t idle_until_ns; /* no chunk falls due before this */
 	int error;
-	bool with_stems;
+	bool with_stems, shares_voices;
 	struct mixer_outputs outputs;
 	float audio[1 + N_STEMS][2][PLAYER_CHUNK_FRAMES];
 	float speaker_audio[SPEAKERS_MAX][PLAYER_CHUNK_FRAMES];
@@ -57,6 +57,7 @@ static void play_ticks(void *context, struct tick_group ticks)
 
 	cogs_fill_observation(player->cogs, &observation, name_number ? &player->hint[name_number] : NULL,
 	                      now_ns);
+	player->shares_voices = cogs_length(player->cogs) > COG_VOICES;
 	router_play(player->router, &observation, now_ns);
 	if (player->insight)
 		analyse(player, observation);
@@ -179,7 +180,13 @@ int player_add(struct player *player, const struct events *events)
 		player_advance(player, events->start_ns);
 		follow_incidents(player, events->start_ns);
 	}
-	tick_gatherer_add(&player->gatherer, events);
+	/* Cogs that share a voice must reach it in the order of their events. */
+	if (player->shares_voices) {
+		tick_gatherer_flush(&player->gatherer);
+		play_ticks(player, tick_group_of(events));
+	} else {
+		tick_gatherer_add(&player->gatherer, events);
+	}
 	return player->error;
 }
 

@@ -139,16 +139,17 @@ bool format_read_batch(const struct admission_control *control, struct senders *
 		server_state_note_limit(state, BLIND_SENDERS, now_ns);
 
 	const struct batch_timing timing = { batch.start_ns, batch.span_ns, batch.n_events > 0,
-		                             datagram->arrival_ns };
+		                             datagram->arrival_ns - batch.resent_after_ns };
 
 	if (!batch.n_parts && keep_stacks(state, sender, &batch, &timing) && !batch.goodbye)
 		return true;
 
 	const struct delay_range range = { state->delay_ns, state->delay_max_ns };
 	const int64_t due_ns =
-		datagram->is_stale ? MIN(sender_clock_guess(&sender->clock, &timing, delay_of(state, sender)),
-	                                 now_ns - 2 * LATE_MAX_NS)
-				   : sender_place(sender, &timing, range, now_ns);
+		datagram->is_stale || batch.resent_after_ns
+			? MIN(sender_clock_guess(&sender->clock, &timing, delay_of(state, sender)),
+	                      now_ns - 2 * LATE_MAX_NS)
+			: sender_place(sender, &timing, range, now_ns);
 	struct admission admission = admission_decide(control, due_ns, now_ns);
 
 	longest_delay_add(&state->longest_delay, delay_of(state, sender), now_ns);

@@ -263,7 +263,8 @@ bool presence_hear(struct presence *presence, const struct wire_batch *batch, in
 		watch->liveness = (struct liveness){ 0 };
 		join_source(presence, watch, source, now_ns);
 	}
-	liveness_hear(&watch->liveness, arrival_ns, !batch->n_events && !batch->goodbye);
+	liveness_hear(&watch->liveness, arrival_ns - batch->resent_after_ns,
+	              !batch->n_events && !batch->goodbye);
 	if (batch->goodbye)
 		take_goodbye(presence, watch, batch, now_ns);
 	watch->listened_ns = presence->listened_ns;
