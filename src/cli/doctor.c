@@ -78,9 +78,13 @@ static int try_probe(enum probe_id id, struct problem *problem)
 	if (spec.messages < 0)
 		return problem_set(problem, -errno, "cannot try it: %s", strerror(errno));
 	probe_procs_start(&procs, PROBE_BIT(id), &spec);
+
+	/* What a probe that attached says as it ends is no finding. */
+	const size_t n_said = procs.attached ? (size_t)lseek(spec.messages, 0, SEEK_CUR) : SIZE_MAX;
+
 	probe_procs_stop(&procs);
 
-	const ssize_t size = pread(spec.messages, problem->text, sizeof(problem->text) - 1, 0);
+	const ssize_t size = pread(spec.messages, problem->text, MIN(n_said, sizeof(problem->text) - 1), 0);
 
 	close(spec.messages);
 	problem->text[MAX(size, 0)] = '\0';

@@ -135,3 +135,4 @@ def test_doctor_finds_audio_and_a_running_server(copy, audio, serve):
     found = findings(copy / "earshot", "doctor", "--listen", server.address, "--osc", server.osc)
     assert re.match(r"(JACK|PipeWire) runs", found["audio"][1])
     assert found["events"][0] == found["OSC"][0] == found["server"][0] == "ok"
+    assert "took 0" not in found["otlp"][1]

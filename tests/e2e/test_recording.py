@@ -58,6 +58,21 @@ def test_an_export_is_safe_and_renders_to_the_same_bytes():
     assert "test.tick" not in {row["type"] for row in export("take.ear")}
 
 
+@pytest.mark.parametrize("n_cogs", [20, 300])
+def test_busy_cogs_render_as_their_export_does_with_or_without_voices_of_their_own(serve, n_cogs):
+    server, rng = serve("-o", "live.wav", "--record", "take.ear"), np.random.default_rng(1)
+    for cog in range(n_cogs):
+        ticks = [(int(ns), 0.5) for ns in np.sort(rng.integers(100_000_000, size=100))]
+        server.send(wire.Batch([wire.Run(f"type{cog}", 100, ticks=ticks)], sequence=cog, span_ns=100_000_000))
+        if cog % 50 == 49:
+            server.settle(received=100 * (cog + 1))
+    server.settle(received=100 * n_cogs)
+    assert server.process.stop() == 0
+    Path("take.csv").write_text(run("earshot", "export", "take.ear").stdout)
+    audio = render("take.ear", "--preset", "default", "--speed", 4)
+    assert np.abs(audio).max() > 0.01 and np.array_equal(audio, render("take.csv", "--speed", 4))
+
+
 def test_a_version_1_recording_opens_whole_with_its_mix():
     rows = export(VERSION_1)
     assert [(row["type"], row["source"], row["count"], row["note"]) for row in rows] == [

@@ -92,7 +92,7 @@ static bool check_cards(void)
 		return doctor_say(
 			VERDICT_FAULT, "audio",
 			"no JACK server, PipeWire or sound card, so sound goes to a WAV file: start one, or "
-			"listen from elsewhere with \"earshot run --via\"");
+			"listen in a browser with --web, or from elsewhere with \"earshot run --via\"");
 	if (!may_open)
 		return doctor_say(
 			VERDICT_FAULT, "audio",
