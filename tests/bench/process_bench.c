@@ -135,11 +135,7 @@ static struct server_state *state_playing(const struct effect_kind *kind)
 	for (size_t i = 0; i < kind->n_params; i++)
 		effect.param[i] = kind->params[i].initial;
 	preset_effect_assign(&preset->effect[0], &effect);
-
-	struct server_state *state = server_state_new(preset, LIVE_PATH_DELAY_NS);
-
-	live_engine_open(state->live, preset, LIVE_PATH_RATE);
-	return state;
+	return live_path_new_with(preset, LIVE_PATH_DELAY_NS);
 }
 
 /* From the first call of a new live, with a stem for each effect. */

@@ -12,9 +12,9 @@ enum { LIVE_PATH_RATE = 48000 };
 /* That of the latest state. */
 static struct intake *live_path_intake;
 
-static inline struct server_state *live_path_new_with_delay(int64_t delay_ns)
+static inline struct server_state *live_path_new_with(struct preset *preset, int64_t delay_ns)
 {
-	struct server_state *state = server_state_new(preset_new(), delay_ns);
+	struct server_state *state = server_state_new(preset, delay_ns);
 
 	live_path_intake = intake_new(state, 1);
 	live_engine_open(state->live, state->preset, LIVE_PATH_RATE);
@@ -23,7 +23,7 @@ static inline struct server_state *live_path_new_with_delay(int64_t delay_ns)
 
 static inline struct server_state *live_path_new(void)
 {
-	return live_path_new_with_delay(LIVE_PATH_DELAY_NS);
+	return live_path_new_with(preset_new(), LIVE_PATH_DELAY_NS);
 }
 
 static inline void live_path_free(struct server_state *state)

@@ -36,7 +36,7 @@ static const struct flow quiet = { "quiet", 1, 1, QUIET_TICKS, .quality = 0.125F
 
 static void begin(int64_t delay_ns)
 {
-	rig = (struct rig){ .state = live_path_new_with_delay(delay_ns), .now_ns = clock_now_ns() };
+	rig = (struct rig){ .state = live_path_new_with(preset_new(), delay_ns), .now_ns = clock_now_ns() };
 }
 
 static void receive(enum format format, size_t size)
