@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import controller, jack_program, wire
 from harness.controller import Controller
-from harness.processes import raise_priority, run
+from harness.processes import raise_priority
 from harness.waiting import wait_until
 
 OFF, ON, CC, PROGRAM, BEND = 0x80, 0x90, 0xB0, 0xC0, 0xE0
